@@ -1,0 +1,1 @@
+"""The roomprint server. The public Python API is `roomprint.science` and `roomprint.tables`."""

@@ -1,0 +1,61 @@
+"""Fingerprints as arrays: a row per fingerprint, a column per monitor, in dBm.
+
+A monitor has heard a device (a finite level), not heard it (`NOT_HEARD`), or was not listening
+(`NOT_LISTENING`). The last is no evidence, and is never scored as the second. Minus infinity and NaN
+behave that way by themselves: the one is weaker than any level, the other compares with nothing.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Final
+
+import numpy as np
+from numpy.typing import NDArray
+
+Levels = NDArray[np.float32]
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Names = NDArray[np.str_]
+
+NOT_HEARD: Final = -np.inf
+NOT_LISTENING: Final = np.nan
+
+
+def heard(rssi: Levels) -> Mask:
+    return np.isfinite(rssi)
+
+
+def listening(rssi: Levels) -> Mask:
+    return ~np.isnan(rssi)
+
+
+@dataclass(frozen=True, eq=False)
+class Fingerprints:
+    monitors: tuple[str, ...]
+    rssi: Levels  # (fingerprints, monitors)
+
+    def __len__(self) -> int:
+        return len(self.rssi)
+
+    def levels_at(self, monitors: Sequence[str]) -> Levels:
+        """The levels with these monitors as columns. One that we have no column for was not listening."""
+        column_of = {name: column for column, name in enumerate(self.monitors)}
+        known = [index for index, name in enumerate(monitors) if name in column_of]
+        levels = np.full((len(self), len(monitors)), NOT_LISTENING, dtype=np.float32)
+        levels[:, known] = self.rssi[:, [column_of[monitors[index]] for index in known]]
+        return levels
+
+
+@dataclass(frozen=True, eq=False)
+class Readings:
+    """A recording: one RSSI of one device at one monitor per entry, in order of time."""
+
+    time: Floats  # Unix seconds
+    monitor: Names
+    device: Names
+    rssi: Levels
+    channel: Ints  # 0 where unknown
+
+    def __len__(self) -> int:
+        return len(self.time)

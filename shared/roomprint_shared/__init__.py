@@ -1,0 +1,1 @@
+"""What agents and the server must agree on: messages, address forms and errors."""

@@ -1,0 +1,34 @@
+"""Wi-Fi channel numbers, frequencies and bands.
+
+The 6 GHz band reuses the numbers of the other two, so its channel n is written 600 + n.
+"""
+
+from typing import Final, Literal
+
+Band = Literal["2.4", "5", "6"]
+SIX_GHZ_OFFSET: Final = 600
+
+
+def band_of(channel: int) -> Band:
+    return "2.4" if channel <= 14 else "5" if channel < SIX_GHZ_OFFSET else "6"
+
+
+def frequency_mhz(channel: int) -> int:
+    if channel > SIX_GHZ_OFFSET:
+        return 5950 + 5 * (channel - SIX_GHZ_OFFSET)
+    if channel == 14:
+        return 2484
+    return (2407 if channel < 14 else 5000) + 5 * channel
+
+
+def channel_at(mhz: int) -> int | None:
+    """The channel centred on this frequency; None outside the three bands."""
+    if mhz == 2484:
+        return 14
+    if 2412 <= mhz <= 2472:
+        return (mhz - 2407) // 5
+    if 5160 <= mhz <= 5885:
+        return (mhz - 5000) // 5
+    if 5955 <= mhz <= 7115:
+        return SIX_GHZ_OFFSET + (mhz - 5950) // 5
+    return None

@@ -1,0 +1,100 @@
+"""The messages between a monitor and the server."""
+
+from typing import Annotated, Final, Literal, NotRequired
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, with_config
+from typing_extensions import TypedDict
+
+Radio = Literal["wifi", "ble"]
+Mode = Literal["capture", "beacon", "idle"]
+RADIOS: Final[tuple[Radio, ...]] = ("wifi", "ble")
+
+# A second of a crowded hall, summarised per device, fits; the body stays under a megabyte.
+MAX_BATCH_READINGS: Final = 5_000
+# No receiver decodes a frame below this, and radios use -127 and -128 to mean "no level".
+WEAKEST_DBM: Final = -120.0
+# An agent drops what is older, well before the server forgets batch ids (24 h) and could count it twice.
+MAX_SPOOL_AGE_S: Final = 12 * 3600
+
+_PRINTABLE = r"^[^\x00-\x1f\x7f]*$"
+Name = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=128, pattern=_PRINTABLE)
+]
+Text = Annotated[str, StringConstraints(max_length=500, pattern=_PRINTABLE)]
+Age = Annotated[float, Field(ge=0, le=1e9, description="Seconds before this request was sent.")]
+Channel = Annotated[int, Field(ge=1, le=1_000, description="Wi-Fi channel; see `channels` for 6 GHz.")]
+Count = Annotated[int, Field(ge=0, le=2**53)]
+
+
+def is_possible(rssi_dbm: float) -> bool:
+    """Whether a receiver can have measured this level."""
+    return WEAKEST_DBM <= rssi_dbm < 0
+
+
+class Message(BaseModel):
+    """Unknown fields are ignored, so that agents and servers can be upgraded in either order."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+@with_config(ConfigDict(allow_inf_nan=False))
+class Reading(TypedDict):
+    """One RSSI of one device. A plain dict, because a server validates many thousands each second."""
+
+    address: Name
+    rssi: float
+    age: NotRequired[Age]
+    channel: NotRequired[Channel | None]
+    beacon: NotRequired[Annotated[Name | None, Field(description="iBeacon or Eddystone-UID identity.")]]
+    random: NotRequired[Annotated[bool | None, Field(description="BLE: the address type is random.")]]
+
+
+class Health(Message):
+    """What one of a monitor's radios is really doing."""
+
+    mode: Mode
+    problem: Text | None = Field(None, description="Why it is deaf, or not in the mode asked for.")
+    fix: Text | None = None
+    listening: bool = Field(True, description="False while its silence is no evidence.")
+    channels: list[Channel] = Field([], max_length=64, description="Wi-Fi channels that it listens on.")
+    nearby_channels: list[Channel] = Field([], max_length=64, description="Of access points, busiest first.")
+    addresses: list[Name] = Field([], max_length=16, description="The monitor's own, never counted.")
+    frames_per_s: float = Field(0, ge=0)
+    dropped: Count = Field(0, description="Readings lost since the agent started.")
+    spooled: Count = Field(0, description="Batches waiting to be sent.")
+    version: Text = ""
+
+
+class Batch(Message):
+    """What one radio of one monitor heard. With no readings it is a heartbeat."""
+
+    monitor: Name
+    radio: Radio
+    batch: Name = Field(description="Unique per monitor; a repeat is acknowledged and not counted.")
+    readings: list[Reading] = Field([], max_length=MAX_BATCH_READINGS)
+    health: Health | None = None
+
+
+class Orders(Message):
+    """What the server wants of one radio of one monitor."""
+
+    mode: Mode = "capture"
+    beacon: str | None = Field(None, description="To beacon as: an iBeacon identity, or a Wi-Fi BSSID.")
+    channels: list[int] = Field([], description="Wi-Fi: hop over these; beacon on the first.")
+    dwell_s: float = Field(0.25, description="Be on channels[floor(server time / dwell_s) % len(channels)].")
+
+
+class Receipt(Orders):
+    """The answer to a batch."""
+
+    accepted: int = Field(description="Readings taken; 0 for a repeated batch.")
+    late: int = Field(0, description="Of those, the ones too old to move a live estimate.")
+    time: float = Field(description="The server's clock, in Unix seconds.")
+
+
+class Joined(Message):
+    """What a one-time join code is exchanged for."""
+
+    site: str
+    monitor: str
+    token: str
