@@ -1,0 +1,88 @@
+"""`roomprint locate` and `roomprint track`: estimates from files, with no server."""
+
+import csv
+import sys
+from collections.abc import Iterable, Iterator
+from math import isnan
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from roomprint.cli.progress import progress_bar
+from roomprint_shared.errors import BadInputError
+
+if TYPE_CHECKING:
+    from roomprint.science.estimates import Estimates
+
+app = typer.Typer()
+
+COLUMNS = ("zone", "floor", "x", "y", "confidence")
+SurveyPath = Annotated[Path, typer.Argument(metavar="SURVEY", help="Fingerprints with zones or positions.")]
+Estimator = Annotated[
+    Literal["default", "freeloc", "knn"],
+    typer.Option(help="The default, or a classic baseline: ternary FreeLoc kNN or raw kNN."),
+]
+
+
+@app.command()
+def locate(
+    survey_path: SurveyPath,
+    queries_path: Annotated[Path, typer.Argument(metavar="QUERIES", help="Fingerprints to place.")],
+    estimator: Estimator = "default",
+) -> None:
+    """Place each fingerprint of QUERIES, and print zone,floor,x,y,confidence."""
+    from roomprint.science.maps import Recipe, build_map
+    from roomprint.tables import read_queries, read_survey
+
+    survey, queries = read_survey(survey_path), read_queries(queries_path)
+    _need_shared_monitor(survey.monitors, queries.monitors, queries_path)
+    with progress_bar() as progress:
+        radio_map = build_map(survey, Recipe(estimator=estimator), progress=progress)
+    table = csv.writer(sys.stdout, lineterminator="\n")
+    table.writerow(COLUMNS)
+    table.writerows(_cells(radio_map.locate(queries.levels_at(radio_map.monitors))))
+
+
+@app.command()
+def track(
+    survey_path: SurveyPath,
+    readings_path: Annotated[Path, typer.Argument(metavar="READINGS", help="time, monitor, device, rssi.")],
+    estimator: Estimator = "default",
+) -> None:
+    """Follow the devices of READINGS, and print time,device,zone,floor,x,y,confidence each second."""
+    from roomprint.science import tracking
+    from roomprint.science.maps import Recipe, build_map
+    from roomprint.tables import read_readings, read_survey
+
+    survey, readings = read_survey(survey_path), read_readings(readings_path)
+    _need_shared_monitor(survey.monitors, set(readings.monitor.tolist()), readings_path)
+    with progress_bar() as progress:
+        radio_map = build_map(survey, Recipe(estimator=estimator), progress=progress)
+    table = csv.writer(sys.stdout, lineterminator="\n")
+    table.writerow(("time", "device", *COLUMNS))
+    for tick in tracking.track(radio_map, readings):
+        rows = zip(tick.devices, tick.state.tolist(), _cells(tick.estimates), strict=True)
+        table.writerows(
+            sorted((int(tick.time), device, *cells) for device, state, cells in rows if state != "away")
+        )
+
+
+def _need_shared_monitor(surveyed: Iterable[str], given: Iterable[str], path: Path) -> None:
+    if given and set(surveyed).isdisjoint(given):
+        raise BadInputError(
+            f"{path.name} shares no monitor with the survey: it has {_some(given)}, "
+            f"and the survey has {_some(surveyed)}"
+        )
+
+
+def _some(names: Iterable[str]) -> str:
+    ordered = sorted(names)
+    return ", ".join(map(repr, ordered[:3])) + (f" and {len(ordered) - 3} more" if len(ordered) > 3 else "")
+
+
+def _cells(estimates: "Estimates") -> Iterator[tuple[str, ...]]:
+    columns = (estimates.zone, estimates.floor, estimates.xy, estimates.confidence)
+    for zone, floor, (x, y), confidence in zip(*(column.tolist() for column in columns), strict=True):
+        position = ("", "") if isnan(x) else (f"{x:z.2f}", f"{y:z.2f}")
+        yield zone, floor, *position, f"{confidence:.3f}" if zone or floor or not isnan(x) else ""
