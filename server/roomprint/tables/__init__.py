@@ -1,0 +1,17 @@
+"""Surveys, queries and readings, read from tables as people save them. See docs/tables.md."""
+
+from roomprint.tables.queries import read_queries
+from roomprint.tables.readings import read_readings
+from roomprint.tables.surveys import parse_survey, read_survey, survey_csv
+from roomprint.tables.wide import match_monitors
+from roomprint_shared.tables import csv_text
+
+__all__ = [
+    "csv_text",
+    "match_monitors",
+    "parse_survey",
+    "read_queries",
+    "read_readings",
+    "read_survey",
+    "survey_csv",
+]

@@ -1,0 +1,32 @@
+"""The queries table: fingerprints to locate."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from roomprint.science.fingerprints import Fingerprints, heard
+from roomprint.tables.wide import LABELS, check_overlap, match_monitors, read_wide
+from roomprint_shared.tables.files import Source
+from roomprint_shared.tables.names import listed
+from roomprint_shared.tables.table import Table, about
+
+
+def read_queries(source: Source, monitors: Sequence[str] | None = None) -> Fingerprints:
+    """Every query in order, even one that heard nothing.
+
+    Given the survey's `monitors`, columns take their spelling, and a table with none of them is refused.
+    """
+    with about(source) as warn:
+        table = Table(source, LABELS)
+        wide = read_wide(table)
+        names = wide.fingerprints.monitors
+        if monitors is not None:
+            names = match_monitors(names, monitors)
+            table.warnings += check_overlap("queries", names, monitors)
+        rssi = wide.fingerprints.rssi[wide.rows]
+        shared = np.isin(names, names if monitors is None else monitors)
+        if silent := (np.flatnonzero(~(heard(rssi) & shared).any(axis=1)) + 1).tolist():
+            rows = f"row{'s' if len(silent) > 1 else ''} {listed(silent)}"
+            table.warnings.append(f"no monitor of the survey has a level in {rows}")
+        warn(table.warnings)
+        return Fingerprints(names, rssi)

@@ -1,0 +1,124 @@
+"""The survey table, read and written."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roomprint.science.fingerprints import Floats, Mask, Names, heard
+from roomprint.science.survey import Survey
+from roomprint.tables.wide import LABELS, name_array, read_wide
+from roomprint_shared.errors import BadInputError
+from roomprint_shared.tables import csv_text, names, numbers
+from roomprint_shared.tables.files import Source
+from roomprint_shared.tables.table import Table, about
+from roomprint_shared.tables.times import time_parser
+
+
+def read_survey(source: Source, *, need_labels: bool = True) -> Survey:
+    """The usable rows of a survey table. What is dropped is counted in a logged warning."""
+    with about(source) as warn:
+        survey, warnings = parse_survey(source, need_labels=need_labels)
+        warn(warnings)
+        return survey
+
+
+def parse_survey(data: Source, *, need_labels: bool = True) -> tuple[Survey, list[str]]:
+    """The usable rows, and warnings about the rest. With `need_labels`, a row needs a zone or a position."""
+    table = Table(data, LABELS)
+    _check_columns(table, need_labels)
+    wide = read_wide(table)
+    survey = Survey.of(wide.fingerprints.monitors, wide.fingerprints.rssi, **_labels(table, wide.labels))
+    survey = replace(survey.take(wide.rows), row=np.arange(1, len(wide.rows) + 1))
+    survey = _keep(survey, heard(survey.rssi).any(axis=1), "nothing heard", table.warnings)
+    if need_labels:
+        survey = _keep(survey, survey.has_zone | survey.has_position, "no zone or position", table.warnings)
+    return survey, table.warnings
+
+
+def _check_columns(table: Table, need_labels: bool) -> None:
+    if {"monitor", "rssi"} <= set(map(names.folded, table.others)):
+        raise BadInputError("this is a table of readings; a survey has a column for each monitor")
+    if ("x" in table.labels) != ("y" in table.labels):
+        raise BadInputError("the survey has only one of the columns 'x' and 'y'")
+    if need_labels and not table.labels.keys() & {"zone", "x"}:
+        found = names.listed([*table.labels, *table.others])
+        raise BadInputError(f"a survey needs a column 'zone', or columns 'x' and 'y'; this one has {found}")
+
+
+def _labels(table: Table, cells: dict[str, list[str]]) -> dict[str, Any]:
+    labels: dict[str, Any] = {
+        label: _names(table, label, cells[label]) for label in ("zone", "floor", "device") if label in cells
+    }
+    parsers = {
+        "time": time_parser(cells.get("time", [])),
+        "channel": numbers.channel,
+        "virtual": numbers.flag,
+    }
+    for label, parse in parsers.items():
+        if label in cells:
+            labels[label] = table.parsed(label, cells[label], parse)
+    if "x" in cells:
+        labels["xy"] = _positions(table, cells)
+    return labels
+
+
+def _names(table: Table, label: str, cells: list[str]) -> Names:
+    """A column of names, in which "Kitchen" among many "kitchen" is a slip and not another zone."""
+    written = table.parsed(label, cells, names.name)
+    usual = names.variant_spellings(written)
+    if usual:
+        pairs = names.listed(f"{variant} as {meant}" for variant, meant in usual.items())
+        table.warnings.append(f"in column {label!r}, read {pairs}")
+    return name_array([usual.get(name, name) for name in written])
+
+
+def _positions(table: Table, cells: dict[str, list[str]]) -> Floats:
+    metres = numbers.metres_parser(cells["x"] + cells["y"], decimal_comma_likely=table.decimal_comma_likely)
+    xy = np.column_stack([table.parsed(axis, cells[axis], metres) for axis in "xy"])
+    if len(halves := np.flatnonzero(np.isnan(xy).sum(axis=1) == 1)):
+        raise BadInputError(f"{table.place(int(halves[0]))} has only one of x and y; give both or neither")
+    return xy
+
+
+def _keep(survey: Survey, usable: Mask, lack: str, warnings: list[str]) -> Survey:
+    if usable.all():
+        return survey
+    if not usable.any():
+        raise BadInputError(f"every row of the survey has {lack}")
+    rows = survey.row[~usable].tolist()
+    count = names.counted(len(rows), "fingerprint")
+    warnings.append(f"dropped {count} with {lack}: row{'s' if len(rows) > 1 else ''} {names.listed(rows)}")
+    return survey.take(usable)
+
+
+def survey_csv(survey: Survey) -> str:
+    """The survey as a table that reads back the same, and is safe to open in a spreadsheet."""
+    columns = {
+        "zone": survey.zone.tolist(),
+        "floor": survey.floor.tolist(),
+        "x": _texts(survey.xy[:, 0]),
+        "y": _texts(survey.xy[:, 1]),
+        "device": survey.device.tolist(),
+        "time": _texts(survey.time),
+        "channel": [channel or "" for channel in survey.channel.tolist()],
+        "virtual": survey.virtual.astype(int).tolist(),
+    }
+    labels = {label: cells for label, cells in columns.items() if any(cells)}
+    # The apostrophe tells a monitor named "x" from the position.
+    monitors = [f"'{name}" if names.folded(name.lstrip("'")) in LABELS else name for name in survey.monitors]
+
+    def rows() -> Iterator[list[object]]:
+        for index, levels in enumerate(survey.rssi):
+            cells = np.where(np.isnan(levels), "-", "").astype(object)
+            cells[heard(levels)] = _texts(levels[heard(levels)])
+            yield [*(column[index] for column in labels.values()), *cells.tolist()]
+
+    return csv_text([*labels, *monitors], rows(), for_spreadsheet=True)
+
+
+def _texts(values: NDArray[np.floating]) -> list[str]:
+    """The shortest spellings that read back exactly; empty for NaN."""
+    return ["" if text == "nan" else text.removesuffix(".0") for text in values.astype(np.str_).tolist()]

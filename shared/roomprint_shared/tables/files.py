@@ -1,0 +1,74 @@
+"""From a file to rows of text: CSV, gzipped CSV or a workbook, told apart by content and kept in bounds."""
+
+import csv
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Final
+
+from roomprint_shared.errors import BadInputError, TooLargeError
+
+Source = Path | bytes
+Cells = list[str]
+
+# Three times UJIIndoorLoc as published, which is the largest public survey that we know of.
+MAX_BYTES: Final = 128 * 2**20
+MAX_ROWS: Final = 2_000_000
+# Fifty characters for each of the most columns that a table can have.
+MAX_ROW_CHARACTERS: Final = 250_000
+SEPARATORS: Final = ",;\t|"
+
+
+def contents(source: Source) -> bytes:
+    """The file's bytes, unpacked if it is gzipped."""
+    if isinstance(source, Path):
+        with source.open("rb") as file:
+            source = file.read(MAX_BYTES + 1)
+    if source.startswith(b"\x1f\x8b") and len(source) <= MAX_BYTES:
+        try:
+            source = gzip.GzipFile(fileobj=io.BytesIO(source)).read(MAX_BYTES + 1)
+        except (OSError, EOFError, zlib.error) as error:
+            raise BadInputError(f"the gzip file is damaged or cut short: {error}") from error
+    if len(source) > MAX_BYTES:
+        raise TooLargeError(f"the file is past the limit of {MAX_BYTES // 2**20} MB, unpacked; split it")
+    return source
+
+
+def check_row_count(count: int) -> None:
+    if count > MAX_ROWS:
+        raise TooLargeError(f"the file is past the limit of {MAX_ROWS:,} rows; split it")
+
+
+def text_lines(data: bytes) -> Iterator[str]:
+    """The lines of UTF-8 text, none longer than a row may be."""
+    text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", newline="")
+    try:
+        while line := text.readline(MAX_ROW_CHARACTERS + 1):
+            if len(line) > MAX_ROW_CHARACTERS:
+                raise TooLargeError(f"a line is past the limit of {MAX_ROW_CHARACTERS:,} characters")
+            yield line
+    except UnicodeDecodeError as error:
+        raise BadInputError("the file is not UTF-8 text; save it as 'CSV UTF-8' or as .xlsx") from error
+
+
+def csv_rows(data: bytes, separator: str) -> Iterator[Cells]:
+    row_characters = 0
+    line = 1
+
+    def lines() -> Iterator[str]:
+        nonlocal row_characters
+        for text in text_lines(data):
+            row_characters += len(text)
+            if row_characters > MAX_ROW_CHARACTERS:
+                raise csv.Error("the row does not end")
+            yield text
+
+    try:
+        for cells in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
+            row_characters = 0
+            line += 1
+            yield cells
+    except csv.Error as error:
+        raise BadInputError(f"line {line} cannot be read ({error}); is a quote left open?") from error
