@@ -1,0 +1,17 @@
+"""Virtual points between the surveyed ones. See docs/interpolation.md."""
+
+from roomprint.science.interpolation.densifying import Densified, densify
+from roomprint.science.interpolation.methods import IDW, GaussianProcess
+from roomprint.science.interpolation.options import METHODS, DensifyOptions, DensifySummary, Method, Trial
+
+__all__ = [
+    "IDW",
+    "METHODS",
+    "Densified",
+    "DensifyOptions",
+    "DensifySummary",
+    "GaussianProcess",
+    "Method",
+    "Trial",
+    "densify",
+]

@@ -1,0 +1,64 @@
+"""Try each method on points that it has not seen."""
+
+from collections.abc import Sequence
+from typing import Final
+
+import numpy as np
+
+from roomprint.science.fingerprints import Floats, Ints, Levels, listening
+from roomprint.science.interpolation.candidates import Candidate
+from roomprint.science.interpolation.ground import walkable
+from roomprint.science.interpolation.points import ReferencePoints, strengths
+from roomprint.science.layout import Layout
+from roomprint.science.progress import Progress
+from roomprint.science.survey import Survey
+
+FOLDS: Final = 5
+TEST_ROWS: Final = 3000  # enough to rank the methods; further rows of the same points add little
+FEWEST_POINTS: Final = 4  # on a floor: with one held out, three are left to span some ground
+
+
+def held_out_errors(
+    survey: Survey,
+    point: Ints,
+    points: ReferencePoints,
+    tried: Sequence[Candidate],
+    layout: Layout,
+    spacing_m: float | None,
+    seed: int,
+    progress: Progress,
+) -> Floats:
+    """Mean 1-NN error in metres, (1 + candidates, tested points). The first row is without interpolation.
+
+    Virtual points and their ground are made anew for each fold, from the points that are left.
+    """
+    random = np.random.default_rng(seed)
+    floors, floor_of, sizes = np.unique(points.floor, return_inverse=True, return_counts=True)
+    fold_of = np.argsort(np.lexsort((random.random(len(points)), floor_of))) % FOLDS
+    rows = random.permutation(np.flatnonzero(sizes[floor_of][point] >= FEWEST_POINTS))[:TEST_ROWS]
+    totals = np.zeros((1 + len(tried), len(points)))
+    for fold in range(FOLDS):
+        progress("trying interpolation on held-out points", fold / FOLDS)
+        kept = points.take(fold_of != fold)
+        for floor in floors:
+            test = rows[(fold_of[point[rows]] == fold) & (survey.floor[rows] == floor)]
+            if not len(test):
+                continue
+            own = kept.take(kept.floor == floor)
+            virtual_xy = walkable(kept, floor, layout, spacing_m)[0]
+            maps = [(own.xy, own.strength)] + [
+                (np.r_[own.xy, virtual_xy], np.r_[own.strength, each.strengths_at(kept, floor, virtual_xy)])
+                for each in tried
+            ]
+            for total, (xy, strength) in zip(totals, maps, strict=True):
+                error = np.linalg.norm(xy[_nearest(survey.rssi[test], strength)] - survey.xy[test], axis=1)
+                np.add.at(total, point[test], error)
+    counts = np.bincount(point[rows], minlength=len(points))
+    return np.asarray(totals[:, counts > 0] / counts[counts > 0])
+
+
+def _nearest(rssi: Levels, strength: Floats) -> Ints:
+    """The Euclidean nearest neighbour, over the monitors that were listening."""
+    used = strength.any(axis=0)
+    rssi, strength = rssi[:, used], strength[:, used]
+    return np.asarray((listening(rssi) @ (strength**2).T - 2 * strengths(rssi) @ strength.T).argmin(axis=1))
