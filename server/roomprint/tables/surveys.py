@@ -15,6 +15,7 @@ from roomprint_shared.tables import csv_text, names, numbers
 from roomprint_shared.tables.files import Source
 from roomprint_shared.tables.table import Table, about
 from roomprint_shared.tables.times import time_parser
+from roomprint_shared.tables.writing import guarded
 
 
 def read_survey(source: Source, *, need_labels: bool = True) -> Survey:
@@ -32,7 +33,7 @@ def parse_survey(data: Source, *, need_labels: bool = True) -> tuple[Survey, lis
     wide = read_wide(table)
     survey = Survey.of(wide.fingerprints.monitors, wide.fingerprints.rssi, **_labels(table, wide.labels))
     survey = replace(survey.take(wide.rows), row=np.arange(1, len(wide.rows) + 1))
-    survey = _keep(survey, heard(survey.rssi).any(axis=1), "nothing heard", table.warnings)
+    survey = _keep(survey, np.asarray(heard(survey.rssi).any(axis=1)), "nothing heard", table.warnings)
     if need_labels:
         survey = _keep(survey, survey.has_zone | survey.has_position, "no zone or position", table.warnings)
     return survey, table.warnings
@@ -96,12 +97,12 @@ def _keep(survey: Survey, usable: Mask, lack: str, warnings: list[str]) -> Surve
 
 def survey_csv(survey: Survey) -> str:
     """The survey as a table that reads back the same, and is safe to open in a spreadsheet."""
-    columns = {
-        "zone": survey.zone.tolist(),
-        "floor": survey.floor.tolist(),
+    columns: dict[str, list[Any]] = {
+        "zone": _guarded(survey.zone),
+        "floor": _guarded(survey.floor),
         "x": _texts(survey.xy[:, 0]),
         "y": _texts(survey.xy[:, 1]),
-        "device": survey.device.tolist(),
+        "device": _guarded(survey.device),
         "time": _texts(survey.time),
         "channel": [channel or "" for channel in survey.channel.tolist()],
         "virtual": survey.virtual.astype(int).tolist(),
@@ -112,11 +113,16 @@ def survey_csv(survey: Survey) -> str:
 
     def rows() -> Iterator[list[object]]:
         for index, levels in enumerate(survey.rssi):
-            cells = np.where(np.isnan(levels), "-", "").astype(object)
+            cells = np.full(len(levels), "", dtype=object)
+            cells[np.isnan(levels)] = "-"
             cells[heard(levels)] = _texts(levels[heard(levels)])
             yield [*(column[index] for column in labels.values()), *cells.tolist()]
 
-    return csv_text([*labels, *monitors], rows(), for_spreadsheet=True)
+    return csv_text([*labels, *map(guarded, monitors)], rows())
+
+
+def _guarded(texts: Names) -> list[str]:
+    return list(map(guarded, texts.tolist()))
 
 
 def _texts(values: NDArray[np.floating]) -> list[str]:

@@ -67,12 +67,12 @@ def _possible(table: Table, monitors: tuple[str, ...], rssi: Levels) -> Fingerpr
         return Fingerprints(monitors, rssi)
     row, column = divmod(int(impossible.argmax()), len(monitors))
     first = f"the first in {table.place(row)}, column {monitors[column]!r}"
-    usable = heard(rssi).any(axis=0)
-    if not usable.any():
+    if not heard(rssi).any():
         raise BadInputError(f"every level is impossible, {first}; levels are negative dBm, such as -67")
     table.warnings.append(f"dropped {counted(int(impossible.sum()), 'impossible level')}, {first}")
     rssi[impossible] = NOT_LISTENING
-    kept = usable | ~impossible.any(axis=0)
+    # A column that is mostly other numbers, such as an id, is no monitor's.
+    kept = heard(rssi).any(axis=0) | (impossible.mean(axis=0) < 0.5)
     if kept.all():
         return Fingerprints(monitors, rssi)
     table.warnings.append(f"left out columns with no possible level: {listed(compress(monitors, ~kept))}")

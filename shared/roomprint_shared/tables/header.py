@@ -15,7 +15,7 @@ from roomprint_shared.tables.names import folded, listed
 
 # How far down the header may be.
 HEAD_ROWS: Final = 40
-_NEGATIVE = re.compile(r"\s*[-\u2212\u2013]\d[\d.,]*\s*(dBm)?\s*")
+_NEGATIVE = re.compile(r"(^|[,;\t|])\s*[-\u2212\u2013]\d+([.,]\d+)?\s*(dBm)?\s*($|[,;\t|])")
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Grid:
 
 def find_grid(data: bytes, known: Collection[str]) -> Grid:
     """The reading of the file whose header has the most `known` column names, and then the most names."""
-    if data.startswith(b"PK"):
+    if data.startswith(b"PK\x03\x04"):
         return _best_sheet(data, known)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise BadInputError("the file is an old .xls workbook, or has a password; save it as .xlsx or CSV")
@@ -76,9 +76,13 @@ def _header(rows: Iterator[Cells], known: Collection[str]) -> tuple[int, int, in
     widest = max(map(len, head), default=0)
     ranked = []
     for index, cells in enumerate(head):
-        # A title or a "Floor: 2" is narrow, and a row of data has levels.
-        if 2 * len(cells) > widest and not any(map(_NEGATIVE.fullmatch, cells)):
-            known_columns = len({folded(cell) for cell in cells if len(cell) < 32}.intersection(known))
+        if 2 * len(cells) <= widest:  # a title, or a note such as "Floor, 2"
+            continue
+        has_levels = any(map(_NEGATIVE.search, cells))
+        if has_levels and index:
+            continue
+        known_columns = len({folded(cell) for cell in cells if len(cell) < 32}.intersection(known))
+        if known_columns or not has_levels:
             leads_rows = any(head[index + 1 : index + 2])
             ranked.append((known_columns, len(set(cells)), leads_rows, -index))
     if not ranked:

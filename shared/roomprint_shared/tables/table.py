@@ -120,7 +120,8 @@ class Table:
             return len(self._header) > 1
         if line == self._header_line + 1:
             filled = [cell.strip() for cell in cells if cell.strip() not in ("", "-")]
-            if filled and all(map(_UNITS.fullmatch, filled)):
+            dashed_label = any(cells[at : at + 1] == ["-"] for at in self.labels.values())
+            if (filled or dashed_label) and all(map(_UNITS.fullmatch, filled)):
                 return True
         last = len(self._header) - 1
         return cells[last : last + 1] == self._header[last:] and cells[1 : last + 1] == self._header[1:]

@@ -1,0 +1,57 @@
+import gzip
+import io
+import tracemalloc
+import zipfile
+
+import pytest
+
+from roomprint.tables import read_survey, wide
+from roomprint_shared.errors import BadInputError, TooLargeError
+from roomprint_shared.tables import files, table
+
+MEGABYTE = 2**20
+
+
+def zipped(chunk, times):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:  # noqa: SIM117
+        with archive.open("xl/worksheets/sheet1.xml", "w") as part:
+            for _ in range(times):
+                part.write(chunk)
+    return file.getvalue()
+
+
+OVERSIZED = {
+    "MB, unpacked": lambda: gzip.compress(bytes(MEGABYTE)) * 4_000,
+    "workbook is past the limit of 128 MB": lambda: zipped(bytes(MEGABYTE), 129),
+    "1,000,000 cells": lambda: zipped(b"<c/>" * MEGABYTE, 5),
+    "2,000,000 rows": lambda: b"zone,a\n" + b"\n" * 2_000_001,
+    "250,000 characters": lambda: b"zone,a\n" + b"," * 50 * MEGABYTE,
+    "5,000 columns": lambda: b"zone," + ",".join(f"m{n}" for n in range(5_001)).encode(),
+}
+
+
+@pytest.mark.parametrize("limit", OVERSIZED)
+def test_input_past_a_limit_is_refused_in_bounded_memory(limit):
+    data = OVERSIZED[limit]()
+    tracemalloc.start()
+    try:
+        with pytest.raises(TooLargeError, match=limit):
+            read_survey(data)
+        assert tracemalloc.get_traced_memory()[1] < 2.2 * files.MAX_BYTES
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_row_cannot_grow_without_end_over_many_lines():
+    with pytest.raises(BadInputError, match="line 2 cannot be read"):
+        read_survey(b"zone,a\n" + b'"\n",' * 100_000)
+
+
+def test_cells_and_long_names_are_limited(monkeypatch):
+    data = b"zone,a\n" + b"kitchen,-50\n" * 10
+    monkeypatch.setattr(wide, "MAX_NAME_ARRAY_CHARACTERS", 69)
+    with pytest.raises(TooLargeError, match="names this long"):
+        read_survey(data)
+    monkeypatch.setattr(table, "MAX_CELLS", 19)
+    with pytest.raises(TooLargeError, match="19 cells"):
+        read_survey(data)
