@@ -1,0 +1,1 @@
+"""The `roomprint-agent` command."""

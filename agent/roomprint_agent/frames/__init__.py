@@ -1,0 +1,1 @@
+"""Bytes from a radio to who sent them and how loudly. Free of I/O, and reads no payload."""

@@ -1,0 +1,1 @@
+"""Real adapters, behind the small interface in `base`. Each backend is imported only when it is chosen."""

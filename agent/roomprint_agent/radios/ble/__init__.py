@@ -1,0 +1,1 @@
+"""Bluetooth LE: raw HCI and BlueZ on Linux, and bleak anywhere."""

@@ -1,0 +1,110 @@
+"""Scanning through the system's Bluetooth service: on macOS and Windows, and on Linux without privileges."""
+
+import asyncio
+import sys
+from collections import Counter
+from contextlib import suppress
+from typing import Final
+
+from bleak import BleakScanner
+from bleak.backends.device import BLEDevice
+from bleak.backends.scanner import AdvertisementData
+from bleak.exc import BleakError
+
+from roomprint_agent.frames.ble import APPLE, eddystone_in, ibeacon_in
+from roomprint_agent.frames.heard import Heard
+from roomprint_agent.radios.base import Driver, RadioError, Task
+from roomprint_shared.addresses import canonical
+from roomprint_shared.wire import Orders
+
+_EDDYSTONE_SERVICE: Final = "0000feaa-0000-1000-8000-00805f9b34fb"
+_TIMEOUT_S: Final = 15
+# The event loop runs only inside `poll`, for long enough to take in what has queued up.
+_TURN_S: Final = 0.02
+# A chip that filters duplicates gives one report of each device in ten seconds.
+_RATE_WINDOW_CHECKS, _POOR_GAP_S = 20, 4
+
+
+class BleakCapture(Task):
+    def __init__(self, adapter: str | None) -> None:
+        self._heard: list[Heard] = []
+        self._reports: Counter[str] = Counter()
+        self._checks = 0
+        self._loop = asyncio.Runner()
+        try:
+            self._scanner = self._loop.run(asyncio.wait_for(self._start(adapter), _TIMEOUT_S))
+        except (BleakError, OSError) as error:
+            self._loop.close()
+            raise RadioError(
+                f"the system's Bluetooth service cannot scan: {error}",
+                "Turn Bluetooth on and allow this program to use it; on Linux, start bluetoothd.",
+            ) from error
+
+    async def _start(self, adapter: str | None) -> BleakScanner:
+        scanner = BleakScanner(
+            self._on_report,
+            # macOS has no passive scan, and BlueZ's reports only large changes of level.
+            scanning_mode="passive" if sys.platform == "win32" else "active",
+            bluez={"adapter": adapter, "filters": {"DuplicateData": True}} if adapter else {},
+            cb={"use_bdaddr": True},
+        )
+        await scanner.start()
+        return scanner
+
+    def _on_report(self, device: BLEDevice, advertisement: AdvertisementData) -> None:
+        beacon = ibeacon_in(advertisement.manufacturer_data.get(APPLE, b"")) or eddystone_in(
+            advertisement.service_data.get(_EDDYSTONE_SERVICE, b"")
+        )
+        # Only BlueZ says which type an address is of.
+        kind = (
+            device.details.get("props", {}).get("AddressType") if isinstance(device.details, dict) else None
+        )
+        random = kind == "random" if kind else None
+        self._heard.append(Heard(canonical(device.address), advertisement.rssi, None, random, beacon))
+
+    def poll(self, orders: Orders, server_time: float) -> list[Heard]:
+        self._loop.run(asyncio.sleep(_TURN_S))
+        heard, self._heard = self._heard, []
+        self.pulse += len(heard)
+        self._reports.update(one.address for one in heard)
+        return heard
+
+    def check(self) -> None:
+        self._checks += 1
+        if self._checks % _RATE_WINDOW_CHECKS == 0 and self._reports:
+            self.trouble = poor_rate(_RATE_WINDOW_CHECKS / max(self._reports.values()))
+            self._reports.clear()
+
+    def close(self) -> None:
+        with self._loop, suppress(BleakError, OSError, EOFError):
+            self._loop.run(asyncio.wait_for(self._scanner.stop(), _TIMEOUT_S))
+
+
+def poor_rate(best_gap_s: float) -> RadioError | None:
+    if best_gap_s < _POOR_GAP_S:
+        return None
+    return RadioError(
+        f"the report rate is poor: even the best-heard device is reported only every {best_gap_s:.0f} s",
+        "On Linux, give the agent CAP_NET_RAW, so that it turns off the adapter's duplicate filter.",
+    )
+
+
+class PortableDriver(Driver):
+    """Where the system chooses the adapter and keeps it to itself."""
+
+    radio = "ble"
+
+    def find(self) -> str:
+        return "the system's adapter"
+
+    def capture(self) -> Task:
+        return BleakCapture(None)
+
+    def beacon(self, orders: Orders) -> Task:
+        raise RadioError("only a Linux monitor can beacon", "Survey with a carried device instead.")
+
+    def reset(self) -> None:
+        """Starting the scan again is all that can be done."""
+
+    def release(self) -> None:
+        """Nothing was changed."""

@@ -1,0 +1,64 @@
+"""System tools, capabilities and rfkill."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Final
+
+from roomprint_agent.radios.base import HungError, RadioError
+
+CAP_NET_ADMIN, CAP_NET_RAW = 12, 13
+PRIVILEGE_FIX: Final = "Use sudo, or the service, which has CAP_NET_ADMIN and CAP_NET_RAW."
+_PACKAGE_OF_TOOL: Final = {"ip": "iproute2", "setpriv": "util-linux"}
+# A passive scan of every channel, the slowest thing asked of a tool, takes about ten seconds.
+_TOOL_TIMEOUT_S: Final = 30
+
+
+def find_tool(name: str) -> str | None:
+    # Users' paths often lack sbin.
+    return shutil.which(name) or shutil.which(name, path="/usr/sbin:/sbin")
+
+
+def tool(name: str) -> str:
+    if path := find_tool(name):
+        return path
+    raise RadioError(
+        f"{name} is not installed", f"Run `sudo apt install {_PACKAGE_OF_TOOL.get(name, name)}`."
+    )
+
+
+def run(name: str, *arguments: object) -> str:
+    """What a system tool prints."""
+    words = [str(argument) for argument in arguments]
+    command = " ".join([name, *words])
+    try:
+        done = subprocess.run(
+            [tool(name), *words],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_TOOL_TIMEOUT_S,
+            env={**os.environ, "LC_ALL": "C"},
+            check=False,
+        )
+    except subprocess.TimeoutExpired as error:
+        raise HungError(f"`{command}` did not finish") from error
+    if done.returncode:
+        fix = PRIVILEGE_FIX if "not permitted" in done.stderr else None
+        raise RadioError(f"`{command}` failed: {done.stderr.strip()}", fix)
+    return done.stdout
+
+
+def has_capability(number: int) -> bool:
+    if sys.platform != "linux":
+        return False
+    effective = Path("/proc/self/status").read_text().partition("CapEff:")[2].split()[0]
+    return bool(int(effective, 16) >> number & 1)
+
+
+def is_blocked(device: Path) -> bool:
+    """Whether rfkill, by switch or by software, blocks the device with this sysfs folder."""
+    return any(state.read_text().strip() != "1" for state in device.glob("rfkill*/state"))

@@ -1,0 +1,1 @@
+"""Wi-Fi on Linux, through iw, hostapd and packet sockets."""

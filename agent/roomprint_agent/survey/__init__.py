@@ -1,0 +1,1 @@
+"""`roomprint-agent survey`: the surveyor's side of a walk."""
