@@ -1,0 +1,65 @@
+# The server and PostgreSQL. Settings go in a file named .env beside this one; see docs/deployment.md.
+name: roomprint
+
+x-service: &service
+  restart: unless-stopped
+  security_opt: ["no-new-privileges:true"]
+  logging:
+    driver: local # rotates, where Docker's default would fill the disk
+
+services:
+  server:
+    <<: *service
+    build:
+      context: .
+      dockerfile: deploy/Dockerfile
+    init: true # reaps the processes that build maps and reports
+    cap_drop: [ALL]
+    depends_on:
+      database:
+        condition: service_healthy
+    environment:
+      ROOMPRINT_DATABASE_URL: postgresql://roomprint@database/roomprint
+      # Apart from the URL, so that any character may be in it.
+      PGPASSWORD: &password ${ROOMPRINT_DATABASE_PASSWORD:?choose one and put it in .env; see docs/deployment.md}
+      ROOMPRINT_ADMIN_TOKEN:
+      ROOMPRINT_PUBLIC_URL:
+    ports:
+      - ${ROOMPRINT_LISTEN:-8000}:8000
+    volumes:
+      - data:/data
+
+  database:
+    <<: *service
+    image: postgres:17
+    environment:
+      POSTGRES_USER: roomprint
+      POSTGRES_DB: roomprint
+      POSTGRES_PASSWORD: *password
+    healthcheck:
+      # Over TCP, since the first start answers on the socket while it is still setting up.
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=roomprint]
+      interval: 5s
+      start_period: 60s
+    volumes:
+      - database:/var/lib/postgresql/data
+
+  proxy:
+    <<: *service
+    profiles: [tls]
+    image: caddy:2
+    depends_on: [server]
+    environment:
+      ROOMPRINT_DOMAIN: ${ROOMPRINT_DOMAIN:-localhost}
+      ROOMPRINT_TLS: ${ROOMPRINT_TLS:-internal}
+    ports:
+      - 80:80
+      - 443:443
+    volumes:
+      - ./deploy/Caddyfile:/etc/caddy/Caddyfile:ro
+      - certificates:/data
+
+volumes:
+  data:
+  database:
+  certificates:
