@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from roomprint.science.fingerprints import Floats, Mask, Names, heard
+from roomprint.science.fingerprints import Mask, Names, heard
 from roomprint.science.survey import Survey
-from roomprint.tables.wide import LABELS, name_array, read_wide
+from roomprint.tables.wide import LABELS, name_array, positions, read_wide
 from roomprint_shared.errors import BadInputError
 from roomprint_shared.tables import csv_text, names, numbers
 from roomprint_shared.tables.files import Source
@@ -62,7 +62,7 @@ def _labels(table: Table, cells: dict[str, list[str]]) -> dict[str, Any]:
         if label in cells:
             labels[label] = table.parsed(label, cells[label], parse)
     if "x" in cells:
-        labels["xy"] = _positions(table, cells)
+        labels["xy"] = positions(table, cells, "x", "y")
     return labels
 
 
@@ -74,14 +74,6 @@ def _names(table: Table, label: str, cells: list[str]) -> Names:
         pairs = names.listed(f"{variant} as {meant}" for variant, meant in usual.items())
         table.warnings.append(f"in column {label!r}, read {pairs}")
     return name_array([usual.get(name, name) for name in written])
-
-
-def _positions(table: Table, cells: dict[str, list[str]]) -> Floats:
-    metres = numbers.metres_parser(cells["x"] + cells["y"], decimal_comma_likely=table.decimal_comma_likely)
-    xy = np.column_stack([table.parsed(axis, cells[axis], metres) for axis in "xy"])
-    if len(halves := np.flatnonzero(np.isnan(xy).sum(axis=1) == 1)):
-        raise BadInputError(f"{table.place(int(halves[0]))} has only one of x and y; give both or neither")
-    return xy
 
 
 def _keep(survey: Survey, usable: Mask, lack: str, warnings: list[str]) -> Survey:

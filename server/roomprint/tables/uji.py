@@ -3,10 +3,8 @@
 from pathlib import Path
 from typing import Final
 
-import numpy as np
-
 from roomprint.science.survey import Survey
-from roomprint.tables.wide import read_wide
+from roomprint.tables.wide import positions, read_wide
 from roomprint_shared.errors import BadInputError
 from roomprint_shared.tables import numbers
 from roomprint_shared.tables.names import listed
@@ -32,10 +30,6 @@ def read_uji(path: Path) -> Survey:
             table.parsed(column, cells[column], _identifier)
             for column in ("buildingid", "floor", "spaceid", "phoneid")
         )
-        metres = numbers.metres_parser(
-            cells["longitude"] + cells["latitude"], decimal_comma_likely=table.decimal_comma_likely
-        )
-        xy = np.column_stack([table.parsed(axis, cells[axis], metres) for axis in ("longitude", "latitude")])
         floors = [f"b{b}f{f}" if b and f else "" for b, f in zip(building, storey, strict=True)]
         survey = Survey.of(
             wide.fingerprints.monitors,
@@ -43,7 +37,7 @@ def read_uji(path: Path) -> Survey:
             # Space numbers repeat on every floor, and the validation file has only space 0: none.
             zone=[f"{f}-{s}" if s not in ("", "0") else "" for f, s in zip(floors, space, strict=True)],
             floor=floors,
-            xy=(xy - ORIGIN).round(2),
+            xy=(positions(table, cells, "longitude", "latitude") - ORIGIN).round(2),
             device=[number and f"phone{number}" for number in phone],
             time=table.parsed("timestamp", cells["timestamp"], time_parser(cells["timestamp"])),
         )

@@ -9,7 +9,7 @@ from typing import Final
 
 import numpy as np
 
-from roomprint.science.fingerprints import NOT_LISTENING, Fingerprints, Ints, Levels, Names, heard
+from roomprint.science.fingerprints import NOT_LISTENING, Fingerprints, Floats, Ints, Levels, Names, heard
 from roomprint_shared.errors import BadInputError, TooLargeError
 from roomprint_shared.tables import numbers
 from roomprint_shared.tables.names import counted, listed, respelled
@@ -77,6 +77,16 @@ def _possible(table: Table, monitors: tuple[str, ...], rssi: Levels) -> Fingerpr
         return Fingerprints(monitors, rssi)
     table.warnings.append(f"left out columns with no possible level: {listed(compress(monitors, ~kept))}")
     return Fingerprints(tuple(compress(monitors, kept)), np.ascontiguousarray(rssi[:, kept]))
+
+
+def positions(table: Table, cells: dict[str, list[str]], x: str, y: str) -> Floats:
+    """The label columns of these names, as (rows, 2)."""
+    metres = numbers.metres_parser(cells[x] + cells[y], decimal_comma_likely=table.decimal_comma_likely)
+    xy = np.column_stack([table.parsed(axis, cells[axis], metres) for axis in (x, y)])
+    if len(halves := np.flatnonzero(np.isnan(xy).sum(axis=1) == 1)):
+        place = table.place(int(halves[0]))
+        raise BadInputError(f"{place} has only one of {x} and {y}; give both or neither")
+    return xy
 
 
 def match_monitors(names: Sequence[str], known: Iterable[str]) -> tuple[str, ...]:

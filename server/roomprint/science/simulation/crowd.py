@@ -79,14 +79,16 @@ class Crowd:
             for device in devices
         }
 
-    def hold(self, device: str, place: Place) -> None:
-        """Put a device in a place and keep it there, sending without a pause, as a survey tag does."""
+    def hold(self, device: str, place: Place, *, sending: bool = True) -> None:
+        """Put a device in a place and keep it there, sending steadily as a survey tag does, or not at all."""
         carrier = self.carriers[device]
-        carrier.place, carrier.way, carrier.held = place, [], True
+        carrier.place, carrier.way, carrier.held, carrier.sending = place, [], True, sending
 
     def step(self) -> Readings:
         """Move everyone on by a second, and return what the monitors heard during it."""
         for carrier in self.carriers.values():
+            if carrier.held:
+                continue
             self._move(carrier)
             if self._random.random() < 1 / (MEAN_BURST_S if carrier.sending else MEAN_QUIET_S):
                 carrier.sending = not carrier.sending
@@ -94,8 +96,6 @@ class Crowd:
         return self._frames()
 
     def _move(self, carrier: Carrier) -> None:
-        if carrier.held:
-            return
         if carrier.wait_s > 0:
             carrier.wait_s -= 1
             return
@@ -113,7 +113,7 @@ class Crowd:
 
     def _frames(self) -> Readings:
         carriers = list(self.carriers.values())
-        rates = [FRAMES_PER_BURST_S * (carrier.sending or carrier.held) for carrier in carriers]
+        rates = [FRAMES_PER_BURST_S * carrier.sending for carrier in carriers]
         senders = self._random.permutation(np.repeat(np.arange(len(carriers)), self._random.poisson(rates)))
         times = self.time - np.sort(self._random.integers(0, 1_000, len(senders)))[::-1] / 1_000
         mean_dbm = self._levels_at_monitors([carrier.place for carrier in carriers])
