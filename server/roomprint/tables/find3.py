@@ -13,10 +13,10 @@ from roomprint.science.fingerprints import NOT_HEARD, NOT_LISTENING, heard
 from roomprint.science.survey import Survey
 from roomprint.tables.wide import name_array
 from roomprint_shared.addresses import canonical
-from roomprint_shared.errors import BadInputError, TooLargeError
+from roomprint_shared.errors import BadInputError
 from roomprint_shared.tables import names
-from roomprint_shared.tables.files import Source, check_row_count, contents
-from roomprint_shared.tables.table import MAX_CELLS, MAX_COLUMNS, about
+from roomprint_shared.tables.files import Source, check_size, contents
+from roomprint_shared.tables.table import about
 from roomprint_shared.wire import Radio, is_possible
 
 _SENSOR_OF: Final[dict[Radio, str]] = {"wifi": "wifi", "ble": "bluetooth"}
@@ -75,11 +75,7 @@ def _survey(rows: list[tuple[_Record, dict[str, float]]], sensor: str) -> Survey
     column_of = {name: column for column, name in enumerate(sorted(set(monitor_of.values())))}
     if "" in column_of:
         raise BadInputError(f"a {sensor} level has no name")
-    if len(column_of) > MAX_COLUMNS or len(column_of) * len(rows) > MAX_CELLS:
-        raise TooLargeError(
-            f"{len(rows):,} records of {len(column_of):,} transmitters are past the limits of "
-            f"{MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells"
-        )
+    check_size(columns=len(column_of), cells=len(column_of) * len(rows))
     rssi = np.full((len(rows), len(column_of)), NOT_HEARD, dtype=np.float32)
     for row, (_, levels) in enumerate(rows):
         for key, dbm in levels.items():
@@ -96,7 +92,6 @@ def _survey(rows: list[tuple[_Record, dict[str, float]]], sensor: str) -> Survey
 
 def _records(data: bytes) -> Iterator[tuple[_Record, _Levels]]:
     for number, value in enumerate(_values(data), start=1):
-        check_row_count(number)
         try:
             record = _Record.model_validate(value)
             yield record, _Levels.model_validate(record.sensors)
@@ -109,6 +104,7 @@ def _records(data: bytes) -> Iterator[tuple[_Record, _Levels]]:
 
 def _values(data: bytes) -> Iterator[object]:
     """The records, whether they come one after another, in a list, or in a reply's `data`."""
+    check_size(rows=data.count(b"{") // 3)  # a record, its sensors, and one radio's levels
     decoder = json.JSONDecoder()
     try:
         text = data.decode("utf-8-sig").rstrip()

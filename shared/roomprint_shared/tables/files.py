@@ -16,6 +16,9 @@ Cells = list[str]
 # Three times UJIIndoorLoc as published, which is the largest public survey that we know of.
 MAX_BYTES: Final = 128 * 2**20
 MAX_ROWS: Final = 2_000_000
+MAX_COLUMNS: Final = 5_000
+# 200 MB as levels; five times UJIIndoorLoc.
+MAX_CELLS: Final = 50_000_000
 # Fifty characters for each of the most columns that a table can have.
 MAX_ROW_CHARACTERS: Final = 250_000
 SEPARATORS: Final = ",;\t|"
@@ -36,9 +39,14 @@ def contents(source: Source) -> bytes:
     return source
 
 
-def check_row_count(count: int) -> None:
-    if count > MAX_ROWS:
-        raise TooLargeError(f"the file is past the limit of {MAX_ROWS:,} rows; split it")
+def check_size(*, rows: int = 0, columns: int = 0, cells: int = 0) -> None:
+    for count, limit, what in (
+        (rows, MAX_ROWS, "rows"),
+        (columns, MAX_COLUMNS, "columns"),
+        (cells, MAX_CELLS, "cells"),
+    ):
+        if count > limit:
+            raise TooLargeError(f"the table is past the limit of {limit:,} {what}")
 
 
 def text_lines(data: bytes) -> Iterator[str]:

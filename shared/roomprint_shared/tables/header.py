@@ -36,12 +36,15 @@ def find_grid(data: bytes, known: Collection[str]) -> Grid:
         return _best_sheet(data, known)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise BadInputError("the file is an old .xls workbook, or has a password; save it as .xlsx or CSV")
-    files.check_row_count(max(data.count(b"\n"), data.count(b"\r")) - 1)
+    rows = max(data.count(b"\n"), data.count(b"\r")) - 1
+    files.check_size(rows=rows)
     grids = [_csv_grid(data, files.SEPARATORS[0], known)]
     for separator in files.SEPARATORS[1:]:
         with suppress(BadInputError):  # with a wrong separator, quotes may not pair up
             grids.append(_csv_grid(data, separator, known))
-    return _best([grid for grid in grids if grid])
+    best = _best([grid for grid in grids if grid])
+    files.check_size(cells=rows * best.width)
+    return best
 
 
 def _csv_grid(data: bytes, separator: str, known: Collection[str]) -> Grid | None:

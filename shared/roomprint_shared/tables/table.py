@@ -9,17 +9,14 @@ from itertools import islice
 from pathlib import Path
 from typing import Final, TypeVar
 
-from roomprint_shared.errors import BadInputError, TooLargeError
+from roomprint_shared.errors import BadInputError
 from roomprint_shared.tables import names
-from roomprint_shared.tables.files import Cells, Source, contents
+from roomprint_shared.tables.files import Cells, Source, check_size, contents
 from roomprint_shared.tables.header import find_grid
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
-MAX_COLUMNS: Final = 5_000
-# 200 MB as levels; five times UJIIndoorLoc.
-MAX_CELLS: Final = 50_000_000
 _UNITS = re.compile(r"[(\[]?(dbm|db|m|metres|meters|s|seconds|utc)[)\]]?", re.IGNORECASE)
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|average|mean):?", re.IGNORECASE)
 _NO_HEADING: Final = ("", "Unnamed: 0")  # pandas gives the second to its own row numbers
@@ -52,8 +49,7 @@ class Table:
         self._unnamed: list[int] = []
         while not self._header[-1].strip():
             self._header.pop()
-        if len(self._header) > MAX_COLUMNS:
-            raise TooLargeError(f"the table is past the limit of {MAX_COLUMNS:,} columns")
+        check_size(columns=len(self._header))
         for position, cell in enumerate(self._header):
             self._add_column(position, " ".join(cell.splitlines()), known)
 
@@ -87,8 +83,7 @@ class Table:
         width = len(self._header)
         for line, cells in self._without_summary(self._data_rows(keep_bare)):
             self._lines.append(line)
-            if len(self._lines) * width > MAX_CELLS:
-                raise TooLargeError(f"the table is past the limit of {MAX_CELLS:,} cells; split it")
+            check_size(rows=len(self._lines), cells=len(self._lines) * width)
             if len(cells) != width or self._unnamed:
                 self._check_unnamed(cells)
                 cells = (cells + [""] * (width - len(cells)))[:width]

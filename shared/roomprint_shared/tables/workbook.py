@@ -12,17 +12,20 @@ from typing import Any, Final
 import openpyxl
 
 from roomprint_shared.errors import BadInputError, TooLargeError
-from roomprint_shared.tables.files import MAX_BYTES, Cells, check_row_count
+from roomprint_shared.tables.files import MAX_BYTES, Cells, check_size
 
 # A filled cell takes four tags, and a million cells take openpyxl about ten seconds.
 MAX_TAGS: Final = 4_000_000
+_CHUNK_BYTES: Final = 2**20
+
+# They are about styles and extensions, which we do not read.
+warnings.filterwarnings("ignore", category=UserWarning, module=r"openpyxl\.")
 
 
 @contextmanager
 def _readable() -> Iterator[None]:
     try:
-        with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which we do not read
-            yield
+        yield
     except TooLargeError:
         raise
     except Exception as error:  # damage surfaces as whatever the zip, XML or cell parser happens to raise
@@ -44,23 +47,23 @@ def _check_size(archive: zipfile.ZipFile) -> None:
     tags = 0
     for part in parts:
         with archive.open(part) as file:
-            tags += sum(chunk.count(b"<") for chunk in iter(partial(file.read, 2**20), b""))
+            while chunk := file.read(_CHUNK_BYTES):
+                tags += chunk.count(b"<")
+                if "worksheets/" in part.filename and b"row" not in chunk:  # openpyxl holds a row whole
+                    check_size(columns=chunk.count(b"<c ") + chunk.count(b"<c/") + chunk.count(b"<c>"))
     if tags > MAX_TAGS:
         raise TooLargeError(f"the workbook is past the limit of about {MAX_TAGS // 4:,} cells; use CSV")
 
 
 def _rows(sheet: Any) -> Iterator[Cells]:
     sheet.reset_dimensions()  # some programs state a wrong size, which would cut the table short
-    rows = sheet.iter_rows(values_only=True)
-    count = 0
-    while True:
-        with _readable():
-            values = next(rows, None)
-        if values is None:
-            return
-        count += 1
-        check_row_count(count)
-        yield ["" if value is None else _text(value) for value in values]
+    cells = 0
+    with _readable():
+        for number, values in enumerate(sheet.iter_rows(values_only=True)):
+            cells += len(values)
+            check_size(rows=number, cells=cells)
+            is_empty = values.count(None) == len(values)
+            yield [] if is_empty else ["" if value is None else _text(value) for value in values]
 
 
 def _text(value: object) -> str:

@@ -7,7 +7,7 @@ import pytest
 
 from roomprint.tables import read_survey, wide
 from roomprint_shared.errors import BadInputError, TooLargeError
-from roomprint_shared.tables import files, table
+from roomprint_shared.tables import files
 
 MEGABYTE = 2**20
 
@@ -23,7 +23,11 @@ def zipped(chunk, times):
 OVERSIZED = {
     "MB, unpacked": lambda: gzip.compress(bytes(MEGABYTE)) * 4_000,
     "workbook is past the limit of 128 MB": lambda: zipped(bytes(MEGABYTE), 129),
-    "1,000,000 cells": lambda: zipped(b"<c/>" * MEGABYTE, 5),
+    "1,000,000 cells": lambda: zipped(b"<row><c/></row>" * 100_000, 14),
+    "limit of 5,000 columns": lambda: zipped(b"<c/>" * MEGABYTE, 1),
+    "50,000,000 cells": lambda: (
+        b"zone," + ",".join(f"m{n}" for n in range(999)).encode() + b"\nk,-5" * 60_000
+    ),
     "2,000,000 rows": lambda: b"zone,a\n" + b"\n" * 2_000_001,
     "250,000 characters": lambda: b"zone,a\n" + b"," * 50 * MEGABYTE,
     "5,000 columns": lambda: b"zone," + ",".join(f"m{n}" for n in range(5_001)).encode(),
@@ -47,11 +51,8 @@ def test_a_row_cannot_grow_without_end_over_many_lines():
         read_survey(b"zone,a\n" + b'"\n",' * 100_000)
 
 
-def test_cells_and_long_names_are_limited(monkeypatch):
+def test_long_names_are_limited(monkeypatch):
     data = b"zone,a\n" + b"kitchen,-50\n" * 10
     monkeypatch.setattr(wide, "MAX_NAME_ARRAY_CHARACTERS", 69)
     with pytest.raises(TooLargeError, match="names this long"):
-        read_survey(data)
-    monkeypatch.setattr(table, "MAX_CELLS", 19)
-    with pytest.raises(TooLargeError, match="19 cells"):
         read_survey(data)
