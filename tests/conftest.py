@@ -4,7 +4,42 @@ import os
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
+import pytest
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="store in a PostgreSQL started for the run")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    from tests.daemons import Postgres
+
+    with Postgres() as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def database_url(request):
+    """None for SQLite; with --postgres, an empty database."""
+    return (
+        request.getfixturevalue("postgres").new_database() if request.config.getoption("postgres") else None
+    )
+
+
+@pytest.fixture
+def stage(tmp_path, database_url):
+    from tests.stage import Stage
+
+    with Stage(tmp_path / "data", database_url) as opened:
+        yield opened
+
+
+@pytest.fixture
+def flat(stage):
+    """A stage whose site has a map of three rooms, and one enrolled device."""
+    return stage.furnished()

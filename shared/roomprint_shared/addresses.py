@@ -1,10 +1,12 @@
 """The forms that a device's address takes, each with one canonical spelling."""
 
 import re
-from typing import Literal
+from typing import Final, Literal
 from uuid import UUID
 
 AddressKind = Literal["stable", "randomised"]
+# Beaconing monitors' BSSIDs begin so: locally administered, then "rp".
+BEACON_BSSID_PREFIX: Final = "02:72:70"
 
 _MAC = re.compile(
     r"[0-9a-f]{2}([:-])(?:[0-9a-f]{2}\1){4}[0-9a-f]{2}|[0-9a-f]{12}|(?:[0-9a-f]{4}\.){2}[0-9a-f]{4}"

@@ -11,15 +11,7 @@ from roomprint_shared import errors
 
 # Long enough for an upload that waits for its map.
 TIMEOUT_S = 300
-_ERROR_OF_STATUS: dict[int, type[errors.RoomprintError]] = {
-    401: errors.UnauthorizedError,
-    403: errors.ForbiddenError,
-    404: errors.NotFoundError,
-    409: errors.ConflictError,
-    413: errors.TooLargeError,
-    422: errors.BadInputError,
-    429: errors.OverloadedError,
-}
+_ERROR_OF_STATUS = {status: error for error, status in errors.STATUS_OF_ERROR.items()}
 
 
 def segment(name: str) -> str:

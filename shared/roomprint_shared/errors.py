@@ -35,3 +35,16 @@ class OverloadedError(RoomprintError):
 
 class UnavailableError(RoomprintError):
     """Something that the work depends on is down; the same request may work later."""
+
+
+# How each travels over HTTP.
+STATUS_OF_ERROR: dict[type[RoomprintError], int] = {
+    UnauthorizedError: 401,
+    ForbiddenError: 403,
+    NotFoundError: 404,
+    ConflictError: 409,
+    TooLargeError: 413,
+    BadInputError: 422,
+    OverloadedError: 429,
+    UnavailableError: 503,
+}

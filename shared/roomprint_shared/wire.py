@@ -88,7 +88,7 @@ class Receipt(Orders):
     """The answer to a batch."""
 
     accepted: int = Field(description="Readings taken; 0 for a repeated batch.")
-    late: int = Field(0, description="Of those, the ones too old to move a live estimate.")
+    impossible: int = Field(0, description="Readings dropped because no receiver measures such a level.")
     time: float = Field(description="The server's clock, in Unix seconds.")
 
 

@@ -30,6 +30,16 @@ def listening(rssi: Levels) -> Mask:
     return ~np.isnan(rssi)
 
 
+def any_heard(rssi: Levels) -> Mask:
+    """Per fingerprint, whether any monitor heard it."""
+    return np.asarray(heard(rssi).any(axis=1))
+
+
+def ever_listening(rssi: Levels) -> Mask:
+    """Per monitor, whether it was listening for any of the fingerprints."""
+    return np.asarray(listening(rssi).any(axis=0))
+
+
 @dataclass(frozen=True, eq=False)
 class Fingerprints:
     monitors: tuple[str, ...]

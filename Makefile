@@ -1,0 +1,59 @@
+# Every target makes the virtual environment that it needs; only Python 3.11+ and make must be there.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --python .venv --constraint constraints.txt
+
+.PHONY: demo test lint format test-real test-services test-packaging test-radio test-browser constraints
+
+demo: .venv/product
+	$(BIN)/roomprint demo $(ARGS)
+
+test: .venv/tools
+	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
+
+lint: .venv/tools
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/tools
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+# On recordings of real buildings; see docs/development.md for where they come from.
+test-real: .venv/tools
+	$(BIN)/pytest -n 2 tests/real $(ARGS)
+
+test-services: .venv/tools
+	.ci/debian-packages postgresql mosquitto nats-server
+	$(BIN)/pytest -n 2 tests/services $(ARGS)
+	$(BIN)/pytest -n 2 --postgres tests/server/api tests/server/storage
+
+test-packaging: .venv/tools
+	$(BIN)/pytest tests/packaging $(ARGS)
+
+test-radio: .venv/tools
+	$(BIN)/pytest tests/radio $(ARGS)
+
+test-browser: .venv/tools
+	.ci/debian-packages chromium
+	$(BIN)/pytest tests/browser $(ARGS)
+
+constraints: $(BIN)/uv
+	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --group dev --universal --python-version 3.11 \
+		--no-header --no-annotate --output-file constraints.txt
+
+$(BIN)/uv:
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "roomprint needs Python 3.11 or newer")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt uv
+
+.venv/product: pyproject.toml constraints.txt | $(BIN)/uv
+	@echo "Installing roomprint into .venv"
+	$(INSTALL) --editable '.[agent,server]'
+	@touch $@
+
+.venv/tools: .venv/product
+	$(INSTALL) --all-extras --requirement pyproject.toml --group dev
+	@touch $@

@@ -1,0 +1,1 @@
+"""The REST API: routes that check, call one operation, and answer."""

@@ -1,0 +1,80 @@
+"""Who may call a route. Each route takes one of these types as a parameter."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Annotated, Any, Final
+from urllib.parse import unquote
+
+from fastapi import APIRouter, Depends, Path, Request
+from pydantic import BeforeValidator
+
+from roomprint.api.errors import DOCUMENTED
+from roomprint.operations.live.roster import Roster
+from roomprint.operations.runtime import Runtime
+from roomprint.operations.store import OpenSite
+from roomprint.operations.tokens import Grant, Role
+from roomprint_shared.wire import Name
+
+API: Final = "/api/v1"
+SITE: Final = f"{API}/sites/{{site}}"
+
+PathName = Annotated[Name, BeforeValidator(unquote)]
+PathId = Annotated[int, Path(ge=0, lt=2**31)]
+
+
+def api_router(tag: str, prefix: str = SITE) -> APIRouter:
+    return APIRouter(prefix=prefix, tags=[tag], responses=DOCUMENTED)
+
+
+@dataclass(frozen=True)
+class Caller:
+    """A request that is allowed, and the site that it is about."""
+
+    runtime: Runtime
+    grant: Grant
+    site: str
+
+    def read(self) -> AbstractContextManager[OpenSite]:
+        return self.runtime.store.read(self.site)
+
+    def edit(self) -> AbstractContextManager[OpenSite]:
+        return self.runtime.store.edit(self.site)
+
+    def record(self) -> AbstractContextManager[OpenSite]:
+        return self.runtime.store.record(self.site)
+
+    def roster(self) -> Roster:
+        return self.runtime.directory.current(self.site)
+
+
+def _at_site(*roles: Role) -> Any:
+    async def check(request: Request, site: PathName) -> Caller:
+        request.scope["grant"].require(site, *roles)
+        return Caller(request.app.state.runtime, request.scope["grant"], site)
+
+    return Depends(check)
+
+
+def _on_server(*roles: Role) -> Any:
+    async def check(request: Request) -> Runtime:
+        request.scope["grant"].require(None, *roles)
+        runtime: Runtime = request.app.state.runtime
+        return runtime
+
+    return Depends(check)
+
+
+async def _any_token(request: Request) -> Caller:
+    return Caller(request.app.state.runtime, request.scope["grant"], request.scope["grant"].site or "")
+
+
+Admin = Annotated[Caller, _at_site()]
+Reader = Annotated[Caller, _at_site("read")]
+Surveyor = Annotated[Caller, _at_site("survey")]
+# A surveyor must see the building, but not who is in it.
+PlanReader = Annotated[Caller, _at_site("read", "survey")]
+Reporter = Annotated[Caller, _at_site("monitor")]
+Member = Annotated[Caller, _at_site("read", "survey", "monitor")]
+ServerAdmin = Annotated[Runtime, _on_server()]
+ServerReader = Annotated[Runtime, _on_server("read")]
+Anyone = Annotated[Caller, Depends(_any_token)]

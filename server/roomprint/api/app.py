@@ -1,0 +1,61 @@
+"""Puts the web application together."""
+
+import pkgutil
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from importlib import import_module, metadata
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+
+from roomprint.api import errors, routes
+from roomprint.api.access import API
+from roomprint.api.gate import Gate
+from roomprint.operations.runtime import Runtime
+
+# Something that runs for as long as the server does.
+Service = Callable[[Runtime], AbstractAsyncContextManager[None]]
+
+
+def create_app(runtime: Runtime, services: Sequence[Service] = ()) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        async with AsyncExitStack() as stack:
+            for service in services:
+                await stack.enter_async_context(service(runtime))
+            yield
+
+    app: FastAPI = FastAPIOffline(
+        title="roomprint",
+        summary="Which room a Wi-Fi or BLE device is in. Times are Unix seconds, and lengths metres.",
+        version=metadata.version("roomprint"),
+        lifespan=lifespan,
+        redoc_url=None,
+        redirect_slashes=False,
+        swagger_ui_parameters={"validatorUrl": None},
+    )
+    app.state.runtime = runtime
+    app.add_middleware(Gate, directory=runtime.directory)
+    errors.install(app)
+    # Routes are tried in order, and nearly every request is a batch of readings.
+    for name in sorted(
+        (found.name for found in pkgutil.iter_modules(routes.__path__)), key="readings".__ne__
+    ):
+        app.include_router(import_module(f"{routes.__name__}.{name}").router)
+    _document_the_gate(app)
+    return app
+
+
+def _document_the_gate(app: FastAPI) -> None:
+    generate = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        description = generate()
+        description["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        for path, operations in description["paths"].items():
+            for operation in operations.values() if path.startswith(API) else ():
+                operation["security"] = [{"token": []}]
+        return description
+
+    app.openapi = openapi  # type: ignore[method-assign]

@@ -1,0 +1,1 @@
+"""One module per feature, each with an `APIRouter` named `router`."""

@@ -1,0 +1,97 @@
+from anyio import from_thread
+
+from roomprint.api.access import Admin, PathId, PathName, Reader, api_router
+from roomprint.operations import devices, expiry, locating
+from roomprint.operations.devices import DeviceChange, DeviceInfo, OptOutInfo, OptOutRequest
+from roomprint.operations.live import enrolment
+from roomprint.operations.live.enrolment import Window
+from roomprint.operations.schema import Output
+from roomprint.storage.models import Device, OptOut
+from roomprint_shared.errors import NotFoundError
+
+router = api_router("devices")
+
+
+class Devices(Output):
+    devices: list[DeviceInfo]
+
+
+class OptOuts(Output):
+    opt_outs: list[OptOutInfo]
+
+
+@router.get("/devices")
+def list_devices(caller: Reader) -> Devices:
+    """The enrolled ones."""
+    with caller.read() as site:
+        return Devices(devices=[devices.describe(row) for row in site.all(Device)])
+
+
+@router.get("/devices/{name}")
+def get_device(caller: Reader, name: PathName) -> DeviceInfo:
+    with caller.read() as site:
+        return devices.describe(site.named(Device, name))
+
+
+@router.put("/devices/{name}")
+def put_device(caller: Admin, name: PathName, change: DeviceChange) -> DeviceInfo:
+    """Enrol a device, or change the fields given."""
+    with caller.edit() as site:
+        device = devices.put(site, name, change)
+    if change.address:
+        from_thread.run(locating.stop_counting_as_stranger, caller.runtime, caller.site, change.address)
+    return device
+
+
+@router.delete("/devices/{name}", status_code=204)
+def delete_device(caller: Admin, name: PathName) -> None:
+    """With its history. Surveys made with it stay, under a neutral label."""
+    with caller.edit() as site:
+        devices.delete(site, name)
+    expiry.erase(caller.runtime.store, caller.runtime.journal, seconds=1)
+
+
+@router.get("/opt-outs")
+def list_opt_outs(caller: Admin) -> OptOuts:
+    with caller.read() as site:
+        return OptOuts(opt_outs=[OptOutInfo.model_validate(row) for row in site.all(OptOut)])
+
+
+@router.post("/opt-outs", status_code=201)
+def opt_out(caller: Admin, request: OptOutRequest) -> OptOutInfo:
+    """Drop an address at the door from now on."""
+    with caller.edit() as site:
+        listed = devices.opt_out(site, request)
+    from_thread.run(locating.stop_counting_as_stranger, caller.runtime, caller.site, request.address)
+    return listed
+
+
+@router.delete("/opt-outs/{number}", status_code=204)
+def delete_opt_out(caller: Admin, number: PathId) -> None:
+    with caller.edit() as site:
+        site.db.delete(site.numbered(OptOut, number))
+
+
+@router.post("/monitors/{name}/enrolment", status_code=201)
+def open_enrolment(caller: Admin, name: PathName) -> Window:
+    """For 60 s, hold in memory the loudest strangers that this monitor hears."""
+    with caller.edit() as site:
+        enrolment.open_window(site, name)
+    return Window(seconds_left=enrolment.WINDOW_S, candidates=[])
+
+
+@router.get("/monitors/{name}/enrolment")
+async def get_enrolment(caller: Admin, name: PathName) -> Window:
+    monitor = (await caller.runtime.directory.roster(caller.site)).monitors.get(name)
+    if monitor is None:
+        raise NotFoundError(f"site {caller.site!r} has no monitor {name!r}")
+    ends = monitor.enrolling_until or 0
+    left_s = max(0, ends - caller.runtime.store.clock())
+    candidates = await caller.runtime.candidates((monitor.id, ends)) if left_s else []
+    return Window(seconds_left=left_s, candidates=candidates)
+
+
+@router.delete("/monitors/{name}/enrolment", status_code=204)
+def close_enrolment(caller: Admin, name: PathName) -> None:
+    with caller.edit() as site:
+        enrolment.close_window(site, name)

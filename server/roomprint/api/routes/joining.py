@@ -1,0 +1,46 @@
+from fastapi import Request, Response
+from pydantic import Field
+
+from roomprint.api.access import API, Admin, Anyone, PathName, api_router
+from roomprint.api.files import download, gives
+from roomprint.operations import installer, tokens
+from roomprint.operations.schema import Output
+from roomprint_shared.wire import Joined
+
+router = api_router("installing monitors", API)
+
+
+class JoinCode(Output):
+    code: str
+    expires: float | None
+    server: str = Field(description="An address that the monitor can reach; never localhost.")
+    command: str = Field(description="To run on the monitor.")
+    warning: str | None
+
+
+@router.post("/sites/{site}/monitors/{name}/join-code", status_code=201)
+def issue_join_code(caller: Admin, name: PathName, request: Request) -> JoinCode:
+    """Creates the monitor if need be. The code works once, within a day."""
+    with caller.edit() as site:
+        code = tokens.issue_join_code(site, name)
+    server, warning = installer.reachable_url(caller.runtime.settings, str(request.base_url))
+    command = installer.command(server, code.token)
+    return JoinCode(code=code.token, expires=code.expires, server=server, command=command, warning=warning)
+
+
+@router.post("/join")
+def join(caller: Anyone, request: Request) -> Joined:
+    """With a join code as the bearer token. The monitor's earlier token stops working."""
+    return tokens.join(caller.runtime.store, caller.grant, request.scope["token"])
+
+
+@router.get("/agent/install.sh", **gives("text/x-shellscript"))
+def get_install_script(_: Anyone) -> Response:
+    return download(installer.script(), "text/x-shellscript", "install.sh")
+
+
+@router.get("/agent/package", **gives("application/zip"))
+def get_agent_package(_: Anyone) -> Response:
+    """A wheel of the agent that matches this server."""
+    name, wheel = installer.agent_wheel()
+    return download(wheel, "application/zip", name)

@@ -1,0 +1,57 @@
+from collections.abc import Sequence
+
+from roomprint.api.access import Admin, Caller, PathName, PlanReader, api_router
+from roomprint.operations import modes, monitors, self_surveys
+from roomprint.operations.modes import ModeChange
+from roomprint.operations.monitors import MonitorChange, MonitorInfo
+from roomprint.operations.schema import Output
+from roomprint.storage.models import Monitor
+
+router = api_router("monitors")
+
+
+class Monitors(Output):
+    monitors: list[MonitorInfo]
+
+
+class Switched(Output):
+    monitors: list[str]
+
+
+def _described(caller: Caller, name: str | None = None) -> Sequence[MonitorInfo]:
+    roster = caller.roster()
+    with caller.read() as site:
+        findings, contacts = self_surveys.standing_findings(site), caller.runtime.door.contacts
+        rows = site.all(Monitor) if name is None else [site.named(Monitor, name)]
+        return [monitors.describe(row, roster, contacts, findings, site.now) for row in rows]
+
+
+@router.get("/monitors")
+def list_monitors(caller: PlanReader) -> Monitors:
+    return Monitors(monitors=list(_described(caller)))
+
+
+@router.get("/monitors/{name}")
+def get_monitor(caller: PlanReader, name: PathName) -> MonitorInfo:
+    return _described(caller, name)[0]
+
+
+@router.put("/monitors/{name}")
+def put_monitor(caller: Admin, name: PathName, change: MonitorChange) -> MonitorInfo:
+    """Create a monitor, or change the fields given."""
+    with caller.edit() as site:
+        monitors.put(site, name, change)
+    return _described(caller, name)[0]
+
+
+@router.delete("/monitors/{name}", status_code=204)
+def delete_monitor(caller: Admin, name: PathName) -> None:
+    with caller.edit() as site:
+        monitors.delete(site, name)
+
+
+@router.put("/mode")
+def put_mode(caller: Admin, change: ModeChange) -> Switched:
+    """Switch the site, a floor or one monitor between capture, beacon and idle."""
+    with caller.edit() as site:
+        return Switched(monitors=modes.switch(site, change))

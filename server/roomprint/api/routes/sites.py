@@ -1,0 +1,61 @@
+from roomprint.api.access import API, Admin, Anyone, Member, PlanReader, api_router
+from roomprint.operations import sites
+from roomprint.operations.schema import Output
+from roomprint.operations.site_settings import SiteSettings
+from roomprint.operations.sites import SiteInfo
+from roomprint.operations.tokens import Role
+
+router = api_router("sites", API)
+
+
+class Sites(Output):
+    sites: list[str]
+
+
+class Whoami(Output):
+    role: Role
+    site: str | None
+    monitor: str | None
+    time: float
+
+
+@router.get("/whoami")
+async def whoami(caller: Anyone) -> Whoami:
+    """What this token is. With no `site`, it is for every site."""
+    return Whoami(**vars(caller.grant), time=caller.runtime.store.clock())
+
+
+@router.get("/sites")
+def list_sites(caller: Anyone) -> Sites:
+    """Those that this token is for."""
+    return Sites(sites=[caller.site] if caller.site else sites.names(caller.runtime.store))
+
+
+@router.put("/sites/{site}")
+def put_site(caller: Admin, settings: SiteSettings | None = None) -> SiteInfo:
+    """Create a site, or change the settings given. `{}` is enough."""
+    if caller.grant.site is None:
+        sites.ensure(caller.runtime.store, caller.site)
+    with caller.edit() as site:
+        sites.configure(site, settings or SiteSettings())
+        return sites.describe(site)
+
+
+@router.get("/sites/{site}")
+def get_site(caller: PlanReader) -> SiteInfo:
+    with caller.read() as site:
+        return sites.describe(site)
+
+
+@router.delete("/sites/{site}", status_code=204)
+def delete_site(caller: Admin) -> None:
+    """With everything in it."""
+    with caller.edit() as site:
+        sites.delete(site)
+
+
+@router.get("/sites/{site}/whoami")
+async def whoami_at_site(caller: Member) -> Whoami:
+    """Also checks that the site exists, and that the token is for it."""
+    await caller.runtime.directory.roster(caller.site)
+    return Whoami(**vars(caller.grant) | {"site": caller.site}, time=caller.runtime.store.clock())

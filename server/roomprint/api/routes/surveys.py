@@ -1,0 +1,68 @@
+from typing import Literal
+
+from fastapi import Response
+
+from roomprint.api.access import Admin, PathId, PlanReader, Reader, Surveyor, api_router
+from roomprint.api.files import Upload, download, gives, takes
+from roomprint.operations import surveys
+from roomprint.operations.schema import Output
+from roomprint.operations.surveys import SurveyChange, SurveyInfo, Table
+from roomprint.storage.models import Survey
+from roomprint.tables import survey_csv
+from roomprint_shared.wire import Radio, Text
+
+router = api_router("surveys")
+
+_XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+_KIND_OF_MAGIC = {b"PK\x03": (_XLSX, "xlsx"), b"\x1f\x8b\x08": ("application/gzip", "csv.gz")}
+_MEDIA_TYPES = ("text/csv", _XLSX, "application/gzip")
+
+
+class Surveys(Output):
+    surveys: list[SurveyInfo]
+
+
+@router.post("/surveys", status_code=201, openapi_extra=takes(*_MEDIA_TYPES))
+def post_survey(caller: Surveyor, radio: Radio, table: Upload, name: Text = "") -> SurveyInfo:
+    """Store a survey table, and the zones and monitors that it names. Its map is built in the background."""
+    parsed = Table.parse(table, list(caller.roster().monitors))
+    with caller.edit() as site:
+        return surveys.describe(surveys.add(site, radio, parsed, name=name))
+
+
+@router.get("/surveys")
+def list_surveys(caller: PlanReader) -> Surveys:
+    with caller.read() as site:
+        return Surveys(surveys=[surveys.describe(row) for row in site.all(Survey)])
+
+
+@router.get("/surveys/{number}")
+def get_survey(caller: PlanReader, number: PathId) -> SurveyInfo:
+    with caller.read() as site:
+        return surveys.describe(site.numbered(Survey, number))
+
+
+@router.get("/surveys/{number}/table", **gives(*_MEDIA_TYPES))
+def export_survey(
+    caller: Reader, number: PathId, form: Literal["original", "clean"] = "original"
+) -> Response:
+    """`original`: the file as it came. `clean`: a CSV under today's names, safe to open in a spreadsheet."""
+    with caller.read() as site:
+        row = site.numbered(Survey, number)
+        table = row.original if form == "original" else survey_csv(surveys.rows_of(row)).encode()
+    media_type, suffix = _KIND_OF_MAGIC.get(table[:3], ("text/csv", "csv"))
+    return download(table, media_type, f"survey-{number}.{suffix}")
+
+
+@router.patch("/surveys/{number}")
+def change_survey(caller: Admin, number: PathId, change: SurveyChange) -> SurveyInfo:
+    """Name it, set it aside, or leave rows out of maps. The rows themselves stay as they are."""
+    with caller.edit() as site:
+        return surveys.change(site, number, change)
+
+
+@router.delete("/surveys/{number}", status_code=204)
+def delete_survey(caller: Admin, number: PathId) -> None:
+    """For good. Map versions that were built from it can still be restored."""
+    with caller.edit() as site:
+        surveys.delete(site, number)

@@ -1,0 +1,48 @@
+from roomprint.api.access import API, Admin, PathId, ServerAdmin, api_router
+from roomprint.operations import tokens
+from roomprint.operations.schema import Output
+from roomprint.operations.tokens import NewToken, TokenInfo, TokenRequest
+
+router = api_router("tokens", API)
+
+
+class Tokens(Output):
+    tokens: list[TokenInfo]
+
+
+@router.post("/sites/{site}/tokens", status_code=201)
+def issue_site_token(caller: Admin, request: TokenRequest) -> NewToken:
+    """A token for this site alone."""
+    with caller.edit() as site:
+        return tokens.issue_for_site(site, request)
+
+
+@router.get("/sites/{site}/tokens")
+def list_site_tokens(caller: Admin) -> Tokens:
+    with caller.read() as site:
+        return Tokens(tokens=tokens.listed(site.db, site.row.id))
+
+
+@router.delete("/sites/{site}/tokens/{number}", status_code=204)
+def revoke_site_token(caller: Admin, number: PathId) -> None:
+    with caller.edit() as site:
+        tokens.revoke(site.db, site.row.id, number)
+
+
+@router.post("/tokens", status_code=201)
+def issue_server_token(runtime: ServerAdmin, request: TokenRequest) -> NewToken:
+    """A token for every site."""
+    with runtime.store.edit_server() as db:
+        return tokens.issue(db, runtime.store.clock(), request)
+
+
+@router.get("/tokens")
+def list_server_tokens(runtime: ServerAdmin) -> Tokens:
+    with runtime.store.database.reading() as db:
+        return Tokens(tokens=tokens.listed(db, None))
+
+
+@router.delete("/tokens/{number}", status_code=204)
+def revoke_server_token(runtime: ServerAdmin, number: PathId) -> None:
+    with runtime.store.edit_server() as db:
+        tokens.revoke(db, None, number)

@@ -1,0 +1,105 @@
+from typing import Literal
+
+from roomprint.api.access import Admin, Caller, PathId, PathName, PlanReader, Surveyor, api_router
+from roomprint.operations import gains, self_surveys, walks
+from roomprint.operations.jobs import JobInfo
+from roomprint.operations.schema import Output
+from roomprint.operations.self_surveys import SelfSurveyInfo, SelfSurveyStart
+from roomprint.storage import models
+from roomprint_shared.walks import Mark, Scans, Walk, WalkStart
+
+router = api_router("surveying")
+
+
+class Walks(Output):
+    walks: list[Walk]
+
+
+class SelfSurveys(Output):
+    self_surveys: list[SelfSurveyInfo]
+
+
+def _described(caller: Caller, number: int) -> Walk:
+    roster = caller.roster()
+    with caller.read() as site:
+        return walks.describe(site, site.numbered(models.Walk, number), roster)
+
+
+@router.post("/walks", status_code=201)
+def start_walk(caller: Surveyor, request: WalkStart) -> Walk:
+    """Begin recording a survey. Monitors beacon, unless a device is carried."""
+    with caller.edit() as site:
+        walk = walks.start(site, request)
+    return _described(caller, walk.id)
+
+
+@router.get("/walks")
+def list_walks(caller: Surveyor, state: Literal["open", "finished"] = "open") -> Walks:
+    roster = caller.roster()
+    with caller.read() as site:
+        rows = site.all(models.Walk, models.Walk.open == (state == "open"))
+        return Walks(walks=[walks.describe(site, walk, roster) for walk in rows])
+
+
+@router.get("/walks/{number}")
+def get_walk(caller: Surveyor, number: PathId) -> Walk:
+    """With the beacons' identities, what is being heard, and the coverage so far."""
+    return _described(caller, number)
+
+
+@router.post("/walks/{number}/marks")
+def add_mark(caller: Surveyor, number: PathId, mark: Mark) -> Walk:
+    with caller.record() as site:
+        walks.mark(site, number, mark)
+    return _described(caller, number)
+
+
+@router.delete("/walks/{number}/marks/{mark}")
+def take_back_mark(caller: Surveyor, number: PathId, mark: PathName) -> Walk:
+    """What was recorded under it is left out of the survey."""
+    with caller.record() as site:
+        walks.take_back(site, number, mark)
+    return _described(caller, number)
+
+
+@router.post("/walks/{number}/scans")
+def add_scans(caller: Surveyor, number: PathId, scans: Scans) -> Walk:
+    with caller.record() as site:
+        walks.add_scans(site, number, scans)
+    return _described(caller, number)
+
+
+@router.post("/walks/{number}/finish")
+def finish_walk(caller: Surveyor, number: PathId) -> Walk:
+    """Store it as a survey and build the map. Monitors go back to capturing."""
+    with caller.edit() as site:
+        walks.finish(site, number)
+    return _described(caller, number)
+
+
+@router.post("/walks/{number}/gains", status_code=202)
+def learn_gains(caller: Admin, number: PathId) -> JobInfo:
+    """End a carried device's walk by learning the monitors' gains from it, instead of storing a survey."""
+    with caller.edit() as site:
+        return JobInfo.model_validate(gains.ask(site, number))
+
+
+@router.delete("/walks/{number}", status_code=204)
+def discard_walk(caller: Surveyor, number: PathId) -> None:
+    with caller.edit() as site:
+        walks.discard(site, number)
+
+
+@router.post("/self-survey", status_code=202)
+def start_self_survey(caller: Surveyor, request: SelfSurveyStart) -> SelfSurveyInfo:
+    """Monitors take turns to beacon. It gives a first map and their gains, or finds one moved or deaf."""
+    caller.runtime.recorder.write_contacts([caller.roster()], caller.runtime.door.contacts)
+    with caller.edit() as site:
+        return self_surveys.describe(self_surveys.start(site, request.radio))
+
+
+@router.get("/self-survey")
+def list_self_surveys(caller: PlanReader) -> SelfSurveys:
+    """The oldest first."""
+    with caller.read() as site:
+        return SelfSurveys(self_surveys=[self_surveys.describe(row) for row in site.all(models.SelfSurvey)])

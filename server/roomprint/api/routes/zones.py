@@ -1,0 +1,43 @@
+from roomprint.api.access import Admin, PathName, PlanReader, api_router
+from roomprint.operations import zones
+from roomprint.operations.schema import Output
+from roomprint.operations.zones import Merge, ZoneChange, ZoneInfo
+from roomprint.storage.models import Zone
+
+router = api_router("zones")
+
+
+class Zones(Output):
+    zones: list[ZoneInfo]
+
+
+@router.get("/zones")
+def list_zones(caller: PlanReader) -> Zones:
+    with caller.read() as site:
+        return Zones(zones=zones.listed(site))
+
+
+@router.get("/zones/{name}")
+def get_zone(caller: PlanReader, name: PathName) -> ZoneInfo:
+    with caller.read() as site:
+        return ZoneInfo.model_validate(site.named(Zone, name))
+
+
+@router.put("/zones/{name}")
+def put_zone(caller: Admin, name: PathName, change: ZoneChange) -> ZoneInfo:
+    """Create a zone, or change the fields given. The map is built again."""
+    with caller.edit() as site:
+        return zones.put(site, name, change)
+
+
+@router.post("/zones/{name}/merge")
+def merge_zones(caller: Admin, name: PathName, request: Merge) -> ZoneInfo:
+    """Make other zones part of this one, which may be new."""
+    with caller.edit() as site:
+        return zones.merge(site, name, request)
+
+
+@router.delete("/zones/{name}", status_code=204)
+def delete_zone(caller: Admin, name: PathName) -> None:
+    with caller.edit() as site:
+        zones.delete(site, name)

@@ -1,0 +1,44 @@
+"""`roomprint serve` and `roomprint admin-token`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer()
+
+Data = Annotated[
+    Path, typer.Option(envvar="ROOMPRINT_DATA", file_okay=False, help="The folder for the database and keys.")
+]
+DEFAULT_DATA = Path("roomprint-data")
+
+
+@app.command()
+def serve(
+    data: Data = DEFAULT_DATA,
+    port: Annotated[int, typer.Option(envvar="ROOMPRINT_PORT", min=0, max=65_535)] = 8000,
+    host: Annotated[
+        str, typer.Option(envvar="ROOMPRINT_HOST", help="0.0.0.0 lets monitors in.")
+    ] = "127.0.0.1",
+    tls_cert: Annotated[Path | None, typer.Option(exists=True, help="Serve HTTPS with this chain.")] = None,
+    tls_key: Annotated[Path | None, typer.Option(exists=True, help="The chain's private key.")] = None,
+) -> None:
+    """Run the server. ROOMPRINT_ADMIN_TOKEN sets the admin token, and ROOMPRINT_DATABASE_URL PostgreSQL."""
+    from roomprint.cli.serving import run
+    from roomprint.operations.settings import Settings
+
+    run(Settings.of(data=data, host=host), port, tls_cert, tls_key)
+
+
+@app.command()
+def admin_token(data: Data = DEFAULT_DATA) -> None:
+    """Print a new admin token, for when the first is lost. Run it where the server runs."""
+    import time
+
+    from roomprint.operations import tokens
+    from roomprint.operations.runtime import open_existing_database
+    from roomprint.operations.settings import Settings
+
+    with open_existing_database(Settings.of(data=data)).writing() as db:
+        issued = tokens.issue(db, time.time(), tokens.TokenRequest(role="admin", label="command line"))
+    print(issued.token)

@@ -1,0 +1,62 @@
+"""Running the web application in this process."""
+
+import gc
+import logging
+import socket
+import sys
+from pathlib import Path
+from typing import Final
+
+import uvicorn
+from threadpoolctl import threadpool_limits
+
+from roomprint.api.app import Service, create_app
+from roomprint.operations import tokens
+from roomprint.operations.runtime import Runtime
+from roomprint.operations.settings import Settings
+from roomprint_shared.errors import ConflictError
+
+log = logging.getLogger(__name__)
+
+# The trackers' thread gives up the interpreter at every array operation. With Python's usual 5 ms it would
+# wait that long to get it back each time while the web server is busy.
+SWITCH_INTERVAL_S: Final = 0.0005
+# Longer than the slowest monitor's cadence, so that it keeps its connection.
+KEEP_ALIVE_S: Final = 75
+
+
+def run(settings: Settings, port: int, tls_cert: Path | None = None, tls_key: Path | None = None) -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING, force=True)
+    logging.getLogger("roomprint").setLevel(logging.INFO)
+    listener = _listen(settings.host, port)
+    runtime = Runtime(settings)
+    services: list[Service] = [lambda runtime: runtime.running()]
+    config = uvicorn.Config(
+        create_app(runtime, services),
+        log_config=None,
+        access_log=False,  # paths hold names, and for FIND3's scanners a token
+        server_header=False,
+        timeout_keep_alive=KEEP_ALIVE_S,
+        timeout_graceful_shutdown=3,
+        ssl_certfile=tls_cert,
+        ssl_keyfile=tls_key,
+    )
+    if settings.admin_token is None and (token := tokens.first_admin_token(runtime.store)):
+        print(f"The admin token, shown only this once: {token}", flush=True)
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    log.info("serving on %s://%s:%d", "https" if tls_cert else "http", host, listener.getsockname()[1])
+    sys.setswitchinterval(SWITCH_INTERVAL_S)
+    threadpool_limits(1)  # a tick's matrices are small, and idle BLAS threads spin
+    gc.freeze()  # or each full collection would walk every imported library, and stall requests meanwhile
+    uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    """Before anything else, so that a start that must fail shows no admin token and migrates nothing."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2_048)
+    except OSError as error:
+        raise ConflictError(f"cannot listen on {host}, port {port}: {error.strerror}") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -1,0 +1,1 @@
+"""From a batch at the door to estimates, counts and events."""

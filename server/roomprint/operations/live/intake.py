@@ -1,0 +1,58 @@
+"""Acknowledging batches only once they are in the journal, at the cost of one commit for many."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Final
+
+from roomprint.storage.journal import Entry, Journal
+from roomprint_shared.errors import OverloadedError
+
+# Several seconds of the most that one process can take, and some tens of megabytes.
+MAX_WAITING_READINGS: Final = 250_000
+
+
+class Intake:
+    """While one group of batches is being written, the next one gathers. Used from the event loop only."""
+
+    def __init__(
+        self, journal: Journal, deliver: Callable[[Entry], None], backlog: Callable[[], int]
+    ) -> None:
+        """`deliver` passes an entry on, and `backlog` says how many readings are still waiting there."""
+        self._journal, self._deliver, self._backlog = journal, deliver, backlog
+        self._group: list[tuple[Entry, asyncio.Future[bool]]] = []
+        self._waiting = 0
+        self._writer: asyncio.Task[None] | None = None
+
+    async def submit(self, entry: Entry) -> bool:
+        if not entry.readings:  # a heartbeat leaves nothing to keep, and is harmless twice
+            self._deliver(entry)
+            return True
+        if self._waiting + self._backlog() > MAX_WAITING_READINGS:
+            raise OverloadedError(
+                "the server has more readings than it can place; send this batch again soon"
+            )
+        stored = asyncio.get_running_loop().create_future()
+        self._group.append((entry, stored))
+        self._waiting += len(entry.readings)
+        if self._writer is None or self._writer.done():
+            self._writer = asyncio.create_task(self._write())
+        # A client that hangs up must not cancel what the writer is about to answer.
+        return bool(await asyncio.shield(stored))
+
+    async def _write(self) -> None:
+        while self._group:
+            group, self._group = self._group, []
+            entries = [entry for entry, _ in group]
+            count = sum(len(entry.readings) for entry in entries)
+            try:
+                fresh = await asyncio.to_thread(self._journal.append, entries)
+            except Exception as error:  # noqa: BLE001 - each waiting request raises it
+                for _, stored in group:
+                    stored.set_exception(error)
+            else:
+                for (entry, stored), is_new in zip(group, fresh, strict=True):
+                    if not is_new:
+                        entry.readings, entry.links = [], []  # it still shows that the monitor is there
+                    self._deliver(entry)
+                    stored.set_result(is_new)
+            self._waiting -= count

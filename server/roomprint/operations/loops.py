@@ -1,0 +1,47 @@
+"""Background work that repeats, and carries on whatever one round runs into."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from roomprint_shared.errors import RoomprintError
+
+log = logging.getLogger(__name__)
+
+
+class Loop:
+    def __init__(self, name: str, period_s: float, work: Callable[[], None]) -> None:
+        self.work = work
+        self._name, self._period_s = name, period_s
+        self._woken = threading.Event()
+        self._stopped = False
+        self._thread = threading.Thread(target=self._run, name=name, daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def wake(self) -> None:
+        """Have the next round start now."""
+        self._woken.set()
+
+    def stop(self) -> None:
+        self._stopped = True
+        self.wake()
+        self._thread.join(timeout=10)
+
+    def _run(self) -> None:
+        complaint = ""
+        while not self._stopped:
+            began = time.monotonic()
+            self._woken.clear()
+            try:
+                self.work()
+                complaint = ""
+            except RoomprintError as error:
+                if str(error) != complaint and not self._stopped:  # an outage is one line, not one a second
+                    log.warning("%s is waiting: %s", self._name, complaint := str(error))
+            except Exception:
+                log.exception("%s failed, and will be tried again", self._name)
+            if not self._stopped:
+                self._woken.wait(max(0, self._period_s - (time.monotonic() - began)))

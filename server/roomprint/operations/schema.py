@@ -1,0 +1,28 @@
+"""What the operations' inputs and outputs have in common."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Id = Annotated[int, Field(ge=0, lt=2**31)]
+Cursor = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+class Input(BaseModel):
+    """A misspelt field is an error, not a setting that silently does nothing."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    def given(self) -> dict[str, Any]:
+        """The fields that the caller set. The others keep their stored values."""
+        return self.model_dump(exclude_unset=True, mode="json")
+
+
+class Output(BaseModel):
+    model_config = ConfigDict(from_attributes=True, json_schema_serialization_defaults_required=True)
+
+
+def next_cursor(page: Sequence[Any], limit: int) -> int | None:
+    """Where the next page starts, unless this one was not full."""
+    return int(page[-1].id) if len(page) == limit else None

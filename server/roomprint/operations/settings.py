@@ -1,0 +1,31 @@
+"""How a server is set up: from ROOMPRINT_* environment variables, or the command line."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import HttpUrl, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from roomprint_shared.errors import BadInputError
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="ROOMPRINT_", env_ignore_empty=True, str_strip_whitespace=True
+    )
+
+    data: Path = Path("roomprint-data")
+    host: str = "127.0.0.1"
+    database_url: SecretStr | None = None
+    admin_token: SecretStr | None = None
+    public_url: HttpUrl | None = None  # by which monitors reach the server
+    nats_url: SecretStr | None = None
+
+    @classmethod
+    def of(cls, **given: Any) -> Self:
+        """The settings given, and the rest from the environment."""
+        try:
+            return cls(**given)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise BadInputError(f"ROOMPRINT_{str(problem['loc'][0]).upper()}: {problem['msg']}") from None

@@ -1,0 +1,139 @@
+"""A site, opened for reading or for one all-or-nothing change."""
+
+import itertools
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from sqlalchemy import Select, func, select
+from sqlalchemy.orm import Session
+
+from roomprint.storage.database import Database
+from roomprint.storage.models import Named, OfSite, Site
+from roomprint_shared.errors import ConflictError, NotFoundError, TooLargeError
+
+Clock = Callable[[], float]
+Row = TypeVar("Row", bound=OfSite)
+NamedRow = TypeVar("NamedRow", bound=Named)
+
+
+@dataclass
+class OpenSite:
+    """One site's rows within one transaction. Every lookup is confined to the site."""
+
+    db: Session
+    row: Site
+    now: float
+
+    def select(self, table: type[Row], *conditions: Any) -> Select[Row]:
+        return select(table).where(table.site_id == self.row.id, *conditions)
+
+    def all(self, table: type[Row], *conditions: Any) -> Sequence[Row]:
+        order = table.name if issubclass(table, Named) else table.id
+        return self.db.scalars(self.select(table, *conditions).order_by(order)).all()
+
+    def last(self, table: type[Row], *conditions: Any) -> Row | None:
+        return self.db.scalar(self.select(table, *conditions).order_by(table.id.desc()).limit(1))
+
+    def count(self, table: type[Row], *conditions: Any) -> int:
+        query = select(func.count()).select_from(table).where(table.site_id == self.row.id, *conditions)
+        return self.db.execute(query).scalar_one()
+
+    def find(self, table: type[NamedRow], name: str) -> NamedRow | None:
+        return self.last(table, table.name == name)
+
+    def named(self, table: type[NamedRow], name: str) -> NamedRow:
+        return self._found(self.find(table, name), table, repr(name))
+
+    def numbered(self, table: type[Row], number: int) -> Row:
+        return self._found(self.last(table, table.id == number), table, str(number))
+
+    def add(self, row: Row, *, limit: int | None = None) -> Row:
+        if limit is not None and self.count(type(row)) >= limit:
+            raise TooLargeError(f"a site has at most {limit:,} {_noun(type(row))}s")
+        row.site_id = self.row.id
+        self.db.add(row)
+        self.db.flush()
+        return row
+
+    def ensure(self, table: type[NamedRow], name: str, *, limit: int) -> NamedRow:
+        """The row of this name, made if need be."""
+        return self.find(table, name) or self.add(table(name=name), limit=limit)
+
+    def rename(self, row: Named, name: str) -> None:
+        if self.find(type(row), name):
+            raise ConflictError(f"there is already a {_noun(type(row))} {name!r}")
+        row.name = name
+
+    def reconfigured(self) -> None:
+        """Have the door and the trackers read this site again once the change is committed."""
+        self.row.revision += 1
+
+    def _found(self, row: Row | None, table: type[Row], which: str) -> Row:
+        if row is None:
+            raise NotFoundError(f"site {self.row.name!r} has no {_noun(table)} {which}")
+        return row
+
+
+class Store:
+    def __init__(self, database: Database, clock: Clock = time.time) -> None:
+        self.database = database
+        self.clock = clock
+        # Changes whenever this process has committed something that its caches may hold.
+        self.generation = 0
+        self._generations = itertools.count(1)
+        self.on_change: Callable[[], None] = lambda: None
+
+    @contextmanager
+    def read(self, site: str) -> Iterator[OpenSite]:
+        with self.database.reading() as db:
+            yield self._open(db, select(Site), site)
+
+    @contextmanager
+    def edit(self, site: str) -> Iterator[OpenSite]:
+        """For a change to how the site is set up."""
+        with self.record(site) as opened:
+            opened.reconfigured()
+            yield opened
+
+    @contextmanager
+    def record(self, site: str) -> Iterator[OpenSite]:
+        """For writing down what happened. A site's writers take turns, so its ids commit in order."""
+        with self.database.writing() as db:
+            opened = self._open(db, select(Site).with_for_update(key_share=True), site)
+            revision = opened.row.revision
+            yield opened
+        if opened.row.revision != revision:
+            self._changed()
+
+    @contextmanager
+    def edit_server(self) -> Iterator[Session]:
+        """For a change to which sites and tokens there are."""
+        with self.database.writing() as db:
+            yield db
+        self._changed()
+
+    def has_site(self, site_id: int) -> bool:
+        with self.database.reading() as db:
+            return db.get(Site, site_id) is not None
+
+    def _open(self, db: Session, query: Select[Site], name: str) -> OpenSite:
+        row = db.scalar(query.where(Site.name == name))
+        if row is None:
+            raise no_site(name)
+        return OpenSite(db, row, self.clock())
+
+    def _changed(self) -> None:
+        self.generation = next(self._generations)
+        self.on_change()
+
+
+def no_site(name: str) -> NotFoundError:
+    return NotFoundError(f"there is no site {name!r}; a PUT of {{}} to its address creates it")
+
+
+def _noun(table: type) -> str:
+    return re.sub("(?<=.)([A-Z])", r"-\1", table.__name__).lower()

@@ -1,0 +1,141 @@
+"""Opening the database, bringing its schema up to date, and transactions."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any, Final, Literal
+
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
+from sqlalchemy.orm import Session
+
+from roomprint_shared.errors import BadInputError, ConflictError, UnavailableError
+
+DATABASE_FILE: Final = "roomprint.db"
+# Longer than the slowest honest write, which is storing a campus's map on an SD card.
+LOCK_TIMEOUT_S: Final = 30
+# A database that does not answer in this time is down, and the caller should hear so.
+CONNECT_TIMEOUT_S: Final = 5
+_MIGRATION_LOCK: Final = int.from_bytes(b"roomprnt")
+
+
+class Database:
+    """One SQLite file or one PostgreSQL database."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.is_sqlite = engine.dialect.name == "sqlite"
+        # SQLite's writers would poll for the file; a lock lets them queue for it instead.
+        self._turn: AbstractContextManager[Any] = threading.RLock() if self.is_sqlite else nullcontext()
+        self._writer = engine.execution_options(writes=True)
+
+    @classmethod
+    def in_file(cls, path: Path, *, survives: Literal["power loss", "a killed process"]) -> "Database":
+        path.touch(mode=0o600)
+        engine = create_engine(
+            URL.create("sqlite", database=str(path)),
+            connect_args={"timeout": LOCK_TIMEOUT_S, "isolation_level": None},
+            hide_parameters=True,
+            max_overflow=-1,
+        )
+
+        @event.listens_for(engine, "connect")
+        def configure(connection: sqlite3.Connection, _: object) -> None:
+            connection.executescript(f"""
+                PRAGMA journal_mode = WAL;
+                PRAGMA synchronous = {"FULL" if survives == "power loss" else "NORMAL"};
+                PRAGMA foreign_keys = ON;
+                PRAGMA secure_delete = ON;
+            """)
+
+        @event.listens_for(engine, "begin")
+        def begin(connection: Connection) -> None:
+            # Our own BEGIN makes schema changes transactional, and spares a writer a failed lock upgrade.
+            writes = connection.get_execution_options().get("writes")
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+
+        return cls(engine)
+
+    @classmethod
+    def at_url(cls, url: str) -> "Database":
+        try:
+            parsed = make_url(url)
+        except (ArgumentError, ValueError):
+            parsed = None
+        if parsed is None or parsed.get_backend_name() not in ("postgresql", "postgres"):
+            raise BadInputError("the database URL must look like postgresql://user:password@host/database")
+        engine = create_engine(
+            parsed.set(drivername="postgresql+psycopg"),
+            connect_args={"connect_timeout": CONNECT_TIMEOUT_S},
+            hide_parameters=True,
+            pool_pre_ping=True,
+            max_overflow=20,
+        )
+        return cls(engine)
+
+    @contextmanager
+    def reading(self) -> Iterator[Session]:
+        with _outages_named(), Session(self.engine) as session:
+            yield session
+
+    @contextmanager
+    def writing(self) -> Iterator[Session]:
+        """A transaction that commits if the block ends well."""
+        with (
+            _outages_named(),
+            self._turn,
+            Session(self._writer, expire_on_commit=False) as session,
+            session.begin(),
+        ):
+            yield session
+
+    def insert(self, table: Any) -> sqlite.Insert | postgresql.Insert:
+        """An insert that can say what to do on a conflict."""
+        return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
+
+    def lock_schema(self, session: Session) -> None:
+        """Keep other processes from changing tables until this transaction ends."""
+        if not self.is_sqlite:
+            session.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+
+    def migrate(self) -> None:
+        """Bring the schema up to date in one transaction, so that a failure changes nothing."""
+        config = Config()
+        config.set_main_option("script_location", "roomprint.storage:migrations")
+        with self.writing() as session:
+            self.lock_schema(session)
+            config.attributes["connection"] = session.connection()
+            try:
+                command.upgrade(config, "head")
+            except CommandError as error:
+                raise ConflictError(f"a newer roomprint wrote this database; upgrade it ({error})") from error
+
+    def scrub(self) -> None:
+        """Empty SQLite's log, which still holds the pages of deleted rows."""
+        if self.is_sqlite:
+            with _outages_named(), self._turn, self.engine.connect() as connection:
+                raw = connection.connection.cursor()
+                # A long reader, such as a backup, must not hold up writers: the next scrub will do it.
+                raw.execute("PRAGMA busy_timeout = 200")
+                raw.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                raw.execute(f"PRAGMA busy_timeout = {LOCK_TIMEOUT_S * 1000}")
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+@contextmanager
+def _outages_named() -> Iterator[None]:
+    """A full disk or a database that is away is no fault of the request, which may be sent again."""
+    try:
+        yield
+    except (OperationalError, InterfaceError, PoolTimeoutError, sqlite3.OperationalError) as error:
+        cause = error.orig if isinstance(error, DBAPIError) else error
+        raise UnavailableError(f"the database cannot be used: {str(cause).splitlines()[0]}") from error

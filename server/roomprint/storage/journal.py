@@ -1,0 +1,185 @@
+"""The journal: acknowledged readings, as whole batches in time segments that are cheap to drop.
+
+A segment is a table, named for its site, whose readings it holds and when it starts. Strangers and enrolled
+devices are kept for different times, so each batch is split between two segments. Only pseudonyms and
+device ids arrive here, never addresses.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, Final, Literal, NamedTuple, cast
+
+from pydantic_core import from_json, to_json
+from sqlalchemy import Column, Double, LargeBinary, MetaData, String, Table, delete, inspect, select, update
+from sqlalchemy.orm import Session
+
+from roomprint.storage.database import Database
+from roomprint.storage.models import BigId
+from roomprint_shared.wire import Radio
+
+JOURNAL_FILE: Final = "journal.db"
+BATCH_IDS_KEPT_S: Final = 24 * 3600
+# Small against the default retention (an hour, a week), yet few enough tables to list quickly.
+Whose = Literal["strangers", "enrolled"]
+SEGMENT_S: Final[dict[Whose, int]] = {"strangers": 300, "enrolled": 6 * 3600}
+# Rows per transaction in long chores: ingest waits for each, for some tens of milliseconds.
+CHUNK: Final = 2_000
+ENROLLED_PREFIX: Final = "e"
+
+_SEGMENT_NAME = re.compile(r"journal1_(\d+)_(strangers|enrolled)_(\d+)")
+_BATCH_IDS = Table(
+    "journal1_batch_ids",
+    MetaData(),
+    Column("digest", LargeBinary, primary_key=True),
+    Column("time", Double, nullable=False, index=True),
+    sqlite_with_rowid=False,
+)
+
+
+@dataclass(slots=True)
+class Entry:
+    """A batch after the door: stamped once, and with no address left in it."""
+
+    site: int
+    monitor: str  # "" in an entry that only retires pseudonyms
+    radio: Radio
+    time: float
+    digest: bytes = b""  # of the batch's id
+    # A reading is (device, dBm, seconds before `time`, channel or 0).
+    readings: list[tuple[str, float, float, int]] = field(default_factory=list)
+    # The rest is for the tracker alone, and is not stored.
+    listening: bool = True
+    censored: bool = False
+    cadence_s: float | None = None
+    retired: list[str] = field(default_factory=list)  # pseudonyms that now go by another name
+    links: list[tuple[str, float]] = field(default_factory=list)  # other monitors heard, with their dBm
+
+
+class Segment(NamedTuple):
+    site: int
+    whose: Whose
+    start: int
+
+    @property
+    def end(self) -> int:
+        return self.start + SEGMENT_S[self.whose]
+
+
+@lru_cache(maxsize=256)
+def _table(segment: Segment) -> Table:
+    return Table(
+        f"journal1_{segment.site}_{segment.whose}_{segment.start}",
+        MetaData(),
+        Column("id", BigId, primary_key=True),
+        Column("time", Double, nullable=False),
+        Column("monitor", String, nullable=False),
+        Column("radio", String, nullable=False),
+        Column("readings", LargeBinary, nullable=False),
+    )
+
+
+class Journal:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self._made: set[Segment] = set()
+        self._claim = database.insert(_BATCH_IDS).on_conflict_do_nothing().returning(_BATCH_IDS.c.digest)
+        self._make(_BATCH_IDS)
+
+    def append(self, entries: Sequence[Entry]) -> list[bool]:
+        """Store many batches in one transaction. Says of each whether it is new."""
+        parts = [_parts(entry) for entry in entries]
+        for segment in {segment for part in parts for segment in part} - self._made:
+            self._make(_table(segment))
+            self._made.add(segment)
+        # In order, so that two processes with the same ids cannot deadlock.
+        times = sorted({entry.digest: entry.time for entry in entries}.items())
+        rows = defaultdict(list)
+        fresh = []
+        with self.database.writing() as session:
+            connection = session.connection()
+            unseen = set(connection.scalars(self._claim, [{"digest": d, "time": t} for d, t in times]))
+            for entry, part in zip(entries, parts, strict=True):
+                fresh.append(entry.digest in unseen)
+                if fresh[-1]:
+                    unseen.remove(entry.digest)
+                    for segment, row in part.items():
+                        rows[segment].append(row)
+            for segment, new_rows in rows.items():
+                connection.execute(_table(segment).insert(), new_rows)
+        return fresh
+
+    def read(self, site: int, whose: Whose, since: float, until: float) -> Iterator[Entry]:
+        """The entries that arrived in a span of time, oldest first."""
+        for segment in self.segments():
+            if segment[:2] == (site, whose) and segment.end > since and segment.start <= until:
+                table, after = _table(segment), 0
+                while rows := self._chunk(table, after, table.c.time.between(since, until)):
+                    after = rows[-1].id
+                    for row in rows:
+                        readings = [tuple(reading) for reading in from_json(row.readings)]
+                        yield Entry(site, row.monitor, row.radio, row.time, readings=readings)
+
+    def segments(self) -> list[Segment]:
+        with self.database.reading() as session:
+            names = inspect(session.connection()).get_table_names()
+        matches = filter(None, map(_SEGMENT_NAME.fullmatch, names))
+        return sorted(Segment(int(match[1]), cast(Whose, match[2]), int(match[3])) for match in matches)
+
+    def drop(self, segment: Segment) -> None:
+        self._made.discard(segment)
+        with self.database.writing() as session:
+            self.database.lock_schema(session)
+            _table(segment).drop(session.connection(), checkfirst=True)
+
+    def forget_batch_ids(self, now: float) -> None:
+        old = select(_BATCH_IDS.c.digest).where(_BATCH_IDS.c.time < now - BATCH_IDS_KEPT_S).limit(CHUNK)
+        while True:
+            with self.database.writing() as session:
+                gone = session.connection().execute(delete(_BATCH_IDS).where(_BATCH_IDS.c.digest.in_(old)))
+            if gone.rowcount < CHUNK:
+                return
+
+    def erase(self, segment: Segment, device: str, after: int) -> int | None:
+        """Take a device out of the next entries of a segment. Returns where to go on from, if anywhere."""
+        table = _table(segment)
+        rows = self._chunk(table, after)
+        with self.database.writing() as session:
+            ids = [row.id for row in rows if to_json(device) in row.readings]
+            for row in session.execute(select(table).where(table.c.id.in_(ids)).with_for_update()).all():
+                _keep(session, table, row.id, [r for r in from_json(row.readings) if r[0] != device])
+        return rows[-1].id if len(rows) == CHUNK else None
+
+    def _chunk(self, table: Table, after: int, *conditions: Any) -> Sequence[Any]:
+        query = select(table).where(table.c.id > after, *conditions).order_by(table.c.id).limit(CHUNK)
+        with self.database.reading() as session:
+            return session.execute(query).all()
+
+    def _make(self, table: Table) -> None:
+        with self.database.writing() as session:
+            self.database.lock_schema(session)
+            table.create(session.connection(), checkfirst=True)
+
+
+def _keep(session: Session, table: Table, entry: int, readings: list[Any]) -> None:
+    change = update(table).values(readings=to_json(readings)) if readings else delete(table)
+    session.execute(change.where(table.c.id == entry))
+
+
+def _parts(entry: Entry) -> dict[Segment, dict[str, Any]]:
+    """The rows that a batch becomes."""
+    enrolled = [reading for reading in entry.readings if reading[0][0] == ENROLLED_PREFIX]
+    strangers = [r for r in entry.readings if r[0][0] != ENROLLED_PREFIX] if enrolled else entry.readings
+    split: dict[Whose, list[Any]] = {"enrolled": enrolled, "strangers": strangers}
+    return {
+        Segment(entry.site, whose, int(entry.time) // SEGMENT_S[whose] * SEGMENT_S[whose]): {
+            "time": entry.time,
+            "monitor": entry.monitor,
+            "radio": entry.radio,
+            "readings": to_json(readings),
+        }
+        for whose, readings in split.items()
+        if readings
+    }

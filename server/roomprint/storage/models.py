@@ -1,0 +1,333 @@
+"""The database's tables. Times are Unix seconds, and lengths metres.
+
+A change here needs a migration; a test compares the two.
+"""
+
+from typing import Any, ClassVar
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    UniqueConstraint,
+)
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+
+from roomprint_shared.wire import Mode, Radio
+
+Json = dict[str, Any]
+# SQLite's plain integer is already 64 bits wide, and is the only type that it will number by itself.
+BigId = BigInteger().with_variant(Integer, "sqlite")
+# Ids are cursors and name things in the journal, so a deleted row's id must never come back.
+_NO_REUSE = {"sqlite_autoincrement": True}
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "pk": "pk_%(table_name)s",
+        }
+    )
+    type_annotation_map: ClassVar = {
+        float: Double,
+        bytes: LargeBinary,
+        Json: JSON(none_as_null=True),
+        list[Any]: JSON(none_as_null=True),
+        Radio: String,
+        Mode: String,
+    }
+
+
+class Site(Base):
+    __tablename__ = "sites"
+    __table_args__ = _NO_REUSE
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(unique=True)
+    uuid: Mapped[str]  # what its monitors beacon as
+    settings: Mapped[Json]
+    revision: Mapped[int] = mapped_column(BigInteger, default=0)  # tells other processes to read it again
+
+
+class OfSite(Base):
+    """A row that belongs to a site, and goes when the site does."""
+
+    __abstract__ = True
+
+    id: Mapped[int] = mapped_column(BigId, primary_key=True, sort_order=-2)
+    site_id: Mapped[int] = mapped_column(ForeignKey("sites.id", ondelete="CASCADE"), sort_order=-1)
+
+
+class Named(OfSite):
+    __abstract__ = True
+
+    name: Mapped[str] = mapped_column(sort_order=-1)
+
+
+class Floor(Named):
+    __tablename__ = "floors"
+    __table_args__ = (UniqueConstraint("site_id", "name"), _NO_REUSE)
+
+    plan: Mapped[bytes | None] = mapped_column(deferred=True)
+    plan_info: Mapped[Json | None]
+    scale: Mapped[Json | None]
+
+
+class Zone(Named):
+    __tablename__ = "zones"
+    __table_args__ = (UniqueConstraint("site_id", "name"), _NO_REUSE)
+
+    floor: Mapped[str | None]
+    polygon: Mapped[list[Any] | None]
+
+
+class Monitor(Named):
+    __tablename__ = "monitors"
+    __table_args__ = (UniqueConstraint("site_id", "name"), _NO_REUSE)
+
+    floor: Mapped[str | None]
+    x: Mapped[float | None]
+    y: Mapped[float | None]
+    changed: Mapped[float | None]  # when it was last moved or replaced; older surveys say nothing of it
+    enrolling_until: Mapped[float | None]
+    radios: Mapped[list["MonitorRadio"]] = relationship(
+        cascade="all, delete-orphan", lazy="selectin", order_by="MonitorRadio.radio"
+    )
+
+    def radio(self, radio: Radio) -> "MonitorRadio":
+        """The row of one of its radios, made if need be."""
+        row = next((row for row in self.radios if row.radio == radio), None)
+        if row is None:
+            self.radios.append(row := MonitorRadio(radio=radio, mode="capture", gain_db=0))
+        return row
+
+
+class MonitorRadio(Base):
+    __tablename__ = "monitor_radios"
+
+    monitor_id: Mapped[int] = mapped_column(
+        BigId, ForeignKey("monitors.id", ondelete="CASCADE"), primary_key=True
+    )
+    radio: Mapped[Radio] = mapped_column(primary_key=True)
+    mode: Mapped[Mode]
+    mode_until: Mapped[float | None]
+    gain_db: Mapped[float]
+    last_contact: Mapped[float | None]
+    cadence_s: Mapped[float | None]
+    health: Mapped[Json | None]
+    up: Mapped[bool | None]  # as last announced in an event
+
+
+class Device(Named):
+    __tablename__ = "devices"
+    __table_args__ = (UniqueConstraint("site_id", "name"), UniqueConstraint("site_id", "address"), _NO_REUSE)
+
+    address: Mapped[str | None]
+    irk: Mapped[bytes | None]
+    fixture: Mapped[bool] = mapped_column(default=False)
+    zone: Mapped[str | None]  # the one that its last event entered
+    radio: Mapped[Radio | None]  # and the radio that placed it there
+    moves: Mapped[int] = mapped_column(BigInteger, default=0)  # so far; it numbers the device's events
+
+
+class OptOut(OfSite):
+    __tablename__ = "opt_outs"
+    __table_args__ = (UniqueConstraint("site_id", "address"), _NO_REUSE)
+
+    address: Mapped[str]
+    note: Mapped[str]
+
+
+class Erasure(OfSite):
+    """A deleted device whose readings are still being taken out of the journal."""
+
+    __tablename__ = "erasures"
+    __table_args__ = _NO_REUSE
+
+    device: Mapped[str]
+    asked: Mapped[float]
+    segment: Mapped[int] = mapped_column(BigInteger, default=0)
+    entry: Mapped[int] = mapped_column(BigInteger, default=0)
+
+
+class Token(Base):
+    __tablename__ = "tokens"
+    __table_args__ = _NO_REUSE
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    digest: Mapped[str] = mapped_column(unique=True)
+    role: Mapped[str]
+    site_id: Mapped[int | None] = mapped_column(ForeignKey("sites.id", ondelete="CASCADE"))
+    monitor_id: Mapped[int | None] = mapped_column(BigId, ForeignKey("monitors.id", ondelete="CASCADE"))
+    label: Mapped[str]
+    created: Mapped[float]
+    expires: Mapped[float | None]
+    site: Mapped[Site | None] = relationship(lazy="joined")
+    monitor: Mapped[Monitor | None] = relationship(lazy="joined")
+
+
+class Survey(OfSite):
+    __tablename__ = "surveys"
+    __table_args__ = (UniqueConstraint("site_id", "radio", "digest"), _NO_REUSE)
+
+    radio: Mapped[Radio]
+    name: Mapped[str]
+    source: Mapped[str]
+    created: Mapped[float]
+    digest: Mapped[str]
+    original: Mapped[bytes] = mapped_column(deferred=True)  # the table as it arrived
+    arrays: Mapped[bytes] = mapped_column(deferred=True)  # and as it was understood
+    summary: Mapped[Json]
+    # What has been decided about it since. The rows themselves are never edited.
+    enabled: Mapped[bool] = mapped_column(default=True)
+    excluded_rows: Mapped[list[Any]] = mapped_column(default=list)
+    renamed: Mapped[Json] = mapped_column(default=dict)
+
+
+class Map(OfSite):
+    __tablename__ = "maps"
+    __table_args__ = (UniqueConstraint("site_id", "radio", "version"), _NO_REUSE)
+
+    radio: Mapped[Radio]
+    version: Mapped[int]
+    created: Mapped[float]  # when its ingredients were read
+    active: Mapped[bool] = mapped_column(default=False)
+    pinned: Mapped[bool] = mapped_column(default=False)
+    recipe: Mapped[Json]
+    layout: Mapped[Json] = mapped_column(deferred=True)
+    arrays: Mapped[bytes] = mapped_column(deferred=True)  # the rows that it was built from
+    renamed: Mapped[Json] = mapped_column(default=dict)
+    summary: Mapped[Json]
+    # Only a cache: the columns above are enough to build it again, with any version of any library.
+    built: Mapped[bytes | None] = mapped_column(deferred=True)
+    built_at: Mapped[float | None]
+
+
+class Job(OfSite):
+    __tablename__ = "jobs"
+    __table_args__ = (Index(None, "state"), _NO_REUSE)
+
+    kind: Mapped[str]
+    radio: Mapped[Radio]
+    options: Mapped[Json]
+    state: Mapped[str] = mapped_column(default="queued")
+    step: Mapped[str] = mapped_column(default="")
+    progress: Mapped[float] = mapped_column(default=0)
+    attempts: Mapped[int] = mapped_column(default=0)
+    created: Mapped[float]
+    touched: Mapped[float]
+    error: Mapped[str | None]
+    result: Mapped[Json | None] = mapped_column(deferred=True)
+
+
+class JobFile(Base):
+    __tablename__ = "job_files"
+
+    job_id: Mapped[int] = mapped_column(BigId, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    content: Mapped[bytes] = mapped_column(deferred=True)
+
+
+class Event(OfSite):
+    __tablename__ = "events"
+    __table_args__ = (
+        UniqueConstraint("site_id", "key"),
+        Index(None, "site_id", "id"),
+        Index(None, "site_id", "time"),
+        Index(None, "device_id", "id"),
+        _NO_REUSE,
+    )
+
+    key: Mapped[str]  # the same event always has the same key, whichever process sees it
+    time: Mapped[float]
+    kind: Mapped[str]
+    radio: Mapped[Radio]
+    device_id: Mapped[int | None] = mapped_column(BigId, ForeignKey("devices.id", ondelete="CASCADE"))
+    zone: Mapped[str | None]
+    monitor: Mapped[str | None]
+    device: Mapped[Device | None] = relationship(lazy="joined")
+
+
+class Count(OfSite):
+    """A zone's count from `time` until its next row."""
+
+    __tablename__ = "counts"
+    __table_args__ = (Index(None, "site_id", "time"), Index(None, "site_id", "zone", "id"), _NO_REUSE)
+
+    time: Mapped[float]
+    zone: Mapped[str]
+    enrolled: Mapped[int]
+    stable: Mapped[int]
+    randomised: Mapped[int]
+
+
+class Walk(OfSite):
+    __tablename__ = "walks"
+    __table_args__ = _NO_REUSE
+
+    radio: Mapped[Radio]
+    carried: Mapped[bool]
+    device_id: Mapped[int | None] = mapped_column(BigId, ForeignKey("devices.id", ondelete="SET NULL"))
+    floor: Mapped[str | None]
+    touched: Mapped[float]
+    open: Mapped[bool] = mapped_column(default=True)
+    survey_id: Mapped[int | None] = mapped_column(BigId, ForeignKey("surveys.id", ondelete="CASCADE"))
+    device: Mapped[Device | None] = relationship(lazy="joined")
+
+
+class WalkNote(Base):
+    """A mark or a scan."""
+
+    __tablename__ = "walk_notes"
+
+    walk_id: Mapped[int] = mapped_column(BigId, ForeignKey("walks.id", ondelete="CASCADE"), primary_key=True)
+    kind: Mapped[str] = mapped_column(primary_key=True)
+    key: Mapped[str] = mapped_column(primary_key=True)
+    time: Mapped[float]
+    content: Mapped[Json]
+
+
+class SelfSurvey(OfSite):
+    __tablename__ = "self_surveys"
+    __table_args__ = _NO_REUSE
+
+    radio: Mapped[Radio]
+    started: Mapped[float]
+    ends: Mapped[float]
+    turns: Mapped[list[Any]]  # monitors, in the order that they beacon
+    result: Mapped[Json | None]
+
+
+class Link(Base):
+    """One monitor hearing another, during a self-survey."""
+
+    __tablename__ = "links"
+
+    id: Mapped[int] = mapped_column(BigId, primary_key=True)
+    self_survey_id: Mapped[int] = mapped_column(
+        BigId, ForeignKey("self_surveys.id", ondelete="CASCADE"), index=True
+    )
+    sender: Mapped[str]
+    listener: Mapped[str]
+    rssi: Mapped[float]
+
+
+class Webhook(Named):
+    __tablename__ = "webhooks"
+    __table_args__ = (UniqueConstraint("site_id", "name"), _NO_REUSE)
+
+    url: Mapped[str]
+    secret: Mapped[str]
+    kinds: Mapped[list[Any]]
+    delivered: Mapped[int] = mapped_column(BigInteger)  # the id of the last event dealt with
+    failures: Mapped[int] = mapped_column(default=0)
+    error: Mapped[str | None]

@@ -1,0 +1,153 @@
+"""Real processes on loopback, for tests: our server and the services that it works with."""
+
+import itertools
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import httpx2
+
+from roomprint_shared.client import SiteClient
+
+ADMIN_TOKEN = "admin-token-of-the-tests"
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def eventually(check, seconds=60, what=None):
+    """The first true value of `check`. The limit only ends a hang: it measures nothing."""
+    deadline = time.monotonic() + seconds
+    while not (value := check()):
+        assert time.monotonic() < deadline, f"still waiting for {what or check} after {seconds} s"
+        time.sleep(0.1)
+    return value
+
+
+class Daemon:
+    """A process that can be killed and started again, and whose output is kept in `log`."""
+
+    def __init__(self, command, log, port=None, **options):
+        self.command, self.log, self.port, self.options = [str(word) for word in command], log, port, options
+        self.process = None
+
+    def start(self, *, wait=True):
+        with self.log.open("ab") as log:
+            self.process = subprocess.Popen(self.command, stdout=log, stderr=log, **self.options)
+        return self.wait() if wait else self
+
+    def wait(self):
+        eventually(self._started, what=self.command[0])
+        return self
+
+    def is_ready(self):
+        with socket.socket() as probe:
+            return self.port is None or probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def stop(self, how=signal.SIGTERM):
+        if self.process:
+            self.process.send_signal(how)
+            self.process.wait(60)
+
+    def kill(self):
+        self.stop(signal.SIGKILL)
+
+    def __enter__(self):
+        try:
+            return self.start()
+        except BaseException:
+            self.kill()
+            raise
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def _started(self):
+        assert self.process.poll() is None, self.log.read_text()
+        return self.is_ready()
+
+
+class Server(Daemon):
+    """`roomprint serve`. Keyword arguments are its settings, as in ROOMPRINT_DATABASE_URL."""
+
+    def __init__(self, folder, *, arguments=(), **settings):
+        port = free_port()
+        folder.mkdir(parents=True, exist_ok=True)
+        self.data, self.url = folder / "data", f"http://127.0.0.1:{port}"
+        given = {f"ROOMPRINT_{key.upper()}": str(value or "") for key, value in settings.items()}
+        command = [
+            sys.executable,
+            "-m",
+            "roomprint",
+            "serve",
+            "--data",
+            self.data,
+            "--port",
+            port,
+            *arguments,
+        ]
+        environment = {**os.environ, "ROOMPRINT_ADMIN_TOKEN": ADMIN_TOKEN, **given}
+        super().__init__(command, folder / "server.log", port, env=environment)
+
+    def is_ready(self):
+        try:
+            return httpx2.get(f"{self.url}/healthz").is_success
+        except httpx2.TransportError:
+            return False
+
+    def site(self, name="home", token=ADMIN_TOKEN):
+        return SiteClient(self.url, name, token)
+
+
+class Postgres(Daemon):
+    """Debian's PostgreSQL, in a folder of its own."""
+
+    def __init__(self):
+        programs = max(Path("/usr/lib/postgresql").glob("*/bin"))
+        self.folder = Path(tempfile.mkdtemp(prefix="roomprint-postgres-"))
+        options = {"cwd": self.folder}
+        if os.getuid() == 0:  # it refuses to run as root
+            shutil.chown(self.folder, "postgres")
+            options["user"] = "postgres"
+        data, port = self.folder / "data", free_port()
+        init = [programs / "initdb", "-D", data, "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-sync"]
+        subprocess.run(init, check=True, capture_output=True, **options)
+        command = [programs / "postgres", "-D", data, "-p", port, "-h", "127.0.0.1", "-k", self.folder]
+        super().__init__(command, self.folder / "postgres.log", port, **options)
+        self._numbers = itertools.count()
+
+    def url(self, database="postgres"):
+        return f"postgresql://postgres@127.0.0.1:{self.port}/{database}"
+
+    def is_ready(self):
+        import psycopg
+
+        try:
+            psycopg.connect(self.url()).close()
+        except psycopg.OperationalError:
+            return False
+        return True
+
+    def new_database(self):
+        import psycopg
+
+        name = f"test_{next(self._numbers)}"
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def crash(self):
+        """Its own abrupt stop, after which it must recover from its log."""
+        self.stop(signal.SIGQUIT)
+
+    def __exit__(self, *_):
+        self.crash()
+        shutil.rmtree(self.folder)
