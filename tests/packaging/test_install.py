@@ -1,3 +1,4 @@
+import re
 import zipfile
 
 import pytest
@@ -72,6 +73,9 @@ def test_the_server_runs_from_a_git_url(tmp_path):
     (tmp_path / "queries.csv").write_text("a,b\n-78,-47\n-47,-78\n")
     located = run(programs / "roomprint", "locate", "survey.csv", "queries.csv", cwd=tmp_path).stdout
     assert [line.split(",")[0] for line in located.splitlines()] == ["zone", "desk", "hall"]
+
+    shown = run(programs / "roomprint", "demo", "--seconds", "4").stdout
+    assert re.search(r"reception +\d+ .*survey-tag", shown)
 
     url = {"ROOMPRINT_DATABASE_URL": "postgresql://roomprint@127.0.0.1:1/roomprint"}
     refused = run(programs / "roomprint", "serve", "--data", tmp_path / "data", env=url, check=False)

@@ -1,0 +1,1 @@
+"""`roomprint demo`: the real server, set up and fed through its REST API by a simulated building."""

@@ -1,0 +1,47 @@
+"""The demo's second-by-second loop."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import count
+from typing import Final
+
+from roomprint.demo.display import Moment
+from roomprint.demo.monitors import Monitors
+from roomprint.demo.site import ENROLLED, STRANGERS, set_up
+from roomprint.demo.surveyor import Surveyor
+from roomprint.science.simulation import Building
+from roomprint_shared.client import SiteClient
+from roomprint_shared.errors import NotFoundError
+
+# Restless, so that there is something to see within seconds.
+MEAN_STAY_S: Final = 20
+
+
+class Show:
+    """Sets the site up, and then plays the building's part."""
+
+    def __init__(self, admin: SiteClient, seed: int = 0) -> None:
+        building = Building()
+        self._admin = admin
+        self._crowd = building.crowd([*ENROLLED.values(), *STRANGERS], seed, mean_stay_s=MEAN_STAY_S)
+        self._monitors = Monitors(building, admin, set_up(admin, building), seed)
+        self._surveyor = Surveyor(building, self._crowd, self._monitors, admin, seed)
+
+    def moments(self) -> Iterator[Moment]:
+        """One each second, without end."""
+        for second in count(1):
+            due = time.monotonic() + 1
+            self._surveyor.follow()
+            self._monitors.report(self._crowd.step(), self._crowd.time)
+            time.sleep(max(0, due - time.monotonic()))
+            yield self._look(second)
+
+    def _look(self, second: int) -> Moment:
+        estimates = {}
+        for device in ENROLLED:
+            with suppress(NotFoundError):  # the visitor may have deleted it
+                estimates[device] = self._admin.call("GET", f"/devices/{device}/estimate")
+        counts = {row["zone"]: row["devices"] for row in self._admin.call("GET", "/occupancy")["zones"]}
+        true_zones = {device: self._crowd.carriers[address].zone for device, address in ENROLLED.items()}
+        return Moment(second, estimates, counts, true_zones)

@@ -1,0 +1,53 @@
+"""Setting the site up by the requests that an operator's own script would make."""
+
+import time
+from typing import Final
+
+from roomprint.demo import plans
+from roomprint.science.simulation import FLOORS, Building
+from roomprint.tables import survey_csv
+from roomprint_shared.client import SiteClient, segment
+from roomprint_shared.errors import UnavailableError
+from roomprint_shared.wire import Radio
+
+SITE: Final = "demo"
+RADIO: Final[Radio] = "ble"
+SURVEY_TAG: Final = "survey-tag"
+ENROLLED: Final = {
+    name: f"c0:ff:ee:00:00:{number:02x}"
+    for number, name in enumerate(("cart", "badge-1", "badge-2", "toolbox", "laptop", SURVEY_TAG), start=1)
+}
+# Private addresses, as passing phones use.
+STRANGERS: Final = tuple(f"5e:11:22:33:44:{number:02x}" for number in range(8))
+MAP_TIMEOUT_S: Final = 300
+
+
+def set_up(admin: SiteClient, building: Building) -> dict[str, str]:
+    """Draw, place, enrol and survey. Returns each monitor's token."""
+    admin.call("PUT", json={})
+    for floor in FLOORS:
+        picture = {"content": plans.plan_png(floor), "headers": {"Content-Type": "image/png"}}
+        admin.request("PUT", f"/floors/{floor}/plan", **picture)
+        admin.call("PUT", f"/floors/{floor}", {"scale": plans.SCALE})
+    for zone in building.layout.zones:
+        admin.call("PUT", f"/zones/{segment(zone.name)}", {"floor": zone.floor, "polygon": zone.polygon})
+    admin.call("PUT", json={"doorways": building.layout.doorways})
+    tokens = {}
+    for name, place in zip(building.monitors, building.monitor_places, strict=True):
+        admin.call("PUT", f"/monitors/{name}", place._asdict())
+        tokens[name] = admin.call("POST", "/tokens", {"role": "monitor", "monitor": name})["token"]
+    for name, address in ENROLLED.items():
+        admin.call("PUT", f"/devices/{name}", {"address": address})
+    table = {"content": survey_csv(building.survey()), "headers": {"Content-Type": "text/csv"}}
+    admin.request("POST", "/surveys", params={"radio": RADIO}, **table)
+    _wait_for_map(admin)
+    return tokens
+
+
+def _wait_for_map(admin: SiteClient) -> None:
+    deadline = time.monotonic() + MAP_TIMEOUT_S
+    while RADIO not in (site := admin.call("GET"))["maps"]:
+        error = site["needs"][RADIO]["error"]
+        if error or time.monotonic() > deadline:
+            raise UnavailableError(f"the demo's map was not built: {error or 'it took too long'}")
+        time.sleep(0.2)
