@@ -2,15 +2,13 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import sys
-import time
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
+from tests.daemons import Daemon
 from tests.reference import ROOT
 
 UV = Path(sys.executable).with_name("uv")
@@ -29,30 +27,8 @@ def run(*command, check=True, cwd="/", env=None):
     return done
 
 
-@contextmanager
-def started(*command, log, env=None):
-    with log.open("w") as file:
-        process = subprocess.Popen(command, cwd="/", env=CLEAN | (env or {}), stdout=file, stderr=file)
-    try:
-        yield process
-    finally:
-        process.terminate()
-        try:
-            process.wait(20)
-        finally:
-            process.kill()
-
-
-def wait_until(condition, log, timeout_s=90):
-    deadline = time.monotonic() + timeout_s
-    while not condition():
-        assert time.monotonic() < deadline, log.read_text()
-        time.sleep(0.25)
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+def started(*command, log, env):
+    return Daemon(command, log, cwd="/", env=CLEAN | env)
 
 
 def installed(folder, requirement):

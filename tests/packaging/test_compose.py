@@ -6,7 +6,8 @@ from threading import Event, Thread
 import httpx2
 import pytest
 
-from tests.packaging.programs import free_port, run, started, tool, wait_until
+from tests.daemons import eventually, free_port
+from tests.packaging.programs import run, started, tool
 from tests.reference import ROOT
 
 PASSWORD = 'p@ss:/w#rd %20$HOME "x"'
@@ -70,7 +71,7 @@ def test_the_proxy_streams_events_over_tls_and_logs_no_token(tmp_path, domain):
     folders = {"XDG_DATA_HOME": str(tmp_path), "XDG_CONFIG_HOME": str(tmp_path)}
     log = tmp_path / "caddy.log"
     with started(tool("caddy"), "run", "--config", tmp_path / "Caddyfile", log=log, env=settings | folders):
-        wait_until(lambda: "certificate obtained successfully" in log.read_text(), log, timeout_s=30)
+        eventually(lambda: "certificate obtained successfully" in log.read_text())
         trust = ssl.create_default_context(cafile=tmp_path / "caddy/pki/authorities/local/root.crt")
         transport = httpx2.HTTPTransport(verify=trust, retries=3)
         with httpx2.Client(base_url=f"https://{domain}:{port}", transport=transport, timeout=10) as http:

@@ -11,7 +11,8 @@ import pytest
 
 from roomprint.science.simulation import Building
 from roomprint.tables import survey_csv
-from tests.packaging.programs import free_port, run, started, wait_until
+from tests.daemons import eventually, free_port
+from tests.packaging.programs import run, started
 from tests.reference import ROOT
 
 TOKEN = "a-token-for-this-test-only-0123456789"
@@ -34,7 +35,7 @@ def copied():
 def programs(tmp_path_factory):
     source, prefix = tmp_path_factory.mktemp("src"), tmp_path_factory.mktemp("opt")
     for path, target in copied():
-        (shutil.copytree if (ROOT / path).is_dir() else shutil.copy)(ROOT / path, source / target)
+        run("cp", "-a", ROOT / path, source / target)  # links stay links, as with COPY
     [install] = (line for line in instructions("RUN") if "pip install" in line)
     path = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     run("sh", "-c", install.replace("/opt/roomprint", str(prefix)), cwd=source, env=path)
@@ -72,15 +73,16 @@ def test_the_installed_server_starts_turns_healthy_and_serves_without_opentsne(p
         base_url=f"http://127.0.0.1:{port}", headers={"Authorization": f"Bearer {TOKEN}"}, timeout=120
     )
     with started(*command(instructions("CMD")[0]), log=log, env=settings), http:
-        wait_until(lambda: run(*health_check, check=False).returncode == 0, log)
+        eventually(lambda: run(*health_check, check=False).returncode == 0)
         assert "<html" in http.get("/", follow_redirects=True).text
+        assert http.get("/api/v1/agent/install.sh").text.startswith("#!")
         site = "/api/v1/sites/home"
         http.put(site, json={}).raise_for_status()
         table = survey_csv(Building().survey(visits=2, points=2))
         http.post(
             f"{site}/surveys?radio=ble", content=table, headers={"Content-Type": "text/csv"}
         ).raise_for_status()
-        wait_until(lambda: http.get(site).json()["maps"] == {"ble": 1}, log)
+        eventually(lambda: http.get(site).json()["maps"] == {"ble": 1})
     imports = log.read_text()
     assert "| fastapi" in " ".join(imports.split())
     assert "openTSNE" not in imports

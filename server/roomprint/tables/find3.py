@@ -9,7 +9,7 @@ from typing import Annotated, Final
 import numpy as np
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
-from roomprint.science.fingerprints import NOT_HEARD, NOT_LISTENING, heard
+from roomprint.science.fingerprints import NOT_HEARD, NOT_LISTENING, any_heard
 from roomprint.science.survey import Survey
 from roomprint.tables.wide import name_array
 from roomprint_shared.addresses import canonical
@@ -62,11 +62,11 @@ def read_find3(source: Source, radio: Radio | None = None) -> Survey:
         sensor = _SENSOR_OF[radio]
         rows = [(record, getattr(levels, sensor)) for record, levels in labelled if getattr(levels, sensor)]
         survey = _survey(rows, sensor)
-        if not heard(survey.rssi).any():
+        if not any_heard(survey.rssi).any():
             raise BadInputError("the records have no possible level; levels are negative dBm, such as -67")
         if impossible := int(np.isnan(survey.rssi).sum()):
             warn([f"dropped {names.counted(impossible, 'impossible level')}"])
-        return survey.take(np.flatnonzero(heard(survey.rssi).any(axis=1)))
+        return survey.take(any_heard(survey.rssi))
 
 
 def _survey(rows: list[tuple[_Record, dict[str, float]]], sensor: str) -> Survey:

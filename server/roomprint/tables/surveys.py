@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from roomprint.science.fingerprints import Mask, Names, heard
+from roomprint.science.fingerprints import Mask, Names, any_heard, heard
 from roomprint.science.survey import Survey
 from roomprint.tables.wide import LABELS, name_array, positions, read_wide
 from roomprint_shared.errors import BadInputError
@@ -33,7 +33,7 @@ def parse_survey(data: Source, *, need_labels: bool = True) -> tuple[Survey, lis
     wide = read_wide(table)
     survey = Survey.of(wide.fingerprints.monitors, wide.fingerprints.rssi, **_labels(table, wide.labels))
     survey = replace(survey.take(wide.rows), row=np.arange(1, len(wide.rows) + 1))
-    survey = _keep(survey, np.asarray(heard(survey.rssi).any(axis=1)), "nothing heard", table.warnings)
+    survey = _keep(survey, any_heard(survey.rssi), "nothing heard", table.warnings)
     if need_labels:
         survey = _keep(survey, survey.has_zone | survey.has_position, "no zone or position", table.warnings)
     return survey, table.warnings

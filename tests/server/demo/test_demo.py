@@ -21,6 +21,7 @@ from roomprint.demo.server import temporary_server
 from roomprint.tables import read_survey
 from roomprint_shared.client import SiteClient
 from roomprint_shared.errors import UnavailableError
+from tests.daemons import eventually
 
 COMMAND = [sys.executable, "-m", "roomprint", "demo"]
 # The demo must use neither of these: nothing listens on port 1.
@@ -28,14 +29,6 @@ USERS_SETTINGS = {
     "ROOMPRINT_DATABASE_URL": "postgresql://127.0.0.1:1/real",
     "http_proxy": "http://127.0.0.1:1",
 }
-
-
-def eventually(condition, timeout_s=60):
-    deadline = time.monotonic() + timeout_s
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.3)
-    return value
 
 
 @contextmanager
