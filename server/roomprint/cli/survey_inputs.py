@@ -1,0 +1,95 @@
+"""Options that the commands on surveys share, and the files that they name."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
+
+import typer
+from pydantic import BaseModel, ValidationError
+
+from roomprint_shared.errors import BadInputError
+from roomprint_shared.tables.names import listed, respelled
+
+if TYPE_CHECKING:
+    from roomprint.report import Plan
+    from roomprint.science.layout import Layout
+    from roomprint.science.survey import Survey
+
+Options = TypeVar("Options", bound=BaseModel)
+
+SurveyFile = Annotated[Path, typer.Argument(metavar="SURVEY", help="A survey table.")]
+ZonesFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--zones", help="Polygons as a table of zone,floor,x,y: a row per corner, or two per rectangle."
+    ),
+]
+Estimator = Annotated[
+    Literal["default", "freeloc", "knn", "quick"],
+    typer.Option(help="What is tested. 'default' goes live; 'quick' is a fast stand-in for it."),
+]
+Split = Annotated[Literal["auto", "device", "point", "visit"], typer.Option(help="What is held out whole.")]
+Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
+
+
+def checked(model: type[Options], **given: object) -> Options:
+    """The model of a command's options. Those that are None keep their defaults."""
+    try:
+        return model.model_validate({name: value for name, value in given.items() if value is not None})
+    except ValidationError as error:
+        first = error.errors()[0]
+        option = str(first["loc"][0]).replace("views", "view").removesuffix("_m").replace("_", "-")
+        raise BadInputError(f"--{option}: {first['msg'].removeprefix('Value error, ')}") from error
+
+
+def read_layout(survey: "Survey", zones: Path | None, monitors: Path | None = None) -> "Layout":
+    """Zones and floors take the survey's spelling."""
+    from roomprint.science.layout import Layout
+    from roomprint.tables.layouts import read_placements, read_zones
+
+    drawn = read_zones(zones) if zones else ()
+    placed = read_placements(monitors, survey.monitors) if monitors else ()
+    zone_of = respelled([zone.name for zone in drawn], set(survey.zone.tolist()))
+    floor_of = _floors({zone.floor for zone in drawn} | {monitor.floor for monitor in placed}, survey)
+    if len(set(survey.floor.tolist())) > 1 and "" in floor_of:
+        raise BadInputError("the survey has several floors, so zones and monitors need a column 'floor' too")
+    return Layout(
+        tuple(replace(zone, name=zone_of[zone.name], floor=floor_of[zone.floor]) for zone in drawn),
+        tuple(replace(monitor, floor=floor_of[monitor.floor]) for monitor in placed),
+    )
+
+
+def read_plans(
+    survey: "Survey", plans: Sequence[str], scales: Sequence[float], origins: Sequence[str], *, y_up: bool
+) -> Mapping[str, "Plan"]:
+    """Each of `plans` is FILE or FLOOR=FILE. One scale or origin serves them all; else each has its own."""
+    from roomprint.report import Plan
+
+    if plans and not scales:
+        raise BadInputError("--plan needs --metres-per-pixel")
+    if any(len(values) not in (0, 1, len(plans)) for values in (scales, origins)) or (scales and not plans):
+        raise BadInputError(
+            "give --metres-per-pixel and --origin once for all plans, or once for each --plan"
+        )
+    floors, found = set(survey.floor.tolist()), {}
+    for index, text in enumerate(plans):
+        floor, _, file = ("", "", text) if Path(text).is_file() or "=" not in text else text.partition("=")
+        floor = _floors({floor}, survey)[floor]
+        if floor and floor not in floors:
+            raise BadInputError(f"--plan: the survey has no floor {floor!r}; it has {listed(sorted(floors))}")
+        origin = _pixel(origins[index % len(origins)]) if origins else (0.0, 0.0)
+        found[floor] = Plan(Path(file).read_bytes(), scales[index % len(scales)], origin, y_up)
+    return found
+
+
+def _floors(names: set[str], survey: "Survey") -> dict[str, str]:
+    return respelled(names, set(survey.floor.tolist()))
+
+
+def _pixel(text: str) -> tuple[float, float]:
+    try:
+        x, y = map(float, text.split(","))
+    except ValueError as error:
+        raise BadInputError(f"--origin is a pixel such as 22,9 and not {text!r}") from error
+    return x, y

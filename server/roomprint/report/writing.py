@@ -1,0 +1,89 @@
+"""A diagnosis or a comparison, written to a folder as a page, pictures and JSON."""
+
+import base64
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from roomprint.report.plans import Plan
+from roomprint.science.diagnostics import Diagnosed, DiagnoseOptions, diagnose
+from roomprint.science.evaluation import Comparison
+from roomprint.science.evaluation.results import ESTIMATOR_NAMES
+from roomprint.science.layout import Layout
+from roomprint.science.progress import Progress, part_of, silent
+from roomprint.science.survey import Survey
+from roomprint.tables import csv_text
+
+
+def write_report(
+    survey: Survey,
+    out: Path,
+    *,
+    options: DiagnoseOptions = DiagnoseOptions(),  # noqa: B008
+    layout: Layout = Layout(),  # noqa: B008
+    plans: Mapping[str, Plan] | None = None,
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """Write report.html, report.json, views.json, embedding.csv and the pictures; return report.json.
+
+    `plans` is by floor, where "" stands for every floor without one of its own.
+    """
+    from roomprint.report.pictures import write_pictures
+
+    backdrops = {floor: plan.decoded() for floor, plan in (plans or {}).items()}
+    out.mkdir(parents=True, exist_ok=True)
+    diagnosed = diagnose(survey, options, layout, part_of(progress, 0, 0.8))
+    diagnosis = diagnosed.diagnosis
+    diagnosis.pictures = write_pictures(diagnosed, layout, backdrops, out, part_of(progress, 0.8, 1))
+    _write(out / "embedding.csv", _embedding_csv(diagnosed))
+    _write(out / "views.json", diagnosed.views.model_dump_json())
+    _write(out / "report.json", diagnosis.model_dump_json(indent=1))
+    write_page(out / "report.html", diagnosis=diagnosis, options=options)
+    progress("drawing the pictures", 1)
+    return diagnosis.model_dump(mode="json")
+
+
+def write_comparison(comparison: Comparison, out: Path, names: tuple[str, str] = ("before", "after")) -> None:
+    """Write comparison.html, comparison.json and, if there is anything to draw, the picture."""
+    from roomprint.report import canvas
+    from roomprint.report.charts import comparison_figure
+
+    out.mkdir(parents=True, exist_ok=True)
+    with canvas.style():
+        if figure := comparison_figure(comparison):
+            canvas.save(figure, out / "comparison")
+    _write(out / "comparison.json", comparison.model_dump_json(indent=1))
+    write_page(out / "comparison.html", comparison=comparison, names=names, drawn=figure is not None)
+
+
+def write_page(path: Path, **values: object) -> None:
+    """Fill the template of the same name. Pictures beside it are embedded, so that it can travel alone."""
+
+    def embedded(name: str) -> str:
+        return (
+            "data:image/svg+xml;base64,"
+            + base64.b64encode((path.parent / f"{name}.svg").read_bytes()).decode()
+        )
+
+    templates = Environment(
+        loader=PackageLoader("roomprint.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals |= {"embedded": embedded, "estimator_names": ESTIMATOR_NAMES}
+    templates.filters["figure"] = lambda value, form: "–" if value is None else form.format(value)  # noqa: RUF001
+    _write(path, templates.get_template(path.name).render(values))
+
+
+def _embedding_csv(diagnosed: Diagnosed) -> str:
+    axes = [f"e{axis + 1}" for axis in range(diagnosed.embedding.shape[1])]
+    pairs = zip(diagnosed.survey.row.tolist(), diagnosed.embedding.tolist(), strict=True)
+    return csv_text(["row", *axes], ([row, *coordinates] for row, coordinates in pairs))
+
+
+def _write(path: Path, text: str) -> None:
+    path.write_text(text, encoding="utf-8", newline="")

@@ -1,0 +1,186 @@
+"""A whole diagnosis: the verdict, its causes, the advice and the views."""
+
+from dataclasses import dataclass
+from typing import Final, Literal
+
+import numpy as np
+
+from roomprint.science.diagnostics import advice
+from roomprint.science.diagnostics.monitors import monitor_values
+from roomprint.science.diagnostics.options import DiagnoseOptions
+from roomprint.science.diagnostics.outliers import find_outliers
+from roomprint.science.diagnostics.proposals import propose_zones
+from roomprint.science.diagnostics.results import Diagnosis, Outlier, Overlap, Size, Verdict, ViewSummary
+from roomprint.science.diagnostics.views import Viewer, Views, every_row
+from roomprint.science.diagnostics.what_if import WhatIf
+from roomprint.science.diagnostics.zones import find_overlaps, find_short_zones
+from roomprint.science.evaluation.results import EvaluateOptions, Evaluation
+from roomprint.science.evaluation.scoring import Tested, folds_for, measured_rows, run_test
+from roomprint.science.fingerprints import Floats, Names
+from roomprint.science.layout import Layout
+from roomprint.science.progress import Progress, part_of, silent
+from roomprint.science.survey import Survey
+from roomprint_shared.errors import BadInputError
+
+# Single fingerprints are graded; tracking over a few seconds does better.
+ACCURACY_GRADES: Final = (0.9, 0.75)
+ERROR_GRADES_M: Final = (3.0, 8.0)  # within a small room, and within the next one
+CLEARLY_WRONG: Final = 4.0  # an outlier's score, above which overlapping zones cannot explain it
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnosed:
+    diagnosis: Diagnosis
+    views: Views
+    survey: Survey  # the measured rows, which `views` and `embedding` refer to
+    embedding: Floats  # the first view, for every row
+    loss: Floats  # per row when held out: 1 for a wrong zone or, without zones, metres; NaN if unjudged
+
+
+def diagnose(
+    survey: Survey,
+    options: DiagnoseOptions = DiagnoseOptions(),  # noqa: B008
+    layout: Layout = Layout(),  # noqa: B008
+    progress: Progress = silent,
+) -> Diagnosed:
+    measured = measured_rows(survey, layout)
+    if not len(measured):
+        raise BadInputError("the survey has no measured fingerprint in which a monitor heard anything")
+    viewer = Viewer(measured, options)
+    is_labelled = measured.has_zone | measured.has_position
+    labelled = measured.take(is_labelled)
+    tested, trial = _test(labelled, options, layout, part_of(progress, 0, 0.12))
+    evaluation = tested.evaluation if tested else None
+    overlaps, outliers = _overlaps_and_outliers(measured, tested, part_of(progress, 0.12, 0.35))
+    monitors = monitor_values(measured, trial, part_of(progress, 0.35, 0.45))
+    short_zones = find_short_zones(evaluation, layout)
+
+    ranked = advice.first_walks(short_zones, evaluation)
+    ranked += advice.merges(overlaps, evaluation) + advice.drops(outliers, measured, trial)
+    if trial:
+        ranked += advice.further_walks(trial, options.seed)
+        ranked += advice.new_monitor(trial, monitors, layout, options.seed, part_of(progress, 0.45, 0.5))
+
+    views = viewer.views(part_of(progress, 0.5, 0.97))
+    embedding = every_row(measured, views.projections[0])
+    proposed = []
+    if options.propose_zones or not measured.has_zone.any():
+        progress("proposing zones", 0.97)
+        rows = is_labelled if len(labelled) else slice(None)
+        proposed, accuracy = propose_zones(
+            measured.take(rows), embedding[rows], trial, options.propose_zones, options.seed
+        )
+        ranked += advice.zoning(proposed, accuracy, evaluation)
+
+    diagnosis = Diagnosis(
+        verdict=_verdict(evaluation),
+        advice=[each.advice for each in sorted(ranked, key=lambda each: -each.worth)],
+        survey=Size(
+            rows=len(measured),
+            virtual_rows=int(survey.virtual.sum()),
+            monitors=len(measured.monitors),
+            zones=_count(measured.zone),
+            floors=_count(measured.floor),
+            devices=_count(measured.device),
+        ),
+        evaluation=evaluation,
+        overlaps=overlaps,
+        outliers=outliers,
+        short_zones=short_zones,
+        monitors=monitors,
+        proposed_zones=proposed,
+        views=[
+            ViewSummary(**view.model_dump(include=set(ViewSummary.model_fields)))
+            for view in views.projections
+        ],
+        notes=_notes(survey, labelled, evaluation, trial) + viewer.notes,
+    )
+    loss = np.full(len(measured), np.nan)
+    if tested:
+        loss[is_labelled] = tested.misses.metres if tested.evaluation.accuracy is None else tested.misses.zone
+    return Diagnosed(diagnosis, views, measured, embedding, loss)
+
+
+def _test(
+    labelled: Survey, options: DiagnoseOptions, layout: Layout, progress: Progress
+) -> tuple[Tested | None, WhatIf | None]:
+    if not len(labelled):
+        return None, None
+    asked = EvaluateOptions(estimator=options.estimator, split=options.split, seed=options.seed)
+    tested = run_test(labelled, asked, layout, progress)
+    folds = folds_for(labelled, asked)
+    return tested, folds and WhatIf.of(labelled, folds, options.seed)
+
+
+def _overlaps_and_outliers(
+    measured: Survey, tested: Tested | None, progress: Progress
+) -> tuple[list[Overlap], list[Outlier]]:
+    """Each can pass for the other: wrong labels mix two zones, and mixed zones make right labels look wrong."""
+    outliers = find_outliers(measured, progress)
+    if tested is None:
+        return [], outliers
+    wrong = [outlier.row for outlier in outliers if outlier.score >= CLEARLY_WRONG]
+    overlaps = find_overlaps(tested, ~np.isin(tested.truth.row, wrong))
+    mixed = {frozenset(overlap.zones) for overlap in overlaps}
+    return overlaps, [
+        outlier
+        for outlier in outliers
+        if outlier.score >= CLEARLY_WRONG or frozenset((outlier.zone, outlier.looks_like_zone)) not in mixed
+    ]
+
+
+def _count(names: Names) -> int:
+    return len(np.unique(names[names != ""]))
+
+
+def _verdict(evaluation: Evaluation | None) -> Verdict:
+    if evaluation is None:
+        sentence = "This survey has neither zones nor positions, so there is nothing to test it against."
+        return Verdict(grade="unjudged", sentence=sentence)
+    if evaluation.accuracy is not None:
+        missed = sum(evaluation.accuracy < least for least in ACCURACY_GRADES)
+        finding = f"{evaluation.accuracy:.0%} of held-out fingerprints land in the right zone"
+    elif evaluation.error:
+        missed = sum(evaluation.error.mean_m > most for most in ERROR_GRADES_M)
+        finding = f"held-out fingerprints land {evaluation.error.mean_m:.1f} m from the truth on average"
+    elif evaluation.judged_rows:
+        sentence = "This survey has one zone and no positions, so there is nothing to tell apart."
+        return Verdict(grade="unjudged", sentence=sentence)
+    else:
+        sentence = "This map cannot be judged yet: no place was surveyed twice, so none can be held out."
+        return Verdict(grade="unjudged", sentence=sentence)
+    grades: tuple[Literal["good", "fair", "poor"], ...] = ("good", "fair", "poor")
+    unjudged, zones = len(evaluation.unjudged), len(evaluation.zones)
+    if 2 * unjudged > zones:
+        sentence = (
+            f"Most of this map cannot be judged yet: {unjudged} of its {zones} zones have nothing left to train "
+            f"on once they are tested. The rest is {grades[missed]}: {finding}."
+        )
+        return Verdict(grade="unjudged", sentence=sentence)
+    caveat = f" {unjudged} of its {zones} zones cannot be judged yet." if unjudged else ""
+    return Verdict(grade=grades[missed], sentence=f"This map is {grades[missed]}: {finding}.{caveat}")
+
+
+def _notes(
+    survey: Survey, labelled: Survey, evaluation: Evaluation | None, trial: WhatIf | None
+) -> list[str]:
+    notes = []
+    if evaluation and evaluation.estimator == "quick" and evaluation.judged_rows:
+        notes.append(
+            "These figures come from the quick model, a nearest-neighbour stand-in. "
+            "`roomprint evaluate` tests the estimator that goes live."
+        )
+    elif trial:
+        notes.append(
+            "Outliers, monitors' values and the gains of all advice but merges come from the quick model."
+        )
+    if trial and len(trial.tests) < (evaluation.judged_rows if evaluation else 0):
+        notes.append(
+            f"Monitors' values and the gains of advice are thinned to {len(trial.tests):,} test rows against "
+            f"{len(trial.references):,} of {len(labelled):,} rows. The verdict and the outliers use every row."
+        )
+    if survey.virtual.any():
+        notes.append(f"{int(survey.virtual.sum()):,} virtual rows take no part: they are never test data.")
+    if not labelled.has_position.any():
+        notes.append("The survey has no positions, so there are no arrow or colour maps.")
+    return notes

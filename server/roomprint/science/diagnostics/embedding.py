@@ -1,0 +1,170 @@
+"""Projections of fingerprints into two or three dimensions (Lopez-de-Teruel, Canovas and Garcia, 2017).
+
+All of them start from a matrix with an entry per pair of rows, so ternary vectors are never written out.
+"""
+
+import warnings
+from dataclasses import dataclass
+from typing import Final
+
+import numpy as np
+from scipy.linalg import eigh
+from scipy.spatial import KDTree
+
+from roomprint.science import ternary
+from roomprint.science.diagnostics.options import DiagnoseOptions, View
+from roomprint.science.fingerprints import Floats, Levels, Names, heard, listening
+from roomprint.science.survey import Survey
+from roomprint_shared.errors import BadInputError
+
+FEWEST_ROWS: Final = 8  # with fewer there are no neighbourhoods to keep, and every method gives way to PCA
+GRAPH_NEIGHBOURS: Final = 30  # for Isomap and LLE: more than a visit's rows, or the graph falls apart
+COMPONENTS: Final = 100  # that LDA, Isomap and LLE start from
+PURITY_NEIGHBOURS: Final = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    coordinates: Floats  # (rows, dimensions)
+    explained_variance: float | None = None  # of PCA
+
+
+def embed(
+    survey: Survey,
+    view: View = View(),  # noqa: B008
+    options: DiagnoseOptions = DiagnoseOptions(),  # noqa: B008
+) -> Embedding:
+    """Every row of the survey. Time and memory are quadratic, so thin a large one first."""
+    linear = view.method in ("pca", "lda") or len(survey) < FEWEST_ROWS
+    if view.method == "lda" and len(np.unique(survey.zone[survey.has_zone])) < 2:
+        raise BadInputError("LDA needs two or more zones; the other views need none")
+    if linear:
+        scores, share = _principal(
+            _products(survey.rssi, view, options), COMPONENTS if view.method == "lda" else 3
+        )
+        if view.method == "lda":
+            return Embedding(_discriminants(scores, survey.zone, view.dimensions))
+        explained = float(share[: view.dimensions].sum())
+        return Embedding(scores[:, : view.dimensions], explained if view.method == "pca" else None)
+    squared = squared_distances(survey.rssi, view, options)
+    if view.method == "kernel-pca":
+        width = float(np.median(squared)) or 1.0
+        return Embedding(_principal(np.exp(-squared / width), view.dimensions)[0])
+    if view.method == "tsne":
+        return Embedding(_tsne(squared, view.dimensions, options))
+    return Embedding(_unfolded(_principal(-squared / 2, COMPONENTS)[0], view, options.seed))
+
+
+def purity(coordinates: Floats, zone: Names) -> float | None:
+    """The share of each labelled row's nearest five in the picture that are in its zone."""
+    coordinates, zone = coordinates[zone != ""], zone[zone != ""]
+    if len(zone) <= PURITY_NEIGHBOURS or (zone == zone[0]).all():
+        return None
+    nearest = np.asarray(KDTree(coordinates).query(coordinates, PURITY_NEIGHBOURS + 1)[1])
+    # Among identical rows, a row need not come first in its own list.
+    own_last = np.argsort(nearest == np.arange(len(zone))[:, None], axis=1, kind="stable")
+    others = np.take_along_axis(nearest, own_last, axis=1)[:, :PURITY_NEIGHBOURS]
+    return float((zone[others] == zone[:, None]).mean())
+
+
+def squared_distances(rssi: Levels, view: View, options: DiagnoseOptions) -> Floats:
+    if view.vectors == "raw" or options.distance == "euclidean":
+        products = _products(rssi, view, options)
+    elif options.distance == "freeloc":
+        products = _balanced_agreements(rssi, options.delta)
+    else:
+        squared = ternary.freeloc_distances(rssi, rssi, options.delta).astype(np.float64) ** 2
+        np.fill_diagonal(squared, 0)
+        return squared
+    own = products.diagonal()
+    return np.asarray(np.maximum(own[:, None] + own - 2 * products, 0))
+
+
+def _balanced_agreements(rssi: Levels, delta: float) -> Floats:
+    """FreeLoc's count of agreeing pairs, rid of its two biases.
+
+    As a share of what the two rows could agree on, it no longer puts a row that hears many monitors close to
+    everything. And pairs of heard monitors get half of the weight: else the many pairs with a silent one
+    drown them, and the count says only who was heard, not in which order.
+    """
+    among_heard = np.where(heard(rssi), rssi, np.float32(np.nan))
+    shares = [
+        _unit(ternary.agreements(levels, levels, delta).astype(np.float64)) for levels in (rssi, among_heard)
+    ]
+    return _unit(shares[0] + shares[1])
+
+
+def _unit(products: Floats) -> Floats:
+    length = np.sqrt(np.maximum(products.diagonal(), 1e-12))
+    return np.asarray(products / length[:, None] / length)
+
+
+def _products(rssi: Levels, view: View, options: DiagnoseOptions) -> Floats:
+    if view.vectors == "ternary":
+        return ternary.ternary_products(rssi, rssi, options.delta).astype(np.float64)
+    raw, known = ternary.raw_vectors(rssi).astype(np.float64), listening(rssi)
+    mean = raw.sum(axis=0, where=known) / np.maximum(known.sum(axis=0), 1)
+    centred = np.where(known, raw - mean, 0)  # not listening is no evidence, so it is average
+    return np.asarray(centred @ centred.T)
+
+
+def _principal(products: Floats, count: int) -> tuple[Floats, Floats]:
+    """The scores of the first `count` components, and each one's share of the variance."""
+    size = len(products)
+    means = products.mean(axis=0)
+    centred = products - means - means[:, None] + means.mean()
+    values, vectors = eigh(centred, subset_by_index=(max(size - count, 0), size - 1))
+    values, vectors = np.maximum(values[::-1], 0), vectors[:, ::-1]
+    # An eigenvector's sign is arbitrary; fixing it keeps pictures the same from machine to machine.
+    vectors = vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(len(values))])
+    missing = count - len(values)
+    scores = np.pad(vectors * np.sqrt(values), ((0, 0), (0, missing)))
+    return scores, np.pad(values / max(np.trace(centred), 1e-12), (0, missing))
+
+
+def _discriminants(scores: Floats, zone: Names, dimensions: int) -> Floats:
+    """Fisher's directions. Few zones give too few of them, and principal components make up the rest."""
+    known = scores[zone != ""]
+    zones, which = np.unique(zone[zone != ""], return_inverse=True)
+    means = np.array([known[which == index].mean(axis=0) for index in range(len(zones))])[which]
+    within, between = np.cov((known - means).T), np.cov(means.T)
+    ridge = 1e-3 * (np.trace(within + between) or 1) / len(within)
+    directions = eigh(between, within + ridge * np.eye(len(within)))[1][:, ::-1]
+    found = scores @ directions[:, : min(dimensions, len(zones) - 1)]
+    rest = scores - found @ np.linalg.lstsq(found, scores)[0]
+    filler = rest @ np.linalg.svd(rest, full_matrices=False)[2].T
+    return np.column_stack([found, filler / (filler[:, 0].std() or 1), np.zeros((len(zone), 3))])[
+        :, :dimensions
+    ]
+
+
+def _tsne(squared: Floats, dimensions: int, options: DiagnoseOptions) -> Floats:
+    from openTSNE import TSNE
+
+    # Starting from the principal components keeps distant wings distant, whatever the seed.
+    start = _principal(-squared / 2, dimensions)[0]
+    start = start / (start[:, 0].std() or 1) + np.random.default_rng(options.seed).normal(
+        0, 0.05, start.shape
+    )
+    model = TSNE(
+        dimensions,
+        perplexity=min(options.perplexity, (len(squared) - 2) / 3),
+        metric="precomputed",
+        initialization=start * 1e-4,
+        negative_gradient_method="bh",
+        random_state=options.seed,
+        n_jobs=1,
+    )
+    return np.array(model.fit(np.sqrt(squared / (squared.mean() or 1))))
+
+
+def _unfolded(scores: Floats, view: View, seed: int) -> Floats:
+    from sklearn.manifold import Isomap, LocallyLinearEmbedding
+
+    # Identical rows would make LLE's local systems singular.
+    scores = scores + np.random.default_rng(seed).normal(0, 1e-4 * (scores[:, 0].std() or 1), scores.shape)
+    settings = {"n_neighbors": min(GRAPH_NEIGHBOURS, len(scores) - 2), "n_components": view.dimensions}
+    model = (Isomap if view.method == "isomap" else LocallyLinearEmbedding)(eigen_solver="dense", **settings)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # of a graph in several parts, which Isomap joins by itself
+        return np.asarray(model.fit_transform(scores))

@@ -1,0 +1,109 @@
+"""What losing each monitor would cost, and which ones add nothing."""
+
+from dataclasses import replace
+from typing import Final
+
+import numpy as np
+
+from roomprint.science.diagnostics.results import MonitorValue
+from roomprint.science.diagnostics.what_if import WhatIf
+from roomprint.science.evaluation.quick import Products, smallest
+from roomprint.science.evaluation.scoring import Misses, mean_of
+from roomprint.science.fingerprints import Floats, Mask, Names, heard
+from roomprint.science.progress import Progress
+from roomprint.science.survey import Survey
+
+# What all the spare monitors together may cost.
+SPARE_ACCURACY: Final = 0.002
+SPARE_ERROR_SHARE: Final = 0.005
+HARD_HIT: Final = 0.05  # of a zone's rows
+FEWEST_LEFT: Final = 3
+
+
+def monitor_values(survey: Survey, trial: WhatIf | None, progress: Progress) -> list[MonitorValue]:
+    """The most valuable first. A lost monitor is not listening, as it would be when the map is live."""
+    share = heard(survey.rssi).mean(axis=0)
+    values = [
+        MonitorValue(
+            monitor=monitor,
+            heard=share[column],
+            accuracy_lost=None,
+            error_added_m=None,
+            floor_accuracy_lost=None,
+            hardest_hit="",
+            spare=bool(share[column] == 0),
+        )
+        for column, monitor in enumerate(survey.monitors)
+    ]
+    if trial is None:
+        return sorted(values, key=lambda value: -value.heard)
+    products, base = trial.products(), trial.misses()
+    for column, value in enumerate(values):
+        progress("taking out each monitor", 0.6 * column / len(values))
+        misses = _without(trial, products, base, column)
+        value.accuracy_lost = mean_of(misses.zone - base.zone)
+        value.floor_accuracy_lost = mean_of(misses.floor - base.floor)
+        value.error_added_m = mean_of(misses.metres - base.metres)
+        value.hardest_hit = _hardest_hit(trial.tests.zone, misses.zone - base.zone)
+    cost = [(value.accuracy_lost or 0, value.error_added_m or 0, value.heard) for value in values]
+    order = sorted(range(len(values)), key=cost.__getitem__)
+    _mark_spare(trial, products, values, order, _serves_untested(survey, trial), progress)
+    return [values[column] for column in reversed(order)]
+
+
+def _without(trial: WhatIf, products: Products, base: Misses, column: int) -> Misses:
+    """Only the rows that hear it are located again, or else a campus would take an hour.
+
+    A row that does not hear it can lose that silence as evidence, so with few monitors all are redone.
+    """
+    hears = heard(trial.tests.rssi[:, column])
+    rows = np.flatnonzero(hears | (len(trial.tests.monitors) <= 60))
+    misses = replace(base, zone=base.zone.copy(), floor=base.floor.copy(), metres=base.metres.copy())
+    if len(rows):
+        redone = trial.misses(smallest(products.distances(rows, without=column)), rows)
+        misses.zone[rows], misses.floor[rows], misses.metres[rows] = redone.zone, redone.floor, redone.metres
+    return misses
+
+
+def _mark_spare(
+    trial: WhatIf,
+    products: Products,
+    values: list[MonitorValue],
+    order: list[int],
+    needed: Mask,
+    progress: Progress,
+) -> None:
+    """Take monitors out for good, the cheapest first: each of two twins looks useless while the other stays."""
+    base = now = trial.misses()
+    error_m = SPARE_ERROR_SHARE * (mean_of(base.metres) or 0)
+    left = sum(not value.spare for value in values)
+    for done, column in enumerate(order):
+        progress("taking out each monitor", 0.6 + 0.4 * done / len(order))
+        value = values[column]
+        cheap = (value.accuracy_lost or 0) <= SPARE_ACCURACY and (value.error_added_m or 0) <= error_m
+        if value.spare or needed[column] or not cheap or left <= FEWEST_LEFT:
+            continue
+        misses = _without(trial, products, now, column)
+        added = [
+            mean_of(getattr(misses, name) - getattr(base, name)) or 0 for name in ("zone", "floor", "metres")
+        ]
+        if max(added[:2]) <= SPARE_ACCURACY and added[2] <= error_m:
+            products.remove(column)
+            now, value.spare, left = misses, True, left - 1
+
+
+def _serves_untested(survey: Survey, trial: WhatIf) -> Mask:
+    """Monitors that are often the loudest or next loudest in a zone that no test row stands in."""
+    untested = survey.take(survey.has_zone & ~np.isin(survey.zone, trial.tests.zone))
+    levels = np.nan_to_num(untested.rssi, nan=-np.inf, neginf=-np.inf)
+    second = np.sort(levels, axis=1)[:, -2:].min(axis=1, keepdims=True, initial=np.inf)
+    loud = heard(levels) & (levels >= second)
+    shares = [loud[untested.zone == zone].mean(axis=0) for zone in np.unique(untested.zone)]
+    return np.asarray(np.max([np.zeros(len(survey.monitors)), *shares], axis=0) >= 0.25)
+
+
+def _hardest_hit(zone: Names, added: Floats) -> str:
+    judged = ~np.isnan(added)
+    zones, which = np.unique(zone[judged], return_inverse=True)
+    share = np.bincount(which, added[judged]) / np.bincount(which)
+    return str(zones[share.argmax()]) if share.max(initial=0) >= HARD_HIT else ""

@@ -1,0 +1,168 @@
+"""Where one more monitor would help most.
+
+The site's own monitors show how levels fall with distance, and how noisy they are. A monitor like them is
+imagined at each of many spots, its levels are added to every row, and the held-out test is run again.
+"""
+
+from dataclasses import dataclass
+from typing import Final
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from roomprint.science.diagnostics.what_if import WhatIf, thinned
+from roomprint.science.evaluation.folds import points, visits
+from roomprint.science.evaluation.quick import ANCHOR, Neighbours, powed, smallest
+from roomprint.science.fingerprints import Floats, Ints, Names, heard
+from roomprint.science.layout import Layout
+from roomprint.science.progress import Progress, silent
+from roomprint.science.splits import numbered
+from roomprint.science.survey import Survey
+
+MAX_SPOTS: Final = 100
+MAX_TESTS: Final = 800
+SHORTLIST: Final = 80  # references per test row that a new monitor could bring to the front
+DRAWS: Final = 3  # of the noise, the same for every spot
+MOUNT_M: Final = 1.5  # between a monitor and a device right under it
+REACH_M: Final = 5.0  # beyond about this, a step changes a monitor's level by less than its noise
+FLOOR_LOSS_DB: Final = 15.0  # through a concrete floor
+SLOPE_DB: Final = (15.0, 50.0)  # per tenfold distance: from a corridor that guides waves to many walls
+
+
+@dataclass(frozen=True, eq=False)
+class Spots:
+    """Places for a monitor. Without positions they are zones, and `xy` is NaN."""
+
+    floor: Names
+    zone: Names
+    xy: Floats
+
+
+@dataclass(frozen=True)
+class PathLoss:
+    near_dbm: float  # at one metre
+    slope_db: float
+    noise_db: float
+
+    @classmethod
+    def of(cls, survey: Survey, layout: Layout) -> "PathLoss":
+        """Medians over the monitors. One that the layout lacks is taken to stand where it is loudest."""
+        drawn = {placement.monitor: placement for placement in layout.monitors}
+        fits = []
+        for column, monitor in enumerate(survey.monitors):
+            rows = np.flatnonzero(heard(survey.rssi[:, column]) & survey.has_position)
+            level = survey.rssi[rows, column].astype(float)
+            if len(rows) < 10:
+                continue
+            loudest = rows[np.argsort(-level, kind="stable")[: max(3, len(rows) // 30)]]
+            floor, xy = survey.floor[loudest[0]], np.median(survey.xy[loudest], axis=0)
+            if at := drawn.get(monitor):
+                floor, xy = at.floor or floor, np.array([at.x, at.y])
+            on = survey.floor[rows] == floor
+            decades = np.log10(np.hypot(np.linalg.norm(survey.xy[rows[on]] - xy, axis=1), MOUNT_M))
+            if on.sum() >= 10 and np.ptp(decades) > 0.3:
+                slope = float(np.clip(-np.polyfit(decades, level[on], 1)[0], *SLOPE_DB))
+                near = level[on] + slope * decades
+                fits.append((near.mean(), slope, near.std()))
+        near_dbm, slope_db, noise_db = np.median(fits, axis=0).tolist() if fits else (-50.0, 30.0, 6.0)
+        return cls(near_dbm, slope_db, max(noise_db, 2.0))
+
+    def levels(self, spots: Spots, survey: Survey) -> Floats:
+        """(spots, rows) in dBm; NaN, which is not listening, for a row without a position."""
+        decades = np.log10(np.hypot(cdist(spots.xy, survey.xy), MOUNT_M))
+        through_floor = spots.floor[:, None] != survey.floor
+        return np.asarray(self.near_dbm - self.slope_db * decades - FLOOR_LOSS_DB * through_floor)
+
+
+def candidate_spots(survey: Survey) -> Spots:
+    """Surveyed points, spread as widely as they can be; or, without positions, zones."""
+    placed = survey.take(survey.has_position)
+    if 2 * len(placed) < len(survey):
+        first = np.unique(survey.zone, return_index=True)[1]
+        first = first[survey.has_zone[first]][:MAX_SPOTS]
+        return Spots(survey.floor[first], survey.zone[first], np.full((len(first), 2), np.nan))
+    placed = placed.take(np.unique(points(placed), return_index=True)[1])
+    space = np.column_stack([placed.xy, 1e6 * numbered(placed.floor)])
+    chosen, away = [0], np.linalg.norm(space - space[0], axis=1)
+    while len(chosen) < min(MAX_SPOTS, len(placed)):
+        chosen.append(int(away.argmax()))
+        away = np.minimum(away, np.linalg.norm(space - space[chosen[-1]], axis=1))
+    return Spots(placed.floor[chosen], placed.zone[chosen], placed.xy[chosen])
+
+
+def best_spot(
+    trial: WhatIf, layout: Layout, seed: int = 0, progress: Progress = silent
+) -> tuple[Spots, int, float]:
+    """The spots that were tried, the index of the best, and the share of the loss that it would remove.
+
+    The prediction is good to about a factor of two, and flatters corners, where it has the least to go on.
+    So of the spots within that factor of the best, this takes the one with the most error within reach.
+    """
+    spots = candidate_spots(trial.references)
+    savings = predicted_savings(trial, spots, layout, seed, progress)
+    best = int(savings.argmax())
+    if savings[best] > 0 and not np.isnan(spots.xy).any():
+        tests = trial.tests
+        within = np.exp(-0.5 * (cdist(spots.xy, tests.xy) / REACH_M) ** 2) * (
+            spots.floor[:, None] == tests.floor
+        )
+        error = np.nansum(within * trial.loss(trial.misses()), axis=1)
+        best = int(np.where(savings >= savings[best] / 2, error, -1).argmax())
+    return spots, best, float(savings[best])
+
+
+def predicted_savings(
+    trial: WhatIf, spots: Spots, layout: Layout, seed: int = 0, progress: Progress = silent
+) -> Floats:
+    """For each spot, the share of the held-out loss that a monitor there is predicted to remove."""
+    references = trial.references
+    if np.isnan(spots.xy).any():
+        mean_dbm, noise_db = _zone_levels(spots, references)
+    else:
+        path_loss = PathLoss.of(references, layout)
+        mean_dbm, noise_db = path_loss.levels(spots, references), path_loss.noise_db
+    faintest_dbm = np.percentile(references.rssi[heard(references.rssi)], 1)
+    rows = thinned(trial.tests, MAX_TESTS, seed)
+    shortlist = smallest(trial.distance[rows], SHORTLIST)
+    before = trial.mean_loss(trial.misses(smallest(trial.distance[rows]), rows))
+    energy = ANCHOR + (powed(references.rssi) ** 2).sum(axis=1)
+    random, visit = np.random.default_rng(seed), visits(references)
+    after = np.zeros(len(spots.floor))
+    for draw in range(DRAWS):
+        progress("trying places for another monitor", draw / DRAWS)
+        # Half of the noise stays the same throughout a visit, so repeats do not average it away.
+        noise = random.normal(size=visit.max() + 1)[visit] + random.normal(size=len(visit))
+        for spot, level in enumerate(mean_dbm + noise * noise_db / np.sqrt(2)):
+            added = powed(np.where(level >= faintest_dbm, level, -np.inf).astype(np.float32))
+            neighbours = _with_monitor(shortlist, trial.test_index[rows], energy, added.astype(float))
+            after[spot] += trial.mean_loss(trial.misses(neighbours, rows)) / DRAWS
+    return _smoothed(spots, 1 - after / before) if before else np.zeros(len(after))
+
+
+def _with_monitor(shortlist: Neighbours, tests: Ints, energy: Floats, added: Floats) -> Neighbours:
+    """The quick model's neighbours once every fingerprint has one more powed level."""
+    own, other = tests[:, None], shortlist.index
+    dot = (1 - shortlist.distance) * np.sqrt(energy[own] * energy[other]) + added[own] * added[other]
+    grown = np.sqrt(energy + added**2)
+    best = smallest(np.maximum(1 - dot / (grown[own] * grown[other]), 0).astype(np.float32))
+    return Neighbours(np.take_along_axis(other, best.index, axis=1), best.distance)
+
+
+def _zone_levels(spots: Spots, survey: Survey) -> tuple[Floats, float]:
+    """Without positions: as loud in its zone as monitors here are in their best, elsewhere as in their next."""
+    levels = np.where(heard(survey.rssi), survey.rssi, survey.rssi[heard(survey.rssi)].min())
+    by_zone = [levels[survey.zone == zone] for zone in np.unique(survey.zone[survey.has_zone])]
+    means, spreads = np.array([z.mean(axis=0) for z in by_zone]), np.array([z.std(axis=0) for z in by_zone])
+    next_dbm, best_dbm = np.median(np.sort(means, axis=0)[-2:], axis=1)
+    noise_db = float(np.median(spreads[means.argmax(axis=0), np.arange(means.shape[1])]))
+    return np.where(spots.zone[:, None] == survey.zone, best_dbm, next_dbm), max(noise_db, 2.0)
+
+
+def _smoothed(spots: Spots, savings: Floats) -> Floats:
+    """Averaged with the spots close by, so that the best is a good area and not a lucky draw."""
+    if np.isnan(spots.xy).any() or len(savings) < 2:
+        return savings
+    metres = np.where(spots.floor[:, None] == spots.floor, cdist(spots.xy, spots.xy), np.inf)
+    spacing = min(float(np.median(np.sort(metres, axis=1)[:, 1])), 3.0)
+    weight = np.exp(-0.5 * (metres / max(spacing, 0.1)) ** 2)
+    return np.asarray(weight @ savings / weight.sum(axis=1))

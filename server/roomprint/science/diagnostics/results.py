@@ -1,0 +1,123 @@
+"""A diagnosis, as it stands in report.json. A `row` is always `Survey.row`; shares run from 0 to 1."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from roomprint.science.evaluation.results import Evaluation
+
+
+class Position(BaseModel):
+    floor: str
+    x: float
+    y: float
+
+
+class Verdict(BaseModel):
+    grade: Literal["good", "fair", "poor", "unjudged"]
+    sentence: str
+
+
+class Overlap(BaseModel):
+    zones: tuple[str, str]
+    share: float = Field(description="Of the two zones' rows, those that are taken for the other zone.")
+    rows: int
+    basis: Literal["held-out", "neighbours"] = Field(
+        description="'neighbours': a zone is unjudged, and even its rows' nearest neighbours are mixed."
+    )
+
+
+class Outlier(BaseModel):
+    row: int
+    zone: str
+    floor: str
+    position: Position | None
+    kind: Literal["misplaced", "odd"]
+    looks_like_zone: str = Field(description="The zone of its neighbours in signal space; '' if none.")
+    looks_like_position: Position | None
+    score: float = Field(description="How many times further it is from its own place than is usual.")
+    reason: str
+
+
+class ShortZone(BaseModel):
+    zone: str
+    rows: int
+    visits: int
+    reason: str
+
+
+class MonitorValue(BaseModel):
+    monitor: str
+    heard: float = Field(description="The share of rows in which it heard the device.")
+    accuracy_lost: float | None = Field(description="Zone accuracy with it, less that without it.")
+    error_added_m: float | None
+    floor_accuracy_lost: float | None
+    hardest_hit: str = Field(description="The zone that would suffer most; '' if none would.")
+    spare: bool = Field(description="It adds nothing, even once all the other spare monitors are gone.")
+
+
+class Gain(BaseModel):
+    measure: Literal["accuracy", "mean_error_m", "judged", "surveyed"] = Field(
+        description="'judged' is the share of rows that can be tested; 'surveyed', of zones that have any."
+    )
+    before: float
+    after: float
+    basis: Literal["measured", "predicted"]
+
+
+class Advice(BaseModel):
+    kind: Literal["merge", "survey", "drop", "add-monitor", "move-monitor", "zones"]
+    sentence: str
+    gain: Gain | None = Field(description="None where the survey has nothing to measure it on.")
+    zones: list[str] = []
+    rows: list[int] = []
+    monitor: str | None = None
+    position: Position | None = None
+
+
+class ProposedZone(BaseModel):
+    name: str
+    floor: str
+    rows: list[int]
+    polygon: list[tuple[float, float]] = Field(description="Empty for a survey without positions.")
+    accuracy: float | None
+
+
+class Size(BaseModel):
+    rows: int = Field(description="Measured rows; virtual ones take no part in a diagnosis.")
+    virtual_rows: int
+    monitors: int
+    zones: int
+    floors: int
+    devices: int
+
+
+class ViewSummary(BaseModel):
+    name: str
+    title: str
+    rows: int = Field(description="Fewer than the survey's where it was thinned or zoomed.")
+    purity: float | None = Field(
+        description="The share of a row's 5 nearest in the view that share its zone."
+    )
+    explained_variance: float | None
+
+
+class Picture(BaseModel):
+    name: str = Field(description="The files are NAME.png and NAME.svg.")
+    kind: Literal["projection", "plan", "confusion", "monitors", "advice", "proposal"]
+    caption: str
+
+
+class Diagnosis(BaseModel):
+    verdict: Verdict
+    advice: list[Advice] = Field(description="The most useful first.")
+    survey: Size
+    evaluation: Evaluation | None = Field(description="None for a survey with neither zones nor positions.")
+    overlaps: list[Overlap]
+    outliers: list[Outlier]
+    short_zones: list[ShortZone]
+    monitors: list[MonitorValue] = Field(description="The most valuable first.")
+    proposed_zones: list[ProposedZone]
+    views: list[ViewSummary]
+    notes: list[str] = Field(description="What was thinned or left out, and why.")
+    pictures: list[Picture] = []

@@ -1,0 +1,93 @@
+"""One held-out test with the quick model, set up so that it can be run again with something changed."""
+
+from dataclasses import dataclass
+from typing import Final, Literal
+
+import numpy as np
+
+from roomprint.science.diagnostics.results import Gain
+from roomprint.science.evaluation.folds import Folds, visits
+from roomprint.science.evaluation.quick import Matrix, Neighbours, Products, Voters, smallest
+from roomprint.science.evaluation.scoring import Misses, mean_of
+from roomprint.science.fingerprints import Floats, Ints, Mask
+from roomprint.science.survey import Survey
+
+MAX_REFERENCES: Final = 4000
+MAX_TESTS: Final = 2000
+
+
+def thinned(survey: Survey, most: int, seed: int) -> Ints:
+    """At most `most` rows, in order. Every visit keeps one row before any keeps a second."""
+    if len(survey) <= most:
+        return np.arange(len(survey))
+    luck, visit = np.random.default_rng(seed).random(len(survey)), visits(survey)
+    order = np.lexsort((luck, visit))
+    turn = np.empty(len(survey), np.int64)
+    turn[order] = np.arange(len(survey)) - np.searchsorted(visit[order], visit[order])
+    return np.sort(np.lexsort((luck, turn))[:most])
+
+
+@dataclass(frozen=True, eq=False)
+class WhatIf:
+    references: Survey
+    index: Ints  # of the references in the survey
+    tests: Survey
+    test_index: Ints  # of the tests among the references
+    allowed: Mask  # (tests, references): what each test row may be matched with
+    distance: Matrix
+    neighbours: Neighbours
+    voters: Voters
+
+    @classmethod
+    def of(cls, survey: Survey, folds: Folds, seed: int) -> "WhatIf | None":
+        """None if no row can be judged."""
+        rows = thinned(survey, MAX_REFERENCES, seed)
+        references, folds = survey.take(rows), folds.take(rows)
+        judged = np.flatnonzero(folds.judged & folds.train.any(axis=1)[folds.fold])
+        if not len(judged):
+            return None
+        index = judged[thinned(references.take(judged), MAX_TESTS, seed)]
+        allowed = folds.train[folds.fold[index]]
+        distance = Products(references.rssi[index], references.rssi, allowed).distances()
+        trial = cls(
+            references,
+            rows,
+            references.take(index),
+            index,
+            allowed,
+            distance,
+            smallest(distance),
+            Voters(references),
+        )
+        return None if np.isnan(trial.loss(trial.misses())).all() else trial
+
+    @property
+    def measure(self) -> Literal["accuracy", "mean_error_m"]:
+        """What advice is ranked by: zones where there are some to tell apart, else metres."""
+        zones = self.references.zone[self.references.has_zone]
+        return "accuracy" if self.tests.has_zone.any() and (zones != zones[0]).any() else "mean_error_m"
+
+    def products(self) -> Products:
+        return Products(self.tests.rssi, self.references.rssi, self.allowed)
+
+    def misses(self, neighbours: Neighbours | None = None, rows: Ints | slice = slice(None)) -> Misses:
+        """Of these test rows with these neighbours; by default, of all with nothing changed."""
+        guesses = self.voters.guess(neighbours or self.neighbours)
+        return Misses.of(
+            self.tests.take(rows), guesses, np.ones(len(guesses.zone), bool), among=self.references
+        )
+
+    def misses_without(self, references: Mask) -> Misses:
+        return self.misses(smallest(np.where(references, np.float32(np.inf), self.distance)))
+
+    def loss(self, misses: Misses) -> Floats:
+        return misses.zone if self.measure == "accuracy" else misses.metres
+
+    def mean_loss(self, misses: Misses) -> float:
+        return mean_of(self.loss(misses)) or 0.0
+
+    def gain(self, before: float, after: float, basis: Literal["measured", "predicted"]) -> Gain:
+        """A change in the mean loss, as people say it."""
+        if self.measure == "accuracy":
+            before, after = 1 - before, 1 - after
+        return Gain(measure=self.measure, before=before, after=after, basis=basis)

@@ -1,0 +1,84 @@
+"""Zones that overlap, and zones that are short of samples."""
+
+from typing import Final, Literal
+
+import numpy as np
+
+from roomprint.science.diagnostics.results import Overlap, ShortZone
+from roomprint.science.evaluation.quick import Products, blocks, smallest
+from roomprint.science.evaluation.results import Evaluation
+from roomprint.science.evaluation.scoring import Tested
+from roomprint.science.fingerprints import Floats, Mask
+from roomprint.science.layout import Layout
+from roomprint.science.survey import Survey
+from roomprint_shared.tables.names import counted
+
+OVERLAP_SHARE: Final = 0.15  # two zones that cannot be told apart at all reach a half
+FEWEST_MIXED_ROWS: Final = 3
+ENOUGH_ROWS: Final = 10
+MIXING_NEIGHBOURS: Final = 3
+
+
+def find_overlaps(tested: Tested, trusted: Mask) -> list[Overlap]:
+    """The worst first. Rows that are not `trusted` are mislabelled, which is no fault of their zones."""
+    survey = tested.truth
+    zones = np.unique(survey.zone[survey.has_zone])
+    rows = trusted & survey.has_zone
+    judged = rows & tested.judged & np.isin(tested.guesses.zone, zones)
+    confusion = np.zeros((len(zones), len(zones)))
+    true, guessed = (np.searchsorted(zones, names[judged]) for names in (survey.zone, tested.guesses.zone))
+    np.add.at(confusion, (true, guessed), 1)
+    is_judged = confusion.any(axis=1)
+    both_judged = np.outer(is_judged, is_judged)
+    found = _pairs(zones.tolist(), confusion, both_judged, "held-out")
+    if not is_judged.all() and rows.sum() > MIXING_NEIGHBOURS:
+        # A row's own visit flatters its zone. What is mixed even so is mixed for certain.
+        found += _pairs(
+            zones.tolist(), _mixing(survey.take(rows), zones.tolist()), ~both_judged, "neighbours"
+        )
+    return sorted(found, key=lambda overlap: (-overlap.share, overlap.zones))
+
+
+def _mixing(survey: Survey, zones: list[str]) -> Floats:
+    zone = np.searchsorted(zones, survey.zone)
+    mixing = np.zeros((len(zones), len(zones)))
+    for rows in blocks(len(survey), len(survey)):
+        distance = Products(survey.rssi[rows], survey.rssi).distances()
+        distance[np.arange(len(rows)), rows] = np.inf
+        nearest = smallest(distance, MIXING_NEIGHBOURS).index
+        np.add.at(mixing, (zone[rows, None], zone[nearest]), 1 / MIXING_NEIGHBOURS)
+    return mixing
+
+
+def _pairs(
+    zones: list[str], confusion: Floats, wanted: Mask, basis: Literal["held-out", "neighbours"]
+) -> list[Overlap]:
+    mixed, sizes = confusion + confusion.T, confusion.sum(axis=1)
+    share = mixed / np.maximum(sizes[:, None] + sizes, 1)
+    pairs = np.argwhere(np.triu(wanted & (share >= OVERLAP_SHARE) & (mixed >= FEWEST_MIXED_ROWS), 1))
+    return [
+        Overlap(zones=(zones[a], zones[b]), share=share[a, b], rows=round(mixed[a, b]), basis=basis)
+        for a, b in pairs
+    ]
+
+
+def find_short_zones(evaluation: Evaluation | None, layout: Layout) -> list[ShortZone]:
+    """The emptiest first."""
+    scores = evaluation.zones if evaluation else []
+    short = [
+        ShortZone(zone=name, rows=0, visits=0, reason="It is drawn, but was never surveyed.")
+        for name in sorted({zone.name for zone in layout.zones} - {score.zone for score in scores})
+    ]
+    for score in scores:
+        lacks = []
+        if score.rows < ENOUGH_ROWS:
+            lacks.append(f"It has only {counted(score.rows, 'row')}.")
+        if score.visits == 1:
+            lacks.append("It was visited once, so nothing is left to train on when that is held out.")
+        elif not score.judged_rows:
+            lacks.append("All its rows are held out together, so it cannot be judged.")
+        if lacks:
+            short.append(
+                ShortZone(zone=score.zone, rows=score.rows, visits=score.visits, reason=" ".join(lacks))
+            )
+    return sorted(short, key=lambda zone: (zone.rows, zone.zone))

@@ -1,0 +1,101 @@
+"""What can be asked of an evaluation, and what it answers. Shares run from 0 to 1."""
+
+from typing import Final, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from roomprint.science.interpolation.options import Method
+
+Estimator = Literal["default", "freeloc", "knn", "quick"]
+HeldOutUnit = Literal["device", "point", "visit"]
+SplitChoice = Literal["auto", HeldOutUnit]
+Measure = Literal["accuracy", "floor_accuracy", "mean_error_m"]
+
+ESTIMATOR_NAMES: Final[dict[Estimator, str]] = {
+    "default": "the default estimator",
+    "freeloc": "FreeLoc kNN",
+    "knn": "raw kNN",
+    "quick": "the quick model",
+}
+
+
+class EvaluateOptions(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    estimator: Estimator = Field(
+        default="default", description="'default' is what goes live; 'quick' is the diagnostics' stand-in."
+    )
+    interpolation: Method = Field(default="auto", description="As in a map's recipe; 'quick' has none.")
+    split: SplitChoice = Field(default="auto", description="What is held out whole.")
+    folds: int | None = Field(default=None, ge=2, le=50, description="By default 5, and 12 for 'quick'.")
+    seed: int = Field(default=0, ge=0, lt=2**32)
+
+
+class PositionError(BaseModel):
+    """Horizontal, with wrong floors included."""
+
+    mean_m: float
+    median_m: float
+    p75_m: float
+    p90_m: float
+
+
+class Score(BaseModel):
+    rows: int
+    judged_rows: int = Field(description="Rows whose zone or floor had something left to train on.")
+    accuracy: float | None = Field(description="Of zones. None where unjudged, or with fewer than two.")
+    floor_accuracy: float | None
+    error: PositionError | None
+
+
+class ZoneScore(Score):
+    zone: str
+    floor: str
+    visits: int
+    devices: int
+
+
+class FloorScore(Score):
+    floor: str
+
+
+class Confusion(BaseModel):
+    zones: list[str]
+    counts: list[list[int]] = Field(description="counts[true][estimated], over the judged rows.")
+
+
+class Evaluation(Score):
+    estimator: Estimator
+    split: HeldOutUnit | Literal["test survey"] | None = Field(description="None if nothing can be held out.")
+    folds: int
+    summary: str
+    zones: list[ZoneScore]
+    floors: list[FloorScore]
+    unjudged: list[str] = Field(description="Zones of which nothing is left once a part is held out.")
+    confusion: Confusion
+
+
+class Change(BaseModel):
+    measure: Measure
+    before: float
+    after: float
+    low: float = Field(description="With `high`, a 90% interval of after - before.")
+    high: float
+    verdict: Literal["better", "worse", "unclear"]
+
+
+class ZoneChange(BaseModel):
+    zone: str
+    before: ZoneScore | None
+    after: ZoneScore | None
+
+
+class Comparison(BaseModel):
+    verdict: Literal["better", "worse", "mixed", "unclear"]
+    summary: str
+    basis: Literal["test survey", "shared rows", "own rows"] = Field(description="What `changes` is over.")
+    changes: list[Change]
+    differences: list[str] = Field(description="What was done between the two, in words.")
+    zones: list[ZoneChange]
+    before: Evaluation
+    after: Evaluation

@@ -1,0 +1,70 @@
+"""Zones' polygons and monitors' positions, as tables."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from math import isnan
+
+from roomprint.science.layout import Placement, Point, Zone
+from roomprint.tables.wide import match_monitors
+from roomprint_shared.errors import BadInputError
+from roomprint_shared.tables import names, numbers
+from roomprint_shared.tables.files import Source
+from roomprint_shared.tables.table import Table, about
+
+
+def read_zones(source: Source) -> tuple[Zone, ...]:
+    """A table of `zone, x, y` and optionally `floor`: a row per corner, in order, or two for a rectangle."""
+    with about(source) as warn:
+        table = Table(source, ("zone", "floor", "x", "y"))
+        corners: defaultdict[tuple[str, str], list[Point]] = defaultdict(list)
+        for name, floor, x, y in _places(table, "zone"):
+            corners[name, floor].append((x, y))
+        warn(table.warnings)
+        return tuple(_zone(name, floor, points) for (name, floor), points in corners.items())
+
+
+def read_placements(source: Source, monitors: Sequence[str]) -> tuple[Placement, ...]:
+    """A table of `monitor, x, y` and optionally `floor`. Names take the spelling of `monitors`."""
+    with about(source) as warn:
+        table = Table(source, ("monitor", "floor", "x", "y"))
+        places = list(_places(table, "monitor"))
+        spelled = match_monitors([place[0] for place in places], monitors)
+        if repeated := sorted({name for name in spelled if spelled.count(name) > 1}):
+            raise BadInputError(f"{names.listed(repeated)} has more than one position")
+        if set(spelled).isdisjoint(monitors):
+            raise BadInputError(f"it names none of the survey's monitors, which are {names.listed(monitors)}")
+        warn(table.warnings)
+        return tuple(Placement(name, *place[1:]) for name, place in zip(spelled, places, strict=True))
+
+
+def _places(table: Table, kind: str) -> Iterator[tuple[str, str, float, float]]:
+    if missing := [column for column in (kind, "x", "y") if column not in table.labels]:
+        raise BadInputError(
+            f"a table of {kind}s needs columns {kind!r}, 'x' and 'y'; it lacks {names.listed(missing)}"
+        )
+    rows = list(table.rows())
+    if not rows:
+        raise BadInputError(f"the table has no {kind}s")
+    cells = {column: [row[position] for row in rows] for column, position in table.labels.items()}
+    metres = numbers.metres_parser(cells["x"] + cells["y"], decimal_comma_likely=table.decimal_comma_likely)
+    named, floors = (
+        table.parsed(column, cells.get(column, [""] * len(rows)), names.name) for column in (kind, "floor")
+    )
+    usual = names.variant_spellings(named) | names.variant_spellings(floors)
+    xs, ys = (table.parsed(axis, cells[axis], metres) for axis in "xy")
+    for index, (name, floor, x, y) in enumerate(zip(named, floors, xs, ys, strict=True)):
+        if not name or isnan(x) or isnan(y):
+            raise BadInputError(f"{table.place(index)} needs a {kind}, an x and a y")
+        yield usual.get(name, name), usual.get(floor, floor), x, y
+
+
+def _zone(name: str, floor: str, corners: list[Point]) -> Zone:
+    if len(corners) == 2:
+        (left, top), (right, bottom) = corners
+        corners = [(left, top), (right, top), (right, bottom), (left, bottom)]
+    zone = Zone(name, floor, tuple(corners))
+    if len(set(corners)) < 3 or not zone.shape.is_valid:
+        raise BadInputError(
+            f"zone {name!r} is no polygon: give its corners in order around it, or two opposite ones of a rectangle"
+        )
+    return zone
