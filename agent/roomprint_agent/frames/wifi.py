@@ -4,10 +4,10 @@ from typing import Final
 
 from roomprint_agent.frames.heard import Heard, MalformedFrameError, NoSignalError
 from roomprint_agent.frames.radiotap import offsets
+from roomprint_shared.addresses import BEACON_BSSID_PREFIX
 from roomprint_shared.channels import channel_at
 
-# Monitors beacon under BSSIDs that begin with this.
-MONITOR_PREFIX: Final = bytes.fromhex("027270")
+MONITOR_PREFIX: Final = bytes.fromhex(BEACON_BSSID_PREFIX.replace(":", ""))
 HEADER_BYTES: Final = 24
 TRANSMITTER_AT: Final = 10
 

@@ -73,7 +73,7 @@ class Recorder:
             time.sleep(min(left_s, _EXCHANGE_S))
 
     def follow(self, lines: Iterable[str], interpreter: Interpreter, *, at_end: Ending | None) -> Ending:
-        """Act on typed lines. With no `at_end`, go on after the last, until someone else finishes the walk."""
+        """Act on typed lines. With no `at_end`, go on after the last until the walk is finished."""
         threading.Thread(target=self._listen, args=[lines], daemon=True).start()
         self._prompt(interpreter)
         while self._exchange():

@@ -82,14 +82,14 @@ class InjectedBeacon(Task):
     """One beacon for each poll, which is as often as an access point's."""
 
     def __init__(self, adapter: WifiAdapter, bssid: str, channel: int) -> None:
-        from scapy.arch.linux import L2Socket
+        from roomprint_agent.radios.wifi.packets import packet_socket
 
         self._adapter = adapter
         self.channels = [channel]
         self._frame = beacon_frame(bssid, channel)
         adapter.configure("monitor", up=True)
         adapter.tune(channel)
-        self._socket = L2Socket(adapter.name, type=0, promisc=False)  # type 0: receive nothing
+        self._socket = packet_socket(adapter.name, receiving=False)
 
     def poll(self, orders: Orders, server_time: float) -> list[Heard]:
         self._socket.ins.send(self._frame)

@@ -7,14 +7,13 @@ from random import uniform
 from struct import Struct
 from typing import Final
 
-from scapy.arch.linux import L2ListenSocket
-
 from roomprint_agent.frames.heard import Heard, MalformedFrameError, NoSignalError
 from roomprint_agent.frames.wifi import decode_wifi
 from roomprint_agent.radios import sockets
 from roomprint_agent.radios.base import RadioError, Task
 from roomprint_agent.radios.wifi import hopping, kernel_filter
 from roomprint_agent.radios.wifi.adapter import ADAPTER_FIX, WifiAdapter
+from roomprint_agent.radios.wifi.packets import packet_socket
 from roomprint_shared.wire import Orders
 
 _SOL_PACKET, _PACKET_STATISTICS = 263, 6
@@ -61,7 +60,7 @@ class WifiCapture(Task):
         adapter.configure("monitor", up=True)
         with ExitStack() as opened:
             self._frames, self._all = (
-                opened.enter_context(L2ListenSocket(adapter.name, promisc=False)).ins for _ in range(2)
+                opened.enter_context(packet_socket(adapter.name)).ins for _ in range(2)
             )
             self._reader = FrameReader(self._frames)
             # This one is never read. The kernel counts what it was offered, access points' beacons included.

@@ -46,6 +46,10 @@ def claim(adapter: WifiAdapter, folder: Path, server_host: str | None) -> None:
             ) from error
 
 
+def is_claimed(adapter: WifiAdapter, folder: Path) -> bool:
+    return _note(adapter, folder).exists()
+
+
 def restore(folder: Path) -> list[str]:
     """Give back every interface that was claimed from this folder. Gives their names."""
     notes = set(folder.glob(f"*{_SUFFIX}"))

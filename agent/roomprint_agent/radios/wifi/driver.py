@@ -14,7 +14,7 @@ from roomprint_agent.radios.wifi.adapter import (
     wifi_adapters,
 )
 from roomprint_agent.radios.wifi.beacon import HostapdBeacon, InjectedBeacon
-from roomprint_agent.radios.wifi.claim import claim, restore
+from roomprint_agent.radios.wifi.claim import claim, is_claimed, restore
 from roomprint_agent.radios.wifi.iw import busiest_channels
 from roomprint_shared.addresses import mac_bytes
 from roomprint_shared.channels import band_of
@@ -62,7 +62,9 @@ class WifiDriver(Driver):
                 "Connect it, or name an adapter with --wifi.",
             )
         for adapter in unused:
-            if not carries_uplink(adapter, uplinks) and "monitor" in adapter.abilities().modes:
+            # One of any other type is at work for another program.
+            is_free = adapter.type() == "managed" and not carries_uplink(adapter, uplinks)
+            if (is_free or is_claimed(adapter, self._folder)) and "monitor" in adapter.abilities().modes:
                 return adapter
         raise RadioError("no spare Wi-Fi adapter has monitor mode", ADAPTER_FIX)
 

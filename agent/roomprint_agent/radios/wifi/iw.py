@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Final, NamedTuple
 
-from roomprint_agent.frames.wifi import MONITOR_PREFIX
+from roomprint_shared.addresses import BEACON_BSSID_PREFIX
 from roomprint_shared.channels import channel_at
 
 # An access point fainter than this serves clients in some other building.
@@ -53,6 +53,6 @@ def busiest_channels(access_points: Iterable[AccessPoint]) -> list[int]:
     """Loud access points count for more, since theirs are the clients in this building."""
     weights: Counter[int] = Counter()
     for address, channel, rssi in access_points:
-        if rssi > _NEARBY_DBM and not address.startswith(MONITOR_PREFIX.hex(":")):
+        if rssi > _NEARBY_DBM and not address.startswith(BEACON_BSSID_PREFIX):
             weights[channel] += round(rssi - _NEARBY_DBM)
     return [channel for channel, _ in weights.most_common()]

@@ -1,0 +1,51 @@
+"""Frames for tests, built by scapy so that the decoder is checked against another implementation."""
+
+from scapy.layers import bluetooth as bt
+from scapy.layers.dot11 import Dot11, Dot11Elt, Dot11ProbeReq, RadioTap
+
+PHONE, ROUTER, MONITOR = "a4:11:22:33:44:55", "10:20:30:40:50:60", "02:72:70:00:00:07"
+EVERYONE = "ff:ff:ff:ff:ff:ff"
+IBEACON = "ibeacon:00010203-0405-0607-0809-0a0b0c0d0e0f:1:2"
+IBEACON_DATA = bytes.fromhex("0201061aff4c000215") + bytes(range(16)) + bytes.fromhex("00010002c5")
+EDDYSTONE = f"eddystone:{'ab' * 10}:{'cd' * 6}"
+EDDYSTONE_DATA = bytes.fromhex(f"0303aafe1716aafe00c5{'ab' * 10}{'cd' * 6}0000")
+
+
+def radiotap(rssi=-61, mhz=2437, **fields):
+    present = "TSFT+Flags+Rate+Channel+dBm_AntSignal+Antenna+RXFlags"
+    return RadioTap(present=present, dBm_AntSignal=rssi, ChannelFrequency=mhz, **fields)
+
+
+def probe(sender=PHONE, header=None):
+    frame = Dot11(type=0, subtype=4, addr1=EVERYONE, addr2=sender, addr3=EVERYONE)
+    return bytes((header or radiotap()) / frame / Dot11ProbeReq() / Dot11Elt(ID=0, info="a private name"))
+
+
+def wifi(kind, subtype, sender, direction=0, payload=b"a private payload"):
+    frame = Dot11(type=kind, subtype=subtype, FCfield=direction, addr1=ROUTER, addr2=sender, addr3=ROUTER)
+    return bytes(radiotap() / frame / payload)
+
+
+def _event(kind, reports):
+    return bytes(bt.HCI_Event_Hdr() / bt.HCI_Event_LE_Meta() / kind(reports=reports))
+
+
+def legacy(*reports):
+    """Each report is (address, is random, rssi, data)."""
+    built = [
+        bt.HCI_LE_Meta_Advertising_Report(
+            addr=address, addr_type=int(random), rssi=rssi, data=[data], len=len(data)
+        )
+        for address, random, rssi, data in reports
+    ]
+    return _event(bt.HCI_LE_Meta_Advertising_Reports, built)
+
+
+def extended(*reports):
+    built = [
+        bt.HCI_LE_Meta_Extended_Advertising_Report(
+            addr=address, addr_type=int(random), rssi=rssi, data=[data], data_length=len(data)
+        )
+        for address, random, rssi, data in reports
+    ]
+    return _event(bt.HCI_LE_Meta_Extended_Advertising_Reports, built)
