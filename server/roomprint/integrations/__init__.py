@@ -1,0 +1,22 @@
+"""Working with what users already own. Each module is an edge: readings enter by the door, like our own."""
+
+from functools import partial
+
+from roomprint.integrations import webhooks
+from roomprint.integrations.mqtt import broker
+from roomprint.integrations.mqtt.home_assistant import Publisher
+from roomprint.integrations.mqtt.listener import Listener
+from roomprint.integrations.mqtt.settings import MqttSettings
+from roomprint.operations.runtime import Service
+from roomprint.operations.settings import Settings
+
+
+def services(settings: Settings) -> list[Service]:
+    """What runs beside the server. Bad settings are refused now, and not when a service starts."""
+    mqtt = MqttSettings.of(**dict(settings))
+    found: list[Service] = [webhooks.delivering]
+    if mqtt.mqtt_url and mqtt.mqtt_inputs:
+        found.append(partial(broker.connected, mqtt, Listener))
+    if mqtt.mqtt_url and mqtt.mqtt_publish:
+        found.append(partial(broker.connected, mqtt, Publisher))
+    return found

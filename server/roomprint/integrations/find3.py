@@ -1,0 +1,80 @@
+"""FIND3's passive scanner as a monitor."""
+
+import asyncio
+from typing import Final
+
+from pydantic import Field
+
+from roomprint.integrations import peers
+from roomprint.integrations.metrics import PEER_MESSAGES
+from roomprint.integrations.peers import Spellings
+from roomprint.operations import sites
+from roomprint.operations.live.roster import Roster
+from roomprint.operations.runtime import Runtime
+from roomprint.operations.tokens import Grant
+from roomprint_shared.errors import BadInputError
+from roomprint_shared.wire import Message, Name, Radio, Reading
+
+RADIO_OF_SENSOR: Final[dict[str, Radio]] = {"wifi": "wifi", "bluetooth": "ble"}
+# It scans for 40 s, and sleeps for 8 s more as it switches monitor mode on and off.
+STOCK_CADENCE_S: Final = 48.0
+# Nobody scans for less, and a longer gap than this was an outage.
+CADENCE_RANGE_S: Final = (5.0, 120.0)
+
+
+class Scan(Message):
+    """FIND3's record. Its `t` is the scanner's clock at the scan's start, and is not trusted."""
+
+    family: Name = Field(alias="f")
+    scanner: Name = Field(alias="d")
+    sensors: dict[str, dict[str, object] | None] = Field(alias="s")
+
+
+async def take(runtime: Runtime, grant: Grant, scan: Scan) -> str:
+    """Admit a scan, and return FIND3's words for that."""
+    roster = await _site(runtime, grant, scan.family.lower())
+    known = [grant.monitor] if grant.monitor else roster.monitors
+    monitor = Spellings(known).find(scan.scanner.lower()) or scan.scanner.lower()
+    grant.require_monitor(monitor)
+    taken = skipped = 0
+    for sensor in RADIO_OF_SENSOR.keys() & scan.sensors.keys():
+        radio, levels = RADIO_OF_SENSOR[sensor], scan.sensors[sensor] or {}
+        readings = [reading for item in levels.items() if (reading := _reading(*item))]
+        taken, skipped = taken + len(readings), skipped + len(levels) - len(readings)
+        # It stays on one channel, which need not be the one where our agents hear a device.
+        censored = radio == "wifi" and bool(roster.channels_in_use)
+        cadence_s = _cadence_s(runtime, roster, monitor, radio)
+        await peers.admit(runtime, roster, monitor, radio, readings, cadence_s=cadence_s, censored=censored)
+    PEER_MESSAGES.labels(roster.name, "find3", "malformed" if skipped else "taken").inc()
+    if not taken:  # as FIND3 answers, though an empty scan has still shown that the scanner is up
+        raise BadInputError("sensor data cannot be empty: there is no wifi or bluetooth level")
+    return f"inserted {taken} fingerprints for {scan.family.lower()}"
+
+
+async def _site(runtime: Runtime, grant: Grant, family: str) -> Roster:
+    if grant.site is None and family not in runtime.directory.rosters:
+        await asyncio.to_thread(runtime.directory.refresh)
+    known = Spellings([grant.site] if grant.site else runtime.directory.rosters).find(family)
+    grant.require(known or family, "monitor")
+    if known is None:
+        await asyncio.to_thread(sites.ensure, runtime.store, peers.NAME.validate_python(family))
+    return await runtime.directory.roster(known or family)
+
+
+def _reading(address: str, dbm: object) -> Reading | None:
+    if isinstance(dbm, bool) or not isinstance(dbm, int | float):
+        return None
+    try:
+        return {"address": peers.NAME.validate_python(address), "rssi": float(dbm)}
+    except (ValueError, OverflowError):
+        return None
+
+
+def _cadence_s(runtime: Runtime, roster: Roster, monitor: str, radio: Radio) -> float:
+    """It rises at once and falls slowly, since too short a window loses devices between scans."""
+    setting = roster.monitors.get(monitor)
+    last = runtime.door.contacts.get((setting.id, radio)) if setting else None
+    if last is None or last.cadence_s is None:
+        return STOCK_CADENCE_S
+    gap_s, (shortest_s, longest_s) = runtime.store.clock() - last.time, CADENCE_RANGE_S
+    return last.cadence_s if gap_s > longest_s else max(gap_s, 0.8 * last.cadence_s, shortest_s)

@@ -1,0 +1,63 @@
+"""Reading ESPresense's messages."""
+
+import re
+from typing import Final
+
+from roomprint.integrations.mqtt.reports import Dbm, Known, Report, status
+from roomprint_shared.addresses import canonical, mac_bytes
+from roomprint_shared.wire import Message, Name, Reading
+
+# Its other topics hold the nodes' IRKs, so they are not subscribed to.
+TOPICS: Final = ("devices/+/+", "rooms/+/status", "rooms/+/telemetry")
+# Three of its telemetry messages, which come every 15 s.
+QUIET_AFTER_S: Final = 50.0
+CADENCE_S: Final = 5.0
+
+# These ids describe an advert's shape or a product's name, and are the same for many devices.
+_SHARED: Final = ("ad:", "apple:", "exp:", "md:", "msft:", "name:", "sd:", "smarttag:")
+# The firmware prints the fifth byte of an Eddystone namespace twice.
+_DOUBLED_BYTE: Final = re.compile(r"^(eddy:[0-9a-f]{8})([0-9a-f]{2})\2(?=[0-9a-f]{10}-)")
+
+
+class _Heard(Message):
+    id: Name
+    rssi: Dbm
+    mac: Name | None = None
+
+
+def parse(levels: list[str], payload: bytes, known: Known) -> Report | None:
+    match levels:
+        case ["rooms", room, "status"]:
+            return status(known.monitor(room), payload)
+        case ["rooms", room, "telemetry"] if payload:
+            Message.model_validate_json(payload)
+            return Report(known.monitor(room))
+        case ["devices", _, room] if payload:
+            return _report(known.monitor(room), _Heard.model_validate_json(payload), known)
+    return None
+
+
+def _report(node: str, heard: _Heard, known: Known) -> Report:
+    mac = canonical(heard.mac) if heard.mac and mac_bytes(heard.mac) else None
+    if not heard.id.startswith("node:"):
+        return Report(node, _reading(heard, mac, known))
+    other = known.monitors.find(heard.id.removeprefix("node:"))
+    if other is None:  # it is no monitor yet, and must not be counted as a device meanwhile
+        return Report(node)
+    link: Reading = {"address": f"node:{other}", "rssi": heard.rssi}
+    return Report(node, link, neighbour=(other, mac) if mac else None)
+
+
+def _reading(heard: _Heard, mac: str | None, known: Known) -> Reading | None:
+    """By its address where there is one, so that it is the device that our own agents hear."""
+    identity = _DOUBLED_BYTE.sub(r"\1\2", heard.id)
+    if "irk:" in identity.lower():
+        # A stranger's key is let go here, since it would link the addresses that its owner goes through.
+        address = identity.lower() if mac is None or known.irks.owner_of_key(identity) else mac
+        return {"address": address, "rssi": heard.rssi}
+    if identity.lower().startswith(_SHARED):
+        return {"address": mac, "rssi": heard.rssi} if mac else None
+    names_address = canonical(identity.rpartition(":")[2]) == mac or canonical(identity) == mac
+    if mac is None or (names_address and identity not in known.roster.key_of_address):
+        return {"address": mac or identity, "rssi": heard.rssi}
+    return {"address": mac, "beacon": identity, "rssi": heard.rssi}

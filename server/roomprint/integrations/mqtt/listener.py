@@ -1,0 +1,135 @@
+"""Nodes on the broker as monitors of one site."""
+
+import asyncio
+import logging
+from typing import Final, Literal
+
+from aiomqtt import Client, Will
+
+from roomprint.integrations import background, peers
+from roomprint.integrations.metrics import PEER_MESSAGES
+from roomprint.integrations.mqtt import espresense, openmqttgateway
+from roomprint.integrations.mqtt.nodes import Node
+from roomprint.integrations.mqtt.reports import Firmware, Known, Report
+from roomprint.integrations.mqtt.settings import MqttSettings, Source
+from roomprint.operations.live.roster import Roster
+from roomprint.operations.runtime import Runtime
+from roomprint_shared.errors import RoomprintError
+
+log = logging.getLogger(__name__)
+
+# Their longest messages are about a kilobyte.
+MAX_PAYLOAD_BYTES: Final = 8_192
+# Topics cost nothing to make up. Past this many monitors, an admin creates each new one.
+MAX_SELF_MADE_MONITORS: Final = 100
+FIRMWARES: Final[dict[Source, Firmware]] = {"espresense": espresense, "openmqttgateway": openmqttgateway}
+
+Outcome = Literal["taken", "ignored", "malformed", "dropped"]
+
+
+class Listener:
+    """Topics and payloads hold addresses and keys. Neither is logged, or kept past the next batch."""
+
+    name = "MQTT input"
+    period_s = 1.0
+    will: Will | None = None
+
+    def __init__(self, settings: MqttSettings, runtime: Runtime) -> None:
+        self._runtime, self._site = runtime, settings.mqtt_site
+        prefixes: dict[Source, str] = {
+            "espresense": settings.mqtt_espresense_prefix,
+            "openmqttgateway": settings.mqtt_openmqttgateway_prefix,
+        }
+        self._prefixes = {source: f"{prefixes[source]}/" for source in sorted(settings.mqtt_inputs)}
+        self.topics = [
+            at + topic for source, at in self._prefixes.items() for topic in FIRMWARES[source].TOPICS
+        ]
+        self._complaints = background.Complaints(log)
+        self._known: Known | None = None
+        self._nodes: dict[str, Node] = {}
+
+    def receive(self, topic: str, payload: bytes, retained: bool) -> None:
+        for source, prefix in self._prefixes.items():
+            if topic.startswith(prefix):
+                outcome = self._take(FIRMWARES[source], topic[len(prefix) :].split("/"), payload, retained)
+                PEER_MESSAGES.labels(self._site, source, outcome).inc()
+
+    async def step(self, client: Client | None = None) -> None:
+        """A batch that the door refuses is lost: a fresher one is on its way."""
+        try:
+            roster = self._follow(await self._runtime.directory.roster(self._site)).roster
+        except RoomprintError:
+            self._nodes = {}
+            raise
+        now, admissions = self._runtime.store.clock(), []
+        self._nodes = {name: node for name, node in self._nodes.items() if not node.has_stopped(now)}
+        for name, node in self._nodes.items():
+            if node.is_due(now):
+                readings, health, cadence_s = node.batch(now)
+                # Both firmwares withhold devices: ESPresense the far ones, the gateways most phones.
+                admissions.append(
+                    peers.admit(
+                        self._runtime,
+                        roster,
+                        name,
+                        "ble",
+                        readings,
+                        health,
+                        cadence_s=cadence_s,
+                        censored=True,
+                    )
+                )
+        for result in await asyncio.gather(*admissions, return_exceptions=True):
+            if result is not None:
+                raise result
+
+    def _take(self, firmware: Firmware, levels: list[str], payload: bytes, retained: bool) -> Outcome:
+        roster = self._runtime.directory.rosters.get(self._site)
+        if roster is None:
+            return "dropped"
+        if len(payload) > MAX_PAYLOAD_BYTES:
+            return "malformed"
+        try:
+            report = firmware.parse(levels, payload, self._follow(roster))
+        except ValueError:
+            return "malformed"
+        # What the broker has kept may be months old. Only a status is still true.
+        if report is None or (retained and report.online is None):
+            return "ignored"
+        if self._is_agent(report.node, roster):
+            self._complaints.warn(
+                "a node has the name of our agent %r, and is ignored; rename it", report.node
+            )
+            return "dropped"
+        return self._gather(firmware, report, roster, retained)
+
+    def _gather(self, firmware: Firmware, report: Report, roster: Roster, retained: bool) -> Outcome:
+        now, node = self._runtime.store.clock(), self._nodes.get(report.node)
+        if node is None:
+            monitor = roster.monitors.get(report.node)
+            long_gone = retained and not report.online
+            if long_gone or not (report.scans or (monitor and "ble" in monitor.radios)):
+                return "ignored"
+            if not monitor and len(self._nodes.keys() | roster.monitors.keys()) >= MAX_SELF_MADE_MONITORS:
+                self._complaints.warn("the site has many monitors, so an admin must create each new node's")
+                return "dropped"
+            node = self._nodes[report.node] = Node(firmware, now)
+            node.addresses = [own for own, name in roster.own_addresses.items() if name == report.node][:1]
+        if report.neighbour and (heard := self._nodes.get(report.neighbour[0])):
+            heard.addresses = [report.neighbour[1]]  # so that our agents do not count it as a device
+        return "taken" if node.take(report, now) else "dropped"
+
+    def _follow(self, roster: Roster) -> Known:
+        """Lets go of deleted monitors, which a heartbeat would bring back."""
+        if self._known is None or self._known.roster is not roster:
+            for name in self._known.roster.monitors.keys() - roster.monitors.keys() if self._known else ():
+                self._nodes.pop(name, None)
+            self._known = Known(roster)
+        return self._known
+
+    def _is_agent(self, name: str, roster: Roster) -> bool:
+        monitor = roster.monitors.get(name)
+        contact = self._runtime.door.contacts.get((monitor.id, "ble")) if monitor else None
+        if contact is None or contact.health is None:
+            return False
+        return contact.health.takes_orders and contact.is_up(self._runtime.store.clock())

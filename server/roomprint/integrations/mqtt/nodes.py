@@ -1,0 +1,90 @@
+"""One node's messages, gathered into a batch a second. No I/O and no clock."""
+
+import math
+from typing import Final
+
+from roomprint.integrations.mqtt.reports import Firmware, Report
+from roomprint.integrations.peers import LISTENING
+from roomprint.operations.live.contacts import SLOWEST_CADENCE_S
+from roomprint_shared.wire import Health, Reading
+
+# An ESP32 keeps track of some hundreds of devices at most. More in one second is a flood.
+MAX_DEVICES: Final = 1_000
+HEARTBEAT_S: Final = 5.0
+FASTEST_CADENCE_S: Final = 2.0
+# A device's longest wait is forgotten by half in this time, so that a new setting is followed.
+HALF_LIFE_S: Final = 60.0
+
+_OFFLINE: Final = LISTENING.model_copy(
+    update={
+        "listening": False,
+        "problem": "the broker says that it is offline",
+        "fix": "check its power and its network",
+    }
+)
+
+
+class Cadence:
+    """How long a device that is well heard must wait to be reported again.
+
+    Gateways scan in bursts, and some repeat a device many times within one, so the time between messages
+    says nothing.
+    """
+
+    def __init__(self) -> None:
+        self._devices: dict[int, tuple[float, float]] = {}  # by hash: last heard, and longest wait
+        self._seconds = SLOWEST_CADENCE_S
+
+    def hear(self, address: str, now: float) -> None:
+        key = hash(address)
+        if key in self._devices:
+            last, longest_s = self._devices[key]
+            self._devices[key] = now, max(now - last, longest_s * 0.5 ** ((now - last) / HALF_LIFE_S))
+        elif len(self._devices) < MAX_DEVICES:
+            self._devices[key] = now, 0
+
+    def seconds(self, now: float) -> float:
+        self._devices = {key: of for key, of in self._devices.items() if now - of[0] <= SLOWEST_CADENCE_S}
+        if waits := sorted(wait_s for _, wait_s in self._devices.values() if wait_s):
+            # Devices that are far away or advertise seldom wait for longer than the gateway makes them.
+            self._seconds = min(max(waits[len(waits) // 4], FASTEST_CADENCE_S), SLOWEST_CADENCE_S)
+        return self._seconds
+
+
+class Node:
+    def __init__(self, firmware: Firmware, now: float) -> None:
+        self.firmware = firmware
+        self.addresses: list[str] = []  # its own, as other nodes have heard it
+        self._cadence = Cadence()
+        self._readings: dict[str, tuple[Reading, float]] = {}
+        self._online = True
+        self._last_message, self._last_batch = now, -math.inf
+
+    def take(self, report: Report, now: float) -> bool:
+        """False if there is no room for its reading."""
+        online = report.online is not False
+        if online != self._online:
+            self._last_batch = -math.inf
+        self._online, self._last_message = online, now
+        if reading := report.reading:
+            if len(self._readings) >= MAX_DEVICES and reading["address"] not in self._readings:
+                return False
+            self._readings[reading["address"]] = reading, now
+            if self.firmware.CADENCE_S is None:
+                self._cadence.hear(reading["address"], now)
+        return True
+
+    def has_stopped(self, now: float) -> bool:
+        """A retained "online" outlives a node that died while the broker was down, so silence counts too."""
+        said_so = not self._online and math.isfinite(self._last_batch)
+        return said_so or now - self._last_message > self.firmware.QUIET_AFTER_S
+
+    def is_due(self, now: float) -> bool:
+        return bool(self._readings) or abs(now - self._last_batch) >= HEARTBEAT_S
+
+    def batch(self, now: float) -> tuple[list[Reading], Health, float]:
+        """The readings since the last batch, its health and its cadence."""
+        gathered, self._readings, self._last_batch = self._readings.values(), {}, now
+        readings: list[Reading] = [{**reading, "age": max(now - time, 0)} for reading, time in gathered]
+        health = (LISTENING if self._online else _OFFLINE).model_copy(update={"addresses": self.addresses})
+        return readings, health, self.firmware.CADENCE_S or self._cadence.seconds(now)

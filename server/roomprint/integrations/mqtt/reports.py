@@ -1,0 +1,64 @@
+"""What a node's message can say, whichever firmware sent it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Protocol
+
+from pydantic import Field
+
+from roomprint.integrations.peers import NAME, Spellings
+from roomprint.operations.irk import Resolver
+from roomprint.operations.live.roster import Roster
+from roomprint_shared.wire import Reading
+
+Dbm = Annotated[float, Field(strict=True)]
+
+
+@dataclass(frozen=True)
+class Report:
+    """With neither a reading nor a status, it only shows that the node is there."""
+
+    node: str
+    reading: Reading | None = None
+    online: bool | None = None
+    scans: bool = True  # False: a node that does not scan BLE could have sent it too
+    neighbour: tuple[str, str] | None = None  # the node that was heard, and its address
+
+
+class Known:
+    """What a parser needs of a roster."""
+
+    def __init__(self, roster: Roster) -> None:
+        self.roster, self.monitors = roster, Spellings(roster.monitors)
+
+    def monitor(self, level: str) -> str:
+        """What a topic's level is called as a monitor."""
+        return self.monitors.find(name := NAME.validate_python(level)) or name
+
+    @cached_property
+    def irks(self) -> Resolver:
+        return Resolver({device.irk: key for key, device in self.roster.enrolled.items() if device.irk})
+
+
+class Firmware(Protocol):
+    """A module that reads one kind of node."""
+
+    @property
+    def TOPICS(self) -> tuple[str, ...]: ...  # under its prefix
+
+    @property
+    def QUIET_AFTER_S(self) -> float: ...  # a node that is silent for longer has stopped
+
+    @property
+    def CADENCE_S(self) -> float | None: ...  # None: it must be learned
+
+    def parse(self, levels: list[str], payload: bytes, known: Known) -> Report | None:
+        """None for a message that is of no use. Raises ValueError for a malformed one."""
+
+
+def status(node: str, payload: bytes) -> Report | None:
+    if not payload:  # someone has cleared a retained message
+        return None
+    if payload not in (b"online", b"offline"):
+        raise ValueError("a status is online or offline")
+    return Report(node, online=payload == b"online", scans=False)

@@ -1,0 +1,138 @@
+"""Posting events to webhooks, signed as Standard Webhooks has it. Each receiver has a task of its own."""
+
+import asyncio
+import hmac
+import logging
+import time
+from base64 import b64encode
+from contextlib import AbstractAsyncContextManager
+from http.cookiejar import CookieJar, DefaultCookiePolicy
+from typing import Final
+
+import httpx2
+
+from roomprint.integrations import background
+from roomprint.integrations.metrics import WEBHOOK_EVENTS
+from roomprint.operations import webhooks
+from roomprint.operations.runtime import Runtime
+from roomprint.operations.store import Store
+from roomprint.operations.webhooks import Delivery
+from roomprint_shared.errors import NotFoundError, UnavailableError
+
+log = logging.getLogger(__name__)
+
+# Small against the tracker's tick, and one indexed query each time.
+POLL_S: Final = 0.25
+# For a whole attempt, so that a receiver cannot hold one open by answering a byte at a time.
+TIMEOUT_S: Final = 10.0
+# A receiver that is back gets its events within this time.
+LONGEST_WAIT_S: Final = 60.0
+
+
+def wait_s(failures: int) -> float:
+    return min(2.0 ** min(failures - 1, 30), LONGEST_WAIT_S)
+
+
+def headers(delivery: Delivery, now: float) -> dict[str, str]:
+    timestamp = str(int(now))
+    digest = hmac.digest(delivery.key, f"{delivery.id}.{timestamp}.".encode() + delivery.body, "sha256")
+    return {
+        "content-type": "application/json",
+        "user-agent": "roomprint",
+        "webhook-id": delivery.id,
+        "webhook-timestamp": timestamp,
+        "webhook-signature": f"v1,{b64encode(digest).decode()}",
+    }
+
+
+def delivering(runtime: Runtime) -> AbstractAsyncContextManager[None]:
+    return background.running(Courier(runtime.store).run)
+
+
+class Courier:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._complaints = background.Complaints(log)
+        self._busy: dict[int, asyncio.Task[None]] = {}
+        self._not_before: dict[int, float] = {}
+        self._http = httpx2.AsyncClient(
+            follow_redirects=False,
+            timeout=None,
+            limits=httpx2.Limits(max_connections=None),  # or slow receivers would hold up the others
+            cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
+        )
+
+    async def run(self, stopping: asyncio.Event) -> None:
+        async with self._http, asyncio.TaskGroup() as tasks:
+            while await background.pause(stopping, POLL_S):
+                self._busy = {number: task for number, task in self._busy.items() if not task.done()}
+                for site, number in await self._due():
+                    self._busy[number] = tasks.create_task(self._catch_up(site, number, stopping))
+
+    async def _due(self) -> list[tuple[str, int]]:
+        try:
+            behind = await asyncio.to_thread(webhooks.behind, self._store)
+        except Exception as error:  # noqa: BLE001 - it is logged, and the next round tries again
+            self._complain(error)
+            return []
+        now = time.monotonic()
+        return [
+            (site, number)
+            for site, number, failures in behind
+            if number not in self._busy and (not failures or now >= self._not_before.get(number, 0))
+        ]
+
+    async def _catch_up(self, site: str, number: int, stopping: asyncio.Event) -> None:
+        """One event at a time, until one fails or none is left."""
+        try:
+            while not stopping.is_set() and (
+                delivery := await asyncio.to_thread(webhooks.next_delivery, self._store, site, number)
+            ):
+                if error := await self._post(delivery):
+                    return await asyncio.to_thread(self._failed, site, number, delivery, error)
+                await asyncio.to_thread(self._delivered, site, number, delivery)
+        except NotFoundError:
+            pass  # the webhook has been deleted
+        except Exception as error:  # noqa: BLE001 - one webhook's trouble must not stop the others
+            self._complain(error)
+            await background.pause(stopping, TIMEOUT_S)  # a full disk must not mean four repeats a second
+
+    async def _post(self, delivery: Delivery) -> str | None:
+        """Why it failed, if it did: never with the URL, which is often a secret. No answer's body is read."""
+        signed = headers(delivery, self._store.clock())
+        try:
+            async with (
+                asyncio.timeout(TIMEOUT_S),
+                self._http.stream("POST", delivery.url, content=delivery.body, headers=signed) as answer,
+            ):
+                note = ", and redirects are not followed" if answer.is_redirect else ""
+                return None if answer.is_success else f"the receiver answered {answer.status_code}{note}"
+        except TimeoutError:
+            return f"the receiver did not answer in {TIMEOUT_S:g} s"
+        except httpx2.ConnectError as error:
+            return f"cannot connect: {error}"
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:  # these may quote what the receiver sent
+            return f"the exchange failed: {type(error).__name__}"
+
+    def _delivered(self, site: str, number: int, delivery: Delivery) -> None:
+        with self._store.record(site) as opened:
+            failures = webhooks.note_success(opened, number, delivery.event)
+        WEBHOOK_EVENTS.labels(site, delivery.webhook, "delivered").inc()
+        if failures:
+            log.info("webhook %r works again", delivery.webhook, extra={"site": site})
+
+    def _failed(self, site: str, number: int, delivery: Delivery, error: str) -> None:
+        with self._store.record(site) as opened:
+            failures, lost = webhooks.note_failure(opened, number, error)
+        self._not_before[number] = time.monotonic() + wait_s(failures)
+        WEBHOOK_EVENTS.labels(site, delivery.webhook, "failed").inc()
+        WEBHOOK_EVENTS.labels(site, delivery.webhook, "given_up").inc(lost)
+        if failures == 1:
+            log.warning("webhook %r will be retried: %s", delivery.webhook, error, extra={"site": site})
+        if lost:
+            log.warning("webhook %r gave up %d old events", delivery.webhook, lost, extra={"site": site})
+
+    def _complain(self, error: Exception) -> None:
+        self._complaints.warn(
+            "webhooks are waiting: %s", error, trace=not isinstance(error, UnavailableError)
+        )
