@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python .venv --constraint constraints.txt
 
-.PHONY: demo test lint format test-real test-services test-packaging test-radio test-browser constraints
+.PHONY: demo test lint format test-real test-services test-faults test-packaging test-radio test-browser constraints
 
 demo: .venv/product
 	$(BIN)/roomprint demo $(ARGS)
@@ -11,15 +11,17 @@ demo: .venv/product
 test: .venv/tools
 	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
 
-lint: .venv/tools
+lint: .venv/tools node_modules
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent lint
 
-format: .venv/tools
+format: .venv/tools node_modules
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
+	npm run --silent format
 
 # On recordings of real buildings; see docs/development.md for where they come from.
 test-real: .venv/tools
@@ -29,6 +31,10 @@ test-services: .venv/tools
 	.ci/debian-packages postgresql mosquitto nats-server
 	$(BIN)/pytest -n 2 tests/services $(ARGS)
 	$(BIN)/pytest -n 2 --postgres tests/server/api tests/server/storage
+
+test-faults: .venv/tools
+	$(INSTALL) --group fuzz
+	$(BIN)/pytest -n 2 tests/faults $(ARGS)
 
 test-packaging: .venv/tools
 	$(BIN)/pytest tests/packaging $(ARGS)
@@ -41,13 +47,17 @@ test-browser: .venv/tools
 	$(BIN)/pytest tests/browser $(ARGS)
 
 constraints: $(BIN)/uv
-	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --group dev --universal --python-version 3.11 \
+	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --group dev --group fuzz --universal --python-version 3.11 \
 		--no-header --no-annotate --output-file constraints.txt
 
 $(BIN)/uv:
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "roomprint needs Python 3.11 or newer")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt uv
+
+node_modules: package.json
+	npm install --silent --no-package-lock --no-audit --no-fund
+	@touch $@
 
 .venv/product: pyproject.toml constraints.txt | $(BIN)/uv
 	@echo "Installing roomprint into .venv"

@@ -32,6 +32,12 @@ def eventually(check, seconds=60, what=None):
     return value
 
 
+def environment(settings):
+    """Keyword arguments as settings: `database_url` is ROOMPRINT_DATABASE_URL."""
+    given = {f"ROOMPRINT_{key.upper()}": str(value or "") for key, value in settings.items()}
+    return {**os.environ, "ROOMPRINT_ADMIN_TOKEN": ADMIN_TOKEN, **given}
+
+
 class Daemon:
     """A process that can be killed and started again, and whose output is kept in `log`."""
 
@@ -76,13 +82,12 @@ class Daemon:
 
 
 class Server(Daemon):
-    """`roomprint serve`. Keyword arguments are its settings, as in ROOMPRINT_DATABASE_URL."""
+    """`roomprint serve`. Keyword arguments are its settings."""
 
     def __init__(self, folder, *, arguments=(), **settings):
         port = free_port()
         folder.mkdir(parents=True, exist_ok=True)
         self.data, self.url = folder / "data", f"http://127.0.0.1:{port}"
-        given = {f"ROOMPRINT_{key.upper()}": str(value or "") for key, value in settings.items()}
         command = [
             sys.executable,
             "-m",
@@ -94,8 +99,7 @@ class Server(Daemon):
             port,
             *arguments,
         ]
-        environment = {**os.environ, "ROOMPRINT_ADMIN_TOKEN": ADMIN_TOKEN, **given}
-        super().__init__(command, folder / "server.log", port, env=environment)
+        super().__init__(command, folder / "server.log", port, env=environment(settings))
 
     def is_ready(self):
         try:
@@ -105,6 +109,22 @@ class Server(Daemon):
 
     def site(self, name="home", token=ADMIN_TOKEN):
         return SiteClient(self.url, name, token)
+
+
+class Worker(Daemon):
+    """`roomprint work`."""
+
+    def __init__(self, log, **settings):
+        super().__init__([sys.executable, "-m", "roomprint", "work"], log, env=environment(settings))
+
+
+class Nats(Daemon):
+    def __init__(self, folder):
+        port = free_port()
+        self.url = f"nats://127.0.0.1:{port}"
+        program = shutil.which("nats-server", path=f"{os.defpath}:/usr/sbin")
+        command = [program, "--jetstream", "--store_dir", folder, "--addr", "127.0.0.1", "--port", port]
+        super().__init__(command, folder / "nats.log", port)
 
 
 class Postgres(Daemon):

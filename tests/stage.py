@@ -6,8 +6,8 @@ from contextlib import ExitStack
 from fastapi.testclient import TestClient
 
 from roomprint.api.app import create_app
-from roomprint.operations.runtime import Runtime
 from roomprint.operations.settings import Settings
+from roomprint.operations.single_machine import SingleMachine
 from tests.daemons import ADMIN_TOKEN
 
 SITE = "/api/v1/sites/home"
@@ -47,9 +47,10 @@ class Stage:
 
     def __enter__(self):
         self._stack = ExitStack()
-        self.runtime = Runtime(self.settings, lambda: self.now, lambda work, progress: work(progress))
+        self.runtime = SingleMachine(self.settings, lambda: self.now, lambda work, progress: work(progress))
         self._stack.callback(self.runtime.close)
         self.runtime.catch_up()
+        self._loops = [*self.runtime.loops, self.runtime.new_upkeep()]
         self.app = create_app(self.runtime)
         self.http = self._stack.enter_context(TestClient(self.app))
         return self
@@ -100,7 +101,7 @@ class Stage:
 
     def work(self):
         """One round of all background work."""
-        for loop in self.runtime.loops.values():
+        for loop in self._loops:
             loop.work()
 
     def wait(self, seconds):

@@ -63,6 +63,7 @@ class Health(Message):
     dropped: Count = Field(0, description="Readings lost since the agent started.")
     spooled: Count = Field(0, description="Batches waiting to be sent.")
     version: Text = ""
+    takes_orders: bool = Field(True, description="False for other makers' nodes, which only ever capture.")
 
 
 class Batch(Message):

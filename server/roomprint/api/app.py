@@ -1,8 +1,8 @@
 """Puts the web application together."""
 
 import pkgutil
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 from importlib import import_module, metadata
 from typing import Any
 
@@ -14,18 +14,10 @@ from roomprint.api.access import API
 from roomprint.api.gate import Gate
 from roomprint.operations.runtime import Runtime
 
-# Something that runs for as long as the server does.
-Service = Callable[[Runtime], AbstractAsyncContextManager[None]]
 
-
-def create_app(runtime: Runtime, services: Sequence[Service] = ()) -> FastAPI:
-    @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        async with AsyncExitStack() as stack:
-            for service in services:
-                await stack.enter_async_context(service(runtime))
-            yield
-
+def create_app(
+    runtime: Runtime, lifespan: Callable[[FastAPI], AbstractAsyncContextManager[None]] | None = None
+) -> FastAPI:
     app: FastAPI = FastAPIOffline(
         title="roomprint",
         summary="Which room a Wi-Fi or BLE device is in. Times are Unix seconds, and lengths metres.",

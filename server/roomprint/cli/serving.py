@@ -10,10 +10,11 @@ from typing import Final
 import uvicorn
 from threadpoolctl import threadpool_limits
 
-from roomprint.api.app import Service, create_app
+from roomprint.api.app import create_app
 from roomprint.operations import tokens
-from roomprint.operations.runtime import Runtime
+from roomprint.operations.runtime import Runtime, Service
 from roomprint.operations.settings import Settings
+from roomprint.operations.single_machine import SingleMachine
 from roomprint_shared.errors import ConflictError
 
 log = logging.getLogger(__name__)
@@ -25,14 +26,22 @@ SWITCH_INTERVAL_S: Final = 0.0005
 KEEP_ALIVE_S: Final = 75
 
 
-def run(settings: Settings, port: int, tls_cert: Path | None = None, tls_key: Path | None = None) -> None:
+def prepare_process() -> None:
+    """For a process that tracks while it serves the network."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING, force=True)
     logging.getLogger("roomprint").setLevel(logging.INFO)
+    sys.setswitchinterval(SWITCH_INTERVAL_S)
+    threadpool_limits(1)  # a tick's matrices are small, and idle BLAS threads spin
+    gc.freeze()  # or each full collection would walk every imported library, and stall requests meanwhile
+
+
+def run(settings: Settings, port: int, tls_cert: Path | None = None, tls_key: Path | None = None) -> None:
+    prepare_process()
     listener = _listen(settings.host, port)
-    runtime = Runtime(settings)
-    services: list[Service] = [lambda runtime: runtime.running()]
+    runtime = _runtime(settings)
+    services: list[Service] = []
     config = uvicorn.Config(
-        create_app(runtime, services),
+        create_app(runtime, lambda _: runtime.running(services)),
         log_config=None,
         access_log=False,  # paths hold names, and for FIND3's scanners a token
         server_header=False,
@@ -45,10 +54,15 @@ def run(settings: Settings, port: int, tls_cert: Path | None = None, tls_key: Pa
         print(f"The admin token, shown only this once: {token}", flush=True)
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     log.info("serving on %s://%s:%d", "https" if tls_cert else "http", host, listener.getsockname()[1])
-    sys.setswitchinterval(SWITCH_INTERVAL_S)
-    threadpool_limits(1)  # a tick's matrices are small, and idle BLAS threads spin
-    gc.freeze()  # or each full collection would walk every imported library, and stall requests meanwhile
     uvicorn.Server(config).run([listener])
+
+
+def _runtime(settings: Settings) -> Runtime:
+    if settings.nats_url is None:
+        return SingleMachine(settings)
+    from roomprint.cluster.replica import Replica  # it needs an extra
+
+    return Replica(settings)
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -105,13 +105,11 @@ def _diagnose(
         floor: Plan(picture, scale.metres_per_pixel, (scale.origin_x, scale.origin_y), scale.y_up)
         for floor, (picture, scale) in plans.items()
     }
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
+    with tempfile.TemporaryDirectory() as folder:
         report = write_report(
-            of.survey, folder, options=options, layout=of.layout, plans=drawn, progress=progress
+            of.survey, Path(folder), options=options, layout=of.layout, plans=drawn, progress=progress
         )
-        files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*.*")}
-    return Outcome(_with_origins(report, of), files)
+        return Outcome(_with_origins(report, of), _files(folder))
 
 
 def _evaluate(of: Ingredients, options: EvaluateOptions | None, progress: Progress) -> Outcome:
@@ -131,7 +129,15 @@ def _compare(
         after_options=options or _as_built(after),
         after_layout=after.layout,
     )
-    return Outcome(found.model_dump(mode="json"))
+    from roomprint.report import write_comparison
+
+    with tempfile.TemporaryDirectory() as folder:
+        write_comparison(found, Path(folder), ("before", "after"))
+        return Outcome(found.model_dump(mode="json"), _files(folder))
+
+
+def _files(folder: str) -> dict[str, bytes]:
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
 
 
 def _densify(of: Ingredients, request: DensifyRequest, progress: Progress) -> Outcome:

@@ -86,7 +86,9 @@ def record_moves(site: OpenSite, moves: Sequence[Move]) -> None:
             continue
         if move.zone is None and move.radio != device.radio:  # the other radio still has it
             continue
-        device.moves += 1
+        if move.time < device.moved <= site.now:  # told late, by a worker that has lost the device
+            continue
+        device.moves, device.moved = device.moves + 1, move.time
         for kind, zone in (("leave", device.zone), ("enter", move.zone)):
             if zone:
                 key = f"{move.device}-{device.moves}-{kind}"

@@ -1,9 +1,11 @@
 """Background work that repeats, and carries on whatever one round runs into."""
 
+import asyncio
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
 
 from roomprint_shared.errors import RoomprintError
 
@@ -45,3 +47,14 @@ class Loop:
                 log.exception("%s failed, and will be tried again", self._name)
             if not self._stopped:
                 self._woken.wait(max(0, self._period_s - (time.monotonic() - began)))
+
+
+@asynccontextmanager
+async def looping(loops: Sequence[Loop]) -> AsyncIterator[None]:
+    for loop in loops:
+        loop.start()
+    try:
+        yield
+    finally:
+        for loop in loops:
+            await asyncio.to_thread(loop.stop)

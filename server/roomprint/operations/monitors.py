@@ -39,8 +39,9 @@ class MonitorChange(Input):
     changed: bool | None = Field(
         None,
         description="true: it was moved or replaced just now, so earlier surveys say nothing of it. "
-        "false: it never was. Unset: true if it changes floor or moves over a metre.",
+        "false: this only corrects the drawing. Unset: true if it changes floor or moves over a metre.",
     )
+    changed_at: float | None = Field(None, ge=0, description="When that last happened; null if it never did.")
 
     @model_validator(mode="after")
     def _whole_position(self) -> Self:
@@ -86,9 +87,9 @@ def put(site: OpenSite, name: str, change: MonitorChange) -> Monitor:
     moved = bool(floor and row.floor and floor != row.floor)
     if x is not None and y is not None and row.x is not None and row.y is not None:
         moved |= math.dist((x, y), (row.x, row.y)) > MOVED_M
-    if change.changed is False:
-        row.changed = None
-    elif change.changed or moved:
+    if "changed_at" in change.model_fields_set:
+        row.changed = change.changed_at and min(change.changed_at, site.now)
+    elif moved if change.changed is None else change.changed:
         row.changed = site.now
         for radio_row in row.radios:
             radio_row.gain_db = 0  # it was measured against surveys that no longer count
@@ -130,7 +131,9 @@ def _radio_info(row: MonitorRadio, mode: Mode, contact: Contact | None, now: flo
     problem, fix = (health.problem, health.fix) if health else (None, None)
     if contact and not up:
         problem = f"nothing has come from it for {now - contact.time:.0f} s"
-        fix = "check its power and network, then run `roomprint-agent doctor` on it"
+        fix = (
+            "check its power and network" + ", then run `roomprint-agent doctor` on it" * contact.takes_orders
+        )
     return RadioInfo(
         radio=row.radio,
         mode=mode,

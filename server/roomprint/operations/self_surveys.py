@@ -59,8 +59,7 @@ def start(site: OpenSite, radio: Radio) -> SelfSurvey:
         return running
     if obstacle := _obstacle(site, radio):
         raise ConflictError(obstacle)
-    # Only our agents take orders, and only they report their health.
-    turns = [name for name, contact in _listeners(site, radio).items() if contact.health]
+    turns = [name for name, contact in _listeners(site, radio).items() if contact.takes_orders]
     ends = site.now + max(TURN_S * len(turns), SHORTEST_S) + SETTLE_S
     site.reconfigured()
     return site.add(SelfSurvey(radio=radio, started=site.now, ends=ends, turns=turns))

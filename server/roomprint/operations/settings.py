@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import HttpUrl, SecretStr, ValidationError
+from pydantic import Field, HttpUrl, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from roomprint_shared.errors import BadInputError
@@ -19,7 +19,8 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     admin_token: SecretStr | None = None
     public_url: HttpUrl | None = None  # by which monitors reach the server
-    nats_url: SecretStr | None = None
+    nats_url: SecretStr | None = None  # with it, workers do the tracking
+    partitions: int = Field(8, ge=1, le=256)  # the most workers that can share it
 
     @classmethod
     def of(cls, **given: Any) -> Self:

@@ -18,7 +18,7 @@ from roomprint.science.walks import ENOUGH_VISITS, TimedScan, coverage, survey_o
 from roomprint.storage.models import Device, Json, Map, Monitor, SelfSurvey, Survey, Walk, WalkNote, Zone
 from roomprint_shared import walks as wire
 from roomprint_shared.errors import ConflictError, TooLargeError
-from roomprint_shared.wire import is_possible
+from roomprint_shared.wire import Radio, is_possible
 
 # A walk with no mark for this long is forgotten: it is stored as it stands, and monitors capture again.
 FORGOTTEN_S: Final = 30 * 60.0
@@ -146,6 +146,14 @@ def describe(site: OpenSite, walk: Walk, roster: Roster) -> wire.Walk:
         zones=_zone_coverage(site, walk, labelled),
         points=_covered_points(recorded),
     )
+
+
+def surveyed_points(site: OpenSite, radio: Radio) -> list[wire.CoveredPoint]:
+    parts = []
+    for row in site.all(Survey, Survey.radio == radio, Survey.enabled):
+        rows = surveys.rows_of(row).with_monitors([])
+        parts.append(rows.take(~rows.virtual & ~np.isin(rows.row, row.excluded_rows)))
+    return _covered_points(science.Survey.joined(parts)) if parts else []
 
 
 def _open(site: OpenSite, number: int) -> Walk:

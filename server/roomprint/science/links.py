@@ -34,7 +34,7 @@ NEAREST_M: Final = 1.0
 GRID_M: Final = 1.5
 MAX_POINTS_PER_ZONE: Final = 40
 SENSITIVITY_DBM: Final = -96.0
-# Links between fixed points repeat to 2 or 3 dB. A quarter of a monitor's changing by this much is no accident.
+# Fixed links repeat to 2 or 3 dB. When a quarter of a monitor's change by this much, it is no accident.
 MOVED_DB: Final = 6.0
 DEAF_DB: Final = 10.0
 

@@ -107,15 +107,18 @@ class Database:
 
     def migrate(self) -> None:
         """Bring the schema up to date in one transaction, so that a failure changes nothing."""
-        config = Config()
-        config.set_main_option("script_location", "roomprint.storage:migrations")
         with self.writing() as session:
-            self.lock_schema(session)
-            config.attributes["connection"] = session.connection()
-            try:
-                command.upgrade(config, "head")
-            except CommandError as error:
-                raise ConflictError(f"a newer roomprint wrote this database; upgrade it ({error})") from error
+            self.upgrade(session)
+
+    def upgrade(self, session: Session, revision: str = "head") -> None:
+        """Migrate within the caller's transaction."""
+        self.lock_schema(session)
+        config = Config(attributes={"connection": session.connection()})
+        config.set_main_option("script_location", "roomprint.storage:migrations")
+        try:
+            command.upgrade(config, revision)
+        except CommandError as error:
+            raise ConflictError(f"a newer roomprint wrote this data; upgrade to it ({error})") from error
 
     def scrub(self) -> None:
         """Empty SQLite's log, which still holds the pages of deleted rows."""

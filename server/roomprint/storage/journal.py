@@ -7,7 +7,7 @@ device ids arrive here, never addresses.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, Final, Literal, NamedTuple, cast
@@ -88,27 +88,37 @@ class Journal:
         self._claim = database.insert(_BATCH_IDS).on_conflict_do_nothing().returning(_BATCH_IDS.c.digest)
         self._make(_BATCH_IDS)
 
-    def append(self, entries: Sequence[Entry]) -> list[bool]:
-        """Store many batches in one transaction. Says of each whether it is new."""
+    def append(
+        self, entries: Sequence[Entry], before_commit: Callable[[], None] = lambda: None
+    ) -> list[bool]:
+        """Store many batches in one transaction, and say of each whether it is new.
+
+        A repeat is emptied, and is then a mere heartbeat. If `before_commit` raises, nothing is stored.
+        """
         parts = [_parts(entry) for entry in entries]
+        fresh = [True] * len(entries)
+        if not any(parts):  # heartbeats leave nothing to keep, and are harmless twice
+            before_commit()
+            return fresh
         for segment in {segment for part in parts for segment in part} - self._made:
             self._make(_table(segment))
             self._made.add(segment)
         # In order, so that two processes with the same ids cannot deadlock.
-        times = sorted({entry.digest: entry.time for entry in entries}.items())
+        times = sorted({entry.digest: entry.time for entry in entries if entry.readings}.items())
         rows = defaultdict(list)
-        fresh = []
         with self.database.writing() as session:
             connection = session.connection()
             unseen = set(connection.scalars(self._claim, [{"digest": d, "time": t} for d, t in times]))
-            for entry, part in zip(entries, parts, strict=True):
-                fresh.append(entry.digest in unseen)
-                if fresh[-1]:
+            for index, (entry, part) in enumerate(zip(entries, parts, strict=True)):
+                if part and entry.digest not in unseen:
+                    entry.readings, entry.links, fresh[index] = [], [], False
+                elif part:
                     unseen.remove(entry.digest)
                     for segment, row in part.items():
                         rows[segment].append(row)
             for segment, new_rows in rows.items():
                 connection.execute(_table(segment).insert(), new_rows)
+            before_commit()
         return fresh
 
     def read(self, site: int, whose: Whose, since: float, until: float) -> Iterator[Entry]:

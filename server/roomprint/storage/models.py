@@ -136,6 +136,7 @@ class Device(Named):
     fixture: Mapped[bool] = mapped_column(default=False)
     zone: Mapped[str | None]  # the one that its last event entered
     radio: Mapped[Radio | None]  # and the radio that placed it there
+    moved: Mapped[float] = mapped_column(default=0)  # when
     moves: Mapped[int] = mapped_column(BigInteger, default=0)  # so far; it numbers the device's events
 
 

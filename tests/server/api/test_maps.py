@@ -158,7 +158,10 @@ def test_a_moved_monitor_is_no_evidence_until_its_zones_are_walked_again(flat, p
     flat.call("POST", "/maps/ble/unpin")
     flat.upload("zone,m1,m2,m3\nstudy,-30,-65,-45\nstudy,-31,-64,-46\n")
     assert flat.get()["needs"]["ble"]["walk_again"][0]["zones"] == ["hall", "kitchen"]
-    flat.call("PUT", "/monitors/m1", {"changed": False})
+    flat.call("PUT", "/monitors/m1", {"x": 11, "y": 2, "changed": False})
+    flat.work()
+    assert flat.get()["needs"]["ble"]["walk_again"][0]["zones"] == ["hall", "kitchen"]
+    flat.call("PUT", "/monitors/m1", {"changed_at": None})
     flat.work()
     assert flat.get()["needs"]["ble"]["walk_again"] == []
 

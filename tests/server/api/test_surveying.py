@@ -109,6 +109,7 @@ def test_a_path_gets_positions_between_its_marks(walking):
     mark(walking, kind="pause", x=10, y=1)
     scan(walking, ROOMS["hall"])
     assert finished(walking).xy.tolist() == [[2, 1], [4, 1], [6, 1], [8, 1]]
+    assert [point["x"] for point in walking.get("/coverage", radio="ble")["points"]] == [2, 4, 6, 8]
 
 
 def test_a_silent_beacon_is_not_heard_and_a_monitor_that_is_not_beaconing_is_no_evidence(walking):

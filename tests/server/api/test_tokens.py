@@ -9,7 +9,7 @@ from tests.stage import SITE
 
 ANYONE = {"GET /whoami", "GET /sites", "GET /agent/install.sh", "GET /agent/package"}
 PLAN = {"", "/floors", "/floors/{}", "/floors/{}/plan", "/zones", "/zones/{}", "/monitors", "/monitors/{}"}
-PLAN |= {"/surveys", "/surveys/{}", "/maps", "/self-survey", "/whoami"}
+PLAN |= {"/surveys", "/surveys/{}", "/maps", "/self-survey", "/coverage", "/whoami"}
 LIVE = {"/devices", "/devices/{}", "/devices/{}/estimate", "/estimates", "/occupancy", "/occupancy/history"}
 LIVE |= {"/events", "/events/stream", "/surveys/{}/table", "/jobs", "/jobs/{}", "/jobs/{}/files/{}"}
 SURVEYING = {
@@ -138,6 +138,13 @@ def test_the_install_line_never_says_localhost(stage, host):
     assert "--host 0.0.0.0" in code["warning"]
     code = stage.call("POST", "/monitors/m1/join-code", headers={"Host": "rooms.example:81"})
     assert code["command"].endswith(f"http://rooms.example:81 {code['code']}")
+
+
+def test_a_phone_link_holds_a_surveyors_token(stage):
+    stage.call("PUT", "", {})
+    link = stage.call("POST", "/phone-link")
+    assert stage.call("GET", "/whoami", token=link["link"].partition("#token=")[2])["role"] == "survey"
+    assert link["qr"][0].startswith("1111111")
 
 
 def test_the_server_hands_out_its_script_and_an_agent_without_itself(stage):

@@ -3,7 +3,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import event, inspect, text
 
-from roomprint.operations.runtime import Runtime
+from roomprint.operations.single_machine import SingleMachine
 from roomprint.storage.database import Database
 from roomprint.storage.models import Base
 from roomprint_shared.errors import BadInputError, ConflictError
@@ -59,6 +59,6 @@ def test_a_wrong_url_is_refused_without_its_password(url):
 
 def test_one_folder_has_one_server_and_only_its_user_can_read_it(flat):
     with pytest.raises(ConflictError, match="another"):
-        Runtime(flat.settings)
+        SingleMachine(flat.settings)
     secrets = [flat.settings.data, *flat.settings.data.rglob("*.db*"), *flat.settings.data.rglob("*.key")]
     assert [path for path in secrets if path.stat().st_mode & 0o077] == []

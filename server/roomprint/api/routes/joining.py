@@ -1,3 +1,4 @@
+import segno
 from fastapi import Request, Response
 from pydantic import Field
 
@@ -7,7 +8,7 @@ from roomprint.operations import installer, tokens
 from roomprint.operations.schema import Output
 from roomprint_shared.wire import Joined
 
-router = api_router("installing monitors", API)
+router = api_router("bringing in monitors and phones", API)
 
 
 class JoinCode(Output):
@@ -18,6 +19,13 @@ class JoinCode(Output):
     warning: str | None
 
 
+class PhoneLink(Output):
+    link: str
+    expires: float | None
+    warning: str | None
+    qr: list[str] = Field(description="The link as a QR code: its rows, with 1 for a dark square.")
+
+
 @router.post("/sites/{site}/monitors/{name}/join-code", status_code=201)
 def issue_join_code(caller: Admin, name: PathName, request: Request) -> JoinCode:
     """Creates the monitor if need be. The code works once, within a day."""
@@ -26,6 +34,17 @@ def issue_join_code(caller: Admin, name: PathName, request: Request) -> JoinCode
     server, warning = installer.reachable_url(caller.runtime.settings, str(request.base_url))
     command = installer.command(server, code.token)
     return JoinCode(code=code.token, expires=code.expires, server=server, command=command, warning=warning)
+
+
+@router.post("/sites/{site}/phone-link", status_code=201)
+def issue_phone_link(caller: Admin, request: Request) -> PhoneLink:
+    """Signs a phone in as a surveyor, for a day. Nobody can type a token on one."""
+    with caller.edit() as site:
+        token = tokens.issue_for_site(site, tokens.TokenRequest(role="survey", label="phone", days=1))
+    server, warning = installer.reachable_url(caller.runtime.settings, str(request.base_url))
+    link = f"{server}/#token={token.token}"
+    rows = ["".join(map(str, row)) for row in segno.make_qr(link).matrix]
+    return PhoneLink(link=link, expires=token.expires, warning=warning, qr=rows)
 
 
 @router.post("/join")

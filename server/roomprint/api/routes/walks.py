@@ -6,13 +6,18 @@ from roomprint.operations.jobs import JobInfo
 from roomprint.operations.schema import Output
 from roomprint.operations.self_surveys import SelfSurveyInfo, SelfSurveyStart
 from roomprint.storage import models
-from roomprint_shared.walks import Mark, Scans, Walk, WalkStart
+from roomprint_shared.walks import CoveredPoint, Mark, Scans, Walk, WalkStart
+from roomprint_shared.wire import Radio
 
 router = api_router("surveying")
 
 
 class Walks(Output):
     walks: list[Walk]
+
+
+class Coverage(Output):
+    points: list[CoveredPoint]
 
 
 class SelfSurveys(Output):
@@ -23,6 +28,13 @@ def _described(caller: Caller, number: int) -> Walk:
     roster = caller.roster()
     with caller.read() as site:
         return walks.describe(site, site.numbered(models.Walk, number), roster)
+
+
+@router.get("/coverage")
+def get_coverage(caller: PlanReader, radio: Radio) -> Coverage:
+    """Where the stored surveys that are in use have been."""
+    with caller.read() as site:
+        return Coverage(points=walks.surveyed_points(site, radio))
 
 
 @router.post("/walks", status_code=201)
@@ -93,7 +105,7 @@ def discard_walk(caller: Surveyor, number: PathId) -> None:
 @router.post("/self-survey", status_code=202)
 def start_self_survey(caller: Surveyor, request: SelfSurveyStart) -> SelfSurveyInfo:
     """Monitors take turns to beacon. It gives a first map and their gains, or finds one moved or deaf."""
-    caller.runtime.recorder.write_contacts([caller.roster()], caller.runtime.door.contacts)
+    caller.runtime.write_contacts()
     with caller.edit() as site:
         return self_surveys.describe(self_surveys.start(site, request.radio))
 

@@ -36,7 +36,7 @@ def admin_token(data: Data = DEFAULT_DATA) -> None:
     import time
 
     from roomprint.operations import tokens
-    from roomprint.operations.runtime import open_existing_database
+    from roomprint.operations.data import open_existing_database
     from roomprint.operations.settings import Settings
 
     with open_existing_database(Settings.of(data=data)).writing() as db:

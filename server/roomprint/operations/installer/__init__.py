@@ -38,7 +38,7 @@ def reachable_url(settings: Settings, asked_at: str) -> tuple[str, str | None]:
         return f"{url.scheme}://{url.netloc}", None
     host = next(_lan_addresses(), "SERVER-ADDRESS")
     warning = (
-        "The server listens on this machine only. Start it with --host 0.0.0.0 for monitors to reach it."
+        "The server listens on this machine only. Start it with --host 0.0.0.0 for others to reach it."
         if _is_local(settings.host) and settings.host != "0.0.0.0"
         else f"{host} is the server's own idea of its address. In a container, set ROOMPRINT_PUBLIC_URL."
     )

@@ -32,6 +32,10 @@ class Contact:
         return self.health is None or (self.health.listening and self.health.mode == "capture")
 
     @property
+    def takes_orders(self) -> bool:
+        return self.health is not None and self.health.takes_orders
+
+    @property
     def deaf(self) -> bool:
         """It is in touch, but says that its radio has a fault."""
         return self.health is not None and not self.health.listening and self.health.problem is not None

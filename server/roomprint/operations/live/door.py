@@ -14,6 +14,7 @@ from roomprint.operations.live.roster import Roster
 from roomprint.operations.store import Store
 from roomprint.storage.journal import ENROLLED_PREFIX, Entry
 from roomprint.storage.keys import KeyStore
+from roomprint_shared.errors import OverloadedError, UnavailableError
 from roomprint_shared.wire import WEAKEST_DBM, Batch, Radio, Reading, Receipt
 
 # Stores an entry for good and hands it to its tracker. False: its id had been seen before.
@@ -28,7 +29,7 @@ class Door:
         self._identities: dict[tuple[int, Radio], Identities] = {}
         self.contacts: Contacts = {}
         self.candidates = Candidates()
-        # Since the start, by site and outcome: accepted, repeated or impossible.
+        # Since the start, by site and outcome: accepted, repeated, impossible or refused.
         self.readings: Counter[tuple[str, str]] = Counter()
 
     async def admit(
@@ -63,7 +64,11 @@ class Door:
         if monitor.enrolling_until and now < monitor.enrolling_until:
             self.candidates.hear((monitor.id, monitor.enrolling_until), batch.radio, strangers)
 
-        fresh = await self._submit(entry)
+        try:
+            fresh = await self._submit(entry)
+        except (OverloadedError, UnavailableError):
+            self.readings[site, "refused"] += len(batch.readings)
+            raise
         impossible = len(batch.readings) - len(possible)
         self.readings[site, "accepted" if fresh else "repeated"] += len(possible)
         self.readings[site, "impossible"] += impossible

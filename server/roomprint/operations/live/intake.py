@@ -1,10 +1,10 @@
-"""Acknowledging batches only once they are in the journal, at the cost of one commit for many."""
+"""Acknowledging batches only once they are stored, at the cost of one commit for many."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Final
 
-from roomprint.storage.journal import Entry, Journal
+from roomprint.storage.journal import Entry
 from roomprint_shared.errors import OverloadedError
 
 # Several seconds of the most that one process can take, and some tens of megabytes.
@@ -15,19 +15,17 @@ class Intake:
     """While one group of batches is being written, the next one gathers. Used from the event loop only."""
 
     def __init__(
-        self, journal: Journal, deliver: Callable[[Entry], None], backlog: Callable[[], int]
+        self, store: Callable[[list[Entry]], Awaitable[list[bool]]], backlog: Callable[[], int]
     ) -> None:
-        """`deliver` passes an entry on, and `backlog` says how many readings are still waiting there."""
-        self._journal, self._deliver, self._backlog = journal, deliver, backlog
+        """`backlog` says how many readings are stored, and still wait for their trackers."""
+        self._store, self._backlog = store, backlog
         self._group: list[tuple[Entry, asyncio.Future[bool]]] = []
         self._waiting = 0
         self._writer: asyncio.Task[None] | None = None
 
     async def submit(self, entry: Entry) -> bool:
-        if not entry.readings:  # a heartbeat leaves nothing to keep, and is harmless twice
-            self._deliver(entry)
-            return True
-        if self._waiting + self._backlog() > MAX_WAITING_READINGS:
+        # Heartbeats always get in, or a busy server would take its monitors for dead.
+        if entry.readings and self._waiting + self._backlog() > MAX_WAITING_READINGS:
             raise OverloadedError(
                 "the server has more readings than it can place; send this batch again soon"
             )
@@ -42,17 +40,13 @@ class Intake:
     async def _write(self) -> None:
         while self._group:
             group, self._group = self._group, []
-            entries = [entry for entry, _ in group]
-            count = sum(len(entry.readings) for entry in entries)
+            count = sum(len(entry.readings) for entry, _ in group)
             try:
-                fresh = await asyncio.to_thread(self._journal.append, entries)
+                fresh = await self._store([entry for entry, _ in group])
             except Exception as error:  # noqa: BLE001 - each waiting request raises it
                 for _, stored in group:
                     stored.set_exception(error)
             else:
-                for (entry, stored), is_new in zip(group, fresh, strict=True):
-                    if not is_new:
-                        entry.readings, entry.links = [], []  # it still shows that the monitor is there
-                    self._deliver(entry)
+                for (_, stored), is_new in zip(group, fresh, strict=True):
                     stored.set_result(is_new)
             self._waiting -= count

@@ -4,6 +4,7 @@ import logging
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Final, NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from roomprint_shared.wire import RADIOS, Radio
 
 log = logging.getLogger(__name__)
 
+TICK_S: Final = 1.0
 # After a restart, this much of the journal is tracked again, so that estimates are there at once.
 CATCH_UP_S: Final = 45.0
 # Coarser than live, so that catching up takes seconds on a busy site.
@@ -173,8 +175,28 @@ class Trackers:
         return tick.explain(list(tick.devices).index(device)) if tick and device in tick.devices else None
 
     def step(self, rosters: Iterable[Roster], now: float) -> list[News]:
+        """Feed what has been delivered, and tick."""
+        entries = self._taken()
+        news = self._advance(rosters, entries, now)
+        self.delay_s = self._store.clock() - entries[0].time if entries else None
+        return news
+
+    def catch_up(self, rosters: Sequence[Roster], now: float) -> list[News]:
+        """Track what was delivered from before a restart. Only where each device ends up is news."""
+        latest: dict[tuple[str, str], Move] = {}
+        in_order = sorted(self._taken(), key=lambda entry: entry.time)
+        for _, group in groupby(in_order, key=lambda entry: entry.time // CATCH_UP_TICK_S):
+            entries = list(group)
+            for item in self._advance(rosters, entries, min(entries[-1].time, now)):
+                latest |= {(item.site, move.device): move for move in item.moves}
+        return [News(site, [move]) for (site, _), move in latest.items()]
+
+    def _taken(self) -> list[Entry]:
         entries = [self._inbox.popleft() for _ in range(len(self._inbox))]
         self._fed += sum(len(entry.readings) for entry in entries)
+        return entries
+
+    def _advance(self, rosters: Iterable[Roster], entries: list[Entry], now: float) -> list[News]:
         by_id = {roster.id: roster for roster in rosters}
         self._shelf.keep_only(set(by_id))
         self._trackers = {key: tracker for key, tracker in self._trackers.items() if key[0] in by_id}
@@ -187,20 +209,7 @@ class Trackers:
                 log.exception("tracking failed for site %r, and starts afresh", roster.name)
                 self._trackers = {key: tracker for key, tracker in self._trackers.items() if key[0] != site}
         self.boards = boards
-        self.delay_s = self._store.clock() - entries[0].time if entries else None
         return [item for item in news if item]
-
-    def catch_up(self, rosters: Sequence[Roster], entries: Sequence[Entry], now: float) -> list[News]:
-        """Track entries from before a restart. Only where each device ends up is news."""
-        latest: dict[tuple[str, str], Move] = {}
-        waiting = deque(sorted(entries, key=lambda entry: entry.time))
-        while waiting:
-            until = waiting[0].time + CATCH_UP_TICK_S
-            while waiting and waiting[0].time <= until:
-                self.deliver(last := waiting.popleft())
-            for item in self.step(rosters, min(last.time, now)):
-                latest |= {(item.site, move.device): move for move in item.moves}
-        return [News(site, [move]) for (site, _), move in latest.items()]
 
     def _step(self, roster: Roster, entries: list[Entry], now: float, news: News) -> list[Board]:
         in_use = {entry.radio for entry in entries if entry.monitor} | roster.maps.keys()

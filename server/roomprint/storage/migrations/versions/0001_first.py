@@ -46,6 +46,7 @@ def upgrade() -> None:
         sa.Column("fixture", sa.Boolean(), nullable=False),
         sa.Column("zone", sa.String(), nullable=True),
         sa.Column("radio", sa.String(), nullable=True),
+        sa.Column("moved", sa.Double(), nullable=False),
         sa.Column("moves", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(["site_id"], ["sites.id"], name="fk_devices_site_id", ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id", name="pk_devices"),

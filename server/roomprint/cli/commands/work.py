@@ -1,0 +1,18 @@
+"""`roomprint work`."""
+
+import typer
+
+app = typer.Typer()
+
+
+@app.command()
+def work() -> None:
+    """Run a tracker worker, for a server on several machines. It needs ROOMPRINT_NATS_URL and PostgreSQL."""
+    import asyncio
+
+    from roomprint.cli.serving import prepare_process
+    from roomprint.cluster.worker import Worker
+    from roomprint.operations.settings import Settings
+
+    prepare_process()
+    asyncio.run(Worker(Settings.of()).run())

@@ -1,0 +1,1 @@
+"""Several machines: API replicas and tracker workers, joined by NATS JetStream and PostgreSQL."""

@@ -1,0 +1,89 @@
+"""Monitors that post to real servers and, like our agent, keep a batch until it is acknowledged."""
+
+import itertools
+import threading
+import time
+from collections import Counter
+
+from roomprint.operations.data import open_database, open_journal
+from roomprint.operations.settings import Settings
+from roomprint_shared.errors import OverloadedError, UnavailableError
+from tests.daemons import eventually
+from tests.stage import MONITORS, ROOMS, survey_table
+
+
+def furnish(site, devices):
+    """The flat of three rooms, with these {name: address} enrolled."""
+    site.call("PUT", "", {"recipe": {"tune": False, "interpolation": "none"}})
+    site.request("POST", "/surveys?radio=ble", content=survey_table())
+    for name, address in devices.items():
+        site.call("PUT", f"/devices/{name}", {"address": address})
+    eventually(lambda: site.call("GET")["maps"], what="the map")
+
+
+def answer(site, path, **params):
+    """None while the server cannot answer."""
+    try:
+        return site.call("GET", path, **params)
+    except UnavailableError:
+        return None
+
+
+def stored_batches(data, database_url=None):
+    """How often each batch of a `Traffic` is in the journal, by its number."""
+    settings = Settings(data=data, database_url=database_url)
+    database = open_database(settings)
+    journal = open_journal(settings, database)
+    entries = journal.read(1, "strangers", 0, time.time() + 60)
+    found = Counter(
+        round((-rssi - 100) * 1e4) for e in entries for _, rssi, _, _ in e.readings if rssi <= -100
+    )
+    journal.database.close()
+    database.close()
+    return found
+
+
+class Traffic:
+    """`places` is {address: room}, and may be changed while it runs. Batches go to `sites` in turn."""
+
+    def __init__(self, sites, places, period_s=0.5):
+        self.places, self.acknowledged, self.refusals = places, set(), []
+        self._sites, self._period_s = itertools.cycle(sites), period_s
+        self._stop = threading.Event()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+
+    def __enter__(self):
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_):
+        self._stop.set()
+        self._thread.join()
+
+    def flows(self):
+        """Wait until more batches are acknowledged."""
+        before = len(self.acknowledged)
+        eventually(lambda: len(self.acknowledged) > before + len(MONITORS), what="acknowledgements")
+
+    def _run(self):
+        for number in itertools.count():
+            column, made = number % len(MONITORS), time.monotonic()
+            levels = {address: ROOMS[room][column] for address, room in dict(self.places).items()}
+            while not self._sent(number, MONITORS[column], levels, time.monotonic() - made):
+                if self._stop.wait(0.1):
+                    return
+            self.acknowledged.add(number)
+            if self._stop.wait(self._period_s / len(MONITORS)):
+                return
+
+    def _sent(self, number, monitor, levels, age):
+        readings = [{"address": address, "rssi": rssi, "age": age} for address, rssi in levels.items()]
+        # Late, so that it places nothing; its level spells the batch's number.
+        readings.append({"address": "receipt", "rssi": -100 - number / 1e4, "age": 900})
+        batch = {"monitor": monitor, "radio": "ble", "batch": f"batch-{number}", "readings": readings}
+        try:
+            next(self._sites).call("POST", "/readings", batch)
+        except (UnavailableError, OverloadedError) as error:
+            self.refusals.append(str(error))
+            return False
+        return True
