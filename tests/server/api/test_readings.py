@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from roomprint.operations.live import intake
@@ -186,3 +188,19 @@ def test_past_capacity_a_batch_is_turned_away_and_can_be_sent_again(flat, monkey
     assert (response.status_code, response.headers["Retry-After"]) == (429, "2")
     flat.wait(1)
     assert flat.call("POST", "/readings", BATCH)["accepted"] == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_batches_that_come_twice_late_and_out_of_order_change_nothing(flat, seed):
+    """The tag is in the kitchen, while the backlog of an outage, when it was in the study, pours in."""
+    chance = random.Random(seed)
+    backlog = [(f"old-{n}", n % 3, 100 + chance.uniform(0, 3_000)) for n in range(12)]
+    arrivals = chance.sample(backlog * 2, 24)
+    accepted = 0
+    for second in range(8):
+        for name, column, age in arrivals[second::8]:
+            reading = {"address": TAG, "rssi": ROOMS["study"][column], "age": age}
+            accepted += flat.post(MONITORS[column], [reading], batch=name)["accepted"]
+        flat.hear({TAG: "kitchen"}, 1, monitors=chance.sample(MONITORS, 3))
+    assert accepted == len(backlog)
+    assert flat.events() == [("enter", "kitchen")]
