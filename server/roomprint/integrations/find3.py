@@ -1,9 +1,9 @@
 """FIND3's passive scanner as a monitor."""
 
 import asyncio
-from typing import Final
+from typing import Annotated, Final
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from roomprint.integrations import peers
 from roomprint.integrations.metrics import PEER_MESSAGES
@@ -21,20 +21,22 @@ STOCK_CADENCE_S: Final = 48.0
 # Nobody scans for less, and a longer gap than this was an outage.
 CADENCE_RANGE_S: Final = (5.0, 120.0)
 
+_LowerName = Annotated[Name, BeforeValidator(lambda text: text.lower() if isinstance(text, str) else text)]
+
 
 class Scan(Message):
     """FIND3's record. Its `t` is the scanner's clock at the scan's start, and is not trusted."""
 
-    family: Name = Field(alias="f")
-    scanner: Name = Field(alias="d")
+    family: _LowerName = Field(alias="f")
+    scanner: _LowerName = Field(alias="d")
     sensors: dict[str, dict[str, object] | None] = Field(alias="s")
 
 
 async def take(runtime: Runtime, grant: Grant, scan: Scan) -> str:
     """Admit a scan, and return FIND3's words for that."""
-    roster = await _site(runtime, grant, scan.family.lower())
+    roster = await _site(runtime, grant, scan.family)
     known = [grant.monitor] if grant.monitor else roster.monitors
-    monitor = Spellings(known).find(scan.scanner.lower()) or scan.scanner.lower()
+    monitor = Spellings(known).find(scan.scanner) or scan.scanner
     grant.require_monitor(monitor)
     taken = skipped = 0
     for sensor in RADIO_OF_SENSOR.keys() & scan.sensors.keys():
@@ -48,7 +50,7 @@ async def take(runtime: Runtime, grant: Grant, scan: Scan) -> str:
     PEER_MESSAGES.labels(roster.name, "find3", "malformed" if skipped else "taken").inc()
     if not taken:  # as FIND3 answers, though an empty scan has still shown that the scanner is up
         raise BadInputError("sensor data cannot be empty: there is no wifi or bluetooth level")
-    return f"inserted {taken} fingerprints for {scan.family.lower()}"
+    return f"inserted {taken} fingerprints for {scan.family}"
 
 
 async def _site(runtime: Runtime, grant: Grant, family: str) -> Roster:
@@ -57,7 +59,7 @@ async def _site(runtime: Runtime, grant: Grant, family: str) -> Roster:
     known = Spellings([grant.site] if grant.site else runtime.directory.rosters).find(family)
     grant.require(known or family, "monitor")
     if known is None:
-        await asyncio.to_thread(sites.ensure, runtime.store, peers.NAME.validate_python(family))
+        await asyncio.to_thread(sites.ensure, runtime.store, family)
     return await runtime.directory.roster(known or family)
 
 

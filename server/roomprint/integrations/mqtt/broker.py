@@ -96,7 +96,7 @@ class _Connection:
         complaints, login, password = self._complaints, self._login, self._settings.mqtt_password
 
         class Unqueued(asyncio.Queue[Message]):
-            """A message is dealt with as it is read: a flood backs up in the broker, and not in our memory."""
+            """A message is dealt with as it is read, so a flood backs up in the broker and not here."""
 
             def put_nowait(self, item: Message) -> None:
                 try:

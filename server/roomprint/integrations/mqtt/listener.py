@@ -79,9 +79,10 @@ class Listener:
                         censored=True,
                     )
                 )
-        for result in await asyncio.gather(*admissions, return_exceptions=True):
-            if result is not None:
-                raise result
+        errors = await asyncio.gather(*admissions, return_exceptions=True)
+        self._follow(await self._runtime.directory.roster(self._site))  # the door may have made monitors
+        if error := next(filter(None, errors), None):
+            raise error
 
     def _take(self, firmware: Firmware, levels: list[str], payload: bytes, retained: bool) -> Outcome:
         roster = self._runtime.directory.rosters.get(self._site)
@@ -107,8 +108,8 @@ class Listener:
         now, node = self._runtime.store.clock(), self._nodes.get(report.node)
         if node is None:
             monitor = roster.monitors.get(report.node)
-            long_gone = retained and not report.online
-            if long_gone or not (report.scans or (monitor and "ble" in monitor.radios)):
+            expected = monitor and ("ble" in monitor.radios or not monitor.radios)
+            if (retained and not report.online) or not (report.scans or expected):
                 return "ignored"
             if not monitor and len(self._nodes.keys() | roster.monitors.keys()) >= MAX_SELF_MADE_MONITORS:
                 self._complaints.warn("the site has many monitors, so an admin must create each new node's")

@@ -1,0 +1,80 @@
+"""What the commands that call a server share: finding it and its site, and printing what it says."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Final
+
+import typer
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from roomprint_shared.errors import BadInputError, UnauthorizedError
+
+if TYPE_CHECKING:
+    from roomprint_shared.client import SiteClient
+
+_PANEL: Final = "Server"
+LOCAL: Final = "http://127.0.0.1:8000"
+Server = Annotated[str, typer.Option(envvar="ROOMPRINT_SERVER", rich_help_panel=_PANEL)]
+Site = Annotated[
+    str | None,
+    typer.Option(envvar="ROOMPRINT_SITE", help="By default, the token's only one.", rich_help_panel=_PANEL),
+]
+Token = Annotated[
+    str | None,
+    typer.Option(
+        envvar=["ROOMPRINT_TOKEN", "ROOMPRINT_ADMIN_TOKEN"],
+        help="Other users of this machine can see an option, and not a variable.",
+        rich_help_panel=_PANEL,
+    ),
+]
+Authority = Annotated[
+    Path | None,
+    typer.Option(
+        envvar="ROOMPRINT_CA",
+        exists=True,
+        dir_okay=False,
+        help="Trust this certificate authority.",
+        rich_help_panel=_PANEL,
+    ),
+]
+
+
+def connect(server: str, site: str | None, token: str | None, ca: Path | None) -> "SiteClient":
+    from roomprint_shared.client import SiteClient
+
+    if not token or not token.strip():
+        raise UnauthorizedError(
+            "set ROOMPRINT_TOKEN; `roomprint admin-token` prints one where the server runs"
+        )
+    if not site:
+        everywhere = SiteClient(server, "", token.strip(), ca=ca)
+        everywhere.url = everywhere.url.removesuffix("/")
+        sites = everywhere.call("GET")["sites"]
+        everywhere.close()
+        if len(sites) != 1:
+            have = ", ".join(map(repr, sites)) or "none yet; `roomprint upload` creates one"
+            raise BadInputError(f"name a site with --site or ROOMPRINT_SITE; the server has {have}")
+        site = sites[0]
+    return SiteClient(server, site, token.strip(), ca=ca)
+
+
+def plain(text: object) -> str:
+    """With whatever could steer a terminal spelt out."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(text))
+
+
+def say(sentence: str) -> None:
+    """On standard error, which leaves standard output to what a script would capture."""
+    typer.echo(plain(sentence), err=True)
+
+
+def table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> Table:
+    """No cell is read as markup."""
+    shown = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name in header:
+        shown.add_column(name, overflow="fold")
+    for row in rows:
+        shown.add_row(*(Text("" if cell is None else plain(cell)) for cell in row))
+    return shown
