@@ -140,7 +140,7 @@ def copies(survey, count):
 
 
 def growth(survey, seconds):
-    """Each device is heard 2 times a second throughout, so that ten times the devices is ten times the work."""
+    """Each device is heard twice a second, so ten times the devices is ten times the work."""
     for devices, buildings in ((0, 1), (2_500, 1), (25_000, 1), (2_500, 10)):
         site = copies(survey, buildings)
         name = f"{devices:,} devices, {len(site.monitors)} monitors"

@@ -25,6 +25,7 @@ SPARE_BYTES = 600 * 2**20
 SCHEMATHESIS = """
 [parameters]
 site = "home"
+radio = "ble"
 """
 
 

@@ -43,7 +43,7 @@ class Gate:
         )
         try:
             if scope["path"].startswith("/api/"):
-                scope["token"] = _bearer(headers.get(b"authorization", b""))
+                scope["token"] = bearer(headers.get(b"authorization", b""))
                 scope["grant"] = await self._directory.grant(scope["token"])
                 send = _with_api_headers(send)
             if int(headers.get(b"content-length", 0)) > limit:
@@ -64,7 +64,7 @@ def _routable(scope: Scope) -> str:
     return "/".join(unquote(part).replace("%", "%25").replace("/", "%2F") for part in raw.split("/"))
 
 
-def _bearer(header: bytes) -> str:
+def bearer(header: bytes) -> str:
     scheme, _, token = header.decode("latin-1").partition(" ")
     if scheme.lower() != "bearer" or not token.strip():
         raise UnauthorizedError("send a token, as the header 'Authorization: Bearer TOKEN'")

@@ -10,9 +10,11 @@ from typing import Final
 import uvicorn
 from threadpoolctl import threadpool_limits
 
+from roomprint import integrations
 from roomprint.api.app import create_app
+from roomprint.integrations.logs import configure_logging
 from roomprint.operations import tokens
-from roomprint.operations.runtime import Runtime, Service
+from roomprint.operations.runtime import Runtime
 from roomprint.operations.settings import Settings
 from roomprint.operations.single_machine import SingleMachine
 from roomprint_shared.errors import ConflictError
@@ -28,8 +30,7 @@ KEEP_ALIVE_S: Final = 75
 
 def prepare_process() -> None:
     """For a process that tracks while it serves the network."""
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING, force=True)
-    logging.getLogger("roomprint").setLevel(logging.INFO)
+    configure_logging()
     sys.setswitchinterval(SWITCH_INTERVAL_S)
     threadpool_limits(1)  # a tick's matrices are small, and idle BLAS threads spin
     gc.freeze()  # or each full collection would walk every imported library, and stall requests meanwhile
@@ -38,8 +39,8 @@ def prepare_process() -> None:
 def run(settings: Settings, port: int, tls_cert: Path | None = None, tls_key: Path | None = None) -> None:
     prepare_process()
     listener = _listen(settings.host, port)
+    services = integrations.services(settings)
     runtime = _runtime(settings)
-    services: list[Service] = []
     config = uvicorn.Config(
         create_app(runtime, lambda _: runtime.running(services)),
         log_config=None,

@@ -20,7 +20,7 @@ MAX_ZONES: Final = 10_000
 # Rooms are drawn up to their walls, so zones this far apart are neighbours when they are merged.
 WALL_M: Final = 0.6
 
-Corners = list[tuple[Metres, Metres]]
+Corners = list[Annotated[list[Metres], Field(min_length=2, max_length=2)]]
 
 
 def _simple(corners: Corners) -> Corners:
@@ -125,7 +125,7 @@ def _outline(shapes: list[shapely.Polygon]) -> Corners | None:
     whole = grown.buffer(-WALL_M / 2, join_style="mitre").simplify(0.01)
     if not isinstance(whole, shapely.Polygon) or whole.is_empty:
         raise ConflictError("these zones do not touch, so no one polygon outlines them; reshape one first")
-    return [(round(x, 3), round(y, 3)) for x, y in whole.exterior.coords[:-1]]
+    return [[round(x, 3), round(y, 3)] for x, y in whole.exterior.coords[:-1]]
 
 
 def _follow(site: OpenSite, old: str, new: str) -> None:
