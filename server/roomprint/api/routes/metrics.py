@@ -5,7 +5,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from roomprint.api.errors import DOCUMENTED
 from roomprint.api.files import gives
-from roomprint.api.gate import _bearer
+from roomprint.api.gate import bearer
 from roomprint.integrations import metrics
 
 router = APIRouter(tags=["health"], responses={status: DOCUMENTED[status] for status in (401, 403)})
@@ -15,7 +15,7 @@ router = APIRouter(tags=["health"], responses={status: DOCUMENTED[status] for st
 async def get_metrics(request: Request) -> Response:
     """For Prometheus, with a read token. A site's token shows no other site."""
     runtime = request.app.state.runtime
-    grant = await runtime.directory.grant(_bearer(dict(request.scope["headers"]).get(b"authorization", b"")))
+    grant = await runtime.directory.grant(bearer(dict(request.scope["headers"]).get(b"authorization", b"")))
     grant.require(grant.site, "read")
     text = await asyncio.to_thread(metrics.exposition, runtime, grant.site)
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4, headers={"Cache-Control": "no-store"})
