@@ -18,6 +18,9 @@ services:
     depends_on:
       database:
         condition: service_healthy
+    env_file: # for any other setting of the server, such as ROOMPRINT_MQTT_URL
+      - path: .env
+        required: false
     environment:
       ROOMPRINT_DATABASE_URL: postgresql://roomprint@database/roomprint
       # Apart from the URL, so that any character may be in it.

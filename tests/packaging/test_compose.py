@@ -1,4 +1,5 @@
 import json
+import shutil
 import ssl
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Event, Thread
@@ -16,9 +17,11 @@ PASSWORD = 'p@ss:/w#rd %20$HOME "x"'
 @pytest.fixture
 def config(tmp_path):
     def check(settings, *options, check=True):
-        (env_file := tmp_path / "env").write_text(settings)
-        command = [tool("docker-compose"), "--env-file", env_file, *options, "config", "--format", "json"]
-        done = run(*command, cwd=ROOT, check=check)
+        (tmp_path / ".env").write_text(settings)
+        (tmp_path / "deploy").symlink_to(ROOT / "deploy")
+        shutil.copy(ROOT / "docker-compose.yml", tmp_path)
+        command = [tool("docker-compose"), *options, "config", "--format", "json"]
+        done = run(*command, cwd=tmp_path, check=check)
         return json.loads(done.stdout.replace("$$", "$"))["services"] if check else done
 
     return check
@@ -43,6 +46,14 @@ def test_the_lan_reaches_the_server_and_not_the_database(config):
     assert server["environment"].get("ROOMPRINT_ADMIN_TOKEN") is None
     assert [volume["type"] for volume in server["volumes"] + database["volumes"]] == ["volume", "volume"]
     assert (ROOT / server["build"]["context"] / server["build"]["dockerfile"]).is_file()
+
+
+def test_other_settings_reach_the_server(config):
+    settings = {"ROOMPRINT_MQTT_URL": "mqtt://broker", "ROOMPRINT_ADMIN_TOKEN": "chosen-by-the-operator"}
+    lines = "".join(f"{name}={value}\n" for name, value in settings.items())
+    assert (
+        settings.items() <= config(f"{lines}ROOMPRINT_DATABASE_PASSWORD=x")["server"]["environment"].items()
+    )
 
 
 def test_the_tls_profile_adds_a_proxy_and_can_close_the_plain_port(config):
