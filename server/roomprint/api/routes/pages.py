@@ -1,0 +1,15 @@
+from fastapi import APIRouter, Request, Response
+
+from roomprint import web
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.api_route("/", methods=["GET", "HEAD"])
+async def index(request: Request) -> Response:
+    return await web.file("index.html", request.scope)
+
+
+@router.api_route("/web/{path:path}", methods=["GET", "HEAD"])
+async def asset(path: str, request: Request) -> Response:
+    return await web.file(path, request.scope)

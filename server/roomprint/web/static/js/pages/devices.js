@@ -1,0 +1,165 @@
+// Enrolled devices.
+
+import { at, Problem } from "../api.js";
+import { namesOf } from "../building.js";
+import { button, check, field, iconButton, textInput } from "../ui/controls.js";
+import { ask, askFirst, nameOf, textOf } from "../ui/dialog.js";
+import { h } from "../ui/dom.js";
+import { byName, counted, number } from "../ui/format.js";
+import { card, empty, heading, table } from "../ui/parts.js";
+import { findNearMonitor } from "./enrolment.js";
+import { stateBadge } from "./live/states.js";
+
+const REFRESH_MS = 3000;
+const MOST_ROWS = 100;
+
+/** @param {Page} page */
+export async function devices(page) {
+  /** @type {Api.DeviceInfo[]} */
+  let enrolled = [];
+  /** @type {Map<string, Api.Estimate>} */
+  let estimates = new Map();
+  let search = "";
+
+  async function refresh() {
+    const [all, heard] = await Promise.all([
+      page.api.list("devices"),
+      page.api.list("estimates", { kind: "enrolled", limit: 50000 }),
+    ]);
+    enrolled = all.sort((a, b) => byName(a.name, b.name));
+    estimates = new Map(heard.map((estimate) => [estimate.device, estimate]));
+    draw();
+  }
+
+  function draw() {
+    const actions = page.isAdmin && [
+      button("Enter an address", () => edit()),
+      button("Hold it near a monitor", enrolNearby, { look: "primary", icon: "monitor" }),
+    ];
+    const none = "Strangers are only counted. An enrolled device has a name, a history and events.";
+    page.show(
+      heading(
+        "Devices",
+        "Only the devices that you enrol have a name and a history.",
+        enrolled.length > 0 && actions,
+      ),
+      enrolled.length ? list() : h("div.card", empty("device", "No devices are enrolled", none, actions)),
+    );
+  }
+
+  function list() {
+    const found = enrolled.filter(({ name, address }) =>
+      `${name} ${address ?? ""}`.toLowerCase().includes(search),
+    );
+    /** @type {Props["oninput"]} */
+    const oninput = ({ target }) => {
+      search = target.value.trim().toLowerCase();
+      draw();
+    };
+    return card(
+      {
+        title: counted(found.length, "device"),
+        lead: found.length > MOST_ROWS && `The first ${number(MOST_ROWS)} are shown. Search for the others.`,
+        actions: h("input", {
+          type: "search",
+          "aria-label": "Search devices",
+          placeholder: "Search",
+          oninput,
+        }),
+      },
+      table(["Device", "Identity", "State", "Zone", ""], found.slice(0, MOST_ROWS).map(row)),
+    );
+  }
+
+  /** @param {Api.DeviceInfo} device */
+  function row(device) {
+    const { name, address, has_irk, fixture, warning } = device;
+    const estimate = estimates.get(name);
+    const cells = [
+      [
+        h("a", { href: page.link("live", { device: name }) }, h("b", name)),
+        fixture && h("small", "Fixture: not counted"),
+      ],
+      [
+        address && h("code", address),
+        has_irk && h("small", "Known by its IRK"),
+        warning && h("small.fix", warning),
+      ],
+      stateBadge(estimate?.state ?? "away"),
+      estimate?.zone ?? "–",
+      [
+        button(null, page.link("history", { device: name }), {
+          icon: "history",
+          look: "quiet",
+          "data-square": true,
+          "aria-label": `History of ${name}`,
+          title: "History",
+        }),
+        page.isAdmin && [
+          iconButton("edit", `Edit ${name}`, () => edit(device)),
+          iconButton("remove", `Delete ${name}`, () => remove(name)),
+        ],
+      ],
+    ];
+    return { key: name, cells };
+  }
+
+  async function enrolNearby() {
+    const candidate = await findNearMonitor(page);
+    if (candidate) await edit(undefined, candidate);
+  }
+
+  /** @param {Api.DeviceInfo} [device] @param {Api.Candidate} [heard] */
+  function edit(device, heard) {
+    const body = [
+      field("Name", textInput("name", { value: device?.name })),
+      field(
+        "Address",
+        textInput("address", { value: (device ?? heard)?.address, required: false }),
+        heard?.warning ?? "A MAC address or a beacon identity.",
+      ),
+      field(
+        "Identity resolving key (IRK)",
+        textInput("irk", {
+          required: false,
+          placeholder: device?.has_irk ? "Stored; leave empty to keep it" : "Optional",
+        }),
+        "For a phone or watch whose BLE address changes. It is never shown again.",
+      ),
+      check(
+        "It is a fixture",
+        { name: "fixture", checked: device?.fixture },
+        "Such as a television: located, but left out of counts.",
+      ),
+    ];
+    return ask(
+      { title: device ? `Edit ${device.name}` : "Enrol a device", confirm: device ? "Save" : "Enrol", body },
+      async (values) => {
+        const name = nameOf(
+          values,
+          namesOf(enrolled).filter((other) => other !== device?.name),
+        );
+        const [address, irk] = [textOf(values, "address") || null, textOf(values, "irk") || undefined];
+        if (!address && !irk && !device?.has_irk) throw new Problem("Give an address or an IRK.");
+        await page.api.put(at`/devices/${device?.name ?? name}`, {
+          name,
+          address,
+          irk,
+          fixture: values.has("fixture"),
+        });
+        await refresh();
+      },
+    );
+  }
+
+  /** @param {string} name */
+  function remove(name) {
+    const text =
+      "Its history is deleted with it, for good. Surveys made with it stay, under a neutral label.";
+    return askFirst(`Delete ${name}?`, text, "Delete", () =>
+      page.api.delete(at`/devices/${name}`).then(refresh),
+    );
+  }
+
+  await page.every(REFRESH_MS, refresh);
+}

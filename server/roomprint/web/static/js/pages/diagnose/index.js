@@ -1,0 +1,271 @@
+// Whether the radio map can tell the zones apart, and what to change.
+
+import { Problem } from "../../api.js";
+import { Building } from "../../building.js";
+import { stepOf } from "../../page.js";
+import { button, field, numberInput, segments } from "../../ui/controls.js";
+import { ask } from "../../ui/dialog.js";
+import { h } from "../../ui/dom.js";
+import { save } from "../../ui/download.js";
+import { counted, listed, moment, RADIO_NAMES, sentence } from "../../ui/format.js";
+import { empty, heading, notice, progress } from "../../ui/parts.js";
+import { compare } from "../comparing.js";
+import { Explorer } from "./explorer.js";
+import { findings } from "./findings.js";
+import { exclude } from "./remedies.js";
+import { Report } from "./report.js";
+
+const REFRESH_MS = 1500;
+/** @type {Record<Api.Verdict["grade"], Tone>} */
+const TONES = { good: "good", fair: "warn", poor: "bad", unjudged: "info" };
+
+/** @param {Page} page */
+export async function diagnose(page) {
+  const [site, jobs] = await Promise.all([page.api.get(""), page.api.list("jobs")]);
+  const radios = /** @type {Api.Radio[]} */ (Object.keys(site.needs));
+  const view = new Diagnosing(page, radios);
+  const own = jobs.filter(({ kind, radio }) => kind === "diagnose" && radio === view.radio);
+  const [done, running] = [
+    own.findLast(({ state }) => state === "done"),
+    own.findLast(({ state }) => state === "queued" || state === "running"),
+  ];
+  if (done) await view.open(done);
+  await page.every(REFRESH_MS, () => view.refresh());
+  if (running) await view.follow(running);
+}
+
+class Diagnosing {
+  /** @type {Api.MapInfo[] | undefined} The oldest first. */
+  maps;
+  /** @type {Api.MapNeeds | undefined} */
+  needs;
+  /** @type {Explorer | undefined} */
+  explorer;
+  /** @type {Api.JobInfo | undefined} */
+  running;
+  failure = "";
+  #shown = new AbortController();
+
+  /** @param {Page} page @param {Api.Radio[]} radios those with a survey */
+  constructor(page, radios) {
+    this.page = page;
+    this.radios = radios;
+    this.radio = radios.find((radio) => radio === page.params.get("radio")) ?? radios.at(0) ?? "ble";
+  }
+
+  get newest() {
+    return this.maps?.at(-1);
+  }
+
+  /** The version that the diagnosis on show is of. One asked for through the API may name none. */
+  get diagnosed() {
+    const job = this.explorer?.report.job;
+    return (
+      job &&
+      this.maps?.findLast((map) =>
+        job.options.version ? map.version === job.options.version : map.created <= job.created,
+      )
+    );
+  }
+
+  async refresh() {
+    const [site, maps] = await Promise.all([this.page.api.get(""), this.page.api.list("maps")]);
+    [this.needs, this.maps] = [site.needs[this.radio], maps.filter(({ radio }) => radio === this.radio)];
+    this.draw();
+  }
+
+  /** @param {Api.JobInfo} job */
+  async open(job) {
+    const { page } = this;
+    const [report, building] = await Promise.all([Report.load(page, job), Building.load(page.api)]);
+    if (this.explorer) report.inherit(this.explorer.report);
+    this.#shown.abort();
+    this.#shown = new AbortController();
+    this.explorer = new Explorer(
+      page,
+      building,
+      report,
+      () => this.draw(),
+      AbortSignal.any([page.signal, this.#shown.signal]),
+    );
+  }
+
+  /** @param {Api.JobInfo} job */
+  async follow(job) {
+    this.failure = "";
+    try {
+      await this.page.finished(job, (latest) => {
+        this.running = latest;
+        this.draw();
+      });
+      await this.open(job);
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error;
+      this.failure = error.status === 404 ? "" : error.message; // gone means cancelled
+    }
+    this.running = undefined;
+    this.draw();
+  }
+
+  /** @param {Api.MapInfo | undefined} map @param {Partial<Parameters<typeof Report.ask>[2]>} wish */
+  async run(map, wish = {}) {
+    if (!this.page.isAdmin)
+      throw new Problem("That view has not been made yet, and making it needs an admin token.");
+    if (this.running) throw new Problem("Wait for the diagnosis that is under way, or cancel it.");
+    if (map)
+      this.follow(
+        await Report.ask(this.page, map, { view: { method: "tsne", vectors: "ternary" }, ...wish }),
+      );
+  }
+
+  draw() {
+    const { page, explorer, running, needs, newest } = this;
+    if (!this.maps) return;
+    const { report } = explorer ?? {};
+    const lead = report
+      ? `${this.diagnosed ? `Version ${this.diagnosed.version}` : "The surveys"}: ${counted(report.diagnosis.survey.rows, "row")}, diagnosed ${moment(report.job.created)}.`
+      : "Whether the map can tell your zones apart, and what to change.";
+    const download = async () =>
+      save("report.html", await page.api.file(`/jobs/${report?.job.id}/files/report.html`));
+    page.show(
+      heading(
+        "Diagnose",
+        lead,
+        this.radios.length > 1 &&
+          segments(
+            "Radio",
+            this.radios.map((radio) => [radio, RADIO_NAMES[radio]]),
+            this.radio,
+            (radio) => page.go("diagnose", { radio }),
+          ),
+        report && button("Report", download, { icon: "download" }),
+        report && button("Versions", page.link("maps"), { icon: "maps" }),
+      ),
+      h(
+        "div.stack",
+        this.failure && notice("bad", `The diagnosis failed. ${this.failure}`),
+        needs?.error && notice("bad", `The last map could not be built. ${sentence(needs.error)}`),
+        running ? this.#progress(running) : report && this.#outdated(),
+        report && notice(TONES[report.diagnosis.verdict.grade], h("b", report.diagnosis.verdict.sentence)),
+      ),
+      explorer
+        ? [
+            explorer.view((view) => this.#switchView(explorer, view), this.#selection(explorer)),
+            findings(explorer, () => this.#propose(explorer)),
+          ]
+        : !running && h("div.card", this.#nothingYet(newest)),
+    );
+  }
+
+  /** @param {Api.MapInfo} [newest] */
+  #nothingYet(newest) {
+    const { page } = this;
+    if (this.needs?.building)
+      return empty("maps", "The map is being built", "It can be diagnosed in a moment.");
+    if (!newest)
+      return empty(
+        "diagnose",
+        "Nothing to diagnose yet",
+        "A diagnosis needs a survey.",
+        button("Go to Survey", page.link("survey"), { look: "primary" }),
+      );
+    const text =
+      "A diagnosis tests the map on rows that it has not seen, draws the signals beside the plan, and says what would help most.";
+    return empty(
+      "diagnose",
+      `Version ${newest.version} has not been diagnosed`,
+      text,
+      page.isAdmin && button("Run a diagnosis", () => this.run(newest), { look: "primary" }),
+    );
+  }
+
+  /** @param {Api.JobInfo} job */
+  #progress(job) {
+    const cancel =
+      this.page.isAdmin && button("Cancel", () => this.page.api.delete(`/jobs/${job.id}`), { look: "quiet" });
+    return h("div.card.running", progress(stepOf(job), job.progress), cancel);
+  }
+
+  #outdated() {
+    const { page, newest, diagnosed } = this;
+    if (this.needs?.building) return notice("info", "A new version of the map is being built…");
+    if (!newest || newest === diagnosed) return null;
+    return notice(
+      "info",
+      `Version ${newest.version} has been built since${newest.active ? ", and is active" : ", and is waiting"}.`,
+      page.isAdmin &&
+        diagnosed &&
+        button(`Compare with version ${diagnosed.version}`, () => compare(page, diagnosed, newest)),
+      page.isAdmin && button("Diagnose it", () => this.run(newest), { look: "primary" }),
+    );
+  }
+
+  /** @param {Explorer} explorer @param {import("./report.js").ViewChoice} view */
+  async #switchView(explorer, view) {
+    const { zoom, index } = explorer.projection;
+    const made = explorer.report.projection(view, zoom);
+    if (made) explorer.project(made);
+    this.draw();
+    if (!made) await this.run(this.diagnosed, { view, zoom: zoom ? zonesOf(explorer.report, index) : [] });
+  }
+
+  /** @param {Explorer} explorer */
+  #selection(explorer) {
+    const { page } = this;
+    const { report, projection } = explorer;
+    const indices = [...explorer.selected];
+    const zones = zonesOf(report, indices);
+    const unzoom = () => {
+      explorer.project(report.projection(projection.view, false) ?? report.views.projections[0]);
+      this.draw();
+    };
+    return h(
+      "div.toolbar.selection",
+      h(
+        "span",
+        { role: "status" },
+        indices.length
+          ? [h("b", `${counted(indices.length, "row")} selected`), zones.length > 0 && ` in ${listed(zones)}`]
+          : h("span.muted", "Drag a loop around points, in either view, to see them in the other."),
+      ),
+      h("span.spacer"),
+      projection.zoom && button("Show all zones", unzoom),
+      indices.length > 0 && [
+        page.isAdmin &&
+          zones.length > 0 &&
+          button(`Zoom to ${counted(zones.length, "zone")}`, () =>
+            this.run(this.diagnosed, { view: projection.view, zoom: zones }),
+          ),
+        page.isAdmin &&
+          button("Exclude these rows", () =>
+            exclude(
+              page,
+              report,
+              indices.map((index) => report.rows.row[index]),
+            ),
+          ),
+        button("Clear", () => explorer.select([]), { look: "quiet" }),
+      ],
+    );
+  }
+
+  /** @param {Explorer} explorer */
+  #propose({ report, projection }) {
+    const count = numberInput("count", Math.min(200, Math.max(2, report.zones.length || 4)), {
+      min: 2,
+      max: 200,
+      step: 1,
+    });
+    const body = field(
+      "How many zones?",
+      count,
+      "They follow the signals' own clusters, and are shown dashed on the plan until you accept them.",
+    );
+    return ask({ title: "Propose zones", confirm: "Propose", body }, (values) =>
+      this.run(this.diagnosed, { view: projection.view, propose: Number(values.get("count")) }),
+    );
+  }
+}
+
+/** @param {Report} report @param {number[]} indices */
+const zonesOf = ({ rows }, indices) => [...new Set(indices.map((index) => rows.zone[index]))].filter(Boolean);

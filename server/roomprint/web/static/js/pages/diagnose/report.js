@@ -1,0 +1,88 @@
+// A diagnosis and its views, as the server's job left them.
+
+/** @typedef {{method: string, vectors: string}} ViewChoice */
+/** @typedef {Record<string, {index: number[], dbm: number[]}>} Signals by monitor */
+
+// These take a moment beside a t-SNE, so they are made with every diagnosis and switching to them is instant.
+const QUICK_VIEWS = ["pca-ternary", "pca-raw", "lda-ternary", "lda-raw"];
+
+export class Report {
+  /** @type {Promise<Signals> | undefined} */
+  #signals;
+
+  /** @param {Page} page @param {Api.JobInfo} job @param {Api.Diagnosis & {surveys: Api.Origin[]}} diagnosis @param {Api.Views} views */
+  constructor(page, job, diagnosis, views) {
+    this.api = page.api;
+    this.job = job;
+    this.diagnosis = diagnosis;
+    this.views = views;
+    this.rows = views.rows;
+    this.indexOfRow = new Map(views.rows.row.map((row, index) => [row, index]));
+    /** In the server's order, in which neighbours follow each other and so get unlike colours here. */
+    this.zones = views.zones.map(({ zone }) => zone);
+  }
+
+  /** @param {Page} page @param {Api.JobInfo} job one that is done */
+  static async load(page, job) {
+    const [{ result }, views] = await Promise.all([
+      page.api.get(`/jobs/${job.id}`),
+      page.api.file(`/jobs/${job.id}/files/views.json`),
+    ]);
+    return new Report(page, job, result, JSON.parse(await views.text()));
+  }
+
+  /**
+   * @param {Page} page @param {Api.MapInfo} map
+   * @param {{view: ViewChoice, zoom?: string[], propose?: number}} wish @returns {Promise<Api.JobInfo>}
+   */
+  static ask(page, { radio, version }, { view, zoom = [], propose }) {
+    const views = [...new Set([`${view.method}-${view.vectors}`, ...QUICK_VIEWS])];
+    return page.api.post(`/maps/${radio}/diagnose`, {
+      version,
+      options: { views, zoom, propose_zones: propose },
+    });
+  }
+
+  /** Keep the projections of an earlier diagnosis of the same rows. @param {Report} earlier */
+  inherit(earlier) {
+    if (earlier.job.radio !== this.job.radio || earlier.job.options.version !== this.job.options.version)
+      return;
+    this.views.projections.push(
+      ...earlier.views.projections.filter(({ view, zoom }) => !zoom && !this.projection(view, false)),
+    );
+  }
+
+  /** @param {ViewChoice} choice @param {boolean} zoomed */
+  projection({ method, vectors }, zoomed) {
+    return this.views.projections.find(
+      ({ view, zoom }) => view.method === method && view.vectors === vectors && zoom === zoomed,
+    );
+  }
+
+  signals() {
+    this.#signals ??= this.api
+      .file(`/jobs/${this.job.id}/files/signals.json`)
+      .then(async (file) => JSON.parse(await file.text()));
+    this.#signals.catch(() => {
+      this.#signals = undefined;
+    });
+    return this.#signals;
+  }
+
+  /** @param {number[]} rows the report's numbers @returns {number[]} indices */
+  indicesOf(rows) {
+    return rows.map((row) => this.indexOfRow.get(row)).filter((index) => index !== undefined);
+  }
+
+  /** @param {string[]} zones */
+  indicesIn(zones) {
+    return this.rows.zone.flatMap((zone, index) => (zones.includes(zone) ? [index] : []));
+  }
+
+  /** The report numbers rows on from one survey to the next. @param {number} row @returns {{survey: number, row: number}} */
+  originOf(row) {
+    const { id, offset } =
+      this.diagnosis.surveys.findLast((survey) => survey.offset < row) ?? this.diagnosis.surveys[0];
+    return { survey: id, row: row - offset };
+  }
+}

@@ -1,0 +1,112 @@
+// Beside the live plan: devices, zones and events, and why a device is placed where it is.
+
+import { button, iconButton } from "../../ui/controls.js";
+import { h } from "../../ui/dom.js";
+import { byName, clock, duration, listed, number, percent } from "../../ui/format.js";
+import { bars, empty, item, levels } from "../../ui/parts.js";
+import { STATES, stateBadge } from "./states.js";
+
+const MOST_ROWS = 50;
+
+/**
+ * @param {Page} page @param {string[]} names of the enrolled, in order @param {Api.Estimate[]} estimates
+ * @param {string} search @param {(device: string) => void} choose
+ */
+export function deviceList(page, names, estimates, search, choose) {
+  if (!names.length) {
+    const enrol = page.isAdmin && button("Enrol a device", page.link("devices"));
+    return empty(
+      "device",
+      "None is enrolled",
+      "Strangers are counted. Enrol a device to see it here by name.",
+      enrol,
+    );
+  }
+  const heard = new Map(
+    estimates.filter(({ kind }) => kind === "enrolled").map((estimate) => [estimate.device, estimate]),
+  );
+  const found = names.filter((name) => name.toLowerCase().includes(search));
+  const rows = found.slice(0, MOST_ROWS).map((name) => {
+    const { zone, confidence, state = "away" } = heard.get(name) ?? {};
+    const where = zone && state !== "outside" ? `${zone} · ${percent(confidence)}` : "In no zone";
+    return item(
+      { key: name, onclick: () => choose(name) },
+      h("span", h("b", name), h("small", where)),
+      stateBadge(state),
+    );
+  });
+  const rest = found.length - rows.length;
+  return [
+    h("ul.items", rows),
+    !rows.length && h("p.muted", "No device has such a name."),
+    rest > 0 && h("p.muted", `Search to find the other ${number(rest)}.`),
+  ];
+}
+
+/** @param {Api.Occupancy} occupancy */
+export function zoneList({ zones, unplaced }) {
+  const busiest = zones.toSorted((a, b) => b.devices - a.devices || byName(a.zone, b.zone));
+  return [
+    bars(busiest.map(({ zone, devices }) => [zone, devices / (busiest[0].devices || 1), number(devices)])),
+    unplaced > 0 && h("p.muted", `${number(unplaced)} more heard, but in no zone.`),
+  ];
+}
+
+/** @param {Api.EventInfo[]} events */
+export function eventList(events) {
+  if (!events.length) return h("p.muted", "Enrolled devices' comings and goings appear here.");
+  const told = { enter: " entered ", leave: " left ", monitor_down: " went down", monitor_up: " came back" };
+  return h(
+    "ul.events",
+    events.map(({ time, kind, device, monitor, zone }) =>
+      h("li", h("span", h("b", device ?? monitor), told[kind], zone), h("small", clock(time))),
+    ),
+  );
+}
+
+/** @param {Page} page @param {Api.ExplainedEstimate} estimate @param {() => void} close */
+export function explanation(page, estimate, close) {
+  const {
+    device,
+    state,
+    zone,
+    floor,
+    confidence,
+    radius_m,
+    age_s,
+    runners_up,
+    heard,
+    not_heard,
+    not_listening,
+  } = estimate;
+  const guesses = zone ? [{ zone, confidence }, ...runners_up.filter((other) => other.zone !== zone)] : [];
+  const facts = [
+    floor,
+    radius_m !== null && `within ${radius_m} m`,
+    age_s !== null && `heard ${duration(age_s)} ago`,
+  ];
+  return [
+    h(
+      "section",
+      h("header", iconButton("back", "Back to the list", close), h("h2", device), stateBadge(state)),
+      h("p.place", state === "outside" ? "Outside the map" : (zone ?? "In no zone")),
+      h("p.muted", facts.filter(Boolean).join(" · ")),
+      STATES[state][2] && h("p.muted", STATES[state][2]),
+    ),
+    guesses.length > 0 &&
+      h(
+        "section",
+        h("h3", "Confidence"),
+        bars(guesses.map((guess) => [guess.zone, guess.confidence, percent(guess.confidence)])),
+      ),
+    h(
+      "section",
+      h("h3", "Heard by"),
+      Object.keys(heard).length ? levels(heard) : h("p.muted", "No monitor, just now."),
+      not_heard.length > 0 && h("p.muted", h("b", "Not heard by "), listed(not_heard, 8)),
+      not_listening.length > 0 &&
+        h("p.muted", h("b", "Not listening, so no evidence: "), listed(not_listening, 8)),
+      h("div.row", button("History", page.link("history", { device }), { icon: "history" })),
+    ),
+  ];
+}

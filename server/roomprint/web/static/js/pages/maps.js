@@ -1,0 +1,108 @@
+// Map versions: rebuild, compare, activate and roll back.
+
+import { button } from "../ui/controls.js";
+import { h } from "../ui/dom.js";
+import { moment, number, RADIO_NAMES, sentence } from "../ui/format.js";
+import { badge, card, empty, heading, notice, table } from "../ui/parts.js";
+import { activate, compare } from "./comparing.js";
+
+const REFRESH_MS = 1500;
+// Each zone drawn makes a version, so the list soon grows long.
+const SHOWN_AT_FIRST = 12;
+
+/** @param {Page} page */
+export async function maps(page) {
+  let most = SHOWN_AT_FIRST;
+
+  async function refresh() {
+    /** @type {[Api.SiteInfo, Api.MapInfo[]]} */
+    const [site, all] = await Promise.all([page.api.get(""), page.api.list("maps")]);
+    const radios = [
+      ...new Set([.../** @type {Api.Radio[]} */ (Object.keys(site.needs)), ...all.map((map) => map.radio)]),
+    ];
+    const none = empty(
+      "maps",
+      "No map yet",
+      "The first is built by itself as soon as there is a survey.",
+      button("Go to Survey", page.link("survey"), { look: "primary" }),
+    );
+    page.show(
+      heading(
+        "Maps",
+        "Each change to the surveys or zones builds a new version. Any version can be restored.",
+      ),
+      radios.length
+        ? radios.map((radio) =>
+            versions(radio, all.filter((map) => map.radio === radio).reverse(), site.needs[radio]),
+          )
+        : h("div.card", none),
+    );
+  }
+
+  /** @param {Api.Radio} radio @param {Api.MapInfo[]} newestFirst @param {Api.MapNeeds} [needs] */
+  function versions(radio, newestFirst, needs) {
+    const post = (/** @type {string} */ action) => () =>
+      page.api.post(`/maps/${radio}/${action}`).then(refresh);
+    const active = newestFirst.find((map) => map.active);
+    const actions = page.isAdmin && [
+      button("Roll back", post("roll-back"), {
+        icon: "undo",
+        disabled: !active || active === newestFirst.at(-1),
+      }),
+      button(needs?.building ? "Building…" : "Rebuild", post("build"), {
+        icon: "again",
+        disabled: !needs || needs.building,
+      }),
+    ];
+    const rows = newestFirst.flatMap((map, index) =>
+      index < most || map.active ? [row(map, newestFirst[index + 1], newestFirst)] : [],
+    );
+    const showAll = () => {
+      most = Infinity;
+      return refresh();
+    };
+    return card(
+      {
+        title: `${RADIO_NAMES[radio]} map`,
+        lead: active ? `Version ${active.version} is locating devices.` : "No version is active.",
+        actions,
+      },
+      needs?.error && notice("bad", `The last build failed. ${sentence(needs.error)}`),
+      active?.pinned &&
+        notice(
+          "info",
+          `Version ${active.version} is pinned: new versions are built, and wait.`,
+          page.isAdmin && button("Follow the newest", post("unpin")),
+        ),
+      rows.length > 0 && table(["Version", "Built", "#Fingerprints", "#Zones", ""], rows),
+      newestFirst.length > most && button(`Show all ${newestFirst.length}`, showAll, { look: "quiet" }),
+    );
+  }
+
+  /** @param {Api.MapInfo} map @param {Api.MapInfo | undefined} earlier @param {Api.MapInfo[]} all */
+  function row(map, earlier, all) {
+    const pin = () => page.api.post(`/maps/${map.radio}/${map.version}/activate`).then(refresh);
+    const cells = [
+      h(
+        "span.row",
+        h("b", `v${map.version}`),
+        map.active && badge("good", map.pinned ? "Active, pinned" : "Active"),
+      ),
+      moment(map.created),
+      number(map.fingerprints),
+      Object.keys(map.coverage).length,
+      page.isAdmin && [
+        earlier &&
+          button(`Compare with v${earlier.version}`, () => compare(page, earlier, map).then(refresh), {
+            look: "quiet",
+          }),
+        map.active
+          ? button("Pin", pin, { disabled: map.pinned })
+          : button("Activate", () => activate(page, map, all).then(refresh)),
+      ],
+    ];
+    return { key: map.version, cells };
+  }
+
+  await page.every(REFRESH_MS, refresh);
+}

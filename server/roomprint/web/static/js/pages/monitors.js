@@ -1,0 +1,163 @@
+// Each monitor's health and mode.
+
+import { at } from "../api.js";
+import { Building, healthOf, namesOf, radiosOf } from "../building.js";
+import { button, iconButton, segments, select } from "../ui/controls.js";
+import { askFirst } from "../ui/dialog.js";
+import { h } from "../ui/dom.js";
+import { counted, duration, number, RADIO_NAMES, sentence } from "../ui/format.js";
+import { badge, card, empty, heading, stats, table } from "../ui/parts.js";
+import { addMonitor, issueCode, showInstallLine } from "./joining.js";
+
+const REFRESH_MS = 2000;
+/** @type {[Api.Mode, string][]} */
+const MODES = [
+  ["capture", "Capture"],
+  ["beacon", "Beacon"],
+  ["idle", "Idle"],
+];
+
+/** @param {Page} page */
+export async function monitors(page) {
+  let building = new Building([], [], []);
+  let floor = "";
+
+  async function refresh() {
+    building = await Building.load(page.api);
+    draw();
+  }
+
+  const add = () => addMonitor(page, namesOf(building.monitors)).then(refresh);
+  /** @param {{mode: string, monitor?: string, radio?: Api.Radio, floor?: string}} change */
+  const switchMode = (change) => page.api.put("/mode", change).then(refresh);
+
+  function draw() {
+    const addButton = page.isAdmin && button("Add a monitor", add, { look: "primary", icon: "plus" });
+    const any = building.monitors.length > 0;
+    const none =
+      "A monitor is a Raspberry Pi, or any Linux machine, that hears what devices send anyway. Start with one a room.";
+    page.show(
+      heading(
+        "Monitors",
+        "Fixed listeners. They capture frames, or beacon while you survey.",
+        any && addButton,
+      ),
+      any ? [figures(), list()] : h("div.card", empty("monitor", "No monitors yet", none, addButton)),
+    );
+  }
+
+  function figures() {
+    const tones = building.monitors.map((monitor) => healthOf(radiosOf(monitor))[0]);
+    const count = (/** @type {Tone[]} */ ...wanted) => tones.filter((tone) => wanted.includes(tone)).length;
+    const rate = building.monitors.flatMap(radiosOf).reduce((sum, radio) => sum + (rateOf(radio) ?? 0), 0);
+    return stats(
+      ["Up", count("good"), `of ${tones.length}`],
+      ["Need attention", count("bad", "warn")],
+      ["Never seen", count("plain")],
+      ["Frames a second", number(Math.round(rate))],
+    );
+  }
+
+  function list() {
+    const shown = building.monitors.filter((monitor) => !floor || monitor.floor === floor);
+    const modes = new Set(shown.flatMap(radiosOf).map(({ mode }) => mode));
+    const chooseFloor = (/** @type {string} */ name) => {
+      floor = name;
+      draw();
+    };
+    const actions = [
+      building.floors.length > 1 &&
+        select(
+          { "aria-label": "Floor" },
+          [["", "All floors"], ...namesOf(building.floors)],
+          floor,
+          chooseFloor,
+        ),
+      page.isAdmin &&
+        segments("Mode of all", MODES, modes.size === 1 ? [...modes][0] : undefined, (mode) =>
+          switchMode({ mode, floor: floor || undefined }),
+        ),
+    ];
+    const rows = shown.flatMap((monitor) => {
+      const radios = radiosOf(monitor);
+      return radios.length ? radios.map((radio) => row(monitor, radio)) : [row(monitor)];
+    });
+    return card(
+      { title: counted(shown.length, "monitor"), actions },
+      table(["Monitor", "Health", "#Frames/s", "#Last contact", "Mode", ""], rows),
+    );
+  }
+
+  /** @param {Api.MonitorInfo} monitor @param {Api.RadioInfo} [radio] */
+  function row({ name, floor: on, x }, radio) {
+    const channels = radio?.health?.channels ?? [];
+    const about = [
+      radio && RADIO_NAMES[radio.radio],
+      channels.length && `channel ${channels.join(", ")}`,
+      x === null ? "not placed" : on,
+    ];
+    const cells = [
+      [h("b", name), h("small", about.filter(Boolean).join(" · "))],
+      [badge(...healthOf(radio ? [radio] : [])), trouble(radio)],
+      radio ? (rateOf(radio)?.toFixed(1) ?? "–") : "–",
+      radio?.last_contact ? `${duration(page.now() - radio.last_contact)} ago` : "–",
+      radio ? modeOf(name, radio) : "–",
+      page.isAdmin && [
+        iconButton("code", `Install line for ${name}`, async () =>
+          showInstallLine(page, name, await issueCode(page, name)),
+        ),
+        iconButton("again", `Mark ${name} as replaced`, () => replace(name)),
+        iconButton("remove", `Delete ${name}`, () => remove(name)),
+      ],
+    ];
+    return { key: `${name} ${radio?.radio}`, cells };
+  }
+
+  /** @param {string} monitor @param {Api.RadioInfo} radio */
+  function modeOf(monitor, { radio, mode, mode_until, health, status }) {
+    const choose = (/** @type {string} */ wanted) => switchMode({ mode: wanted, monitor, radio });
+    const label = `${RADIO_NAMES[radio]} mode of ${monitor}`;
+    return [
+      page.isAdmin ? select({ "aria-label": label }, MODES, mode, choose) : sentence(mode).slice(0, -1),
+      status === "up" && health && health.mode !== mode
+        ? h("small", `switching from ${health.mode}`)
+        : mode !== "capture" && mode_until && h("small", `for ${duration(mode_until - page.now())}`),
+    ];
+  }
+
+  /** @param {string} name */
+  function replace(name) {
+    const text =
+      "Do this when it has new hardware. What it measured in earlier surveys stops counting, until you walk the zones around it again.";
+    return askFirst(`Mark ${name} as replaced?`, text, "Mark as replaced", () =>
+      page.api.put(at`/monitors/${name}`, { changed: true }).then(refresh),
+    );
+  }
+
+  /** @param {string} name */
+  function remove(name) {
+    const text = "Its token stops working, and the map is built again without it.";
+    return askFirst(`Delete ${name}?`, text, "Delete", () =>
+      page.api.delete(at`/monitors/${name}`).then(refresh),
+    );
+  }
+
+  await page.every(REFRESH_MS, refresh);
+}
+
+/** @param {Api.RadioInfo} radio */
+const rateOf = ({ status, health }) => (status === "up" ? health?.frames_per_s : undefined);
+
+/** The reason and the fix. @param {Api.RadioInfo} [radio] */
+function trouble(radio) {
+  if (!radio) return h("small.fix", "Run its install line on it.");
+  // The server writes commands between backticks.
+  const fix = radio.fix?.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
+  const { spooled = 0, dropped = 0 } = radio.health ?? {};
+  return [
+    radio.problem && h("small.fix", sentence(radio.problem)),
+    fix && h("small.fix", h("b", "Fix: "), fix),
+    spooled > 1 && h("small.fix", `${number(spooled)} batches are waiting to be sent.`),
+    dropped > 0 && h("small.fix", `${counted(dropped, "reading")} lost since it started.`),
+  ];
+}

@@ -1,0 +1,149 @@
+// The plan editor's state, and what its stage shows.
+
+import { Building } from "../../building.js";
+import { PlanStage } from "../../stage/plan-stage.js";
+import { h } from "../../ui/dom.js";
+import { icon } from "../../ui/icons.js";
+import { colour, series } from "../../ui/theme.js";
+import { move } from "./monitors.js";
+import { grab, handles, nudged, snapped, tap } from "./tools.js";
+import { UndoStack } from "./undo.js";
+
+/** @typedef {"select" | "draw" | "scale" | "place"} Tool */
+
+export class Editor {
+  building = new Building([], [], []);
+  edits = new UndoStack(() => this.reload());
+  /** @type {Tool} */
+  tool = "select";
+  /** @type {{zone?: string, monitor?: string}} */
+  chosen = {};
+  /** @type {Point[]} The corners of a zone being drawn, or the ends of a measure. */
+  draft = [];
+  /** @type {Point | undefined} */
+  cursor;
+  /** @type {Point[] | undefined} Where the chosen zone or monitor is while it is being dragged. */
+  carried;
+
+  /** @param {Page} page @param {() => void} onChange */
+  constructor(page, onChange) {
+    this.page = page;
+    this.api = page.api;
+    this.onChange = onChange;
+    this.stage = new PlanStage(page, {
+      paint: (pen) => this.#paint(pen),
+      markers: () => [...this.stage.zoneLabels(), ...this.#monitorMarkers(), ...handles(this)],
+      tap: (point) => tap(this, point),
+      grab: (from, target) => grab(this, from, target),
+      hover: (point) => {
+        this.cursor = this.tool === "select" ? undefined : snapped(this, point);
+        if (this.cursor) this.stage.redraw();
+      },
+    });
+  }
+
+  get floor() {
+    return this.building.floor(this.page.params.get("floor"));
+  }
+
+  get zone() {
+    return this.building.zoneNamed.get(this.chosen.zone ?? "");
+  }
+
+  get monitor() {
+    return this.building.monitors.find(({ name }) => name === this.chosen.monitor);
+  }
+
+  /** Nothing can be drawn in metres until the picture has a scale. */
+  get needsScale() {
+    return Boolean(this.floor.plan && !this.floor.scale);
+  }
+
+  async reload() {
+    const building = await Building.load(this.api);
+    if (this.edits.busy) return; // a later edit is on its way, and will reload in its turn
+    this.building = building;
+    this.draw();
+  }
+
+  draw() {
+    if (this.needsScale) this.tool = "scale";
+    else if (this.tool === "scale" && !this.floor.plan) this.tool = "select";
+    this.stage.surface.dataset.tool = this.tool;
+    this.stage.showFloor(this.building, this.floor.name);
+    this.onChange();
+  }
+
+  /** @param {string} name */
+  openFloor(name) {
+    this.page.remember("floor", name);
+    this.chosen = {};
+    this.use("select");
+  }
+
+  /** @param {Tool} tool */
+  use(tool) {
+    this.tool = tool;
+    this.clearDraft();
+  }
+
+  /** @param {Editor["chosen"]} chosen */
+  choose(chosen) {
+    this.chosen = chosen;
+    this.draw();
+  }
+
+  clearDraft() {
+    [this.draft, this.cursor] = [[], undefined];
+    this.draw();
+  }
+
+  /** @param {Pen} pen */
+  #paint(pen) {
+    const { stage, draft, cursor } = this;
+    stage.zones.forEach(({ name, polygon }, index) => {
+      const isChosen = name === this.chosen.zone;
+      stage.paintZone(
+        pen,
+        (isChosen && this.carried) || polygon,
+        isChosen ? "accent" : series(index),
+        isChosen ? 0.22 : 0.14,
+        isChosen,
+      );
+    });
+    const points = cursor && !(this.tool === "scale" && draft.length > 1) ? [...draft, cursor] : draft;
+    stage.paintZone(pen, points, "accent", 0.15, true);
+    for (const point of points) {
+      pen.beginPath();
+      pen.arc(...stage.toScreen(point), 4, 0, 2 * Math.PI);
+      pen.fillStyle = colour("surface");
+      pen.fill();
+      pen.stroke();
+    }
+  }
+
+  /** @returns {Marker[]} */
+  #monitorMarkers() {
+    return this.building.monitorsOn(this.floor.name).map((monitor) => {
+      const { name, x, y } = monitor;
+      const isChosen = name === this.chosen.monitor;
+      /** @param {KeyboardEvent} event */
+      const onkeydown = (event) => {
+        const to = nudged(this, event, [monitor.x, monitor.y]);
+        if (to) move(this, monitor, to);
+      };
+      const props = {
+        "aria-label": `Monitor ${name}`,
+        "aria-pressed": isChosen,
+        "data-monitor": name,
+        onkeydown,
+        onclick: () => this.choose({ monitor: name }),
+      };
+      return {
+        key: `monitor ${name}`,
+        at: (isChosen && this.carried?.[0]) || [x, y],
+        content: h("button.monitor", props, icon("monitor"), h("span.tag", name)),
+      };
+    });
+  }
+}

@@ -1,0 +1,48 @@
+// Placing and moving monitors.
+
+import { at } from "../../api.js";
+import { distance } from "../../stage/geometry.js";
+import { check } from "../../ui/controls.js";
+import { ask } from "../../ui/dialog.js";
+import { h } from "../../ui/dom.js";
+
+// As on the server: a smaller change is a better drawing of the same place.
+const MOVED_M = 1;
+
+/** @param {import("./editor.js").Editor} editor @param {Api.MonitorInfo} monitor @param {Point} to */
+export async function move(editor, monitor, to) {
+  const { name, floor, x, y, changed, radios } = monitor;
+  const path = at`/monitors/${name}`;
+  const after = { floor: editor.floor.name || null, x: to[0], y: to[1] };
+  const isFar =
+    x !== null &&
+    y !== null &&
+    (editor.building.floorOf(monitor) !== editor.floor.name || distance([x, y], to) > MOVED_M);
+  const moved = isFar && (await editor.api.list("surveys")).length ? await askIfMoved(name) : false;
+  if (moved === undefined) return;
+  const gains_db = Object.fromEntries(radios.map((radio) => [radio.radio, radio.gain_db]));
+  Object.assign(monitor, after); // so that it does not jump back while it is being saved
+  await editor.edits.make({
+    what: `${x === null ? "placing" : "moving"} ${name}`,
+    apply: () => editor.api.put(path, { ...after, changed: moved }),
+    revert: () => editor.api.put(path, { floor, x, y, changed_at: changed, gains_db }),
+  });
+}
+
+/** @param {string} name */
+function askIfMoved(name) {
+  const choice = { type: "radio", name: "moved", required: true };
+  const body = h(
+    "div.stack",
+    check("It was only drawn in the wrong place", { ...choice, value: "no" }, "Its surveys still count."),
+    check(
+      "It has really been moved",
+      { ...choice, value: "yes" },
+      "What it measured before stops counting. Walk the zones around it again.",
+    ),
+  );
+  return ask(
+    { title: `Has ${name} been moved?`, confirm: "Save", body },
+    (values) => values.get("moved") === "yes",
+  );
+}

@@ -1,0 +1,112 @@
+// Edits to zones, each with its way back.
+
+import { at, Problem } from "../../api.js";
+import { namesOf } from "../../building.js";
+import { check } from "../../ui/controls.js";
+import { ask, askFirst, askName } from "../../ui/dialog.js";
+import { h } from "../../ui/dom.js";
+import { notice } from "../../ui/parts.js";
+
+/** @typedef {import("./editor.js").Editor} Editor */
+
+/** @param {Editor} editor @param {Api.ZoneInfo} zone */
+const put = ({ api }, { name, floor, polygon }) => api.put(at`/zones/${name}`, { floor, polygon });
+
+/** A new zone, or the outline of one that a survey has named. @param {Editor} editor @param {Point[]} polygon */
+export function create(editor, polygon) {
+  const { zones, zoneNamed } = editor.building;
+  const known = namesOf(zones.filter((zone) => !zone.polygon));
+  const taken = namesOf(zones.filter((zone) => zone.polygon));
+  const value = known.includes(editor.chosen.zone ?? "") ? editor.chosen.zone : undefined;
+  return askName({ title: "Name the zone", confirm: "Add zone", taken, known, value }, async (name) => {
+    const [before, after] = [zoneNamed.get(name), { name, floor: editor.floor.name || null, polygon }];
+    await editor.edits.make({
+      what: `drawing ${name}`,
+      apply: () => put(editor, after),
+      revert: () => (before ? put(editor, before) : editor.api.delete(at`/zones/${name}`)),
+    });
+    return name;
+  });
+}
+
+/** @param {Editor} editor @param {Api.ZoneInfo} zone @param {Point[]} polygon */
+export function reshape(editor, zone, polygon) {
+  const [before, after] = [{ ...zone }, { ...zone, polygon }];
+  zone.polygon = polygon; // so that it does not jump back while it is being saved
+  return editor.edits.make({
+    what: `reshaping ${zone.name}`,
+    apply: () => put(editor, after),
+    revert: () => put(editor, before),
+  });
+}
+
+/** @param {Editor} editor @param {Api.ZoneInfo} zone */
+export function rename(editor, { name: old }) {
+  const question = {
+    title: "Rename the zone",
+    confirm: "Rename",
+    taken: namesOf(editor.building.zones),
+    value: old,
+    hint: "Surveys, maps and history follow it.",
+  };
+  return askName(question, async (name) => {
+    await editor.edits.make({
+      what: `renaming ${old}`,
+      apply: () => editor.api.put(at`/zones/${old}`, { name }),
+      revert: () => editor.api.put(at`/zones/${name}`, { name: old }),
+    });
+    editor.choose({ zone: name });
+  });
+}
+
+/** @param {Editor} editor @param {Api.ZoneInfo} zone */
+export async function remove(editor, zone) {
+  const { labelled, restore } = await wayBack(editor);
+  const edit = { what: `deleting ${zone.name}`, apply: () => editor.api.delete(at`/zones/${zone.name}`) };
+  if (!labelled.has(zone.name)) return editor.edits.make({ ...edit, revert: () => restore([zone]) });
+  const text =
+    "Survey rows carry its name, and will lose it. Those with a position take whichever zone is drawn around them. This cannot be undone.";
+  return askFirst(`Delete ${zone.name}?`, text, "Delete", () => editor.edits.make(edit));
+}
+
+/** @param {Editor} editor @param {Api.ZoneInfo} zone */
+export async function merge(editor, zone) {
+  const { building } = editor;
+  const { labelled, restore } = await wayBack(editor);
+  const others = building.zones.filter(
+    (other) => other.name !== zone.name && building.floorOf(other) === building.floorOf(zone),
+  );
+  if (!others.length) throw new Problem("There is no other zone on this floor.");
+  const body = [
+    h("p", `These become part of ${zone.name}. Drawn zones must touch.`),
+    h(
+      "div.choices",
+      others.map(({ name }) => check(name, { name: "zones", value: name })),
+    ),
+    others.some(({ name }) => labelled.has(name)) &&
+      notice("warn", "Survey rows that carry a merged zone's name take the new one. That cannot be undone."),
+  ];
+  return ask({ title: `Merge into ${zone.name}`, confirm: "Merge", body }, (values) => {
+    const parts = others.filter(({ name }) => values.getAll("zones").includes(name));
+    if (!parts.length) throw new Problem("Choose at least one zone.");
+    return editor.edits.make({
+      what: `merging into ${zone.name}`,
+      apply: () => editor.api.post(at`/zones/${zone.name}/merge`, { zones: namesOf(parts) }),
+      revert: parts.some(({ name }) => labelled.has(name)) ? undefined : () => restore([zone, ...parts]),
+    });
+  });
+}
+
+/** The zones that survey rows name, which once gone cannot be brought back; and how to bring back any other. @param {Editor} editor */
+async function wayBack(editor) {
+  const [surveys, site] = await Promise.all([editor.api.list("surveys"), editor.api.get("")]);
+  const { doorways } = /** @type {Api.SiteInfo} */ (site).settings;
+  return {
+    labelled: new Set(surveys.flatMap((survey) => survey.zones)),
+    /** @param {Api.ZoneInfo[]} zones */
+    async restore(zones) {
+      for (const zone of zones) await put(editor, zone);
+      if (doorways.length) await editor.api.put("", { doorways });
+    },
+  };
+}

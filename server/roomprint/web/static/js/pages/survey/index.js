@@ -1,0 +1,152 @@
+// Surveys: those being walked, those stored, and how well they cover the zones.
+
+import { Building } from "../../building.js";
+import { button, check, fileButton, iconButton } from "../../ui/controls.js";
+import { askFirst } from "../../ui/dialog.js";
+import { h } from "../../ui/dom.js";
+import { save } from "../../ui/download.js";
+import { counted, listed, moment, number, RADIO_NAMES, sentence } from "../../ui/format.js";
+import { badge, card, empty, heading, notice, progress, table } from "../../ui/parts.js";
+import { importTable, showPhoneLink, startSelfSurvey, startWalk } from "./starting.js";
+import { walking } from "./walk.js";
+
+const REFRESH_MS = 2000;
+// As on the server: with two, one can be held out to judge the other.
+const ENOUGH_VISITS = 2;
+const TABLES = ".csv,.tsv,.txt,.gz,.xlsx";
+
+/** @param {Page} page */
+export async function survey(page) {
+  const walk = Number(page.params.get("walk"));
+  if (walk && page.canSurvey) return walking(page, walk);
+
+  async function refresh() {
+    const [building, surveys, maps, selfSurveys, walks] = await Promise.all([
+      Building.load(page.api),
+      page.api.list("surveys"),
+      page.api.list("maps"),
+      page.api.list("self-survey"),
+      page.canSurvey ? page.api.list("walks") : [],
+    ]);
+    const newest = [...new Map(maps.map((map) => [map.radio, map])).values()];
+    page.show(
+      heading(
+        "Survey",
+        "Fingerprints taken at known places. The map is built from them.",
+        page.isAdmin && button("Use a phone", () => showPhoneLink(page), { icon: "phone" }),
+        page.canSurvey &&
+          button("Start a walk", () => startWalk(page, building), { look: "primary", icon: "survey" }),
+      ),
+      h("div.stack", walks.map(openWalk), selfSurvey(selfSurveys.at(-1))),
+      stored(building, surveys),
+      h("div.stack", building.zones.length > 0 && newest.map((map) => coverage(building, map))),
+    );
+  }
+
+  /** @param {Api.Walk} walk */
+  function openWalk({ id, device, fingerprints }) {
+    const text = `Walk ${id}, with ${device ?? "a laptop"}, is under way: ${counted(fingerprints, "fingerprint")} so far.`;
+    return notice(
+      "info",
+      text,
+      button("Continue", page.link("survey", { walk: String(id) }), { look: "primary" }),
+    );
+  }
+
+  /** @param {Api.SelfSurveyInfo} [last] */
+  function selfSurvey(last) {
+    if (!last) return null;
+    const { result, started, ends } = last;
+    if (!result)
+      return h(
+        "div.card",
+        progress("The monitors are surveying each other…", (page.now() - started) / (ends - started)),
+      );
+    const findings = Object.entries(result.findings).map(([monitor, finding]) => `${monitor} (${finding})`);
+    const found = findings.length
+      ? `found a change in ${listed(findings)}.`
+      : `took in ${counted(result.monitors.length, "monitor")}, and found none moved or deaf.`;
+    return notice(
+      findings.length ? "warn" : "info",
+      `The self-survey of ${moment(started)} ${found} ${result.note ? sentence(result.note) : ""}`,
+    );
+  }
+
+  /** @param {Building} building @param {Api.SurveyInfo[]} surveys */
+  function stored(building, surveys) {
+    const actions = page.canSurvey && [
+      button("Self-survey", () => startSelfSurvey(page, building).then(refresh), { icon: "monitor" }),
+      fileButton("Import a table", TABLES, (file) => importTable(page, building, file).then(refresh)),
+    ];
+    return card(
+      { title: "Stored surveys", actions },
+      surveys.length
+        ? table(["Survey", "Made", "#Fingerprints", "In the map", ""], surveys.toReversed().map(row))
+        : empty(
+            "survey",
+            "No surveys yet",
+            "Walk each zone twice, tapping the plan as you go. Or import a table that you already have.",
+          ),
+    );
+  }
+
+  /** @param {Api.SurveyInfo} survey */
+  function row({ id, name: given, radio, source, created, fingerprints, enabled, excluded_rows, warnings }) {
+    const [name, path] = [given || `survey ${id}`, `/surveys/${id}`];
+    const change = (/** @type {object} */ body) => page.api.patch(path, body).then(refresh);
+    const text =
+      "Its fingerprints are deleted for good. To leave it out of the map and keep it, untick it instead.";
+    const cells = [
+      [
+        h("b", name),
+        h("small", `${RADIO_NAMES[radio]} · ${source}`),
+        warnings.map((warning) => h("small.fix", sentence(warning))),
+      ],
+      moment(created),
+      [
+        number(fingerprints),
+        excluded_rows.length > 0 && h("small", `${number(excluded_rows.length)} excluded`),
+      ],
+      check(h("span.unseen", `Use ${name}`), {
+        checked: enabled,
+        disabled: !page.isAdmin,
+        onchange: () => change({ enabled: !enabled }),
+      }),
+      [
+        page.isAdmin &&
+          excluded_rows.length > 0 &&
+          iconButton("undo", `Restore the excluded rows of ${name}`, () => change({ excluded_rows: [] })),
+        page.canRead &&
+          iconButton("download", `Export ${name}`, async () =>
+            save(`survey-${id}.csv`, await (await page.api.file(`${path}/table`, { form: "clean" })).text()),
+          ),
+        page.isAdmin &&
+          iconButton("remove", `Delete ${name}`, () =>
+            askFirst(`Delete ${name}?`, text, "Delete", () => page.api.delete(path).then(refresh)),
+          ),
+      ],
+    ];
+    return { key: id, cells };
+  }
+
+  await page.every(REFRESH_MS, refresh);
+}
+
+/** @param {Building} building @param {Api.MapInfo} map */
+function coverage({ zones }, map) {
+  const covered = new Map(Object.entries(map.coverage));
+  const tiles = zones.map(({ name }) => {
+    const { visits = 0, fingerprints = 0 } = covered.get(name) ?? {};
+    const state = visits
+      ? badge(visits >= ENOUGH_VISITS ? "good" : "warn", counted(visits, "visit"))
+      : badge("bad", "Not surveyed");
+    return h("li", h("span", h("b", name), h("small", counted(fingerprints, "fingerprint"))), state);
+  });
+  return card(
+    {
+      title: `${RADIO_NAMES[map.radio]} coverage`,
+      lead: "Each zone needs two separate visits, so that one can test the other.",
+    },
+    h("ul.tiles", tiles),
+  );
+}

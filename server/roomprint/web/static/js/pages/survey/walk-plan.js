@@ -1,0 +1,149 @@
+// The plan during a walk: what is covered, the suggested path, and where the surveyor is.
+
+import { cornersOf, distance, nearest, rounded } from "../../stage/geometry.js";
+import { monitorMarker, PlanStage } from "../../stage/plan-stage.js";
+import { stamper } from "../../stage/symbols.js";
+import { h } from "../../ui/dom.js";
+import { icon } from "../../ui/icons.js";
+import { colour } from "../../ui/theme.js";
+import { suggestPath } from "./path.js";
+
+// A mark this near a suggested point has seen to it.
+const NEAR_M = 1.5;
+
+/** @param {Api.Mark | Api.CoveredPoint} thing @returns {Point | undefined} */
+export const placeOf = ({ x, y }) => (x == null || y == null ? undefined : [x, y]);
+
+export class WalkPlan {
+  /** @type {import("./path.js").Stop[]} */
+  path = [];
+  /** @type {import("./path.js").Stop[]} Those still to be visited. */
+  ahead = [];
+  /** @type {Api.Mark[]} */
+  #marks = [];
+  #isRecording = false;
+
+  /**
+   * @param {Page} page @param {Building} building @param {Api.Walk} walk
+   * @param {Api.CoveredPoint[]} earlier from stored surveys @param {(at: Point) => void} onTap
+   */
+  constructor(page, building, walk, earlier, onTap) {
+    this.building = building;
+    this.walk = walk;
+    this.earlier = earlier;
+    this.stage = new PlanStage(page, {
+      paint: (pen) => this.#paint(pen),
+      markers: () => this.#markers(),
+      tap: (at) => onTap(rounded(at)),
+    });
+  }
+
+  /** @param {string | null} name */
+  openFloor(name) {
+    const { stage, walk } = this;
+    stage.showFloor(this.building, name, this.#here(this.earlier));
+    const lacking = stage.zones.filter((zone) => !walk.zones.find((each) => each.zone === zone.name)?.enough);
+    const wholeFloor =
+      stage.floor.plan && stage.floor.scale ? [{ name: "", polygon: cornersOf(stage.pictureBox) }] : [];
+    this.path = suggestPath([lacking, stage.zones].find((zones) => zones.length) ?? wholeFloor);
+  }
+
+  /** @param {Api.Walk} walk @param {Api.Mark[]} marks @param {boolean} isRecording */
+  update(walk, marks, isRecording) {
+    [this.walk, this.#marks, this.#isRecording] = [walk, marks, isRecording];
+    const visited = [...this.#here(marks), ...this.#here(walk.points)];
+    const strolled = new Set(marks.filter((mark) => !placeOf(mark)).map((mark) => mark.zone));
+    const isNear = (/** @type {import("./path.js").Stop} */ stop, /** @type {Point} */ at) =>
+      distance(at, stop.at) < NEAR_M && (!stop.zone || this.stage.zoneAt(at)?.name === stop.zone);
+    this.ahead = this.path.filter(
+      (stop) => !strolled.has(stop.zone) && !visited.some((at) => isNear(stop, at)),
+    );
+    this.stage.redraw();
+  }
+
+  /** The first that is left of the path, counting on from where the surveyor last was. */
+  get next() {
+    const last = this.#here(this.#marks).at(-1);
+    const from = last && nearest(this.path, (stop) => distance(stop.at, last));
+    return (
+      this.ahead.find((stop) => from && this.path.indexOf(stop) >= this.path.indexOf(from)) ??
+      this.ahead.at(0)
+    );
+  }
+
+  /** The places of those that are on the floor in view. @param {(Api.Mark | Api.CoveredPoint)[]} things */
+  #here(things) {
+    const floor = this.stage.floor.name;
+    return things
+      .filter((thing) => this.building.floorOf(thing) === floor)
+      .map(placeOf)
+      .filter((at) => at !== undefined);
+  }
+
+  /** @param {Pen} pen */
+  #paint(pen) {
+    const { stage, walk } = this;
+    const last = this.#marks.at(-1);
+    for (const { name, polygon } of stage.zones) {
+      const { enough, visits } = walk.zones.find((each) => each.zone === name) ?? {};
+      const isCurrent = this.#isRecording && last?.zone === name;
+      stage.paintZone(
+        pen,
+        polygon,
+        isCurrent ? "accent" : visits ? "good" : "muted",
+        enough || isCurrent ? 0.16 : visits ? 0.07 : 0,
+        isCurrent,
+      );
+    }
+    /** @param {Point[]} points @param {Parameters<typeof stamper>[1]} look */
+    const dots = (points, look) => points.map((at) => stage.toScreen(at)).forEach(stamper(pen, look));
+    dots(this.#here(this.earlier), { fill: colour("line-strong"), radius: 2 });
+    Object.assign(pen, { strokeStyle: colour("accent"), lineWidth: 1.5, globalAlpha: 0.5 });
+    pen.setLineDash([2, 5]);
+    // Only within zones: between them, the way is through doors that the plan does not know of.
+    for (const stops of Map.groupBy(this.ahead, (stop) => stop.zone).values()) {
+      stage.trace(
+        pen,
+        stops.map((stop) => stop.at),
+        false,
+      );
+      pen.stroke();
+    }
+    pen.globalAlpha = 1;
+    dots(
+      this.ahead.map((stop) => stop.at),
+      { fill: colour("surface"), outline: colour("accent"), radius: 2.5 },
+    );
+    dots(this.#here(this.#marks), { fill: colour("muted"), radius: 3 });
+    dots(this.#here(walk.points), { fill: colour("good"), outline: colour("surface"), radius: 5 });
+  }
+
+  /** @returns {Marker[]} */
+  #markers() {
+    const { stage, walk, next } = this;
+    const you = this.#here(this.#marks.filter((mark) => mark.kind !== "pause").slice(-1)).at(0);
+    const enough = new Set(walk.zones.filter((zone) => zone.enough).map((zone) => zone.zone));
+    return [
+      ...stage.zoneLabels((zone) => enough.has(zone) && icon("good")),
+      ...this.building
+        .monitorsOn(stage.floor.name)
+        .map((monitor) => monitorMarker(monitor, monitor.name in walk.heard ? "good" : "plain")),
+      ...(next
+        ? [{ key: "next", at: next.at, content: h("span.next-stop", this.path.indexOf(next) + 1) }]
+        : []),
+      ...(you
+        ? [
+            {
+              key: "you",
+              at: you,
+              content: h("span.you", {
+                role: "img",
+                "aria-label": "You",
+                "data-recording": this.#isRecording,
+              }),
+            },
+          ]
+        : []),
+    ];
+  }
+}

@@ -1,0 +1,323 @@
+// A walk in progress, laid out for one thumb. The page says where; a laptop or the monitors do the listening.
+
+import { Problem } from "../../api.js";
+import { Building } from "../../building.js";
+import { floorPicker } from "../../stage/plan-stage.js";
+import { button, copyable, iconButton, segments, select } from "../../ui/controls.js";
+import { ask, askFirst, Dialog } from "../../ui/dialog.js";
+import { h } from "../../ui/dom.js";
+import { counted, listed } from "../../ui/format.js";
+import { badge, bar, item, levels, notice } from "../../ui/parts.js";
+import { toast } from "../../ui/toast.js";
+import { Outbox } from "./outbox.js";
+import { WalkPlan } from "./walk-plan.js";
+
+const REFRESH_MS = 1000;
+const CLOCK_MS = 250;
+const STAYS_S = [10, 15, 30, 60];
+// A zone is strolled through, which takes longer than standing at a point.
+const STROLL_FACTOR = 3;
+const BUZZ_MS = 200;
+
+/** @param {Page} page @param {number} id */
+export async function walking(page, id) {
+  /** @type {[Building, Api.Walk]} */
+  const [building, walk] = await Promise.all([Building.load(page.api), page.api.get(`/walks/${id}`)]);
+  const view = new Walking(page, building, walk, await page.api.list("coverage", { radio: walk.radio }));
+  const timer = setInterval(() => view.draw(), CLOCK_MS);
+  page.signal.addEventListener("abort", () => clearInterval(timer));
+  keepAwake(page.signal);
+  await page.every(REFRESH_MS, () => view.refresh());
+}
+
+class Walking {
+  /** @type {"stay" | "move"} */
+  kind = "stay";
+  stayS = 15;
+  isOffline = false;
+  #wasRecording = false;
+  #answers = 0;
+
+  /** @param {Page} page @param {Building} building @param {Api.Walk} walk @param {Api.CoveredPoint[]} earlier */
+  constructor(page, building, walk, earlier) {
+    this.page = page;
+    this.building = building;
+    this.walk = walk;
+    this.outbox = new Outbox(page, walk.id, (answer) => {
+      this.walk = answer;
+      this.#answers += 1;
+    });
+    this.plan = new WalkPlan(page, building, walk, earlier, (at) => this.markPoint(at));
+    this.plan.openFloor(page.params.get("floor"));
+  }
+
+  async refresh() {
+    try {
+      await this.outbox.flush();
+      const answers = this.#answers;
+      const walk = await this.page.api.get(`/walks/${this.walk.id}`);
+      if (answers === this.#answers) this.walk = walk; // or a mark sent meanwhile has a newer answer
+      this.isOffline = false;
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error;
+      this.isOffline = error.passing;
+      if (error.status === 404) return this.leave("This walk has been discarded.");
+      if (!error.passing) toast(error.message, "bad");
+    }
+    if (this.walk.state === "finished")
+      return this.leave(
+        `Survey saved: ${counted(this.walk.fingerprints, "fingerprint")}. The map is being built.`,
+      );
+    this.draw();
+  }
+
+  /** @param {string} message */
+  leave(message) {
+    if (this.page.signal.aborted || !location.hash.includes("walk=")) return;
+    this.outbox.letters = [];
+    toast(message);
+    this.page.go("survey");
+  }
+
+  /** @param {Omit<Api.Mark, "id">} where @param {number} [seconds] */
+  mark(where, seconds) {
+    this.outbox.mark(where, seconds);
+    this.sent();
+  }
+
+  sent() {
+    this.draw();
+    this.refresh();
+  }
+
+  /** @param {Point} at */
+  markPoint([x, y]) {
+    const { name, plan, scale } = this.plan.stage.floor;
+    if (plan && !scale) return toast("This floor's plan has no scale yet, so pick a zone instead.", "bad");
+    this.mark({ kind: this.kind, floor: name || null, x, y }, this.kind === "stay" ? this.stayS : undefined);
+  }
+
+  draw() {
+    const { page, plan, walk } = this;
+    const marks = this.outbox.marksOf(walk);
+    const last = marks.at(-1);
+    const recording = last?.kind === "pause" ? undefined : last;
+    plan.update(walk, marks, Boolean(recording));
+    if (this.#wasRecording && !recording && plan.next) plan.stage.reveal(plan.next.at);
+    if (this.#wasRecording && !recording && navigator.userActivation?.hasBeenActive)
+      navigator.vibrate?.(BUZZ_MS);
+    this.#wasRecording = Boolean(recording);
+    const openFloor = (/** @type {string} */ name) => {
+      page.remember("floor", name);
+      plan.openFloor(name);
+      this.draw();
+    };
+    page.show(
+      h(
+        "div.walk",
+        h(
+          "header",
+          button(null, page.link("survey"), {
+            icon: "back",
+            look: "quiet",
+            "data-square": true,
+            "aria-label": "Back to surveys",
+          }),
+          h("div", h("h1", `Walk ${walk.id}`), h("p.muted", counted(walk.fingerprints, "fingerprint"))),
+          iconButton("remove", "Discard the walk", () => this.discard()),
+          button("Finish", () => this.finish(), { icon: "good" }),
+        ),
+        h(
+          "div.card.board",
+          h(
+            "div.toolbar",
+            floorPicker(this.building, plan.stage.floor.name, openFloor),
+            h("span.spacer"),
+            this.hearing(),
+          ),
+          plan.stage.element,
+        ),
+        h(
+          "div.card.controls",
+          this.trouble(),
+          this.status(recording, marks.length > 0),
+          this.controls(recording, marks),
+          this.details(),
+        ),
+      ),
+    );
+  }
+
+  hearing() {
+    const heard = Object.keys(this.walk.heard).length;
+    if (this.isOffline) return badge("warn", "Offline");
+    return heard ? badge("good", `${counted(heard, "monitor")} heard`) : badge("warn", "Nothing heard");
+  }
+
+  trouble() {
+    const { walk, page } = this;
+    const waiting = this.outbox.due.filter(({ mark }) => mark?.kind !== "pause").length;
+    if (this.isOffline)
+      return notice(
+        "warn",
+        `No connection. Keep going: ${waiting ? `${counted(waiting, "mark")} kept here` : "marks are kept here"}, to be sent later.`,
+      );
+    if (Object.keys(walk.heard).length || walk.fingerprints) return null;
+    if (walk.device) return notice("info", `No monitor hears ${walk.device} yet. Is it on, and with you?`);
+    const line = [
+      "roomprint-agent survey --walk",
+      walk.id,
+      "--server",
+      quoted(document.baseURI.replace(/\/?(#.*)?$/, "")),
+      "--site",
+      quoted(page.site),
+      "--token TOKEN",
+    ];
+    return notice("info", [
+      "Run this on the laptop that you carry, with a survey token:",
+      copyable(line.join(" ")),
+    ]);
+  }
+
+  /** @param {Api.Mark | undefined} recording @param {boolean} begun */
+  status(recording, begun) {
+    const leftS = ((this.outbox.pausesAt ?? 0) - Date.now()) / 1000;
+    const { next, path } = this.plan;
+    const idle = next
+      ? `Go to point ${path.indexOf(next) + 1} of ${path.length}${next.zone && `, in ${next.zone}`}`
+      : begun && path.length
+        ? "This floor is done"
+        : "Tap where you are";
+    const [title, text] = !recording
+      ? [idle, next ? "Or tap wherever you are on the plan." : "Nothing is being recorded."]
+      : recording.kind === "move"
+        ? ["Walk straight, at a steady pace", "Tap each corner as you reach it."]
+        : recording.zone
+          ? [`Stroll around ${recording.zone}`, "Stay inside it."]
+          : ["Stand here", "Turn slowly on the spot."];
+    const wholeS = this.stayS * (recording?.zone ? STROLL_FACTOR : 1);
+    return h(
+      "div.doing",
+      h("div", { role: "status" }, h("h2", title), h("p.muted", text)),
+      leftS > 0 && h("b", `${Math.ceil(leftS)} s`),
+      bar(leftS > 0 ? 1 - leftS / wholeS : 0),
+    );
+  }
+
+  /** @param {Api.Mark | undefined} recording @param {Api.Mark[]} marks */
+  controls(recording, marks) {
+    const { next } = this.plan;
+    const last = marks.findLast((mark) => mark.kind !== "pause");
+    const takeBack = () => {
+      if (last) this.outbox.takeBack(last.id);
+      this.sent();
+    };
+    return h(
+      "div.thumb",
+      button("Take back", takeBack, { icon: "undo", disabled: !last }),
+      button("Pick a zone", () => this.pickZone(), {
+        icon: "polygon",
+        disabled: !this.building.zones.length,
+      }),
+      button("Pause", () => this.mark({ kind: "pause" }), { icon: "pause", disabled: !recording }),
+      next &&
+        button(`I am at point ${this.plan.path.indexOf(next) + 1}`, () => this.markPoint(next.at), {
+          look: "primary",
+          icon: "live",
+          disabled: recording?.kind === "stay",
+        }),
+    );
+  }
+
+  details() {
+    const { walk } = this;
+    const silent = walk.beacons.filter((beacon) => !beacon.beaconing).map((beacon) => beacon.monitor);
+    /** @param {Partial<Pick<Walking, "kind" | "stayS">>} choice */
+    const choose = (choice) => Object.assign(this, choice).draw();
+    return h(
+      "details",
+      { open: matchMedia("(min-width: 900px)").matches },
+      h("summary", "Signals and options"),
+      h(
+        "div.stack",
+        h(
+          "div.row",
+          segments(
+            "A tap means",
+            [
+              ["stay", "Stand"],
+              ["move", "Walk lines"],
+            ],
+            this.kind,
+            (kind) => choose({ kind }),
+          ),
+          select(
+            { "aria-label": "Time at each point" },
+            STAYS_S.map((seconds) => [String(seconds), `${seconds} s a point`]),
+            String(this.stayS),
+            (value) => choose({ stayS: Number(value) }),
+          ),
+        ),
+        silent.length > 0 && h("p.muted", `Not beaconing: ${listed(silent)}.`),
+        levels(walk.heard),
+      ),
+    );
+  }
+
+  pickZone() {
+    const dialog = new Dialog("Which zone are you in?");
+    const floor = this.plan.stage.floor.name;
+    const isHere = (/** @type {Api.ZoneInfo} */ zone) => Number(this.building.floorOf(zone) === floor);
+    const rows = this.building.zones
+      .toSorted((a, b) => isHere(b) - isHere(a))
+      .map(({ name }) => {
+        const { visits = 0, enough = false } = this.walk.zones.find((each) => each.zone === name) ?? {};
+        const onclick = () => {
+          dialog.close();
+          this.mark({ kind: "stay", zone: name }, this.stayS * STROLL_FACTOR);
+        };
+        return item(
+          { key: name, onclick },
+          h("span", name),
+          badge(enough ? "good" : "plain", counted(visits, "visit")),
+        );
+      });
+    dialog.show(h("ul.items.large", rows));
+  }
+
+  finish() {
+    const lacking = this.walk.zones.filter((zone) => !zone.enough).map((zone) => zone.zone);
+    const body = [
+      h("p", "It is stored as a survey, and the map is built again."),
+      lacking.length > 0 &&
+        notice(
+          "info",
+          `A zone can be judged once it has had two separate visits. Still short: ${listed(lacking)}.`,
+        ),
+    ];
+    if (this.outbox.marksOf(this.walk).at(-1)?.kind === "stay") this.mark({ kind: "pause" });
+    return ask({ title: "Finish this walk?", confirm: "Finish and save", body }, async () => {
+      await this.outbox.flush();
+      await this.page.api.post(`/walks/${this.walk.id}/finish`);
+      await this.refresh();
+    });
+  }
+
+  discard() {
+    const text = `The ${counted(this.walk.fingerprints, "fingerprint")} recorded so far will be lost.`;
+    return askFirst("Discard this walk?", text, "Discard", async () => {
+      await this.page.api.delete(`/walks/${this.walk.id}`);
+      this.leave("The walk has been discarded.");
+    });
+  }
+}
+
+/** One word to a shell, whatever is in it. @param {string} text */
+const quoted = (text) => (/^[\w./:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
+
+/** Where the browser allows it. Nothing depends on it, since pauses are dated in advance. @param {AbortSignal} signal */
+async function keepAwake(signal) {
+  const lock = await navigator.wakeLock?.request("screen").catch(() => undefined);
+  if (signal.aborted) lock?.release();
+  signal.addEventListener("abort", () => lock?.release());
+}

@@ -1,0 +1,201 @@
+// The frame around every page, and which page an address means: #/SITE/PAGE?choices.
+
+import { Problem } from "./api.js";
+import { addressOf, Page } from "./page.js";
+import { devices } from "./pages/devices.js";
+import { diagnose } from "./pages/diagnose/index.js";
+import { history } from "./pages/history/index.js";
+import { live } from "./pages/live/index.js";
+import { maps } from "./pages/maps.js";
+import { monitors } from "./pages/monitors.js";
+import { overview } from "./pages/overview.js";
+import { plan } from "./pages/plan/index.js";
+import { settings } from "./pages/settings.js";
+import { survey } from "./pages/survey/index.js";
+import { brand, doorstep } from "./sign-in.js";
+import { button, iconButton, select } from "./ui/controls.js";
+import { askName } from "./ui/dialog.js";
+import { h, render } from "./ui/dom.js";
+import { icon } from "./ui/icons.js";
+import { empty, notice } from "./ui/parts.js";
+import { switchTheme } from "./ui/theme.js";
+
+const EVERYONE = ["admin", "read", "survey"];
+const READERS = ["admin", "read"];
+
+/** @type {{title: string, icon: IconName, roles: string[], open: (page: Page) => Promise<unknown>, group: string}[]} */
+const PAGES = [
+  { group: "", title: "Overview", icon: "overview", roles: EVERYONE, open: overview },
+  { group: "Set up", title: "Plan", icon: "plan", roles: ["admin"], open: plan },
+  { group: "Set up", title: "Monitors", icon: "monitor", roles: EVERYONE, open: monitors },
+  { group: "Radio map", title: "Survey", icon: "survey", roles: EVERYONE, open: survey },
+  { group: "Radio map", title: "Diagnose", icon: "diagnose", roles: READERS, open: diagnose },
+  { group: "Radio map", title: "Maps", icon: "maps", roles: READERS, open: maps },
+  { group: "Watch", title: "Live", icon: "live", roles: READERS, open: live },
+  { group: "Watch", title: "History", icon: "history", roles: READERS, open: history },
+  { group: "Manage", title: "Devices", icon: "device", roles: READERS, open: devices },
+  { group: "Manage", title: "Settings", icon: "settings", roles: ["admin"], open: settings },
+];
+const LAST_SITE = "roomprint.site";
+
+export class Shell {
+  #visit = new AbortController();
+  #site = "";
+  #current = PAGES[0];
+  /** @type {Child} */
+  #content;
+  #menuOpen = false;
+  /** @type {string | undefined} */
+  #trouble;
+
+  /** @param {HTMLElement} root @param {import("./session.js").Session} session @param {() => void} signOut */
+  constructor(root, session, signOut) {
+    this.root = root;
+    this.session = session;
+    this.signOut = () => signOut();
+    this.pages = PAGES.filter(({ roles }) => roles.includes(session.who.role));
+    this.ownsServer = session.who.role === "admin" && !session.who.site;
+  }
+
+  leave() {
+    this.#visit.abort();
+    dispatchEvent(new Event("leave-page"));
+  }
+
+  async route() {
+    this.leave();
+    this.#visit = new AbortController();
+    const { signal } = this.#visit;
+    const { sites, who } = this.session;
+    if (!sites.length) return this.#welcome();
+    const [, site, name, query] = /^#\/([^/]*)\/([^?]*)\??(.*)/.exec(location.hash) ?? [];
+    this.#site =
+      sites.find((each) => encodeURIComponent(each) === site) ??
+      sites.find((each) => each === localStorage.getItem(LAST_SITE)) ??
+      sites[0];
+    localStorage.setItem(LAST_SITE, this.#site);
+    const home = { survey: "survey", read: "live" }[String(who.role)] ?? "overview";
+    const named = (/** @type {string} */ wanted) =>
+      this.pages.find(({ title }) => title.toLowerCase() === wanted);
+    this.#current = named(name) ?? named(home) ?? PAGES[0];
+    const params = new URLSearchParams(query);
+    window.history.replaceState(
+      null,
+      "",
+      addressOf(this.#site, this.#current.title.toLowerCase(), Object.fromEntries(params)),
+    );
+    document.title = `${this.#current.title} · ${this.#site} · roomprint`;
+
+    const page = new Page(this.session, this.#site, params, signal, (trouble) => {
+      if (signal.aborted || trouble === this.#trouble) return;
+      this.#trouble = trouble;
+      this.#draw();
+    });
+    page.show(h("div.skeleton", { role: "status", "aria-label": "Loading" }, h("i"), h("i"), h("i")));
+    [this.#content, this.#menuOpen, this.#trouble] = [page.element, false, undefined];
+    this.#draw();
+    this.#focusPage();
+    scrollTo(0, 0);
+    try {
+      await this.#current.open(page);
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error;
+      const retry = button("Try again", () => this.route(), { look: "primary" });
+      page.show(h("div.card", empty("warn", "This page could not be loaded", error.message, retry)));
+    }
+  }
+
+  #focusPage() {
+    this.root.querySelector("main")?.focus({ preventScroll: true });
+  }
+
+  #welcome() {
+    const text = "A site is one deployment: a building or a campus, with its floors, monitors and maps.";
+    const action =
+      this.ownsServer && button("Create a site", () => this.#createSite(), { look: "primary", icon: "plus" });
+    const title = this.ownsServer ? "Welcome. Start with a site" : "This server has no site yet";
+    render(this.root, doorstep(empty("plan", title, text, action, button("Sign out", this.signOut))));
+  }
+
+  async #createSite() {
+    const { server, sites } = this.session;
+    const name = await askName({ title: "Create a site", confirm: "Create", taken: sites }, async (name) => {
+      await server.site(name).put("", {});
+      return name;
+    });
+    if (!name) return;
+    sites.push(name);
+    location.hash = addressOf(name, "overview");
+  }
+
+  /** @param {boolean} open */
+  #setMenu(open) {
+    this.#menuOpen = open;
+    this.#draw();
+  }
+
+  #draw() {
+    const menu = iconButton(this.#menuOpen ? "close" : "menu", "Menu", () => this.#setMenu(!this.#menuOpen), {
+      "aria-expanded": this.#menuOpen,
+    });
+    render(
+      this.root,
+      h(
+        "div.shell",
+        { "data-menu": this.#menuOpen },
+        button("Skip to the page", () => this.#focusPage(), { "data-skip": true }),
+        h("header.topbar", brand(), h("span.muted", this.#site), menu),
+        h("aside.sidebar", brand(), this.#sitePicker(), this.#links(), this.#footer()),
+        h(
+          "main",
+          { tabindex: -1 },
+          this.#trouble && notice("warn", `${this.#trouble} What you see may be out of date. Trying again…`),
+          this.#content,
+        ),
+      ),
+    );
+  }
+
+  #sitePicker() {
+    const open = (/** @type {string} */ site) =>
+      location.assign(addressOf(site, this.#current.title.toLowerCase()));
+    return h(
+      "div.sites",
+      select({ "aria-label": "Site" }, this.session.sites, this.#site, open),
+      this.ownsServer && iconButton("plus", "Create a site", () => this.#createSite()),
+    );
+  }
+
+  #links() {
+    const links = this.pages.map((page, index) => [
+      page.group && page.group !== this.pages[index - 1].group && h("span.group", page.group),
+      h(
+        "a",
+        {
+          href: addressOf(this.#site, page.title.toLowerCase()),
+          "aria-current": page === this.#current ? "page" : null,
+          onclick: () => this.#setMenu(false),
+        },
+        icon(page.icon),
+        page.title,
+      ),
+    ]);
+    return h("nav", { "aria-label": "Pages" }, links);
+  }
+
+  #footer() {
+    const reference = {
+      icon: /** @type {const} */ ("code"),
+      target: "_blank",
+      "aria-label": "API reference",
+      title: "API reference",
+    };
+    return h(
+      "footer",
+      h("span.muted", `${this.session.who.role} token`),
+      button(null, "docs", { ...reference, look: "quiet", "data-square": true }),
+      iconButton("theme", "Switch between light and dark", switchTheme),
+      iconButton("leave", "Sign out", this.signOut),
+    );
+  }
+}

@@ -1,0 +1,211 @@
+// A stage in metres, with a floor's picture under it.
+
+import { at } from "../api.js";
+import { segments, select } from "../ui/controls.js";
+import { h } from "../ui/dom.js";
+import { icon } from "../ui/icons.js";
+import { colour, isDark } from "../ui/theme.js";
+import { area, boxOf, contains, middleOf, nearest, roundStep } from "./geometry.js";
+import { Stage } from "./stage.js";
+
+// The largest side that a phone's canvas is sure to take.
+const MOST_PIXELS = 4096;
+// How wide a floor is taken to be until its scale is set.
+const GUESSED_WIDTH_M = 30;
+const LEAST_LABEL_PX = 36;
+const MOST_FLOOR_BUTTONS = 4;
+
+/** @param {Api.FloorInfo} floor @returns {Api.Scale} */
+export function scaleOf({ scale, plan }) {
+  return (
+    scale ?? { metres_per_pixel: GUESSED_WIDTH_M / (plan?.width ?? 1), origin_x: 0, origin_y: 0, y_up: false }
+  );
+}
+
+/** @param {Api.Scale} scale @param {Point} pixel of the picture @returns {Point} */
+export function toMetres({ metres_per_pixel: size, origin_x, origin_y, y_up }, [x, y]) {
+  return [(x - origin_x) * size, (y - origin_y) * size * (y_up ? -1 : 1)];
+}
+
+/** @param {Api.Scale} scale @param {Point} metres @returns {Point} */
+export function toPixels({ metres_per_pixel: size, origin_x, origin_y, y_up }, [x, y]) {
+  return [origin_x + x / size, origin_y + (y / size) * (y_up ? -1 : 1)];
+}
+
+export class PlanStage extends Stage {
+  /** @type {Api.FloorInfo} */
+  floor = { name: "", plan: null, scale: null };
+  /** @type {import("../building.js").DrawnZone[]} */
+  zones = [];
+  /** @type {Map<string, Promise<Blob>>} by digest */
+  #files = new Map();
+  /** @type {{digest: string, bitmap: ImageBitmap, toned?: HTMLCanvasElement, dark?: boolean} | undefined} */
+  #picture;
+  #framed = "";
+
+  /** @param {Pick<Page, "api" | "signal">} page @param {Scene} scene */
+  constructor(page, scene) {
+    super("Floor plan", scene, page.signal);
+    this.api = page.api;
+  }
+
+  /**
+   * @param {Building} building @param {string | null} name of a floor
+   * @param {Point[]} points to keep in view as well
+   */
+  showFloor(building, name, points = []) {
+    const floor = building.floor(name);
+    [this.floor, this.zones] = [floor, building.zonesOn(floor.name)];
+    const framed = JSON.stringify(floor);
+    if (framed === this.#framed) return this.redraw();
+    this.#framed = framed;
+    this.down = floor.scale?.y_up ? -1 : 1;
+    const monitors = building.monitorsOn(floor.name).map(({ x, y }) => /** @type {Point} */ ([x, y]));
+    const drawn = [...this.zones.flatMap((zone) => zone.polygon), ...monitors, ...points];
+    const [left, top, right, bottom] = drawn.length
+      ? boxOf(drawn)
+      : [0, 0, GUESSED_WIDTH_M, GUESSED_WIDTH_M * 0.6];
+    this.fit(
+      floor.plan
+        ? boxOf([...this.#pictureCorners(), ...(floor.scale ? drawn : [])])
+        : [left - 1, top - 1, right + 1, bottom + 1],
+    );
+    this.#loadPicture(floor);
+  }
+
+  /** The smallest zone around a point. @param {Point} point */
+  zoneAt(point) {
+    const around = this.zones.filter((zone) => contains(zone.polygon, point));
+    return nearest(around, (zone) => area(zone.polygon));
+  }
+
+  /** @param {Pen} pen @param {Point[]} polygon @param {string} name of a colour @param {number} shade from 0 to 1 */
+  paintZone(pen, polygon, name, shade, bold = false) {
+    this.trace(pen, polygon);
+    pen.fillStyle = pen.strokeStyle = colour(name);
+    pen.globalAlpha = shade;
+    if (shade) pen.fill();
+    pen.globalAlpha = bold ? 1 : 0.5;
+    pen.lineWidth = bold ? 2 : 1;
+    pen.stroke();
+    pen.globalAlpha = 1;
+  }
+
+  /** Names for the zones that are wide enough on screen. @param {(zone: string) => Child} [extra] @returns {Marker[]} */
+  zoneLabels(extra) {
+    return this.zones.flatMap(({ name, polygon }) => {
+      const { at, width } = middleOf(polygon);
+      const room = Math.round(width * this.scale) - 4;
+      if (room < LEAST_LABEL_PX || !this.sees(this.toScreen(at), room)) return [];
+      const content = h(
+        "span.zone-label",
+        { style: { "max-width": `${room}px` } },
+        h("span", name),
+        extra?.(name),
+      );
+      return [{ key: `zone ${name}`, at, content }];
+    });
+  }
+
+  /** @override @param {Pen} pen */
+  paintBackdrop(pen) {
+    const picture = this.#picture;
+    if (!this.floor.plan) this.#paintGrid(pen);
+    else if (picture?.digest === this.floor.plan.digest) {
+      if (picture.dark !== isDark()) Object.assign(picture, { toned: toned(picture.bitmap), dark: isDark() });
+      const [[left, top], [right, bottom]] = this.#pictureCorners().map((corner) => this.toScreen(corner));
+      pen.imageSmoothingQuality = "medium";
+      pen.drawImage(picture.toned ?? picture.bitmap, left, top, right - left, bottom - top);
+    }
+    if (this.floor.scale || !this.floor.plan) this.#paintRuler(pen);
+  }
+
+  get pictureBox() {
+    return boxOf(this.#pictureCorners());
+  }
+
+  #pictureCorners() {
+    const { width = 0, height = 0 } = this.floor.plan ?? {};
+    return [toMetres(scaleOf(this.floor), [0, 0]), toMetres(scaleOf(this.floor), [width, height])];
+  }
+
+  /** @param {Api.FloorInfo} floor */
+  async #loadPicture({ name, plan }) {
+    if (!plan || plan.digest === this.#picture?.digest) return;
+    const file = this.#files.get(plan.digest) ?? this.api.file(at`/floors/${name}/plan`);
+    this.#files.set(plan.digest, file);
+    file.catch(() => this.#files.delete(plan.digest));
+    const resizeWidth = Math.ceil(plan.width * Math.min(1, MOST_PIXELS / Math.max(plan.width, plan.height)));
+    const bitmap = await createImageBitmap(await file, { resizeWidth, resizeQuality: "high" });
+    if (this.floor.plan?.digest === plan.digest) this.#picture = { digest: plan.digest, bitmap };
+    this.redrawAll();
+  }
+
+  /** @param {Pen} pen */
+  #paintGrid(pen) {
+    const step = roundStep(80 / this.scale) * this.scale;
+    for (let x = this.origin[0] % step; x < this.width; x += step) pen.rect(Math.round(x), 0, 1, this.height);
+    for (let y = this.origin[1] % step; y < this.height; y += step) pen.rect(0, Math.round(y), this.width, 1);
+    pen.fillStyle = colour("sunken");
+    pen.fill();
+  }
+
+  /** @param {Pen} pen */
+  #paintRuler(pen) {
+    const metres = roundStep(90 / this.scale);
+    const [left, y, length] = [14, this.height - 14, metres * this.scale];
+    pen.fillStyle = colour("muted");
+    pen.fillRect(left, y, length, 1);
+    for (const x of [left, left + length - 1]) pen.fillRect(x, y - 4, 1, 4);
+    pen.font = `11px ${colour("font")}`;
+    pen.fillText(`${Number(metres.toPrecision(1))} m`, left + length + 6, y + 2);
+  }
+}
+
+/** The picture with the page's own colour for its paper, and light lines in the dark. @param {ImageBitmap} bitmap */
+function toned(bitmap) {
+  const canvas = Object.assign(document.createElement("canvas"), {
+    width: bitmap.width,
+    height: bitmap.height,
+  });
+  const pen = /** @type {Pen} */ (canvas.getContext("2d"));
+  /** @param {GlobalCompositeOperation} blend @param {string} paint */
+  const wash = (blend, paint) => {
+    Object.assign(pen, { globalCompositeOperation: blend, fillStyle: paint });
+    pen.fillRect(0, 0, canvas.width, canvas.height);
+  };
+  wash("source-over", "#fff");
+  pen.globalAlpha = isDark() ? 0.55 : 0.8;
+  pen.drawImage(bitmap, 0, 0);
+  pen.globalAlpha = 1;
+  if (isDark()) {
+    wash("saturation", "#fff");
+    wash("difference", "#fff");
+    wash("screen", colour("surface"));
+  }
+  return canvas;
+}
+
+/** @param {Building} building @param {string} chosen @param {(floor: string) => unknown} choose */
+export function floorPicker({ floors }, chosen, choose) {
+  const names = floors.map(({ name }) => name);
+  if (names.length < 2) return null;
+  return names.length > MOST_FLOOR_BUTTONS
+    ? select({ "aria-label": "Floor" }, names, chosen, choose)
+    : segments(
+        "Floor",
+        names.map((name) => [name, name]),
+        chosen,
+        choose,
+      );
+}
+
+/** A monitor that is there to be seen, not pressed. @param {import("../building.js").PlacedMonitor} monitor @param {Tone} tone @returns {Marker} */
+export function monitorMarker({ name, x, y }, tone) {
+  const troubled = tone === "bad" || tone === "warn";
+  return {
+    key: `monitor ${name}`,
+    at: [x, y],
+    content: h("span.monitor.small", { title: name, "data-tone": tone }, icon(troubled ? "warn" : "monitor")),
+  };
+}

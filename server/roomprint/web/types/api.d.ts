@@ -1,0 +1,412 @@
+// The parts of the server's answers that the pages use. Each has the name of its model in the server, and a
+// test holds its fields against that model's.
+
+declare namespace Api {
+  type Radio = "wifi" | "ble";
+  type Mode = "capture" | "beacon" | "idle";
+  type Role = "admin" | "read" | "survey" | "monitor" | "join";
+  type State = "present" | "unsure" | "stale" | "away" | "unavailable" | "outside";
+
+  /** The routes that answer with one list, by path. */
+  type Lists = {
+    floors: FloorInfo;
+    zones: ZoneInfo;
+    monitors: MonitorInfo;
+    surveys: SurveyInfo;
+    maps: MapInfo;
+    jobs: JobInfo;
+    devices: DeviceInfo;
+    tokens: TokenInfo;
+    walks: Walk;
+    estimates: Estimate;
+    "opt-outs": OptOutInfo;
+    "self-survey": SelfSurveyInfo;
+    coverage: CoveredPoint;
+  };
+
+  interface Whoami {
+    role: Role;
+    site: string | null;
+    time: number;
+  }
+  interface SiteInfo {
+    name: string;
+    maps: Partial<Record<Radio, number>>;
+    needs: Partial<Record<Radio, MapNeeds>>;
+    counts: Record<"floors" | "zones" | "monitors" | "devices" | "surveys", number>;
+    settings: SiteSettings;
+  }
+  interface MapNeeds {
+    building: boolean;
+    error: string | null;
+    unsurveyed_zones: string[];
+    walk_again: WalkAgain[];
+  }
+  interface WalkAgain {
+    monitor: string;
+    zones: string[];
+  }
+  interface SiteSettings {
+    retention: Retention;
+    wifi_channels: number[];
+    doorways: string[][];
+    self_survey_hours: number | null;
+  }
+  interface Retention {
+    history_days: number;
+    enrolled_days: number;
+    strangers_minutes: number;
+  }
+
+  interface FloorInfo {
+    name: string;
+    plan: PlanInfo | null;
+    scale: Scale | null;
+  }
+  interface PlanInfo {
+    width: number;
+    height: number;
+    digest: string;
+  }
+  interface Scale {
+    metres_per_pixel: number;
+    origin_x: number;
+    origin_y: number;
+    y_up: boolean;
+  }
+  interface ZoneInfo {
+    name: string;
+    floor: string | null;
+    polygon: Point[] | null;
+  }
+  interface MonitorInfo {
+    name: string;
+    floor: string | null;
+    x: number | null;
+    y: number | null;
+    changed: number | null;
+    radios: RadioInfo[];
+  }
+  interface RadioInfo {
+    radio: Radio;
+    mode: Mode;
+    mode_until: number | null;
+    status: "up" | "down" | "never seen";
+    last_contact: number | null;
+    gain_db: number;
+    problem: string | null;
+    fix: string | null;
+    health: Health | null;
+  }
+  interface Health {
+    mode: Mode;
+    frames_per_s: number;
+    channels: number[];
+    spooled: number;
+    dropped: number;
+  }
+  interface JoinCode {
+    command: string;
+    warning: string | null;
+  }
+
+  interface SurveyInfo {
+    id: number;
+    radio: Radio;
+    name: string;
+    source: string;
+    created: number;
+    enabled: boolean;
+    excluded_rows: number[];
+    fingerprints: number;
+    zones: string[];
+    warnings: string[];
+  }
+  interface Walk {
+    id: number;
+    radio: Radio;
+    device: string | null;
+    state: "open" | "finished";
+    fingerprints: number;
+    marks: Mark[];
+    beacons: Beacon[];
+    heard: Record<string, number>;
+    zones: ZoneCoverage[];
+    points: CoveredPoint[];
+  }
+  interface Mark {
+    id: string;
+    kind: "stay" | "move" | "pause";
+    zone?: string | null;
+    floor?: string | null;
+    x?: number | null;
+    y?: number | null;
+    age?: number;
+  }
+  interface Beacon {
+    monitor: string;
+    beaconing: boolean;
+  }
+  interface ZoneCoverage {
+    zone: string;
+    fingerprints: number;
+    visits: number;
+    enough: boolean;
+  }
+  interface CoveredPoint {
+    floor: string | null;
+    x: number;
+    y: number;
+    fingerprints: number;
+  }
+  interface SelfSurveyInfo {
+    radio: Radio;
+    state: "running" | "done";
+    started: number;
+    ends: number;
+    result: Result | null;
+  }
+  interface Result {
+    monitors: string[];
+    findings: Record<string, string>;
+    note: string | null;
+  }
+
+  interface MapInfo {
+    radio: Radio;
+    version: number;
+    created: number;
+    active: boolean;
+    pinned: boolean;
+    fingerprints: number;
+    surveys: Origin[];
+    coverage: Record<string, Coverage>;
+  }
+  interface Origin {
+    id: number;
+    offset: number;
+  }
+  interface Coverage {
+    fingerprints: number;
+    visits: number;
+  }
+  interface JobInfo {
+    id: number;
+    kind: string;
+    radio: Radio;
+    options: { version?: number | null };
+    state: "queued" | "running" | "done" | "failed";
+    step: string;
+    progress: number;
+    created: number;
+    error: string | null;
+  }
+
+  interface DeviceInfo {
+    name: string;
+    address: string | null;
+    has_irk: boolean;
+    fixture: boolean;
+    warning: string | null;
+  }
+  interface Window {
+    seconds_left: number;
+    candidates: Candidate[];
+  }
+  interface Candidate {
+    address: string;
+    radio: Radio;
+    rssi: number;
+    warning: string | null;
+  }
+  interface OptOutInfo {
+    id: number;
+    address: string;
+    note: string;
+  }
+  interface TokenInfo {
+    id: number;
+    role: Role;
+    site: string | null;
+    monitor: string | null;
+    label: string;
+    created: number;
+    expires: number | null;
+  }
+
+  interface Estimate {
+    device: string;
+    kind: "enrolled" | "stable" | "randomised";
+    state: State;
+    zone: string | null;
+    floor: string | null;
+    x: number | null;
+    y: number | null;
+    confidence: number;
+    radius_m: number | null;
+    age_s: number | null;
+  }
+  interface ExplainedEstimate extends Estimate {
+    runners_up: RunnerUp[];
+    heard: Record<string, number>;
+    not_heard: string[];
+    not_listening: string[];
+  }
+  interface RunnerUp {
+    zone: string;
+    confidence: number;
+  }
+  interface Occupancy {
+    window_s: number;
+    zones: ZoneCount[];
+    unplaced: number;
+  }
+  interface ZoneCount {
+    zone: string;
+    floor: string | null;
+    devices: number;
+    enrolled: number;
+    stable: number;
+    randomised: number;
+  }
+  interface CountInfo {
+    time: number;
+    zone: string;
+    devices: number;
+    enrolled: number;
+    stable: number;
+    randomised: number;
+  }
+  interface EventInfo {
+    id: number;
+    time: number;
+    kind: "enter" | "leave" | "monitor_down" | "monitor_up";
+    device: string | null;
+    zone: string | null;
+    monitor: string | null;
+  }
+
+  // Results of jobs.
+  interface Diagnosis {
+    verdict: Verdict;
+    advice: Advice[];
+    survey: Size;
+    evaluation: Evaluation | null;
+    overlaps: Overlap[];
+    outliers: Outlier[];
+    monitors: MonitorValue[];
+    proposed_zones: ProposedZone[];
+    notes: string[];
+  }
+  interface Verdict {
+    grade: "good" | "fair" | "poor" | "unjudged";
+    sentence: string;
+  }
+  interface Size {
+    rows: number;
+    zones: number;
+    monitors: number;
+  }
+  interface Advice {
+    kind: string;
+    sentence: string;
+    gain: Gain | null;
+    zones: string[];
+    rows: number[];
+    position: Position | null;
+  }
+  interface Gain {
+    measure: string;
+    before: number;
+    after: number;
+  }
+  interface Position {
+    floor: string;
+    x: number;
+    y: number;
+  }
+  interface Overlap {
+    zones: [string, string];
+    share: number;
+  }
+  interface Outlier {
+    row: number;
+    zone: string;
+    reason: string;
+  }
+  interface MonitorValue {
+    monitor: string;
+    heard: number;
+    accuracy_lost: number | null;
+    error_added_m: number | null;
+    spare: boolean;
+  }
+  interface ProposedZone {
+    name: string;
+    floor: string;
+    rows: number[];
+    polygon: Point[];
+    accuracy: number | null;
+  }
+  interface Evaluation {
+    accuracy: number | null;
+    error: PositionError | null;
+    zones: ZoneScore[];
+  }
+  interface PositionError {
+    mean_m: number;
+  }
+  interface ZoneScore {
+    zone: string;
+    rows: number;
+    visits: number;
+    accuracy: number | null;
+  }
+  interface Comparison {
+    verdict: "better" | "worse" | "mixed" | "unclear";
+    summary: string;
+    changes: Change[];
+    differences: string[];
+  }
+  interface Change {
+    measure: "accuracy" | "floor_accuracy" | "mean_error_m";
+    before: number;
+    after: number;
+    verdict: "better" | "worse" | "unclear";
+  }
+  interface Views {
+    rows: Rows;
+    zones: ZoneStyle[];
+    projections: Projection[];
+    plan_maps: PlanMap[];
+  }
+  interface Rows {
+    row: number[];
+    zone: string[];
+    floor: string[];
+    x: (number | null)[];
+    y: (number | null)[];
+  }
+  interface ZoneStyle {
+    zone: string;
+  }
+  interface Projection {
+    title: string;
+    view: View;
+    zoom: boolean;
+    purity: number | null;
+    index: number[];
+    coordinates: Point[];
+  }
+  interface View {
+    method: string;
+    vectors: string;
+    dimensions: number;
+  }
+  interface PlanMap {
+    zoom: boolean;
+    index: number[];
+    coordinates: number[][];
+    colours: string[];
+  }
+}
