@@ -1,23 +1,33 @@
 """A radio map: what a survey teaches, in the form that locates fingerprints."""
 
 import io
-import json
+import zlib
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Final, Literal, Self
+from zipfile import BadZipFile
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from numpy.typing import ArrayLike
+from pydantic import BaseModel, ConfigDict, Field
 
 from roomprint.science.bands import on_reference_band
-from roomprint.science.estimates import RUNNERS_UP, Estimates
-from roomprint.science.estimators import BASELINES
-from roomprint.science.fingerprints import Levels, heard
+from roomprint.science.estimates import Estimates
+from roomprint.science.estimators import BASELINES, tuning
+from roomprint.science.estimators.beliefs import Beliefs, Guesses, Honesty, Readout
+from roomprint.science.estimators.cells import Cells, cell_numbers, with_floors
+from roomprint.science.estimators.models import Blend, Model, Vote
+from roomprint.science.estimators.packing import packed, unpacked
+from roomprint.science.fingerprints import Ints, Levels, heard
+from roomprint.science.interpolation import Method, densify
 from roomprint.science.layout import Layout
-from roomprint.science.progress import Progress, silent
+from roomprint.science.progress import Progress, part_of, silent
+from roomprint.science.splits import POINT_M, numbered
 from roomprint.science.survey import Survey
 from roomprint_shared.errors import BadInputError, RoomprintError
 
-FORMAT: Final = 0
+FORMAT: Final = 1  # raised whenever a stored map would no longer mean the same
+_BATCH_ENTRIES: Final = 4_000_000  # fingerprints times monitors or cells, scored at a time
 
 
 class StaleMapError(RoomprintError):
@@ -30,68 +40,82 @@ class Recipe(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     estimator: Literal["default", "freeloc", "knn"] = "default"
-    interpolation: str = "auto"
-    tune: bool = (
-        True  # learn the site's settings on held-out rows; without it a build is several times faster
+    interpolation: Method = Field(
+        "auto", description="auto: the default estimator adds virtual cells where held-out points gain by it."
     )
-    seed: int = 0
+    tune: bool = Field(True, description="Learn the site's settings on held-out rows. It is most of a build.")
+    seed: int = Field(0, ge=0)
+
+
+class _Header(BaseModel):
+    format: int
+    monitors: tuple[str, ...]
+    recipe: Recipe
+    layout: Layout
+    honesty: Honesty
+    summary: dict[str, Any]
+    settings: dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
 class RadioMap:
-    survey: Survey
+    monitors: tuple[str, ...]
     recipe: Recipe
-
-    @property
-    def monitors(self) -> tuple[str, ...]:
-        return self.survey.monitors
+    layout: Layout
+    honesty: Honesty
+    summary: dict[str, Any]  # what was learned, and how well held-out rows were placed
+    model: Model
 
     @property
     def zones(self) -> tuple[str, ...]:
-        return tuple(np.unique(self.survey.zone[self.survey.has_zone]).tolist())
+        return tuple(self.readout.zone_names[1:].tolist())
 
-    @property
-    def summary(self) -> dict[str, Any]:
-        return {"estimator": self.recipe.estimator, "fingerprints": len(self.survey)}
+    @cached_property
+    def readout(self) -> Readout:
+        return Readout(self.model.cells, self.layout, self.honesty, median=isinstance(self.model, Blend))
 
-    def locate(self, rssi: Levels) -> Estimates:
-        survey, known = self.survey, heard(rssi).any(axis=1)
-        if not len(rssi):
-            return Estimates.unknown(0)
-        model = BASELINES.get(self.recipe.estimator, BASELINES["knn"])()
-        near = model.fit(survey.rssi, np.zeros(len(survey), int)).neighbours(rssi)[
-            :, : max(1, len(survey) // 8)
-        ]
-        label = np.char.add(survey.zone, survey.floor)[near]
-        votes = (label[:, :, None] == label[:, None, :]).mean(axis=2)
-        best = near[np.arange(len(near)), votes.argmax(axis=1)]
-        xy = np.where(known[:, None], survey.xy[near].mean(axis=1), np.nan)
-        return Estimates(
-            np.where(known, survey.zone[best], ""),
-            np.where(known, survey.floor[best], ""),
-            xy,
-            votes.max(axis=1) * known,
-            np.linalg.norm(survey.xy[near] - xy[:, None], axis=2).max(axis=1),
-            np.zeros(len(rssi), bool),
-            np.full((len(rssi), RUNNERS_UP), ""),
-            np.zeros((len(rssi), RUNNERS_UP)),
-        )
+    def locate(self, rssi: ArrayLike) -> Estimates:
+        """Place fingerprints, (fingerprints, monitors) in the order of `monitors`, each by itself."""
+        levels: Levels = np.atleast_2d(np.asarray(rssi, np.float32))
+        if levels.shape[1] != len(self.monitors):
+            raise BadInputError(
+                f"the map has {len(self.monitors)} monitors, and these levels {levels.shape[1]}"
+            )
+        usable = heard(levels[:, self.model.hearing]).any(axis=1)
+        guesses, outside = Guesses.none(len(levels)), heard(levels).any(axis=1) & ~usable
+        log_prior = np.log(self.model.prior, dtype=np.float32)
+        for rows in self.batches(np.flatnonzero(usable)):
+            evidence = self.model.evidence(levels[rows])
+            beliefs = Beliefs.of(evidence.cells, evidence.log_likelihood + log_prior[evidence.cells])
+            guesses.put(rows, self.readout.guess(beliefs))
+            outside[rows] = evidence.strangeness > 1
+        return self.readout.named(guesses, outside)
+
+    def batches(self, rows: Ints) -> list[Ints]:
+        """The rows in pieces that are small enough to score at once."""
+        size = max(256, _BATCH_ENTRIES // max(len(self.monitors), len(self.model.cells), 4000))
+        return [rows[start : start + size] for start in range(0, len(rows), size)]
 
     def to_bytes(self) -> bytes:
-        file, survey = io.BytesIO(), self.survey
-        header = json.dumps({"format": FORMAT, "recipe": self.recipe.model_dump(), "monitors": self.monitors})
-        np.savez_compressed(
-            file, header=header, rssi=survey.rssi, zone=survey.zone, floor=survey.floor, xy=survey.xy
-        )
+        """A zip of arrays and JSON, with no pickles."""
+        settings, arrays = packed(self.model)
+        parts = {name: getattr(self, name) for name in ("monitors", "recipe", "layout", "honesty", "summary")}
+        header = _Header(format=FORMAT, settings=settings, **parts).model_dump_json().encode()
+        file = io.BytesIO()
+        np.savez_compressed(file, allow_pickle=False, header=np.frombuffer(header, np.uint8), **arrays)
         return file.getvalue()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        arrays = dict(np.load(io.BytesIO(data), allow_pickle=False))
-        header = json.loads(str(arrays.pop("header")))
-        if header["format"] != FORMAT:
-            raise StaleMapError("the stored map is in another format")
-        return cls(Survey.of(header["monitors"], **arrays), Recipe(**header["recipe"]))
+        try:
+            arrays = dict(np.lib.npyio.NpzFile(io.BytesIO(data), allow_pickle=False))
+            header = _Header.model_validate_json(arrays["header"].tobytes())
+            if header.format != FORMAT:
+                raise ValueError(f"its format is {header.format}, and today's is {FORMAT}")
+            model = unpacked(header.recipe.estimator, header.settings, arrays)
+        except (BadZipFile, EOFError, KeyError, NotImplementedError, ValueError, zlib.error) as error:
+            raise StaleMapError("the stored map is damaged or in another format; build it again") from error
+        return cls(header.monitors, header.recipe, header.layout, header.honesty, header.summary, model)
 
 
 def build_map(
@@ -100,9 +124,40 @@ def build_map(
     layout: Layout = Layout(),  # noqa: B008
     progress: Progress = silent,
 ) -> RadioMap:
-    survey = on_reference_band(layout.label(survey))
-    survey = survey.take((survey.has_zone | survey.has_position) & heard(survey.rssi).any(axis=1))
-    if not len(survey):
+    """Rows with a position and no zone take theirs from the layout. The same input gives the same map."""
+    if recipe.interpolation not in ("auto", "none"):
+        survey = densify(survey, recipe.interpolation, layout, part_of(progress, 0, 0.4)).survey
+        progress = part_of(progress, 0.4, 1)
+    survey = _usable(with_floors(on_reference_band(layout.label(survey)), layout))
+    interpolate = recipe.interpolation == "auto" and not survey.virtual.any()
+    summary = {"estimator": recipe.estimator, "fingerprints": len(survey)}
+    if recipe.estimator in BASELINES:
+        return RadioMap(survey.monitors, recipe, layout, Honesty(1.0), summary, _baseline(survey, recipe))
+    if recipe.tune:
+        learned = tuning.tuned(survey, layout, recipe.seed, progress, interpolate=interpolate)
+    else:
+        learned = tuning.untuned(survey, layout, interpolate=interpolate)
+    return RadioMap(
+        survey.monitors, recipe, layout, learned.honesty, summary | learned.summary, learned.model
+    )
+
+
+def _usable(survey: Survey) -> Survey:
+    labelled = survey.has_zone | survey.has_position
+    if not labelled.any():
         raise BadInputError("the survey has no fingerprint with a zone or a position")
-    progress("building the map", 1.0)
-    return RadioMap(survey, recipe)
+    usable = labelled & heard(survey.rssi).any(axis=1)
+    if not (usable & ~survey.virtual).any():
+        raise BadInputError(
+            "the survey has no measured fingerprint with a zone or a position that a monitor heard"
+        )
+    return survey.take(usable)
+
+
+def _baseline(survey: Survey, recipe: Recipe) -> Vote:
+    cell = cell_numbers(survey, POINT_M)
+    classifier = BASELINES[recipe.estimator]()
+    # More voters than a zone has rows would always outvote it.
+    rows_per_zone = int(np.median(np.bincount(numbered(survey.floor, survey.zone))))
+    classifier.n_neighbors = min(classifier.n_neighbors, rows_per_zone, max(1, len(survey) // 4))
+    return Vote(Cells.of(survey, cell), classifier.fit(survey.rssi, cell))

@@ -2,7 +2,7 @@
 
 import csv
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from roomprint.cli.progress import progress_bar
-from roomprint_shared.errors import BadInputError
 
 if TYPE_CHECKING:
     from roomprint.science.estimates import Estimates
@@ -35,8 +34,8 @@ def locate(
     from roomprint.science.maps import Recipe, build_map
     from roomprint.tables import read_queries, read_survey
 
-    survey, queries = read_survey(survey_path), read_queries(queries_path)
-    _need_shared_monitor(survey.monitors, queries.monitors, queries_path)
+    survey = read_survey(survey_path)
+    queries = read_queries(queries_path, survey.monitors)
     with progress_bar() as progress:
         radio_map = build_map(survey, Recipe(estimator=estimator), progress=progress)
     table = csv.writer(sys.stdout, lineterminator="\n")
@@ -55,30 +54,15 @@ def track(
     from roomprint.science.maps import Recipe, build_map
     from roomprint.tables import read_readings, read_survey
 
-    survey, readings = read_survey(survey_path), read_readings(readings_path)
-    _need_shared_monitor(survey.monitors, set(readings.monitor.tolist()), readings_path)
+    survey = read_survey(survey_path)
+    readings = read_readings(readings_path, survey.monitors)
     with progress_bar() as progress:
         radio_map = build_map(survey, Recipe(estimator=estimator), progress=progress)
     table = csv.writer(sys.stdout, lineterminator="\n")
     table.writerow(("time", "device", *COLUMNS))
     for tick in tracking.track(radio_map, readings):
-        rows = zip(tick.devices, tick.state.tolist(), _cells(tick.estimates), strict=True)
-        table.writerows(
-            sorted((int(tick.time), device, *cells) for device, state, cells in rows if state != "away")
-        )
-
-
-def _need_shared_monitor(surveyed: Iterable[str], given: Iterable[str], path: Path) -> None:
-    if given and set(surveyed).isdisjoint(given):
-        raise BadInputError(
-            f"{path.name} shares no monitor with the survey: it has {_some(given)}, "
-            f"and the survey has {_some(surveyed)}"
-        )
-
-
-def _some(names: Iterable[str]) -> str:
-    ordered = sorted(names)
-    return ", ".join(map(repr, ordered[:3])) + (f" and {len(ordered) - 3} more" if len(ordered) > 3 else "")
+        rows = zip(tick.devices, _cells(tick.estimates), strict=True)
+        table.writerows(sorted((int(tick.time), device, *cells) for device, cells in rows))
 
 
 def _cells(estimates: "Estimates") -> Iterator[tuple[str, ...]]:

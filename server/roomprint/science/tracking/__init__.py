@@ -1,7 +1,18 @@
 """Readings and a time in, estimates and events out: the same code live, replayed and offline."""
 
+from roomprint.science.tracking.monitors import WINDOW_S
 from roomprint.science.tracking.replay import track
+from roomprint.science.tracking.states import AWAY_AFTER_S, STALE_AFTER_S
 from roomprint.science.tracking.ticks import Explanation, Tick, ZoneEvent
 from roomprint.science.tracking.tracker import Tracker
 
-__all__ = ["Explanation", "Tick", "Tracker", "ZoneEvent", "track"]
+__all__ = [
+    "AWAY_AFTER_S",
+    "STALE_AFTER_S",
+    "WINDOW_S",
+    "Explanation",
+    "Tick",
+    "Tracker",
+    "ZoneEvent",
+    "track",
+]

@@ -13,23 +13,30 @@ from roomprint.science.tracking.tracker import Tracker
 
 
 def track(
-    radio_map: RadioMap, readings: Readings, gains: Mapping[str, float] | None = None
+    radio_map: RadioMap, readings: Readings, gains: Mapping[str, float] | None = None, *, events: bool = False
 ) -> Iterator[Tick]:
-    """A tick for each whole second at which a device is present, from the readings up to that second."""
+    """A tick for each whole second at which a device is present, from the readings up to that second.
+
+    A monitor counts as listening from its first reading. With `events`, every device is treated as an
+    enrolled one: it has events, and stays in the ticks when it is away.
+    """
     tracker = Tracker(radio_map)
     tracker.set_gains(gains or {})
+    tracker.keep(readings.device.tolist() if events else ())
     rssi = to_reference(readings.rssi, readings.channel)
-    started: set[str] = set()
-    done = 0
-    now = ceil(readings.time[0]) if len(readings) else 0
+    monitors, monitor = np.unique(readings.monitor, return_inverse=True)
+    started: dict[str, None] = {}
+    done, now = 0, ceil(readings.time[0]) if len(readings) else 0
     while done < len(readings):
-        due = slice(done, int(np.searchsorted(readings.time, now, side="right")))
-        started.update(readings.monitor[due].tolist())
-        for monitor in sorted(started):
-            own = due.start + np.flatnonzero(readings.monitor[due] == monitor)
-            tracker.monitor_reported(monitor, now)
-            tracker.observe(monitor, readings.device[own].tolist(), rssi[own], readings.time[own], now)
-        tick = tracker.tick(now)
-        yield tick
-        done = due.stop
-        now = now + 1 if tick.devices or done == len(readings) else ceil(readings.time[done])
+        due = np.arange(done, np.searchsorted(readings.time, now, side="right"))
+        done += len(due)
+        due = due[np.argsort(monitor[due], kind="stable")]
+        for own in np.split(due, np.flatnonzero(np.diff(monitor[due])) + 1) if len(due) else ():
+            name = str(monitors[monitor[own[0]]])
+            started[name] = None
+            tracker.observe(name, readings.device[own].tolist(), rssi[own], readings.time[own], now)
+        for name in started:
+            tracker.monitor_reported(name, now, cadence_s=1.0)
+        yield (tick := tracker.tick(now))
+        empty = (tick.state == "away").all()
+        now = ceil(readings.time[done]) if empty and done < len(readings) else now + 1

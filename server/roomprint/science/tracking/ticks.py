@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import isfinite, isnan
 from typing import Literal
-
-import numpy as np
 
 from roomprint.science.estimates import Estimates
 from roomprint.science.fingerprints import Floats, Ints, Levels, Names
+from roomprint.science.tracking.monitors import RollCall
+from roomprint.science.tracking.windows import Windows
 
 
 @dataclass(frozen=True)
@@ -20,9 +21,22 @@ class ZoneEvent:
 
 @dataclass(frozen=True)
 class Explanation:
-    heard: dict[str, float]  # monitor: dBm
+    heard: dict[str, float]  # monitor: dBm, less its gain
     not_heard: list[str]
-    not_listening: list[str]
+    not_listening: list[str]  # no evidence: down, moved, on another channel, or yet to report
+
+
+@dataclass(frozen=True, eq=False)
+class Testimony:
+    """What is needed to explain any row of a tick, left as it is until someone asks."""
+
+    slots: Ints
+    began: Floats
+    last: Floats
+    windows: Windows
+    roll: RollCall
+    gains_db: Levels
+    ignored: frozenset[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,24 +45,24 @@ class Tick:
 
     time: float
     devices: Sequence[str]
-    estimates: Estimates
+    estimates: Estimates  # zones have hysteresis; a device that is outside has none
     state: Names  # present, unsure, stale, away, unavailable or outside
-    age_s: Floats  # since the device was last heard
-    settled_zone: Names  # the zone of its last enter event; "" after a leave
+    age_s: Floats  # since the device was last heard; infinite if that was before a restart
+    settled_zone: Names  # the zone of its last enter event; "" before that, and after a leave
     events: list[ZoneEvent]
     listening: frozenset[str]
-    monitors: Sequence[str]  # all that are known, from the map or their reports
-    heard_row: Ints
-    heard_monitor: Ints
-    heard_rssi: Levels
+    testimony: Testimony
 
     def explain(self, row: int) -> Explanation:
-        """The evidence behind one device's estimate."""
-        own = np.flatnonzero(self.heard_row == row)
-        heard = {self.monitors[self.heard_monitor[i]]: round(float(self.heard_rssi[i]), 1) for i in own}
-        others = [name for name in self.monitors if name not in heard]
-        return Explanation(
-            heard,
-            [name for name in others if name in self.listening],
-            [name for name in others if name not in self.listening],
-        )
+        """What each monitor says of one device's last fingerprint."""
+        told = self.testimony
+        rssi = told.windows.fingerprints(told.slots[[row]], told.roll, told.began[[row]], told.last[[row]])
+        explanation = Explanation({}, [], [])
+        for name, level in sorted(zip(told.roll.names, (rssi[0] - told.gains_db).tolist(), strict=True)):
+            if isnan(level) or name in told.ignored or not (isfinite(level) or name in self.listening):
+                explanation.not_listening.append(name)
+            elif isfinite(level):
+                explanation.heard[name] = round(level, 1)
+            else:
+                explanation.not_heard.append(name)
+        return explanation

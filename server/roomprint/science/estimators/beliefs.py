@@ -1,0 +1,180 @@
+"""From probabilities over cells to a zone, a floor, a position and how sure they are."""
+
+from dataclasses import dataclass, fields
+from typing import Any, Final, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roomprint.science.estimates import RUNNERS_UP, Estimates
+from roomprint.science.estimators.cells import Cells
+from roomprint.science.estimators.tiles import Scores
+from roomprint.science.fingerprints import Floats, Ints, Mask
+from roomprint.science.layout import Layout
+
+BELIEF_CELLS: Final = 64
+NEAR_M: Final = 5.0  # on a map without zones, confidence is the chance of being this close
+OUTSIDE_CONFIDENCE: Final = 0.25  # the most that is said for a fingerprint like none in the survey
+_MEDIAN_ROUNDS: Final = 5
+_SMALLEST_VOTE: Final = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Beliefs:
+    """Each device's likeliest cells. The rest have too little chance to be worth their memory."""
+
+    cells: Ints  # (devices, at most BELIEF_CELLS)
+    chances: Scores  # each row sums to 1
+
+    @classmethod
+    def of(cls, cells: Ints, log_chances: Scores) -> Self:
+        if cells.shape[1] > BELIEF_CELLS:
+            best = np.argpartition(log_chances, -BELIEF_CELLS, axis=1)[:, -BELIEF_CELLS:]
+            cells, log_chances = np.take_along_axis(cells, best, 1), np.take_along_axis(log_chances, best, 1)
+        chances = np.exp(np.maximum(log_chances - log_chances.max(axis=1, keepdims=True), -40))
+        return cls(cells, chances / chances.sum(axis=1, keepdims=True))
+
+
+@dataclass(frozen=True)
+class Honesty:
+    """Corrections, learned on held-out rows, that make stated chances come true."""
+
+    sharpness: float = 0.8  # the exponent on the zones' chances
+    radius_per_spread: float = 1.8
+
+
+@dataclass(frozen=True, eq=False)
+class Guesses:
+    """Estimates with numbers for names, which are cheap to store and compare. Number 0 is no name."""
+
+    zones: Ints  # (devices, 1 + RUNNERS_UP), the best first
+    chances: Floats
+    floor: Ints
+    floor_chance: Floats
+    xy: Floats
+    radius_m: Floats
+
+    @classmethod
+    def none(cls, count: int) -> Self:
+        ranked = (count, 1 + RUNNERS_UP)
+        return cls(
+            np.zeros(ranked, np.int64),
+            np.zeros(ranked),
+            np.zeros(count, np.int64),
+            np.zeros(count),
+            np.full((count, 2), np.nan),
+            np.full(count, np.nan),
+        )
+
+    def take(self, rows: NDArray[Any]) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def put(self, rows: NDArray[Any], guesses: "Guesses") -> None:
+        for field in fields(self):
+            getattr(self, field.name)[rows] = getattr(guesses, field.name)
+
+
+class Readout:
+    def __init__(self, cells: Cells, layout: Layout, honesty: Honesty, *, median: bool = True) -> None:
+        """A position is the belief's geometric median, which has the least mean error; or else its mean."""
+        self.zone_names, self.zone_of = _numbered_from_blank(cells.zone)
+        self.floor_names, self._floor_of = _numbered_from_blank(cells.floor)
+        self.honesty, self._rounds = honesty, _MEDIAN_ROUNDS * median
+        # Where zones are drawn, a measured point outside them all is in none. Elsewhere it is not known.
+        drawn = np.isin(cells.floor, [zone.floor for zone in layout.zones]) & ~cells.virtual
+        self._votes = (self.zone_of > 0) | (drawn & (len(self.zone_names) > 1))
+        self._floor_of_zone = _only_floor(self.zone_of, self._floor_of)
+
+        xy = cells.xy.copy()
+        for zone in layout.zones:
+            xy[~cells.placed & (cells.zone == zone.name)] = zone.shape.point_on_surface().coords[0]
+        self._placed: Mask = np.isfinite(xy).all(axis=1)
+        # Single precision is enough near the origin, but not for a national grid's coordinates.
+        self._origin = xy[self._placed].mean(axis=0) if self._placed.any() else np.zeros(2)
+        self._points = (np.nan_to_num(xy - self._origin) @ [1, 1j]).astype(np.complex64)
+        sizes = {zone.name: np.sqrt(zone.shape.area) for zone in layout.zones}
+        size = np.where(cells.placed, cells.spacing_m(), [sizes.get(name, 0) for name in cells.zone.tolist()])
+        self._own_variance = (size**2 / 6).astype(np.float32)  # of a point anywhere in a square
+
+    def zone_chances(self, beliefs: Beliefs) -> Floats:
+        """(devices, zone numbers), before any correction."""
+        votes = _sums(
+            self.zone_of[beliefs.cells], beliefs.chances * self._votes[beliefs.cells], len(self.zone_names)
+        )
+        return np.asarray(votes / np.maximum(votes.sum(axis=1, keepdims=True), _SMALLEST_VOTE))
+
+    def points(self, beliefs: Beliefs) -> tuple[NDArray[np.complex64], Scores]:
+        """The believed cells' positions as complex numbers, and their chances: 0 where they have none."""
+        return self._points[beliefs.cells], beliefs.chances * self._placed[beliefs.cells]
+
+    def as_points(self, xy: Floats) -> NDArray[np.complex64]:
+        return np.asarray((xy - self._origin) @ [1, 1j], np.complex64)
+
+    def guess(self, beliefs: Beliefs) -> Guesses:
+        rows = np.arange(len(beliefs.cells))
+        guesses = Guesses.none(len(rows))
+        chances = sharpened(self.zone_chances(beliefs), self.honesty.sharpness)
+        for rank in range(min(1 + RUNNERS_UP, len(self.zone_names))):
+            best = chances.argmax(axis=1)
+            guesses.zones[:, rank] = np.where(chances[rows, best] > (5e-4 if rank else 0), best, 0)
+            guesses.chances[:, rank] = chances[rows, best]
+            chances[rows, best] = 0
+
+        floors = _sums(self._floor_of[beliefs.cells], beliefs.chances, len(self.floor_names))
+        guesses.floor[:], guesses.floor_chance[:] = floors.argmax(axis=1), floors.max(axis=1)
+        points, weights = self.points(beliefs)
+        placed = weights.sum(axis=1) > _SMALLEST_VOTE
+        points, weights = points[placed], weights[placed] / weights[placed].sum(axis=1, keepdims=True)
+        centre = (weights * points).sum(axis=1)
+        for _ in range(self._rounds):
+            pull = weights / np.sqrt(np.abs(points - centre[:, None]) ** 2 + 1)
+            centre = (pull * points).sum(axis=1) / pull.sum(axis=1)
+        squares = np.abs(points - centre[:, None]) ** 2 + self._own_variance[beliefs.cells[placed]]
+        guesses.xy[placed] = np.column_stack([centre.real, centre.imag]) + self._origin
+        guesses.radius_m[placed] = self.honesty.radius_per_spread * np.sqrt((weights * squares).sum(axis=1))
+        return guesses
+
+    def named(self, guesses: Guesses, outside: Mask) -> Estimates:
+        zone = guesses.zones[:, 0]
+        floor = np.where(self._floor_of_zone[zone] > 0, self._floor_of_zone[zone], guesses.floor)
+        confidence = guesses.chances[:, 0]
+        if len(self.zone_names) == 1:
+            # Errors have long tails: this is Student's t with nine in ten of them inside the radius.
+            confidence = guesses.floor_chance * np.nan_to_num(9 / (9 + (guesses.radius_m / NEAR_M) ** 2))
+        return Estimates(
+            zone=self.zone_names[zone],
+            floor=self.floor_names[floor],
+            xy=guesses.xy,
+            confidence=np.minimum(confidence, np.where(outside, OUTSIDE_CONFIDENCE, 1)),
+            radius_m=guesses.radius_m,
+            outside=outside,
+            other_zones=self.zone_names[guesses.zones[:, 1:]],
+            other_chances=guesses.chances[:, 1:],
+        )
+
+
+def sharpened(chances: Floats, exponent: float) -> Floats:
+    """The chances raised to a power, with each row's total kept."""
+    powers = np.power(chances, exponent, out=np.zeros_like(chances), where=chances > 0)
+    return np.asarray(powers * (chances.sum(axis=1) / np.maximum(powers.sum(axis=1), 1e-30))[:, None])
+
+
+def _sums(label: Ints, weight: Scores, labels: int) -> Floats:
+    """For each row, the total weight under each label."""
+    flat = (np.arange(len(label))[:, None] * labels + label).ravel()
+    return (
+        np.bincount(flat, weight.ravel(), len(label) * labels).reshape(-1, labels).astype(float, copy=False)
+    )
+
+
+def _numbered_from_blank(names: NDArray[np.str_]) -> tuple[NDArray[np.str_], Ints]:
+    distinct, numbers = np.unique(np.append(names, ""), return_inverse=True)
+    return distinct, numbers[:-1]
+
+
+def _only_floor(zone: Ints, floor: Ints) -> Ints:
+    """Each zone's floor; 0 for one that spans several, as a stairwell may."""
+    lowest, highest = np.full(zone.max() + 1, floor.max()), np.zeros(zone.max() + 1, np.int64)
+    np.minimum.at(lowest, zone, floor)
+    np.maximum.at(highest, zone, floor)
+    return np.where((lowest == highest) & (np.arange(len(lowest)) > 0), highest, 0)

@@ -1,0 +1,113 @@
+"""What a map scores fingerprints with: the default's blend of experts, or a kNN baseline."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Final, NamedTuple
+
+import numpy as np
+
+from roomprint.science.estimators.cells import Cells
+from roomprint.science.estimators.experts import GAIN_SPREAD_DB, USUAL_WEIGHTS, Experts, Opinions
+from roomprint.science.estimators.field import SILENT_DB, Field
+from roomprint.science.estimators.neighbours import NeighbourClassifier
+from roomprint.science.estimators.tiles import Scores
+from roomprint.science.fingerprints import Floats, Ints, Levels, Mask, heard
+
+# Of the prior. A device is as often between the surveyed points as at them, but less is known there.
+VIRTUAL_SHARE: Final = 0.3
+# A device that seems this much weaker than the surveyor's, wherever it is put, is beyond the walls.
+WEAKEST_GAIN_DB: Final = 22.0
+USUAL_MISFIT_DB: Final = 14.0
+
+
+class Gain(NamedTuple):
+    """What is known beforehand of how much louder than the survey each device is."""
+
+    mean_db: Scores
+    spread_db: Scores
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What some fingerprints say, each about its own candidate cells. The others are ruled out."""
+
+    cells: Ints  # (fingerprints, candidates)
+    log_likelihood: Scores
+    gain_db: Scores  # how much louder than the survey each seems
+    strangeness: Scores  # above 1, it is like nothing in the survey
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    field: Field
+    weights: tuple[float, ...] = USUAL_WEIGHTS
+    misfit_limit_db: float = USUAL_MISFIT_DB
+
+    @property
+    def cells(self) -> Cells:
+        return self.field.cells
+
+    @cached_property
+    def experts(self) -> Experts:
+        return Experts(self.field)
+
+    @cached_property
+    def prior(self) -> Floats:
+        weight, virtual = self.field.prior.copy(), self.cells.virtual
+        if virtual.any():
+            placed = weight[self.cells.placed & ~virtual].sum() or weight[~virtual].sum()
+            weight[virtual] = min(1, VIRTUAL_SHARE / (1 - VIRTUAL_SHARE) * placed / virtual.sum())
+        return np.asarray(weight / weight.sum())
+
+    @cached_property
+    def hearing(self) -> Mask:
+        """The monitors that heard anything in the survey. The others are no evidence."""
+        return np.asarray(
+            (self.field.level > SILENT_DB).any(axis=0) | heard(self.field.exemplars).any(axis=0)
+        )
+
+    def evidence(self, rssi: Levels, gain: Gain | None = None) -> Evidence:
+        known_db, spread_db = gain or (np.zeros(len(rssi), np.float32), GAIN_SPREAD_DB)
+        opinions = self.experts.consult(rssi - known_db[:, None], spread_db)
+        combined = self.combined(opinions)
+        louder, misfit = self.fit_at(rssi, opinions.cells[np.arange(len(rssi)), combined.argmax(axis=1)])
+        strangeness = np.maximum(-louder / WEAKEST_GAIN_DB, misfit / self.misfit_limit_db)
+        return Evidence(opinions.cells, combined, known_db + opinions.gain_db, strangeness.astype(np.float32))
+
+    def combined(self, opinions: Opinions) -> Scores:
+        return np.tensordot(np.array(self.weights, np.float32), opinions.scores, 1)
+
+    def fit_at(self, rssi: Levels, cell: Ints) -> tuple[Floats, Floats]:
+        """How much louder each fingerprint is than its cell, and the scatter that is left, in dB."""
+        row, monitor = np.nonzero(heard(rssi))
+        expected = self.field.hearing.mean_heard(self.field.level[cell[row], monitor])
+        residual = self.experts.levels_of(rssi)[row, monitor] - expected
+        row, residual = row[~np.isnan(residual)], residual[~np.isnan(residual)]
+        count = np.maximum(np.bincount(row, minlength=len(rssi)), 1)
+        gain = np.bincount(row, residual, len(rssi)) / count
+        return gain, np.sqrt(np.bincount(row, (residual - gain[row]) ** 2, len(rssi)) / count)
+
+
+@dataclass(frozen=True, eq=False)
+class Vote:
+    """A baseline: each of a fingerprint's nearest survey rows votes for its own cell."""
+
+    cells: Cells
+    classifier: NeighbourClassifier  # fitted with cell numbers as its labels
+
+    @property
+    def prior(self) -> Floats:
+        return np.full(len(self.cells), 1 / len(self.cells))
+
+    @cached_property
+    def hearing(self) -> Mask:
+        return np.asarray(heard(self.classifier.rssi_).any(axis=0))
+
+    def evidence(self, rssi: Levels, gain: Gain | None = None) -> Evidence:
+        cells = self.classifier.labels_[self.classifier.neighbours(rssi)]
+        nearer_first = np.broadcast_to(1e-3 * 0.5 ** np.arange(cells.shape[1]), cells.shape)
+        nothing = np.zeros(len(rssi), np.float32)
+        return Evidence(cells, nearer_first.astype(np.float32), nothing, nothing)
+
+
+Model = Blend | Vote

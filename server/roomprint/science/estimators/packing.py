@@ -1,0 +1,51 @@
+"""A model as plain arrays and JSON, which any later version of any library can read."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from roomprint.science.estimators import BASELINES
+from roomprint.science.estimators.cells import Cells
+from roomprint.science.estimators.field import Field, Hearing
+from roomprint.science.estimators.kriging import Kernel
+from roomprint.science.estimators.models import Blend, Model, Vote
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def packed(model: Model) -> tuple[dict[str, Any], Arrays]:
+    arrays: Arrays = asdict(model.cells)
+    if isinstance(model, Vote):
+        voters = {"rssi": model.classifier.rssi_, "cell": model.classifier.labels_}
+        return model.classifier.get_params(), arrays | voters
+    field = model.field
+    settings = {
+        "hearing": asdict(field.hearing),
+        "kernel": asdict(field.kernel),
+        "weights": model.weights,
+        "misfit_limit_db": model.misfit_limit_db,
+    }
+    return settings, arrays | {
+        "level": field.level.astype(np.float16),
+        "exemplars": field.exemplars.astype(np.float16),
+        "shares": field.exemplar_shares.data,
+        "share_columns": field.exemplar_shares.indices,
+        "share_starts": field.exemplar_shares.indptr,
+        "prior": field.prior,
+    }
+
+
+def unpacked(estimator: str, settings: dict[str, Any], arrays: Arrays) -> Model:
+    cells = Cells(arrays["floor"], arrays["zone"], arrays["xy"], arrays["virtual"])
+    if estimator in BASELINES:
+        return Vote(cells, BASELINES[estimator](**settings).fit(arrays["rssi"], arrays["cell"]))
+    level, exemplars = arrays["level"].astype(np.float32), arrays["exemplars"].astype(np.float32)
+    shares = sparse.csr_array(
+        (arrays["shares"], arrays["share_columns"], arrays["share_starts"]), (len(level), len(exemplars))
+    )
+    hearing, kernel = Hearing(**settings["hearing"]), Kernel(**settings["kernel"])
+    field = Field(cells, level, exemplars, shares, arrays["prior"], hearing, kernel)
+    return Blend(field, tuple(settings["weights"]), settings["misfit_limit_db"])

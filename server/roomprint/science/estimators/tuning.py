@@ -1,0 +1,151 @@
+"""Learns from a survey's held-out parts what differs from one site to the next."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Final
+
+import numpy as np
+
+from roomprint.science.estimators.beliefs import Beliefs, Honesty, sharpened
+from roomprint.science.estimators.cells import cell_numbers
+from roomprint.science.estimators.experts import EXPERTS, USUAL_WEIGHTS
+from roomprint.science.estimators.field import Field, learn_field
+from roomprint.science.estimators.models import USUAL_MISFIT_DB, Blend
+from roomprint.science.estimators.trials import FEWEST_ROWS, Fold, Trial, folds_of
+from roomprint.science.fingerprints import Floats
+from roomprint.science.layout import Layout
+from roomprint.science.progress import Progress, part_of
+from roomprint.science.splits import POINT_M
+from roomprint.science.survey import Survey
+
+CELLS_PER_ERROR: Final = 3  # cells much finer than the error only split their rows and cost time
+# Held-out rows are few, and more like the survey than use will be. So a weight is doubled or halved only
+# for a score that is better by this share.
+COST_OF_DOUBLING: Final = 0.02
+_ZONE_SLACK: Final = 0.05  # keeps a nearly perfect Brier score from counting for everything
+
+
+@dataclass(frozen=True, eq=False)
+class Tuned:
+    model: Blend
+    honesty: Honesty
+    summary: dict[str, Any]
+
+
+def untuned(survey: Survey, layout: Layout, *, interpolate: bool) -> Tuned:
+    model = Blend(learn_field(survey, layout, POINT_M, interpolate=interpolate))
+    return Tuned(model, Honesty(), _summary(model, POINT_M, []))
+
+
+def tuned(survey: Survey, layout: Layout, seed: int, progress: Progress, *, interpolate: bool) -> Tuned:
+    folds = folds_of(survey, seed)
+    if not folds:
+        return untuned(survey, layout, interpolate=interpolate)
+
+    def attempt(cell_m: float, progress: Progress) -> tuple[Field, list[Trial]]:
+        progress("learning the monitors' levels", 0)
+        field = learn_field(survey, layout, cell_m, interpolate=interpolate)
+        return field, _trials(folds, field, layout, cell_m, progress, interpolate=interpolate)
+
+    cell_m, (field, trials) = POINT_M, attempt(POINT_M, part_of(progress, 0, 0.5))
+    if len(errors := _errors_m(trials)):
+        coarse_m = round(max(float(np.median(errors)) / CELLS_PER_ERROR, POINT_M), 1)
+        if cell_numbers(survey, coarse_m).max() < 0.7 * cell_numbers(survey, cell_m).max():
+            coarse, coarse_trials = attempt(coarse_m, part_of(progress, 0.5, 0.9))
+            if _errors_m(coarse_trials).mean() <= 1.01 * errors.mean():
+                cell_m, field, trials = coarse_m, coarse, coarse_trials
+
+    progress("weighing the evidence", 0.9)
+    unsurveyed = [trial for trial in trials if trial.by == "point"]
+    virtual = not len(errors := _errors_m(unsurveyed)) or (
+        errors.mean() < _errors_m(unsurveyed, virtual=False).mean()
+    )
+    if interpolate and not virtual:
+        field = field.without_virtual_cells()
+    weights = _best_weights(trials, virtual=virtual)
+    misfit = np.percentile(np.concatenate([trial.misfit_db for trial in trials]), 99)
+    model = Blend(field, weights, max(USUAL_MISFIT_DB, 1.3 * float(misfit)))
+    outcomes = [(trial, trial.beliefs(weights, virtual=virtual)) for trial in trials]
+    return Tuned(model, _honesty(outcomes), _summary(model, cell_m, outcomes))
+
+
+def _trials(
+    folds: list[Fold], field: Field, layout: Layout, cell_m: float, progress: Progress, *, interpolate: bool
+) -> list[Trial]:
+    trials = []
+    for done, fold in enumerate(folds, start=1):
+        progress("trying held-out parts of the survey", done / (len(folds) + 1))
+        part = learn_field(fold.train, layout, cell_m, interpolate=interpolate, kernel=field.kernel)
+        trials.append(Trial.of(fold, part, layout))
+    return trials
+
+
+def _pooled(parts: Iterable[Floats]) -> Floats:
+    return np.concatenate([np.empty(0), *parts])
+
+
+def _errors_m(trials: list[Trial], *, virtual: bool = True) -> Floats:
+    return _pooled(trial.errors_m(trial.beliefs(USUAL_WEIGHTS, virtual=virtual))[0] for trial in trials)
+
+
+def _best_weights(trials: list[Trial], *, virtual: bool) -> tuple[float, ...]:
+    def scores(doublings: Floats) -> Floats:
+        weights = (USUAL_WEIGHTS * 2**doublings).tolist()
+        outcomes = [(trial, trial.beliefs(weights, virtual=virtual)) for trial in trials]
+        zones = _pooled(trial.brier_scores(beliefs) + _ZONE_SLACK for trial, beliefs in outcomes)
+        metres = _pooled(trial.energy_scores(beliefs) + 0.1 for trial, beliefs in outcomes)
+        return np.array([rows.mean() if len(rows) >= FEWEST_ROWS else np.nan for rows in (zones, metres)])
+
+    usual = scores(np.zeros(len(EXPERTS)))
+    if np.isnan(usual).all():
+        return USUAL_WEIGHTS
+    best = _descend(lambda at: float(np.nanmean(scores(at) / usual) + COST_OF_DOUBLING * at @ at))
+    return tuple((USUAL_WEIGHTS * 2**best).round(3).tolist())
+
+
+def _descend(loss: Callable[[Floats], float]) -> Floats:
+    """Steps along one axis at a time from the origin, for as long as that lowers the loss."""
+    best = np.zeros(len(EXPERTS))
+    lowest = loss(best)
+    for size in (0.6, 0.3):
+        for step in size * np.vstack([np.eye(len(best)), -np.eye(len(best))]):
+            while (value := loss(best + step)) < lowest:
+                best, lowest = best + step, value
+    return best
+
+
+def _honesty(outcomes: list[tuple[Trial, Beliefs]]) -> Honesty:
+    usual = Honesty()
+    zones = [trial.zone_chances(beliefs) for trial, beliefs in outcomes if trial.by != "stretch"]
+
+    def surprise(sharpness: float) -> float:
+        right = (sharpened(chances, sharpness)[np.arange(len(truth)), truth] for chances, truth in zones)
+        # As if a few more rows had shown the usual value to be the right one.
+        return float(-np.log(_pooled(right) + 1e-3).sum() + 10 * np.log(sharpness / usual.sharpness) ** 2)
+
+    ratios = _pooled(np.divide(*trial.errors_m(beliefs)) for trial, beliefs in outcomes)
+    return Honesty(
+        min((0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0), key=surprise),
+        max(1.0, float(np.percentile(ratios, 90))) if len(ratios) >= FEWEST_ROWS else usual.radius_per_spread,
+    )
+
+
+def _summary(model: Blend, cell_m: float, outcomes: list[tuple[Trial, Beliefs]]) -> dict[str, Any]:
+    errors = _pooled(trial.errors_m(beliefs)[0] for trial, beliefs in outcomes)
+    zones = (trial.zone_chances(beliefs) for trial, beliefs in outcomes)
+    right = _pooled(chances.argmax(axis=1) == truth for chances, truth in zones)
+    placed, kernel = model.cells.placed.any(), model.field.kernel
+    return {
+        "cells": len(model.cells),
+        "virtual_cells": int(model.cells.virtual.sum()),
+        "cell_m": cell_m if placed else None,
+        "smoothing_m": round(kernel.length_m, 1) if placed else None,
+        "sensitivity_dbm": round(model.field.hearing.sensitivity_dbm, 1),
+        "weights": dict(zip(EXPERTS, model.weights, strict=True)),
+        "held_out": {
+            "by": sorted({trial.by for trial, _ in outcomes}),
+            "rows": sum(len(trial.test) for trial, _ in outcomes),
+            "zone_accuracy": round(float(right.mean()), 3) if len(right) else None,
+            "mean_error_m": round(float(errors.mean()), 2) if len(errors) else None,
+        },
+    }

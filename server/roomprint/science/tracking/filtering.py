@@ -1,0 +1,89 @@
+"""A causal filter over a map's cells: what was believed, moved on, times what was just heard."""
+
+from dataclasses import dataclass
+from typing import Final
+
+import numpy as np
+from scipy import sparse
+
+from roomprint.science.estimators.beliefs import BELIEF_CELLS, Beliefs
+from roomprint.science.estimators.experts import GAIN_SPREAD_DB
+from roomprint.science.estimators.models import Gain
+from roomprint.science.estimators.tiles import Scores
+from roomprint.science.fingerprints import Floats, Ints, Levels
+from roomprint.science.maps import RadioMap
+from roomprint.science.tracking.motion import steps
+
+# Walls err in the same way from one second to the next, so hearing the same again proves little more.
+# The past is therefore raised to a power below 1, which also bounds how sure the filter can become.
+PAST_POWER: Final = 0.6
+FRESH_POWER: Final = 0.8
+# The chance per second of a move that the layout does not explain. It lets strong evidence win at once.
+JUMP_PER_S: Final = 0.003
+ANYWHERE_AFTER_S: Final = 60.0  # unheard for this long, a device may well have walked anywhere
+GAIN_MEMORY: Final = 30  # fingerprints
+KNOWN_GAIN_SPREAD_DB: Final = 3.0  # pockets and bodies go on changing it
+GAIN_DOUBT: Final = 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class Memories:
+    """What the filter carries for each device from one fingerprint to the next."""
+
+    cells: Ints
+    chances: Scores
+    gain_db: Scores
+    fingerprints: Ints  # how many it has seen
+    time: Floats  # of the last
+
+    @classmethod
+    def none(cls, count: int) -> "Memories":
+        belief = (count, BELIEF_CELLS)
+        return cls(
+            np.zeros(belief, np.int32),
+            np.zeros(belief, np.float32),
+            np.zeros(count, np.float32),
+            np.zeros(count, np.int64),
+            np.full(count, -np.inf),
+        )
+
+
+class Filter:
+    def __init__(self, radio_map: RadioMap) -> None:
+        self._model = radio_map.model
+        self._prior = self._model.prior.astype(np.float32)
+        self._steps = steps(self._model.cells, radio_map.layout)
+
+    def update(self, memories: Memories, slots: Ints, rssi: Levels, now: float) -> tuple[Beliefs, Scores]:
+        """Takes one fingerprint per slot into the memories. Returns the beliefs, and how strange each was."""
+        seen = np.minimum(memories.fingerprints[slots], GAIN_MEMORY).astype(np.float32)
+        gain = memories.gain_db[slots]
+        known = gain * seen / (seen + 1) * -np.expm1(-0.5 * (gain / GAIN_DOUBT) ** 2)
+        spread = KNOWN_GAIN_SPREAD_DB + (GAIN_SPREAD_DB - KNOWN_GAIN_SPREAD_DB) / (seen + 1)
+        evidence = self._model.evidence(rssi, Gain(known, spread))
+
+        pause_s = np.clip(now - memories.time[slots], 0, 10 * ANYWHERE_AFTER_S).astype(np.float32)[:, None]
+        jump = np.maximum(-np.expm1(-JUMP_PER_S * pause_s - (pause_s / ANYWHERE_AFTER_S) ** 2), 1e-4)
+        anywhere = self._prior[evidence.cells]
+        expected = (1 - jump) * self._moved(memories, slots, evidence.cells) / anywhere + jump
+        fresh = FRESH_POWER + (1 - FRESH_POWER) * jump
+        beliefs = Beliefs.of(
+            evidence.cells, np.log(anywhere) + PAST_POWER * np.log(expected) + fresh * evidence.log_likelihood
+        )
+
+        width = beliefs.cells.shape[1]
+        memories.cells[slots, :width], memories.chances[slots, :width] = beliefs.cells, beliefs.chances
+        memories.gain_db[slots] = gain + (evidence.gain_db - gain) / (seen + 1)
+        memories.fingerprints[slots] += 1
+        memories.time[slots] = now
+        return beliefs, evidence.strangeness
+
+    def _moved(self, memories: Memories, slots: Ints, cells: Ints) -> Scores:
+        """The chance of each of these cells, a step after the last belief."""
+        chances = memories.chances[slots]
+        # Less than the chance of a jump is not worth moving.
+        row, place = np.nonzero(chances > 1e-4)
+        starts = np.searchsorted(row, np.arange(len(slots) + 1))
+        entries = chances[row, place], memories.cells[slots[row], place], starts
+        moved = sparse.csr_array(entries, (len(slots), len(self._prior))) @ self._steps
+        return np.take_along_axis(moved.toarray(), cells, axis=1)

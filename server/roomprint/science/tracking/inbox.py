@@ -1,0 +1,46 @@
+"""Readings that wait for the next tick, so that a batch costs little and the work is done in bulk."""
+
+from collections.abc import Sequence
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+
+from roomprint.science.fingerprints import Floats, Ints
+
+
+class Heard(NamedTuple):
+    devices: list[str]
+    monitor: Ints
+    rssi: Floats
+    time: Floats
+
+
+class Inbox:
+    def __init__(self) -> None:
+        self._empty()
+
+    def _empty(self) -> None:
+        self._devices: list[str] = []
+        self._batches: list[tuple[int, Floats, Floats]] = [(0, np.empty(0), np.empty(0))]
+        self._forgotten: dict[str, int] = {}  # each with the number of readings that had come by then
+
+    def put(self, monitor: int, devices: Sequence[str], rssi: Floats, time: Floats) -> None:
+        if not len(devices) == len(rssi) == len(time):
+            raise ValueError("each reading needs a device, a level and a time")
+        self._devices.extend(devices)
+        self._batches.append((monitor, rssi, time))
+
+    def forget(self, device: str) -> None:
+        self._forgotten[device] = len(self._devices)
+
+    def take(self) -> tuple[list[str], Heard]:
+        """The devices that were forgotten, and the readings less those that they had before then."""
+        devices, forgotten = self._devices, self._forgotten
+        monitors, levels, times = zip(*self._batches, strict=True)
+        self._empty()
+        columns = np.repeat(monitors, list(map(len, times))), np.concatenate(levels), np.concatenate(times)
+        if not forgotten:
+            return [], Heard(devices, *columns)
+        kept = np.array([index >= forgotten.get(name, 0) for index, name in enumerate(devices)], bool)
+        return list(forgotten), Heard(list(compress(devices, kept)), *(column[kept] for column in columns))
