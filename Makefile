@@ -44,7 +44,7 @@ test-radio: .venv/tools
 
 test-browser: .venv/tools
 	.ci/debian-packages chromium
-	$(BIN)/pytest tests/browser $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile tests/browser $(ARGS)
 
 constraints: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --group dev --group fuzz --universal --python-version 3.11 \

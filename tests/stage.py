@@ -40,6 +40,8 @@ def box(left, right):
 class Stage:
     """Paths that do not begin with /api or /healthz are under the site "home"."""
 
+    app = None  # preparing its routes takes longer than most tests do, so all stages share one
+
     def __init__(self, data, database_url=None):
         self.settings = Settings(data=data, database_url=database_url, admin_token=ADMIN_TOKEN)
         self.now = NOON
@@ -51,7 +53,8 @@ class Stage:
         self._stack.callback(self.runtime.close)
         self.runtime.catch_up()
         self._loops = [*self.runtime.loops, self.runtime.new_upkeep()]
-        self.app = create_app(self.runtime)
+        self.app = Stage.app = Stage.app or create_app(self.runtime)
+        self.app.state.runtime = self.runtime
         self.http = self._stack.enter_context(TestClient(self.app))
         return self
 

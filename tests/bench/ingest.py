@@ -118,9 +118,8 @@ def real(name, kind, survey, devices, seconds, rate=None):
             [daemons["server"].port], batches_of(survey, devices), set_up(site, survey, probes), rate=rate
         )
         measured = measure(name, daemons, load, seconds, probes)
-        print(
-            f"    devices placed: {sum(zone['devices'] for zone in site.call('GET', '/occupancy')['zones']):,}"
-        )
+        placed = sum(zone["devices"] for zone in site.call("GET", "/occupancy")["zones"])
+        print(f"    devices placed: {placed:,}")
         return measured
 
 
@@ -140,7 +139,7 @@ def copies(survey, count):
 
 
 def growth(survey, seconds):
-    """Each device is heard twice a second, so ten times the devices is ten times the work."""
+    """Each device is heard twice a second: ten times the devices is ten times the work."""
     for devices, buildings in ((0, 1), (2_500, 1), (25_000, 1), (2_500, 10)):
         site = copies(survey, buildings)
         name = f"{devices:,} devices, {len(site.monitors)} monitors"

@@ -28,7 +28,7 @@ def create_app(
         swagger_ui_parameters={"validatorUrl": None},
     )
     app.state.runtime = runtime
-    app.add_middleware(Gate, directory=runtime.directory)
+    app.add_middleware(Gate)
     errors.install(app)
     # Routes are tried in order, and nearly every request is a batch of readings.
     for name in sorted(

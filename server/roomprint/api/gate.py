@@ -9,7 +9,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from roomprint.api.errors import response_to
 from roomprint.operations.floors import MAX_PLAN_BYTES
-from roomprint.operations.live.directory import Directory
 from roomprint_shared.errors import RoomprintError, UnauthorizedError
 from roomprint_shared.tables.files import MAX_BYTES as MAX_TABLE_BYTES
 
@@ -30,8 +29,8 @@ _API_HEADERS: Final = [
 class Gate:
     """No body is read for a caller without a token. Which tokens may do what is for each route to say."""
 
-    def __init__(self, app: ASGIApp, directory: Directory) -> None:
-        self._app, self._directory = app, directory
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -44,7 +43,7 @@ class Gate:
         try:
             if scope["path"].startswith("/api/"):
                 scope["token"] = bearer(headers.get(b"authorization", b""))
-                scope["grant"] = await self._directory.grant(scope["token"])
+                scope["grant"] = await scope["app"].state.runtime.directory.grant(scope["token"])
                 send = _with_api_headers(send)
             if int(headers.get(b"content-length", 0)) > limit:
                 raise _too_large(limit)

@@ -11,6 +11,7 @@ from nats.aio.client import Client
 from nats.js.api import StreamConfig
 
 from roomprint.operations.settings import Settings
+from roomprint.science.tracking import AWAY_AFTER_S
 from roomprint_shared.errors import BadInputError, ConflictError, UnavailableError
 
 log = logging.getLogger(__name__)
@@ -21,8 +22,8 @@ READINGS: Final = "roomprint.readings"
 BOARDS: Final = "roomprint.boards"
 EXPLAIN: Final = "roomprint.explain"
 CANDIDATES: Final = "roomprint.candidates"
-# Ample for a worker to take over. History is in PostgreSQL, and this is under the shortest retention.
-STREAM_KEPT_S: Final = 300
+# All that a worker needs in order to take over. History is in PostgreSQL.
+STREAM_KEPT_S: Final = AWAY_AFTER_S
 TIMEOUT_S: Final = 3.0
 
 

@@ -5,7 +5,6 @@ import logging
 import signal
 import time
 from contextlib import suppress
-from datetime import UTC, datetime
 from typing import Final
 
 import nats
@@ -19,7 +18,7 @@ from roomprint.cluster import bus, locks, messages
 from roomprint.operations.data import open_database
 from roomprint.operations.live.directory import Directory
 from roomprint.operations.live.recorder import Recorder
-from roomprint.operations.live.trackers import CATCH_UP_S, TICK_S, MapShelf, Trackers
+from roomprint.operations.live.trackers import CATCH_UP_BYTES, TICK_S, MapShelf, Trackers
 from roomprint.operations.loops import Loop, looping
 from roomprint.operations.runtime import Pace
 from roomprint.operations.settings import Settings
@@ -50,15 +49,16 @@ class Partition:
     async def follow(self, client: Client) -> None:
         """From where it left off or, the first time, from the recent past."""
         await self.leave()
-        start = (
-            ConsumerConfig(deliver_policy=DeliverPolicy.BY_START_SEQUENCE, opt_start_seq=self._sequence + 1)
-            if self._sequence
-            else ConsumerConfig(
-                deliver_policy=DeliverPolicy.BY_START_TIME,
-                opt_start_time=datetime.fromtimestamp(time.time() - CATCH_UP_S, UTC),
+        streams = client.jetstream(timeout=bus.TIMEOUT_S)
+        stored = (await streams.stream_info(bus.STREAM)).state
+        if not 0 < self._sequence <= stored.last_seq:  # or the stream has been lost and begun anew
+            self._sequence = stored.last_seq - int(
+                stored.messages * min(1, CATCH_UP_BYTES / (stored.bytes or 1))
             )
+        start = ConsumerConfig(
+            deliver_policy=DeliverPolicy.BY_START_SEQUENCE, opt_start_seq=self._sequence + 1
         )
-        readings = await client.jetstream(timeout=bus.TIMEOUT_S).subscribe(
+        readings = await streams.subscribe(
             f"{bus.READINGS}.{self.number}",
             stream=bus.STREAM,
             cb=self._receive,

@@ -1,4 +1,4 @@
-"""Occupancy over time. A zone's count is written down when it changes, at most once a minute."""
+"""Occupancy over time. Once a minute, the counts that have changed are written down."""
 
 from typing import Final
 
@@ -56,14 +56,16 @@ def latest(site: OpenSite, before: float) -> dict[str, CountInfo]:
 
 
 def due(occupancy: Occupancy, written: dict[str, CountInfo], now: float) -> list[CountInfo]:
-    """The counts to write now. A zone that has gone, by a merge say, ends on zero."""
+    """All that have changed or none, so that zones add up at every moment. One that has gone ends on zero."""
+    if any(0 <= now - count.time < SPACING_S for count in written.values()):
+        return []
     counts = {zone.zone: zone for zone in occupancy.zones}
-    found = []
-    for zone in sorted({*counts, *written}):
-        last, numbers = written.get(zone), _numbers(counts.get(zone))
-        if numbers != _numbers(last) and (last is None or now - last.time >= SPACING_S):
-            found.append(CountInfo(time=now, zone=zone, **numbers))
-    return found
+    changed = (
+        zone
+        for zone in sorted({*counts, *written})
+        if _numbers(counts.get(zone)) != _numbers(written.get(zone))
+    )
+    return [CountInfo(time=now, zone=zone, **_numbers(counts.get(zone))) for zone in changed]
 
 
 def record(site: OpenSite, counts: list[CountInfo]) -> None:

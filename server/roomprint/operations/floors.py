@@ -54,7 +54,8 @@ def ensure(site: OpenSite, name: str) -> Floor:
 
 
 def listed(site: OpenSite) -> list[FloorInfo]:
-    return [FloorInfo.model_validate(row) for row in site.all(Floor)]
+    """In the order that they were made, since "first" would sort before "ground"."""
+    return [FloorInfo.model_validate(row) for row in sorted(site.all(Floor), key=lambda row: row.id)]
 
 
 def put(site: OpenSite, name: str, change: FloorChange) -> FloorInfo:

@@ -11,12 +11,12 @@ from roomprint.operations.job_runner import Runner
 from roomprint.operations.live.boards import Board
 from roomprint.operations.live.enrolment import Candidate
 from roomprint.operations.live.identities import DAY_S
-from roomprint.operations.live.trackers import CATCH_UP_S, TICK_S, Trackers
+from roomprint.operations.live.trackers import CATCH_UP_BYTES, TICK_S, Trackers
 from roomprint.operations.loops import Loop
 from roomprint.operations.runtime import Pace, Runtime, Service
 from roomprint.operations.settings import Settings
 from roomprint.operations.store import Clock
-from roomprint.science.tracking import Explanation
+from roomprint.science.tracking import AWAY_AFTER_S, Explanation
 from roomprint.storage.journal import Entry
 from roomprint.storage.keys import KeyFolder
 from roomprint_shared.wire import Radio
@@ -61,11 +61,13 @@ class SingleMachine(Runtime):
 
     def catch_up(self) -> None:
         now, rosters = self.store.clock(), list(self.directory.rosters.values())
-        since = now - CATCH_UP_S
+        since = now - AWAY_AFTER_S
         for roster in rosters:
             # Nothing stored links a stranger's pseudonyms of two days, so yesterday's would count twice.
-            strangers = self.journal.read(roster.id, "strangers", max(since, now // DAY_S * DAY_S), now)
-            for entry in (*self.journal.read(roster.id, "enrolled", since, now), *strangers):
+            strangers = self.journal.newest(
+                roster.id, "strangers", max(since, now // DAY_S * DAY_S), CATCH_UP_BYTES
+            )
+            for entry in (*self.journal.newest(roster.id, "enrolled", since, CATCH_UP_BYTES), *strangers):
                 self._trackers.deliver(entry)
         self.recorder.unwritten += self._trackers.catch_up(rosters, now)
 

@@ -128,9 +128,19 @@ class Journal:
                 table, after = _table(segment), 0
                 while rows := self._chunk(table, after, table.c.time.between(since, until)):
                     after = rows[-1].id
+                    yield from (_entry(site, row) for row in rows)
+
+    def newest(self, site: int, whose: Whose, since: float, most_bytes: int) -> Iterator[Entry]:
+        """Entries from the last one backwards, until a time or a size is reached."""
+        for segment in reversed(self.segments()):
+            if segment[:2] == (site, whose) and segment.end > since:
+                table = _table(segment)
+                backwards = select(table).order_by(table.c.id.desc()).execution_options(yield_per=CHUNK)
+                with self.database.reading() as session, session.execute(backwards) as rows:
                     for row in rows:
-                        readings = [tuple(reading) for reading in from_json(row.readings)]
-                        yield Entry(site, row.monitor, row.radio, row.time, readings=readings)
+                        if row.time < since or (most_bytes := most_bytes - len(row.readings)) < 0:
+                            return
+                        yield _entry(site, row)
 
     def segments(self) -> list[Segment]:
         with self.database.reading() as session:
@@ -171,6 +181,10 @@ class Journal:
         with self.database.writing() as session:
             self.database.lock_schema(session)
             table.create(session.connection(), checkfirst=True)
+
+
+def _entry(site: int, row: Any) -> Entry:
+    return Entry(site, row.monitor, row.radio, row.time, readings=list(map(tuple, from_json(row.readings))))
 
 
 def _keep(session: Session, table: Table, entry: int, readings: list[Any]) -> None:

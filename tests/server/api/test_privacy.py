@@ -3,7 +3,7 @@ import base64
 import pytest
 
 from roomprint.operations.live.identities import DAY_S, KEY_OVERLAP_S
-from roomprint.operations.live.tracker import AWAY_AFTER_S
+from roomprint.science.tracking import AWAY_AFTER_S
 from roomprint.storage import journal
 from tests.stage import NOON, STRANGER, TAG, survey_table
 

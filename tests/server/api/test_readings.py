@@ -3,7 +3,7 @@ import random
 import pytest
 
 from roomprint.operations.live import intake
-from roomprint.operations.live.tracker import AWAY_AFTER_S
+from roomprint.science.tracking import AWAY_AFTER_S
 from roomprint_shared.wire import MAX_BATCH_READINGS
 from tests.stage import MONITORS, ROOMS, STRANGER, TAG, survey_table
 
@@ -50,6 +50,7 @@ def test_a_repeated_batch_counts_once_also_after_a_restart(flat):
 
 def test_a_restart_keeps_estimates_and_repeats_no_event(flat):
     flat.hear({TAG: "hall", STRANGER: "hall"})
+    flat.hear({}, 100, step=10)
     flat.restart()
     flat.wait(1)
     assert flat.counts() == {"hall": 2}

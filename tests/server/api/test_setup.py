@@ -1,4 +1,5 @@
 import io
+import itertools
 import re
 
 import pytest
@@ -122,7 +123,7 @@ def test_the_reference_page_needs_no_internet(stage):
 
 def test_history_comes_by_time_range_and_in_pages(flat):
     for room in ("kitchen", "hall", "study"):
-        flat.hear({TAG: room}, 70, step=2)
+        flat.hear({TAG: room}, 70, step=5)
     moves = [
         ("enter", "kitchen"),
         ("leave", "kitchen"),
@@ -136,10 +137,14 @@ def test_history_comes_by_time_range_and_in_pages(flat):
     assert flat.events(after=flat.get("/events", limit=3)["next"]) == moves[3:]
     assert flat.events(zone="hall") == moves[2:4]
 
+    total = {}
+    for _, moment in itertools.groupby(flat.get("/occupancy/history")["counts"], lambda count: count["time"]):
+        total |= {count["zone"]: count["devices"] for count in moment}
+        assert sum(total.values()) == 1
     history = flat.get("/occupancy/history", zone="hall")["counts"]
     assert [count["devices"] for count in history] == [1, 0]
-    assert NOON + 70 < history[0]["time"] < NOON + 85
-    during = flat.get("/occupancy/history", zone="hall", since=NOON + 100, until=NOON + 120)
+    assert NOON + 70 < history[0]["time"] < NOON + 135
+    during = flat.get("/occupancy/history", zone="hall", since=NOON + 135, until=NOON + 150)
     assert (during["before"], during["counts"]) == (history[:1], [])
 
 

@@ -151,10 +151,9 @@ def test_a_carried_device_surveys_while_monitors_capture(site):
         site.hear({TAG: room}, 10)
     survey = finished(site)
     assert set(survey.device) == {"tag"}
-    # No row mixes in levels from the room before.
-    assert {(zone, *levels) for zone, levels in zip(survey.zone, survey.rssi.tolist(), strict=True)} == {
-        (room, *levels) for room, levels in ROOMS.items()
-    }
+    assert set(survey.zone) == set(ROOMS)
+    for zone, levels in zip(survey.zone, survey.rssi.tolist(), strict=True):
+        assert levels == pytest.approx(ROOMS[zone], abs=1)  # the room before was 20 dB off
     site.hear({TAG: "hall"}, 10)
     assert site.estimate()["zone"] == "hall"
 

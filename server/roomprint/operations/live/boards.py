@@ -14,11 +14,10 @@ from typing_extensions import TypedDict
 
 from roomprint.operations.live.identities import KIND_OF_PREFIX, Kind
 from roomprint.operations.live.roster import Roster
-from roomprint.operations.live.tracker import AWAY_AFTER_S
 from roomprint.operations.schema import Output
 from roomprint.science.estimates import Estimates
 from roomprint.science.fingerprints import Floats, Names
-from roomprint.science.tracking import Tick
+from roomprint.science.tracking import AWAY_AFTER_S, Tick
 from roomprint.storage.journal import ENROLLED_PREFIX
 from roomprint_shared.wire import Radio
 

@@ -12,11 +12,10 @@ import numpy as np
 from roomprint.operations import maps
 from roomprint.operations.live.boards import Board
 from roomprint.operations.live.roster import ActiveMap, Roster, device_key
-from roomprint.operations.live.tracker import WINDOW_S, Tracker
 from roomprint.operations.store import Store
 from roomprint.science.bands import loss_db, to_reference
 from roomprint.science.maps import RadioMap
-from roomprint.science.tracking import Explanation, Tick
+from roomprint.science.tracking import WINDOW_S, Explanation, Tick, Tracker
 from roomprint.science.walks import TimedScan
 from roomprint.storage.journal import Entry
 from roomprint.storage.models import Device
@@ -26,10 +25,10 @@ from roomprint_shared.wire import RADIOS, Radio
 log = logging.getLogger(__name__)
 
 TICK_S: Final = 1.0
-# After a restart, this much of the journal is tracked again, so that estimates are there at once.
-CATCH_UP_S: Final = 45.0
-# Coarser than live, so that catching up takes seconds on a busy site.
-CATCH_UP_TICK_S: Final = 3.0
+# After a restart the last minutes are tracked again, so that every device is back at once. To keep that to
+# seconds on a busy site, it is at most this much of the newest (300,000 readings), in only so many ticks.
+CATCH_UP_BYTES: Final = 10_000_000
+CATCH_UP_TICKS: Final = 15
 
 
 class Move(NamedTuple):
@@ -185,7 +184,8 @@ class Trackers:
         """Track what was delivered from before a restart. Only where each device ends up is news."""
         latest: dict[tuple[str, str], Move] = {}
         in_order = sorted(self._taken(), key=lambda entry: entry.time)
-        for _, group in groupby(in_order, key=lambda entry: entry.time // CATCH_UP_TICK_S):
+        tick_s = max(TICK_S, (in_order[-1].time - in_order[0].time) / CATCH_UP_TICKS) if in_order else TICK_S
+        for _, group in groupby(in_order, key=lambda entry: entry.time // tick_s):
             entries = list(group)
             for item in self._advance(rosters, entries, min(entries[-1].time, now)):
                 latest |= {(item.site, move.device): move for move in item.moves}
