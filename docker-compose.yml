@@ -8,7 +8,7 @@ x-service: &service
     driver: local # rotates, where Docker's default would fill the disk
 
 services:
-  server:
+  server: &server
     <<: *service
     build:
       context: .
@@ -27,6 +27,7 @@ services:
       PGPASSWORD: &password ${ROOMPRINT_DATABASE_PASSWORD:?choose one and put it in .env; see docs/deployment.md}
       ROOMPRINT_ADMIN_TOKEN:
       ROOMPRINT_PUBLIC_URL:
+      ROOMPRINT_NATS_URL:
     ports:
       - ${ROOMPRINT_LISTEN:-8000}:8000
     volumes:
@@ -55,6 +56,7 @@ services:
     environment:
       ROOMPRINT_DOMAIN: ${ROOMPRINT_DOMAIN:-localhost}
       ROOMPRINT_TLS: ${ROOMPRINT_TLS:-internal}
+      ROOMPRINT_REPLICAS: ${ROOMPRINT_NATS_URL:+replica:8000}
     ports:
       - 80:80
       - 443:443
@@ -62,7 +64,34 @@ services:
       - ./deploy/Caddyfile:/etc/caddy/Caddyfile:ro
       - certificates:/data
 
+  # The profile `cluster`: a second replica, two workers and NATS. See docs/scaling.md.
+  replica:
+    <<: *server
+    profiles: [cluster]
+    ports: []
+    volumes: []
+
+  worker:
+    <<: *server
+    profiles: [cluster]
+    command: [roomprint, work]
+    deploy:
+      replicas: 2
+    healthcheck:
+      disable: true # the image's asks for HTTP, which a worker does not serve
+    ports: []
+    volumes: []
+
+  nats:
+    <<: *service
+    profiles: [cluster]
+    image: nats:2
+    command: [--jetstream, --store_dir=/data]
+    volumes:
+      - stream:/data
+
 volumes:
+  stream:
   data:
   database:
   certificates:

@@ -10,7 +10,7 @@ COPY deploy deploy
 COPY server server
 COPY shared shared
 RUN python -m venv /opt/roomprint \
-    && /opt/roomprint/bin/pip install --no-cache-dir -c constraints.txt '.[server,postgres]'
+    && /opt/roomprint/bin/pip install --no-cache-dir -c constraints.txt '.[server,postgres,cluster]'
 
 FROM python:3.11-slim-bookworm
 # libgomp1 is the OpenMP runtime that a compiled openTSNE links to.

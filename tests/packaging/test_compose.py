@@ -63,6 +63,19 @@ def test_the_tls_profile_adds_a_proxy_and_can_close_the_plain_port(config):
     assert (ROOT / services["proxy"]["volumes"][0]["source"]).is_file()
 
 
+def test_the_cluster_profile_adds_a_replica_workers_and_nats_that_the_lan_cannot_reach(config):
+    url = "nats://nats:4222"
+    services = config(
+        f"ROOMPRINT_DATABASE_PASSWORD=x\nROOMPRINT_NATS_URL={url}\nCOMPOSE_PROFILES=cluster,tls"
+    )
+    assert {
+        services[name]["environment"]["ROOMPRINT_NATS_URL"] for name in ("server", "replica", "worker")
+    } == {url}
+    assert services["worker"]["command"] == ["roomprint", "work"]
+    assert services["proxy"]["environment"]["ROOMPRINT_REPLICAS"] == "replica:8000"
+    assert {name for name, service in services.items() if service.get("ports")} == {"server", "proxy"}
+
+
 @pytest.mark.parametrize("domain", ["localhost", "127.0.0.1"])
 def test_the_proxy_streams_events_over_tls_and_logs_no_token(tmp_path, domain):
     received = Event()

@@ -1,9 +1,9 @@
 import httpx2
 import pytest
 
-from roomprint_shared.errors import UnavailableError
+from roomprint_shared.errors import ConflictError, UnavailableError
 from tests.daemons import Postgres, Server, eventually
-from tests.stage import TAG
+from tests.stage import TAG, Stage
 from tests.traffic import Traffic, answer, furnish, stored_batches
 
 
@@ -32,3 +32,11 @@ def test_the_server_outlives_its_database_going_away(tmp_path):
     assert traffic.acknowledged <= stored.keys()
     assert set(stored.values()) == {1}
     assert "Traceback" not in server.log.read_text()
+
+
+def test_two_servers_do_not_track_the_same_database(tmp_path, postgres):
+    url = postgres.new_database()
+    with Stage(tmp_path / "first", url), pytest.raises(ConflictError, match="ROOMPRINT_NATS_URL"):
+        Stage(tmp_path / "second", url).__enter__()
+    with Stage(tmp_path / "third", url) as later:
+        later.call("PUT", "", {})

@@ -46,6 +46,7 @@ class Replica(Runtime):
         self._keys = SharedKeys()
         self._shown: dict[int, messages.Shown] = {}
         super().__init__(settings, self._keys, time.time, child_process.run)
+        self.store.database.occupy(alone=False)
         self.loops.append(Loop("recording", 1.0, self.write_contacts))
 
     async def pass_on(self, entries: list[Entry]) -> list[bool]:

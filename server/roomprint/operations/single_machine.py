@@ -28,6 +28,7 @@ class SingleMachine(Runtime):
     ) -> None:
         self._folder_lock = lock_folder(settings.data)
         super().__init__(settings, KeyFolder(settings.data / "keys"), clock, runner)
+        self.store.database.occupy(alone=True)
         self._trackers = Trackers(self.store, self.shelf)
         self._recording = Loop("recording", TICK_S, self._record)
         self.loops += [Loop("tracking", TICK_S, self._track), self._recording]

@@ -24,6 +24,14 @@ LOCK_TIMEOUT_S: Final = 30
 # A database that does not answer in this time is down, and the caller should hear so.
 CONNECT_TIMEOUT_S: Final = 5
 _MIGRATION_LOCK: Final = int.from_bytes(b"roomprnt")
+_SEAT_LOCK: Final = _MIGRATION_LOCK + 1
+# A server that was just killed gets a moment to let go, and one whose machine has vanished, half a minute.
+_SEAT_SETTINGS: Final = {
+    "lock_timeout": "3s",
+    "tcp_keepalives_idle": "10",
+    "tcp_keepalives_interval": "5",
+    "tcp_keepalives_count": "3",
+}
 
 
 class Database:
@@ -34,6 +42,7 @@ class Database:
         self.is_sqlite = engine.dialect.name == "sqlite"
         # SQLite's writers would poll for the file; a lock lets them queue for it instead.
         self._turn: AbstractContextManager[Any] = threading.RLock() if self.is_sqlite else nullcontext()
+        self._seat: Connection | None = None
         self._writer = engine.execution_options(writes=True)
 
     @classmethod
@@ -105,6 +114,23 @@ class Database:
         if not self.is_sqlite:
             session.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
 
+    def occupy(self, *, alone: bool) -> None:
+        """Refuse to share a PostgreSQL database with a server that would track the same devices again."""
+        if self.is_sqlite:  # its folder has a lock
+            return
+        lock = func.pg_advisory_lock if alone else func.pg_advisory_lock_shared
+        with _outages_named():
+            self._seat = self.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+            for name, value in _SEAT_SETTINGS.items():
+                self._seat.execute(select(func.set_config(name, value, False)))
+        try:
+            self._seat.execute(select(lock(_SEAT_LOCK)))
+        except OperationalError as error:
+            self.close()
+            raise ConflictError(
+                "another roomprint server is using this database; to share one, all need ROOMPRINT_NATS_URL"
+            ) from error
+
     def migrate(self) -> None:
         """Bring the schema up to date in one transaction, so that a failure changes nothing."""
         with self.writing() as session:
@@ -131,6 +157,9 @@ class Database:
                 raw.execute(f"PRAGMA busy_timeout = {LOCK_TIMEOUT_S * 1000}")
 
     def close(self) -> None:
+        if self._seat is not None and not self._seat.closed:
+            self._seat.invalidate()
+            self._seat.close()
         self.engine.dispose()
 
 
