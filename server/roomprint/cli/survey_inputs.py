@@ -43,6 +43,11 @@ def checked(model: type[Options], **given: object) -> Options:
         raise BadInputError(f"--{option}: {first['msg'].removeprefix('Value error, ')}") from error
 
 
+def rounded(value: object) -> object:
+    """A cell of a printed table."""
+    return round(value, 4) if isinstance(value, float) else value
+
+
 def read_layout(survey: "Survey", zones: Path | None, monitors: Path | None = None) -> "Layout":
     """Zones and floors take the survey's spelling."""
     from roomprint.science.layout import Layout
@@ -61,7 +66,13 @@ def read_layout(survey: "Survey", zones: Path | None, monitors: Path | None = No
 
 
 def read_plans(
-    survey: "Survey", plans: Sequence[str], scales: Sequence[float], origins: Sequence[str], *, y_up: bool
+    survey: "Survey",
+    plans: Sequence[str],
+    scales: Sequence[float],
+    origins: Sequence[str],
+    *,
+    y_up: bool,
+    swap_axes: bool,
 ) -> Mapping[str, "Plan"]:
     """Each of `plans` is FILE or FLOOR=FILE. One scale or origin serves them all; else each has its own."""
     from roomprint.report import Plan
@@ -79,7 +90,7 @@ def read_plans(
         if floor and floor not in floors:
             raise BadInputError(f"--plan: the survey has no floor {floor!r}; it has {listed(sorted(floors))}")
         origin = _pixel(origins[index % len(origins)]) if origins else (0.0, 0.0)
-        found[floor] = Plan(Path(file).read_bytes(), scales[index % len(scales)], origin, y_up)
+        found[floor] = Plan(Path(file).read_bytes(), scales[index % len(scales)], origin, y_up, swap_axes)
     return found
 
 

@@ -9,6 +9,7 @@ from typing import Any, Final
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
 from roomprint.science.fingerprints import Floats
@@ -20,6 +21,8 @@ BLUE: Final = "#2563a8"
 RED: Final = "#c8372d"
 PNG_DPI: Final = 140
 LONGEST_LABEL: Final = 28
+LABEL_PT: Final = 7.3
+_LEADER: Final = {"arrowstyle": "-", "color": MUTED, "lw": 0.5, "shrinkA": 0, "shrinkB": 3}
 
 _STYLE: Final[dict[Any, Any]] = {
     "text.parse_math": False,  # a zone may be called "$x^2$"
@@ -79,7 +82,7 @@ def label(name: str, longest: int = LONGEST_LABEL) -> str:
 
 
 def place_labels(
-    axes: Axes, names: Sequence[str], anchors: Floats, crowd: Floats, *, size: float = 7.5, colour: str = INK
+    axes: Axes, names: Sequence[str], anchors: Floats, crowd: Floats, colours: Sequence[str] = ()
 ) -> None:
     """Each name beside its anchor, where it hides the least of `crowd`; left out if it would hide a name."""
     figure = axes.get_figure(root=True)
@@ -91,9 +94,9 @@ def place_labels(
     taken = np.empty((0, 4))
     angles = np.array([2, 6, 0, 4, 1, 3, 5, 7]) * np.pi / 4
     directions = np.tile(np.column_stack([np.cos(angles), np.sin(angles)]), (3, 1))
-    reach = np.repeat([7.0, 13.0, 21.0], len(angles))
-    for name, anchor in zip(names, anchors, strict=True):
-        half = np.array([0.31 * size * len(name) + 1, 0.62 * size])
+    reach = np.repeat([6.0, 13.0, 22.0], len(angles))
+    for name, anchor, colour in zip(names, anchors, colours or [INK] * len(names), strict=True):
+        half = np.array([0.31 * LABEL_PT * len(name) + 1, 0.62 * LABEL_PT])
         offsets = directions * (half + reach[:, None])
         centres = axes.transData.transform(anchor) * to_points + offsets
         cost = reach / 4 + (np.abs(points - centres[:, None]) < half + 2).all(axis=2).sum(axis=1)
@@ -109,8 +112,9 @@ def place_labels(
                 textcoords="offset points",
                 ha="center",
                 va="center",
-                size=size,
-                color=colour,
+                size=LABEL_PT,
+                color=tuple(0.72 * np.array(to_rgb(colour))),  # darker, as text on white has to be
                 zorder=9,
-                bbox={"boxstyle": "round,pad=0.12", "fc": "white", "ec": "none", "alpha": 0.65},
+                bbox={"boxstyle": "round,pad=0.12", "fc": "white", "ec": "none", "alpha": 0.72},
+                arrowprops=_LEADER if reach[best] > reach[0] else None,
             )

@@ -31,7 +31,7 @@ def confusion_figure(confusion: Confusion, order: list[str]) -> Figure:
         max(len(columns) * cell_in + margin_in + 0.7, 5.4), len(rows) * cell_in + 0.7 * margin_in + 1.05
     )
     axes = figure.add_subplot()
-    right = np.eye(*share.shape, dtype=bool)
+    right = np.eye(*share.shape, dtype=np.bool_)
     for cells, colours in ((right, "Blues"), (~right, "Reds")):
         shown = np.ma.masked_array(share, ~cells | (share == 0))
         axes.pcolormesh(shown, cmap=colours, vmin=-0.08, vmax=1.15, edgecolors="#f0f2f5", linewidth=0.5)

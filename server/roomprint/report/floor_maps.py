@@ -18,6 +18,7 @@ from roomprint.report.plans import Backdrop
 from roomprint.report.projections import MOST_LABELS, toured
 from roomprint.science.diagnostics.results import Advice, ProposedZone
 from roomprint.science.diagnostics.views import PlanMap
+from roomprint.science.evaluation.folds import turns
 from roomprint.science.fingerprints import Floats, Mask
 from roomprint.science.interpolation.ground import gap_m
 from roomprint.science.layout import Layout, Placement, Zone
@@ -53,7 +54,9 @@ class Ground:
             return name == floor or not name or not floor
 
         zones = [zone for zone in layout.zones if here(zone.floor) and (not zoom or zone.name in rows.zone)]
-        monitors = [monitor for monitor in layout.monitors if here(monitor.floor)]
+        monitors = [
+            monitor for monitor in layout.monitors if here(monitor.floor) and monitor.monitor in rows.monitors
+        ]
         backdrop = backdrops.get(floor) or backdrops.get("")
         if not floor and len(backdrops) == 1:
             (backdrop,) = backdrops.values()
@@ -63,7 +66,7 @@ class Ground:
         span = max(float(np.ptp(shown, axis=0).max()), 2.0)
         gap = float(np.clip(gap_m(np.unique(rows.xy, axis=0)[:1500]), span / 40, span / 5))
         margin = np.maximum(
-            0.03 * span if zones else max(0.05 * span, 0.8 * gap), (span / 4 - np.ptp(shown, axis=0)) / 2
+            0.03 * span if zones else max(0.05 * span, gap), (span / 4 - np.ptp(shown, axis=0)) / 2
         )
         # What was drawn follows the plans' convention; bare coordinates are shown as on a chart.
         y_up = backdrop.y_up if backdrop else not layout.zones
@@ -77,7 +80,7 @@ class Ground:
         return float(height / width)
 
     def title(self, what: str) -> str:
-        return f"{what}, floor {label(self.floor)}" if self.floor else what
+        return f"{what}, floor “{label(self.floor)}”" if self.floor else what
 
     def draw(self, axes: Axes, title: str) -> None:
         if self.backdrop:
@@ -94,15 +97,15 @@ class Ground:
         axes.set_title(title)
         axes.spines[:].set_visible(True)
 
-    def name_zones(self, axes: Axes) -> None:
+    def name_zones(self, axes: Axes, marks: Floats | None = None) -> None:
+        """Beside the `marks`, which are the rows' positions unless given."""
         names = np.unique(self.rows.zone[self.rows.has_zone]).tolist()
         drawn = {zone.name: zone.shape.representative_point().coords[0] for zone in self.zones}
         anchors = {name: np.median(self.rows.xy[self.rows.zone == name], axis=0) for name in names} | drawn
         if 0 < len(anchors) <= MOST_LABELS:
-            crowd = np.vstack([self.rows.xy, *([m.x, m.y] for m in self.monitors for _ in range(20))])
-            place_labels(
-                axes, [label(name, 20) for name in anchors], np.array(list(anchors.values())), crowd, size=7
-            )
+            marks = self.rows.xy if marks is None else marks
+            crowd = np.vstack([marks, *([m.x, m.y] for m in self.monitors for _ in range(50))])
+            place_labels(axes, [label(name, 20) for name in anchors], np.array(list(anchors.values())), crowd)
 
 
 def _panels(ground: Ground, count: int) -> tuple[Figure, list[Axes]]:
@@ -116,14 +119,14 @@ def _panels(ground: Ground, count: int) -> tuple[Figure, list[Axes]]:
 
 def plan_figure(ground: Ground, plan_map: PlanMap, is_outlier: Mask) -> Figure:
     figure, (arrows, colours) = _panels(ground, 2)
-    draw_arrows(arrows, ground, plan_map, is_outlier)
+    shafts = draw_arrows(arrows, ground, plan_map, is_outlier)
     draw_colours(colours, ground, plan_map)
     keys = (
         {"outlier": Line2D([], [], ls="", marker="o", mfc="none", mec=INK, ms=8)} if is_outlier.any() else {}
     )
     _key(figure, ground, keys)
-    for axes in (arrows, colours):
-        ground.name_zones(axes)
+    ground.name_zones(arrows, shafts)
+    ground.name_zones(colours)
     return figure
 
 
@@ -134,7 +137,8 @@ def _key(figure: Figure, ground: Ground, keys: dict[str, Line2D]) -> None:
         figure.legend(keys.values(), keys, loc="outside lower right", ncols=len(keys), handletextpad=0.1)
 
 
-def draw_arrows(axes: Axes, ground: Ground, plan_map: PlanMap, is_outlier: Mask) -> None:
+def draw_arrows(axes: Axes, ground: Ground, plan_map: PlanMap, is_outlier: Mask) -> Floats:
+    """Returns points along the arrows, for labels to avoid."""
     ground.draw(axes, ground.title("Arrow map" + ", zoomed" * plan_map.zoom))
     xy, values = ground.rows.xy, np.array(plan_map.coordinates)
     span = float((ground.high - ground.low).max())
@@ -160,6 +164,7 @@ def draw_arrows(axes: Axes, ground: Ground, plan_map: PlanMap, is_outlier: Mask)
     )
     axes.plot(*np.unique(xy, axis=0).T, ls="", marker="o", ms=1.8, color=INK, mew=0, zorder=6)
     axes.plot(*xy[is_outlier].T, ls="", marker="o", ms=9, mfc="none", mec=INK, mew=0.9, zorder=6)
+    return np.vstack([xy + part * arrows for part in (0, 0.5, 1)])
 
 
 def draw_colours(axes: Axes, ground: Ground, plan_map: PlanMap) -> None:
@@ -168,12 +173,18 @@ def draw_colours(axes: Axes, ground: Ground, plan_map: PlanMap) -> None:
     axes.imshow(diffused(ground, colours), extent=extent, origin="lower", interpolation="bilinear", zorder=1)
     ground.draw(axes, ground.title("Colour map" + ", zoomed" * plan_map.zoom))
     # Rows of one point are fanned out around it, so that an odd one is not hidden under the rest.
-    point = points(ground.rows)
-    turn = np.argsort(np.argsort(point, kind="stable")) - np.searchsorted(np.sort(point), point)
+    turn = turns(points(ground.rows))
     radius = float((ground.high - ground.low).max()) / 330 * np.sqrt(turn)
     xy = ground.rows.xy + radius[:, None] * np.column_stack([np.cos(2.4 * turn), np.sin(2.4 * turn)])
     axes.scatter(
-        *xy.T, c=colours, s=7, edgecolors="white", linewidths=0.25, zorder=5, rasterized=len(xy) > 500
+        xy[:, 0],
+        xy[:, 1],
+        c=colours,
+        s=7,
+        edgecolors="white",
+        linewidths=0.25,
+        zorder=5,
+        rasterized=len(xy) > 500,
     )
 
 
@@ -192,15 +203,15 @@ def diffused(ground: Ground, colours: Floats) -> Floats:
         *(np.arange(a + step / 2, b, step) for a, b in zip(ground.low, ground.high, strict=True))
     )
     ranks = list(range(1, min(DIFFUSION_POINTS, len(xy)) + 1))
-    distance, nearest = KDTree(xy).query(np.stack([x, y], axis=-1), k=ranks)
+    distance, nearest = map(np.asarray, KDTree(xy).query(np.stack([x, y], axis=-1), k=ranks))
     weight = np.exp(-(distance**2 - distance[..., :1] ** 2) / (0.75 * ground.gap_m) ** 2)
     rgb = np.einsum("yxk,yxkc->yxc", weight, colours[nearest]) / weight.sum(axis=-1, keepdims=True)
-    alpha = np.clip(2.6 - 2.6 * distance[..., 0] / ground.gap_m, 0, 1)
+    alpha = np.clip(3 * np.exp(-((distance / (0.62 * ground.gap_m)) ** 2)).sum(axis=-1) - 0.4, 0, 1)
     if surveyed := [shapely.make_valid(zone.shape) for zone in ground.zones if zone.name in ground.rows.zone]:
         area = shapely.union_all(surveyed)
         all_inside = shapely.intersects_xy(area, *xy.T).all()
         alpha = np.maximum(shapely.intersects_xy(area, x, y), 0 if all_inside else alpha)
-    return np.dstack([np.clip(rgb, 0, 1), alpha * (0.68 if ground.backdrop else 0.85)])
+    return np.dstack([np.clip(rgb, 0, 1), alpha * (0.62 if ground.backdrop else 0.75)])
 
 
 def advice_figure(ground: Ground, loss: Floats, measure: str, advice: dict[int, Advice]) -> Figure:
@@ -214,7 +225,8 @@ def advice_figure(ground: Ground, loss: Floats, measure: str, advice: dict[int, 
     zones = measure == "accuracy"
     axes.plot(*xy[counts == 0].T, ls="", marker="x", ms=5, color=MUTED, mew=0.8, zorder=4)
     dots = axes.scatter(
-        *xy[counts > 0].T,
+        xy[counts > 0, 0],
+        xy[counts > 0, 1],
         c=mean * (100 if zones else 1),
         cmap="YlOrRd",
         vmin=0,

@@ -21,6 +21,7 @@ class Plan:
     metres_per_pixel: float
     origin: tuple[float, float] = (0.0, 0.0)  # in pixels
     y_up: bool = False
+    swap_axes: bool = False  # the picture is mirrored in its diagonal first, so that x runs down it
 
     def __post_init__(self) -> None:
         if not (self.metres_per_pixel > 0 and all(map(isfinite, (self.metres_per_pixel, *self.origin)))):
@@ -37,6 +38,8 @@ class Plan:
         except (OSError, SyntaxError, ValueError) as error:
             raise BadInputError("the plan is not a whole PNG or JPEG picture") from error
         (x, y), scale = self.origin, self.metres_per_pixel
+        if self.swap_axes:
+            image, x, y = image.transpose(Image.Transpose.TRANSPOSE), y, x
         down = -scale if self.y_up else scale
         extent = (-x * scale, (image.width - x) * scale, (image.height - y) * down, -y * down)
         image.thumbnail((DRAWN_PIXELS, DRAWN_PIXELS))

@@ -83,7 +83,7 @@ def draw_projection(axes: Axes, projection: Projection, groups: Groups, is_outli
     axes.plot(
         *points[is_outlier[projection.index]].T, ls="", marker="o", ms=2 * size, mfc="none", mec=INK, mew=0.9
     )
-    axes.set_title(projection.title, pad=17)
+    axes.set_title(projection.title, pad=17, loc="left")
     axes.annotate(
         figures_of(projection),
         (0, 1),
@@ -100,7 +100,9 @@ def draw_projection(axes: Axes, projection: Projection, groups: Groups, is_outli
     axes.margins(0.07)
     if 0 < len(styles) <= MOST_LABELS:
         anchors = np.array([_densest(points[name == style.zone], points) for style in styles])
-        place_labels(axes, [label(style.zone, 20) for style in styles], anchors, points)
+        place_labels(
+            axes, [label(style.zone, 20) for style in styles], anchors, points, [s.colour for s in styles]
+        )
 
 
 def figures_of(projection: Projection) -> str:

@@ -1,16 +1,19 @@
 """A diagnosis or a comparison, written to a folder as a page, pictures and JSON."""
 
 import base64
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from roomprint.report.plans import Plan
 from roomprint.science.diagnostics import Diagnosed, DiagnoseOptions, diagnose
 from roomprint.science.evaluation import Comparison
 from roomprint.science.evaluation.results import ESTIMATOR_NAMES
+from roomprint.science.fingerprints import heard
 from roomprint.science.layout import Layout
 from roomprint.science.progress import Progress, part_of, silent
 from roomprint.science.survey import Survey
@@ -26,7 +29,7 @@ def write_report(
     plans: Mapping[str, Plan] | None = None,
     progress: Progress = silent,
 ) -> dict[str, Any]:
-    """Write report.html, report.json, views.json, embedding.csv and the pictures; return report.json.
+    """Write report.html, embedding.csv, the JSON files and the pictures; return report.json.
 
     `plans` is by floor, where "" stands for every floor without one of its own.
     """
@@ -38,6 +41,7 @@ def write_report(
     diagnosis = diagnosed.diagnosis
     diagnosis.pictures = write_pictures(diagnosed, layout, backdrops, out, part_of(progress, 0.8, 1))
     _write(out / "embedding.csv", _embedding_csv(diagnosed))
+    _write(out / "signals.json", json.dumps(_signals(diagnosed.survey), separators=(",", ":")))
     _write(out / "views.json", diagnosed.views.model_dump_json())
     _write(out / "report.json", diagnosis.model_dump_json(indent=1))
     write_page(out / "report.html", diagnosis=diagnosis, options=options)
@@ -83,6 +87,17 @@ def _embedding_csv(diagnosed: Diagnosed) -> str:
     axes = [f"e{axis + 1}" for axis in range(diagnosed.embedding.shape[1])]
     pairs = zip(diagnosed.survey.row.tolist(), diagnosed.embedding.tolist(), strict=True)
     return csv_text(["row", *axes], ([row, *coordinates] for row, coordinates in pairs))
+
+
+def _signals(survey: Survey) -> dict[str, dict[str, list[int]]]:
+    """Each monitor's levels, for a map of its reach."""
+    return {
+        monitor: {
+            "index": np.flatnonzero(heard(dbm)).tolist(),
+            "dbm": dbm[heard(dbm)].round().astype(int).tolist(),
+        }
+        for monitor, dbm in zip(survey.monitors, survey.rssi.T, strict=True)
+    }
 
 
 def _write(path: Path, text: str) -> None:

@@ -65,6 +65,7 @@ def _zone(name: str, floor: str, corners: list[Point]) -> Zone:
     zone = Zone(name, floor, tuple(corners))
     if len(set(corners)) < 3 or not zone.shape.is_valid:
         raise BadInputError(
-            f"zone {name!r} is no polygon: give its corners in order around it, or two opposite ones of a rectangle"
+            f"zone {name!r} is no polygon: give its corners in order around it, "
+            "or two opposite ones of a rectangle"
         )
     return zone

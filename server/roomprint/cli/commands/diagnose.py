@@ -16,6 +16,7 @@ from roomprint.cli.survey_inputs import (
     checked,
     read_layout,
     read_plans,
+    rounded,
 )
 
 app = typer.Typer()
@@ -75,6 +76,9 @@ def diagnose(
     y_up: Annotated[
         bool, typer.Option("--y-up", help="y runs up the plan, not down.", rich_help_panel=FLOOR)
     ] = False,
+    swap_axes: Annotated[
+        bool, typer.Option("--swap-axes", help="x runs down the plan, and y across.", rich_help_panel=FLOOR)
+    ] = False,
 ) -> None:
     """Write a report on SURVEY, and print its advice as kind,measure,before,after,basis,advice."""
     from roomprint.report import DiagnoseOptions, Diagnosis, View, write_report
@@ -95,19 +99,17 @@ def diagnose(
     )
     survey = read_survey(survey_path, need_labels=False)
     layout = read_layout(survey, zones, monitors)
-    plans = read_plans(survey, plan or [], metres_per_pixel or [], origin or [], y_up=y_up)
+    plans = read_plans(
+        survey, plan or [], metres_per_pixel or [], origin or [], y_up=y_up, swap_axes=swap_axes
+    )
     with progress_bar() as progress:
         report = write_report(survey, out, options=options, layout=layout, plans=plans, progress=progress)
     diagnosis = Diagnosis.model_validate(report)
     for line in (*diagnosis.notes, diagnosis.verdict.sentence, f"The report is {out / 'report.html'}"):
         typer.echo(line, err=True)
+    header = ("kind", "measure", "before", "after", "basis", "advice")
     rows = []
     for advice in diagnosis.advice:
-        gain = advice.gain
-        figures = (
-            (gain.measure, round(gain.before, 4), round(gain.after, 4), gain.basis) if gain else (None,) * 4
-        )
-        rows.append((advice.kind, *figures, advice.sentence))
-    sys.stdout.write(
-        csv_text(("kind", "measure", "before", "after", "basis", "advice"), rows, for_spreadsheet=True)
-    )
+        gain = advice.gain.model_dump() if advice.gain else {}
+        rows.append([advice.kind, *(rounded(gain.get(column)) for column in header[1:-1]), advice.sentence])
+    sys.stdout.write(csv_text(header, rows, for_spreadsheet=True))

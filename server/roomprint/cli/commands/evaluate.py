@@ -9,7 +9,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from roomprint.cli.progress import progress_bar
-from roomprint.cli.survey_inputs import Estimator, Seed, Split, SurveyFile, ZonesFile, checked, read_layout
+from roomprint.cli.survey_inputs import (
+    Estimator,
+    Seed,
+    Split,
+    SurveyFile,
+    ZonesFile,
+    checked,
+    read_layout,
+    rounded,
+)
 
 if TYPE_CHECKING:
     from roomprint.science.evaluation.results import Comparison, Evaluation, Score
@@ -42,7 +51,7 @@ def evaluate(
     test: TestFile = None,
     as_json: AsJson = False,
 ) -> None:
-    """Hold out whole devices, points or visits, and print accuracy, position error and the confusion matrix."""
+    """Hold out whole devices, points or visits, and print accuracy, error and the confusion matrix."""
     from roomprint.science import evaluation
     from roomprint.tables import csv_text, read_survey
 
@@ -118,10 +127,6 @@ def _read_like(path: Path, survey: "Survey", *, must_share: bool = True) -> "Sur
     return replace(other, monitors=monitors)
 
 
-def _rounded(*values: float | None) -> list[float | None]:
-    return [None if value is None else round(value, 4) for value in values]
-
-
 def _evaluation_rows(result: "Evaluation") -> Iterator[list[object]]:
     """The whole survey, each floor, then each zone with its row of the confusion matrix."""
     matrix = dict(zip(result.confusion.zones, result.confusion.counts, strict=True))
@@ -133,7 +138,7 @@ def _evaluation_rows(result: "Evaluation") -> Iterator[list[object]]:
         metres = (error.mean_m, error.median_m, error.p90_m) if error else (None,) * 3
         counts = matrix[name] if scope == "zone" and score.judged_rows else [None] * len(matrix)
         how = (result.split if score.judged_rows else "unjudged", result.estimator)
-        figures = _rounded(score.accuracy, score.floor_accuracy, *metres)
+        figures = map(rounded, (score.accuracy, score.floor_accuracy, *metres))
         yield [scope, name, *how, score.rows, score.judged_rows, *figures, *counts]
 
 
@@ -143,9 +148,9 @@ def _comparison_rows(result: "Comparison") -> Iterator[list[object]]:
             "all",
             "",
             change.measure,
-            *_rounded(change.before, change.after, change.low, change.high),
+            *map(rounded, (change.before, change.after, change.low, change.high)),
             change.verdict,
         ]
     for zone in result.zones:
         accuracies = (side.accuracy if side else None for side in (zone.before, zone.after))
-        yield ["zone", zone.zone, "accuracy", *_rounded(*accuracies), None, None, None]
+        yield ["zone", zone.zone, "accuracy", *map(rounded, accuracies), None, None, None]

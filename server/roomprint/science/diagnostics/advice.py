@@ -6,7 +6,7 @@ from typing import Final
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from roomprint.science.diagnostics.outliers import place_in_words, position_of
+from roomprint.science.diagnostics.outliers import CLEARLY_WRONG, place_in_words, position_of
 from roomprint.science.diagnostics.placement import REACH_M, best_spot
 from roomprint.science.diagnostics.results import (
     Advice,
@@ -46,7 +46,7 @@ def quoted(names: list[str], most: int = 4) -> str:
 
 
 def in_words(gain: Gain) -> str:
-    change = gain.after - gain.before
+    change = gain.after - (gain.before or 0)
     opening = gain.basis.capitalize()
     if gain.measure == "mean_error_m":
         return f"{opening}: {abs(change):.2f} m {'more' if change > 0 else 'less'} mean error."
@@ -85,16 +85,18 @@ def drops(outliers: list[Outlier], survey: Survey, trial: WhatIf | None) -> list
     rows = sorted(outlier.row for outlier in outliers)
     numbers = ", ".join(map(str, rows[:6])) + (", ..." if len(rows) > 6 else "")
     sentence = f"Drop or relabel {counted(len(rows), 'row')} whose signals do not fit the label ({numbers})."
-    gain, worth = None, min(5 * len(rows) / len(survey), 0.2)
+    # Wrong labels cost nothing to mend, and harm other estimators more than the quick model.
+    clear = sum(outlier.score >= CLEARLY_WRONG for outlier in outliers)
+    gain, worth = None, min(10 * clear / len(survey), 0.25)
     if trial:
         kept = ~np.isin(trial.tests.row, rows)
         before = mean_of(trial.loss(trial.misses())[kept]) or 0
         after = mean_of(trial.loss(trial.misses_without(np.isin(trial.references.row, rows)))[kept]) or 0
         gain = trial.gain(before, after, "measured")
         sentence += f" {in_words(gain)[:-1]} on the other rows."
-        if after > before:  # then they are hard cases that the map needs, and not slips
+        if after > before and 2 * clear < len(rows):  # hard cases that the map needs, and not slips
             sentence, worth = sentence.replace("Drop or relabel", "Check, but do not simply drop,"), 0
-        worth += (before - after) / before if before else 0
+        worth += max(before - after, 0) / before if before else 0
     return [Ranked(worth, Advice(kind="drop", sentence=sentence, gain=gain, rows=rows))]
 
 
@@ -141,7 +143,7 @@ def further_walks(trial: WhatIf, seed: int) -> list[Ranked]:
         position = position_of(str(tests.floor[centre]), tests.xy[centre])
         where, rows = f"within {REACH_M:.0f} m of {place_in_words('', position)}", around[centre]
     saved = float(np.nansum(loss[rows])) * _saving_by_doubling(trial, loss, seed)
-    if saved < LEAST_SAVING / 4 * total:
+    if saved < LEAST_SAVING / 2 * total:
         return []
     gain = trial.gain(total / tested, (total - saved) / tested, "predicted")
     sentence = (
@@ -178,13 +180,11 @@ def new_monitor(
     where = ", ".join(
         [f"in “{zone}”"] * bool(zone) + [f"near {place_in_words('', position)}"] * bool(position)
     )
-    spare = next((value for value in reversed(monitors) if value.spare and value.heard), None)
-    lost = (
-        max((spare.accuracy_lost if trial.measure == "accuracy" else spare.error_added_m) or 0, 0)
-        if spare
-        else 0
-    )
-    gain = trial.gain(before, before * (1 - saving) + lost, "predicted")
+    rows = trial.references
+    there = np.linalg.norm(rows.xy - spots.xy[best], axis=1) <= REACH_M if position else rows.zone == zone
+    movable = (value for value in reversed(monitors) if value.spare and value.heard)
+    spare = next((value for value in movable if not _is_loud(rows, value.monitor, there)), None)
+    gain = trial.gain(before, before * (1 - saving), "predicted")
     action = (
         f"Move “{spare.monitor}”, which adds nothing where it is, to a place" if spare else "Add a monitor"
     )
@@ -199,6 +199,12 @@ def new_monitor(
     return [Ranked(saving, advice)]
 
 
+def _is_loud(survey: Survey, monitor: str, rows: Mask) -> bool:
+    """Whether the monitor stands about there already, to judge by its twenty loudest rows."""
+    level = np.nan_to_num(survey.levels_at([monitor])[:, 0], nan=-np.inf)
+    return bool(rows[np.argsort(-level, kind="stable")[:20]].any())
+
+
 def zoning(
     proposed: list[ProposedZone], accuracy: float | None, evaluation: Evaluation | None
 ) -> list[Ranked]:
@@ -207,7 +213,7 @@ def zoning(
     sentence = f"Draw the {len(proposed)} proposed zones, which follow the signals' own clusters."
     gain, today = None, evaluation.accuracy if evaluation else None
     if accuracy is not None:
-        gain = Gain(measure="accuracy", before=today or 0, after=accuracy, basis="predicted")
+        gain = Gain(measure="accuracy", before=today, after=accuracy, basis="predicted")
         sentence += f" Predicted: {accuracy:.0%} of held-out rows in the right one."
     advice = Advice(kind="zones", sentence=sentence, gain=gain, zones=[zone.name for zone in proposed])
     return [Ranked(0.05, advice)]

@@ -8,9 +8,17 @@ import numpy as np
 from roomprint.science.diagnostics import advice
 from roomprint.science.diagnostics.monitors import monitor_values
 from roomprint.science.diagnostics.options import DiagnoseOptions
-from roomprint.science.diagnostics.outliers import find_outliers
+from roomprint.science.diagnostics.outliers import CLEARLY_WRONG, find_outliers
 from roomprint.science.diagnostics.proposals import propose_zones
-from roomprint.science.diagnostics.results import Diagnosis, Outlier, Overlap, Size, Verdict, ViewSummary
+from roomprint.science.diagnostics.results import (
+    Diagnosis,
+    Outlier,
+    Overlap,
+    ProposedZone,
+    Size,
+    Verdict,
+    ViewSummary,
+)
 from roomprint.science.diagnostics.views import Viewer, Views, every_row
 from roomprint.science.diagnostics.what_if import WhatIf
 from roomprint.science.diagnostics.zones import find_overlaps, find_short_zones
@@ -25,7 +33,7 @@ from roomprint_shared.errors import BadInputError
 # Single fingerprints are graded; tracking over a few seconds does better.
 ACCURACY_GRADES: Final = (0.9, 0.75)
 ERROR_GRADES_M: Final = (3.0, 8.0)  # within a small room, and within the next one
-CLEARLY_WRONG: Final = 4.0  # an outlier's score, above which overlapping zones cannot explain it
+FEWEST_JUDGED_ROWS: Final = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +71,7 @@ def diagnose(
 
     views = viewer.views(part_of(progress, 0.5, 0.97))
     embedding = every_row(measured, views.projections[0])
-    proposed = []
+    proposed: list[ProposedZone] = []
     if options.propose_zones or not measured.has_zone.any():
         progress("proposing zones", 0.97)
         rows = is_labelled if len(labelled) else slice(None)
@@ -109,13 +117,13 @@ def _test(
     asked = EvaluateOptions(estimator=options.estimator, split=options.split, seed=options.seed)
     tested = run_test(labelled, asked, layout, progress)
     folds = folds_for(labelled, asked)
-    return tested, folds and WhatIf.of(labelled, folds, options.seed)
+    return tested, WhatIf.of(labelled, folds, options.seed) if folds else None
 
 
 def _overlaps_and_outliers(
     measured: Survey, tested: Tested | None, progress: Progress
 ) -> tuple[list[Overlap], list[Outlier]]:
-    """Each can pass for the other: wrong labels mix two zones, and mixed zones make right labels look wrong."""
+    """Each can pass for the other: wrong labels mix zones, and mixed zones make labels look wrong."""
     outliers = find_outliers(measured, progress)
     if tested is None:
         return [], outliers
@@ -137,11 +145,14 @@ def _verdict(evaluation: Evaluation | None) -> Verdict:
     if evaluation is None:
         sentence = "This survey has neither zones nor positions, so there is nothing to test it against."
         return Verdict(grade="unjudged", sentence=sentence)
+    if 0 < evaluation.judged_rows < FEWEST_JUDGED_ROWS:
+        sentence = f"This map cannot be judged yet: only {evaluation.judged_rows} of its rows can be tested."
+        return Verdict(grade="unjudged", sentence=sentence)
     if evaluation.accuracy is not None:
-        missed = sum(evaluation.accuracy < least for least in ACCURACY_GRADES)
+        missed = sum(round(evaluation.accuracy, 2) < least for least in ACCURACY_GRADES)
         finding = f"{evaluation.accuracy:.0%} of held-out fingerprints land in the right zone"
     elif evaluation.error:
-        missed = sum(evaluation.error.mean_m > most for most in ERROR_GRADES_M)
+        missed = sum(round(evaluation.error.mean_m, 1) > most for most in ERROR_GRADES_M)
         finding = f"held-out fingerprints land {evaluation.error.mean_m:.1f} m from the truth on average"
     elif evaluation.judged_rows:
         sentence = "This survey has one zone and no positions, so there is nothing to tell apart."
@@ -153,8 +164,8 @@ def _verdict(evaluation: Evaluation | None) -> Verdict:
     unjudged, zones = len(evaluation.unjudged), len(evaluation.zones)
     if 2 * unjudged > zones:
         sentence = (
-            f"Most of this map cannot be judged yet: {unjudged} of its {zones} zones have nothing left to train "
-            f"on once they are tested. The rest is {grades[missed]}: {finding}."
+            f"Most of this map cannot be judged yet: {unjudged} of its {zones} zones need a second visit. "
+            f"The rest is {grades[missed]}: {finding}."
         )
         return Verdict(grade="unjudged", sentence=sentence)
     caveat = f" {unjudged} of its {zones} zones cannot be judged yet." if unjudged else ""
@@ -172,12 +183,12 @@ def _notes(
         )
     elif trial:
         notes.append(
-            "Outliers, monitors' values and the gains of all advice but merges come from the quick model."
+            "Outliers, monitors' values and all gains but those of merges come from the quick model."
         )
     if trial and len(trial.tests) < (evaluation.judged_rows if evaluation else 0):
         notes.append(
-            f"Monitors' values and the gains of advice are thinned to {len(trial.tests):,} test rows against "
-            f"{len(trial.references):,} of {len(labelled):,} rows. The verdict and the outliers use every row."
+            f"Monitors' values and advice are thinned to {len(trial.tests):,} test rows against "
+            f"{len(trial.references):,} of {len(labelled):,} rows. The verdict and outliers use every row."
         )
     if survey.virtual.any():
         notes.append(f"{int(survey.virtual.sum()):,} virtual rows take no part: they are never test data.")

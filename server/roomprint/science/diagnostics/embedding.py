@@ -9,6 +9,7 @@ from typing import Final
 
 import numpy as np
 from scipy.linalg import eigh
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from roomprint.science import ternary
@@ -18,7 +19,7 @@ from roomprint.science.survey import Survey
 from roomprint_shared.errors import BadInputError
 
 FEWEST_ROWS: Final = 8  # with fewer there are no neighbourhoods to keep, and every method gives way to PCA
-GRAPH_NEIGHBOURS: Final = 30  # for Isomap and LLE: more than a visit's rows, or the graph falls apart
+GRAPH_NEIGHBOURS: Final = (15, 30, 60, 120, 240)  # for Isomap and LLE, tried in turn
 COMPONENTS: Final = 100  # that LDA, Isomap and LLE start from
 PURITY_NEIGHBOURS: Final = 5
 
@@ -158,12 +159,23 @@ def _tsne(squared: Floats, dimensions: int, options: DiagnoseOptions) -> Floats:
     return np.array(model.fit(np.sqrt(squared / (squared.mean() or 1))))
 
 
+def _connecting_neighbours(scores: Floats) -> int:
+    """Enough neighbours to make one graph, within reason: LLE shrinks each separate part to a dot."""
+    from sklearn.neighbors import kneighbors_graph
+
+    for wanted in GRAPH_NEIGHBOURS:
+        count = min(wanted, len(scores) - 2)
+        if connected_components(kneighbors_graph(scores, count), directed=False)[0] == 1:
+            break
+    return count
+
+
 def _unfolded(scores: Floats, view: View, seed: int) -> Floats:
     from sklearn.manifold import Isomap, LocallyLinearEmbedding
 
     # Identical rows would make LLE's local systems singular.
     scores = scores + np.random.default_rng(seed).normal(0, 1e-4 * (scores[:, 0].std() or 1), scores.shape)
-    settings = {"n_neighbors": min(GRAPH_NEIGHBOURS, len(scores) - 2), "n_components": view.dimensions}
+    settings = {"n_neighbors": _connecting_neighbours(scores), "n_components": view.dimensions}
     model = (Isomap if view.method == "isomap" else LocallyLinearEmbedding)(eigen_solver="dense", **settings)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of a graph in several parts, which Isomap joins by itself

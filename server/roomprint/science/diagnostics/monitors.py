@@ -7,15 +7,16 @@ import numpy as np
 
 from roomprint.science.diagnostics.results import MonitorValue
 from roomprint.science.diagnostics.what_if import WhatIf
+from roomprint.science.evaluation.folds import visits
 from roomprint.science.evaluation.quick import Products, smallest
 from roomprint.science.evaluation.scoring import Misses, mean_of
-from roomprint.science.fingerprints import Floats, Mask, Names, heard
+from roomprint.science.fingerprints import Floats, Ints, Mask, Names, heard
 from roomprint.science.progress import Progress
 from roomprint.science.survey import Survey
 
 # What all the spare monitors together may cost.
-SPARE_ACCURACY: Final = 0.002
-SPARE_ERROR_SHARE: Final = 0.005
+SPARE_ACCURACY: Final = 0.005
+SPARE_ERROR_SHARE: Final = 0.01
 HARD_HIT: Final = 0.05  # of a zone's rows
 FEWEST_LEFT: Final = 3
 
@@ -37,7 +38,8 @@ def monitor_values(survey: Survey, trial: WhatIf | None, progress: Progress) -> 
     ]
     if trial is None:
         return sorted(values, key=lambda value: -value.heard)
-    products, base = trial.products(), trial.misses()
+    products, base, visit = trial.products(), trial.misses(), visits(trial.tests)
+    doubt = []
     for column, value in enumerate(values):
         progress("taking out each monitor", 0.6 * column / len(values))
         misses = _without(trial, products, base, column)
@@ -45,10 +47,10 @@ def monitor_values(survey: Survey, trial: WhatIf | None, progress: Progress) -> 
         value.floor_accuracy_lost = mean_of(misses.floor - base.floor)
         value.error_added_m = mean_of(misses.metres - base.metres)
         value.hardest_hit = _hardest_hit(trial.tests.zone, misses.zone - base.zone)
-    cost = [(value.accuracy_lost or 0, value.error_added_m or 0, value.heard) for value in values]
-    order = sorted(range(len(values)), key=cost.__getitem__)
+        doubt.append(_at_most(base, misses, visit).tolist())
+    order = sorted(range(len(values)), key=doubt.__getitem__)
     _mark_spare(trial, products, values, order, _serves_untested(survey, trial), progress)
-    return [values[column] for column in reversed(order)]
+    return sorted(values, key=lambda value: (-(value.accuracy_lost or 0), -(value.error_added_m or 0)))
 
 
 def _without(trial: WhatIf, products: Products, base: Misses, column: int) -> Misses:
@@ -73,23 +75,34 @@ def _mark_spare(
     needed: Mask,
     progress: Progress,
 ) -> None:
-    """Take monitors out for good, the cheapest first: each of two twins looks useless while the other stays."""
-    base = now = trial.misses()
-    error_m = SPARE_ERROR_SHARE * (mean_of(base.metres) or 0)
+    """Take monitors out for good, the cheapest first: a twin looks useless only while the other stays.
+
+    Each is charged the most that it could plausibly cost, and none earns credit for a lucky gain. Otherwise
+    the search fits the test rows, and calls hundreds of a campus's monitors spare that are not.
+    """
+    now, visit = trial.misses(), visits(trial.tests)
+    budget = np.array([SPARE_ACCURACY, SPARE_ACCURACY, SPARE_ERROR_SHARE * (mean_of(now.metres) or 0)])
     left = sum(not value.spare for value in values)
     for done, column in enumerate(order):
         progress("taking out each monitor", 0.6 + 0.4 * done / len(order))
         value = values[column]
-        cheap = (value.accuracy_lost or 0) <= SPARE_ACCURACY and (value.error_added_m or 0) <= error_m
-        if value.spare or needed[column] or not cheap or left <= FEWEST_LEFT:
+        dear = (value.accuracy_lost or 0) > budget[0] or (value.error_added_m or 0) > budget[2]
+        if value.spare or needed[column] or dear or left <= FEWEST_LEFT:
             continue
         misses = _without(trial, products, now, column)
-        added = [
-            mean_of(getattr(misses, name) - getattr(base, name)) or 0 for name in ("zone", "floor", "metres")
-        ]
-        if max(added[:2]) <= SPARE_ACCURACY and added[2] <= error_m:
+        cost = _at_most(now, misses, visit)
+        if (cost <= budget).all():
             products.remove(column)
-            now, value.spare, left = misses, True, left - 1
+            now, value.spare, left, budget = misses, True, left - 1, budget - cost
+
+
+def _at_most(before: Misses, after: Misses, visit: Ints) -> Floats:
+    """The rise in wrong zones, wrong floors and metres: its mean and two standard errors, or else 0."""
+    bounds = []
+    for added in (after.zone - before.zone, after.floor - before.floor, after.metres - before.metres):
+        by_visit = np.bincount(visit, np.nan_to_num(added))
+        bounds.append((by_visit.sum() + 2 * np.linalg.norm(by_visit)) / max(int((~np.isnan(added)).sum()), 1))
+    return np.maximum(bounds, 0)
 
 
 def _serves_untested(survey: Survey, trial: WhatIf) -> Mask:

@@ -39,7 +39,8 @@ class View(BaseModel):
         method = name.removesuffix("-2d").removesuffix("-3d").removesuffix("-ternary").removesuffix("-raw")
         if method not in METHOD_NAMES:
             raise ValueError(
-                f"{given!r} is no view; write METHOD[-raw|-ternary][-2d|-3d], with one of {', '.join(METHOD_NAMES)}"
+                f"{given!r} is no view; write METHOD[-raw|-ternary][-2d|-3d], "
+                f"with one of {', '.join(METHOD_NAMES)}"
             )
         vectors = "raw" if "-raw" in name else "ternary"
         return {"method": method, "vectors": vectors, "dimensions": 3 if name.endswith("-3d") else 2}

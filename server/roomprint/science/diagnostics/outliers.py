@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from typing import Final
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from roomprint.science.diagnostics.results import Outlier, Position
 from roomprint.science.evaluation.folds import visits
-from roomprint.science.evaluation.quick import Matrix, Neighbours, Products, Voters, blocks, smallest
+from roomprint.science.evaluation.quick import Matrix, Neighbours, Products, Voters, distance_blocks, smallest
 from roomprint.science.fingerprints import Floats, Ints, Mask, heard
 from roomprint.science.progress import Progress, part_of, silent
 from roomprint.science.splits import numbered
@@ -21,6 +20,7 @@ LEAST_NEAR_M: Final = 3.0
 NEAR: Final = 1.5  # times the usual distance on the floor between a row and its neighbours in signal space
 MISFIT: Final = 1.25  # times the usual distance from one's own place
 CONTRAST: Final = 2.0  # times closer to another place than to one's own
+CLEARLY_WRONG: Final = 4.0  # a misfit that overlapping zones or a weak map cannot explain
 ODD: Final = 8.0  # times the usual distance, from everything
 MOST: Final = 0.7  # of a visit's rows, or of a row's neighbours
 SCREENING_NEIGHBOURS: Final = 7
@@ -60,62 +60,65 @@ def find_outliers(survey: Survey, progress: Progress = silent) -> list[Outlier]:
         _outlier(
             survey, row, own[row] / usual, str(guesses.zone[row]), str(guesses.floor[row]), guesses.xy[row]
         )
-        for row in np.flatnonzero(misplaced)
-    ] + [_odd(survey, row, nearest[row] / usual) for row in np.flatnonzero(odd)]
+        for row in np.flatnonzero(misplaced).tolist()
+    ] + [_odd(survey, row, nearest[row] / usual) for row in np.flatnonzero(odd).tolist()]
     return sorted(found, key=lambda outlier: (-outlier.score, outlier.row))
 
 
 def _gather(survey: Survey, visit: Ints, progress: Progress) -> _Evidence:
     places = _Places(survey, _near_m(survey, visit))
     # Wrong rows must not speak for each other, nor against right ones, so witnesses are screened first.
-    trusted = np.zeros(len(survey), bool)
-    for rows, distance in _distances(survey, part_of(progress, 0, 0.4)):
-        closest = _nearest(distance, count=SCREENING_NEIGHBOURS)
-        against = np.take_along_axis(places.apart(rows), closest.index, axis=1)
-        trusted[rows] = np.average(against, axis=1, weights=1 / (closest.distance + 0.02)) < MOST
-    mates, here, lookalikes = [], [], []
-    for rows, distance in _distances(survey, part_of(progress, 0.4, 1)):
-        distance[:, ~trusted] = np.inf
-        same_visit, apart = visit[rows, None] == visit, places.apart(rows)
-        mates.append(_mean(_nearest(np.where(same_visit, distance, _FAR))))
-        here.append(_mean(_nearest(np.where(apart | same_visit, _FAR, distance))))
-        lookalikes.append(_nearest(np.where(apart, distance, _FAR)))
-    others = Neighbours(
-        np.concatenate([part.index for part in lookalikes]), np.concatenate([p.distance for p in lookalikes])
-    )
-    return _Evidence(np.concatenate(mates), np.concatenate(here), _mean(others), others)
+    closest = Neighbours.empty(len(survey), SCREENING_NEIGHBOURS)
+    for rows, distance in _distances(survey, part_of(progress, 0, 0.3)):
+        closest.put(rows, _nearest(distance, SCREENING_NEIGHBOURS))
+    against = places.apart(np.arange(len(survey))[:, None], closest.index)
+    doubted = np.average(against, axis=1, weights=1 / (closest.distance + 0.02)) >= MOST
+    mates, here, elsewhere = (Neighbours.empty(len(survey), WITNESSES) for _ in range(3))
+    for rows, distance in _distances(survey, part_of(progress, 0.3, 1)):
+        distance += np.where(doubted, _FAR, np.float32(0))
+        same_visit, apart = visit[rows, None] == visit, places.apart_from_all(rows)
+        mates.put(rows, _nearest(np.where(same_visit, distance, _FAR)))
+        here.put(rows, _nearest(np.where(apart | same_visit, _FAR, distance)))
+        elsewhere.put(rows, _nearest(np.where(apart, distance, _FAR)))
+    return _Evidence(_mean(mates), _mean(here), _mean(elsewhere), elsewhere)
 
 
 class _Places:
-    def __init__(self, survey: Survey, near_m: float) -> None:
-        self._zone = np.where(survey.has_zone, numbered(survey.zone), np.nan).astype(np.float32)
-        self._floor, self._xy, self._near_m = numbered(survey.floor), survey.xy, near_m
+    """Whether two rows' labels put them in different places. An unknown label, as NaN, tells nothing."""
 
-    def apart(self, rows: Ints) -> Mask:
-        """(rows, all rows): whether their labels put them in different places. NaN compares with nothing."""
-        zones, metres = np.abs(self._zone[rows, None] - self._zone), cdist(self._xy[rows], self._xy)
-        same_floor = self._floor[rows, None] == self._floor
-        together = (zones == 0) | (same_floor & (metres <= self._near_m))
+    def __init__(self, survey: Survey, near_m: float) -> None:
+        self._zone = np.where(survey.has_zone, numbered(survey.zone), np.nan)
+        self._floor, self._xy, self._near_m = numbered(survey.floor), survey.xy @ np.array([1, 1j]), near_m
+        self._place = numbered(survey.zone, survey.floor, *survey.xy.T)
+        self._first = np.unique(self._place, return_index=True)[1]
+
+    def apart(self, one: Ints, other: Ints) -> Mask:
+        zones, metres = np.abs(self._zone[one] - self._zone[other]), np.abs(self._xy[one] - self._xy[other])
+        together = (zones == 0) | ((self._floor[one] == self._floor[other]) & (metres <= self._near_m))
         return np.asarray(((zones > 0) | (metres >= 0)) & ~together)
+
+    def apart_from_all(self, rows: Ints) -> Mask:
+        return np.take(self.apart(rows[:, None], self._first), self._place, axis=1)
 
 
 def _distances(survey: Survey, progress: Progress) -> Iterator[tuple[Ints, Matrix]]:
     """From each block of rows to all others."""
-    for rows in blocks(len(survey), len(survey)):
-        progress("looking for outliers", rows[0] / len(survey))
-        distance = Products(survey.rssi[rows], survey.rssi).distances()
+    done = 0
+    for rows, distance in distance_blocks(survey.rssi, survey.rssi):
+        progress("looking for outliers", done / len(survey))
+        done += len(rows)
         distance[np.arange(len(rows)), rows] = np.inf
         yield rows, distance
 
 
 def _near_m(survey: Survey, visit: Ints) -> float:
-    """How far apart two positions can be and still sound alike: a few metres in an office, more on a campus."""
+    """How far apart two positions can be and still sound alike: metres in an office, more on a campus."""
     placed = np.flatnonzero(survey.has_position)
     if not len(placed):
         return LEAST_NEAR_M
     rows = placed[:: -(-len(placed) // SAMPLE_ROWS)]
-    others = visit[rows, None] != visit[placed]
-    others &= (survey.xy[rows, None] != survey.xy[placed]).any(axis=2)
+    spot = numbered(*survey.xy.T)
+    others = (visit[rows, None] != visit[placed]) & (spot[rows, None] != spot[placed])
     index = smallest(Products(survey.rssi[rows], survey.rssi[placed], others).distances(), 1).index[:, 0]
     apart_m = np.linalg.norm(survey.xy[placed[index]] - survey.xy[rows], axis=1)
     return max(LEAST_NEAR_M, NEAR * float(np.median(apart_m)))

@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 from roomprint.science.diagnostics.what_if import WhatIf, thinned
 from roomprint.science.evaluation.folds import points, visits
 from roomprint.science.evaluation.quick import ANCHOR, Neighbours, powed, smallest
-from roomprint.science.fingerprints import Floats, Ints, Names, heard
+from roomprint.science.fingerprints import Floats, Ints, Mask, Names, heard
 from roomprint.science.layout import Layout
 from roomprint.science.progress import Progress, silent
 from roomprint.science.splits import numbered
@@ -149,13 +149,14 @@ def _with_monitor(shortlist: Neighbours, tests: Ints, energy: Floats, added: Flo
 
 
 def _zone_levels(spots: Spots, survey: Survey) -> tuple[Floats, float]:
-    """Without positions: as loud in its zone as monitors here are in their best, elsewhere as in their next."""
+    """As loud in its zone as the monitors here are in their best, and elsewhere as in their next."""
     levels = np.where(heard(survey.rssi), survey.rssi, survey.rssi[heard(survey.rssi)].min())
     by_zone = [levels[survey.zone == zone] for zone in np.unique(survey.zone[survey.has_zone])]
     means, spreads = np.array([z.mean(axis=0) for z in by_zone]), np.array([z.std(axis=0) for z in by_zone])
     next_dbm, best_dbm = np.median(np.sort(means, axis=0)[-2:], axis=1)
     noise_db = float(np.median(spreads[means.argmax(axis=0), np.arange(means.shape[1])]))
-    return np.where(spots.zone[:, None] == survey.zone, best_dbm, next_dbm), max(noise_db, 2.0)
+    inside: Mask = spots.zone[:, None] == survey.zone
+    return np.asarray(next_dbm + inside * (best_dbm - next_dbm)), max(noise_db, 2.0)
 
 
 def _smoothed(spots: Spots, savings: Floats) -> Floats:

@@ -118,14 +118,16 @@ def _silhouette(embedding: Floats, cluster: Ints, seed: int) -> float:
 
 
 def _outlines(survey: Survey, leaf: Ints, cluster: Ints) -> dict[int, list[tuple[float, float]]]:
-    """Each point owns the ground that is nearest to it, as far out as the survey's spacing."""
+    """Each point owns the ground that is nearest to it, out to about half the survey's spacing."""
     first = np.unique(leaf, return_index=True)[1]
     xy, floor, cluster = _means(survey.xy, leaf), survey.floor[first], cluster[first]
     outlines = {}
     for name in np.unique(floor):
         on = floor == name
         sites = shapely.multipoints(xy[on])
-        ground = shapely.buffer(sites, max(0.75 * gap_m(xy[on]), 1.0), quad_segs=2, cap_style="square")
+        # Growing and shrinking again fills the holes and notches between the points.
+        gap = max(gap_m(xy[on]), 1.0)
+        ground = shapely.buffer(sites, 4 * gap).buffer(-3.4 * gap).simplify(0.15 * gap) | sites.buffer(0.2)
         cells = np.array([ground])
         if on.sum() > 1:
             cells = shapely.get_parts(shapely.voronoi_polygons(sites, extend_to=ground, ordered=True))

@@ -60,7 +60,7 @@ class Gain(BaseModel):
     measure: Literal["accuracy", "mean_error_m", "judged", "surveyed"] = Field(
         description="'judged' is the share of rows that can be tested; 'surveyed', of zones that have any."
     )
-    before: float
+    before: float | None = Field(description="None for zones proposed where there were none.")
     after: float
     basis: Literal["measured", "predicted"]
 

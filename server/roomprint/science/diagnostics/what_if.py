@@ -6,7 +6,7 @@ from typing import Final, Literal
 import numpy as np
 
 from roomprint.science.diagnostics.results import Gain
-from roomprint.science.evaluation.folds import Folds, visits
+from roomprint.science.evaluation.folds import Folds, turns, visits
 from roomprint.science.evaluation.quick import Matrix, Neighbours, Products, Voters, smallest
 from roomprint.science.evaluation.scoring import Misses, mean_of
 from roomprint.science.fingerprints import Floats, Ints, Mask
@@ -20,11 +20,8 @@ def thinned(survey: Survey, most: int, seed: int) -> Ints:
     """At most `most` rows, in order. Every visit keeps one row before any keeps a second."""
     if len(survey) <= most:
         return np.arange(len(survey))
-    luck, visit = np.random.default_rng(seed).random(len(survey)), visits(survey)
-    order = np.lexsort((luck, visit))
-    turn = np.empty(len(survey), np.int64)
-    turn[order] = np.arange(len(survey)) - np.searchsorted(visit[order], visit[order])
-    return np.sort(np.lexsort((luck, turn))[:most])
+    shuffled = np.random.default_rng(seed).permutation(len(survey))
+    return np.sort(shuffled[np.argsort(turns(visits(survey)[shuffled]), kind="stable")[:most]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +40,7 @@ class WhatIf:
         """None if no row can be judged."""
         rows = thinned(survey, MAX_REFERENCES, seed)
         references, folds = survey.take(rows), folds.take(rows)
-        judged = np.flatnonzero(folds.judged & folds.train.any(axis=1)[folds.fold])
+        judged = np.flatnonzero(folds.judged & (folds.train.sum(axis=1) > 0)[folds.fold])
         if not len(judged):
             return None
         index = judged[thinned(references.take(judged), MAX_TESTS, seed)]

@@ -5,7 +5,7 @@ from typing import Final, Literal
 import numpy as np
 
 from roomprint.science.diagnostics.results import Overlap, ShortZone
-from roomprint.science.evaluation.quick import Products, blocks, smallest
+from roomprint.science.evaluation.quick import distance_blocks, smallest
 from roomprint.science.evaluation.results import Evaluation
 from roomprint.science.evaluation.scoring import Tested
 from roomprint.science.fingerprints import Floats, Mask
@@ -42,8 +42,7 @@ def find_overlaps(tested: Tested, trusted: Mask) -> list[Overlap]:
 def _mixing(survey: Survey, zones: list[str]) -> Floats:
     zone = np.searchsorted(zones, survey.zone)
     mixing = np.zeros((len(zones), len(zones)))
-    for rows in blocks(len(survey), len(survey)):
-        distance = Products(survey.rssi[rows], survey.rssi).distances()
+    for rows, distance in distance_blocks(survey.rssi, survey.rssi):
         distance[np.arange(len(rows)), rows] = np.inf
         nearest = smallest(distance, MIXING_NEIGHBOURS).index
         np.add.at(mixing, (zone[rows, None], zone[nearest]), 1 / MIXING_NEIGHBOURS)

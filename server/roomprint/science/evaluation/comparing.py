@@ -4,9 +4,16 @@ from typing import Final, Literal
 
 import numpy as np
 
-from roomprint.science.evaluation.folds import visits
-from roomprint.science.evaluation.results import Change, Comparison, EvaluateOptions, Measure, ZoneChange
-from roomprint.science.evaluation.scoring import Tested, folds_for, labelled_rows, run_test
+from roomprint.science.evaluation.folds import Folds, turns, visits
+from roomprint.science.evaluation.results import (
+    Change,
+    Comparison,
+    EvaluateOptions,
+    Evaluation,
+    Measure,
+    ZoneChange,
+)
+from roomprint.science.evaluation.scoring import Tested, cross_test, folds_for, labelled_rows, run_test
 from roomprint.science.fingerprints import Floats, Ints, Mask
 from roomprint.science.layout import Layout
 from roomprint.science.progress import Progress, part_of, silent
@@ -14,7 +21,7 @@ from roomprint.science.splits import numbered
 from roomprint.science.survey import Survey
 from roomprint_shared.tables.names import counted, listed
 
-RESAMPLES: Final = 1000
+RESAMPLES: Final = 2000
 FEWEST_VISITS: Final = 5  # fewer say nothing about chance
 _WORDS: Final[dict[Measure, str]] = {
     "accuracy": "right zone",
@@ -39,14 +46,18 @@ def compare(
     Where the two share most of their rows, the verdict rests on those alone. Otherwise deleting the hard
     rows would count as progress, and surveying a hard corner as a setback.
     """
-    sides = [(before, options, layout), (after, after_options or options, after_layout or layout)]
-    split = options.split if test is not None else _common_split(sides)
-    old, new = (
-        run_test(
-            survey, own.model_copy(update={"split": split}), drawn, part_of(progress, at, at + 0.5), test
+    before, after = labelled_rows(before, layout), labelled_rows(after, after_layout or layout)
+    sides = [
+        (before, options, layout, part_of(progress, 0, 0.5)),
+        (after, after_options or options, after_layout or layout, part_of(progress, 0.5, 1)),
+    ]
+    if test is None:
+        old, new = (
+            cross_test(side[0], folds, *side[1:])
+            for side, folds in zip(sides, _common_folds(before, after, options), strict=True)
         )
-        for at, (survey, own, drawn) in zip((0, 0.5), sides, strict=True)
-    )
+    else:
+        old, new = (run_test(*side, test) for side in sides)
     old_key, new_key = _identities(old.truth, new.truth)
     shared = np.intersect1d(old_key[old.judged], new_key[new.judged])
     old_rows, new_rows = np.isin(old_key, shared), np.isin(new_key, shared)
@@ -70,10 +81,10 @@ def compare(
     old_zones, new_zones = ({score.zone: score for score in side.evaluation.zones} for side in (old, new))
     return Comparison(
         verdict=verdict,
-        summary=_summary(verdict, basis, changes, new_zones.keys() != old_zones.keys()),
+        summary=_summary(verdict, basis, changes, old.evaluation, new.evaluation),
         basis=basis,
         changes=changes,
-        differences=_differences(*(labelled_rows(survey, drawn) for survey, _, drawn in sides)),
+        differences=_differences(before, after),
         zones=[
             ZoneChange(zone=zone, before=old_zones.get(zone), after=new_zones.get(zone))
             for zone in sorted(old_zones | new_zones)
@@ -83,40 +94,53 @@ def compare(
     )
 
 
-def _common_split(sides: list[tuple[Survey, EvaluateOptions, Layout]]) -> str:
-    """The kind of split that both can bear: a stricter one on one side would look like a loss."""
-    asked = sides[0][1]
-    if asked.split != "auto":
-        return asked.split
-    rows = [labelled_rows(survey, layout) for survey, _, layout in sides]
-    chosen = [folds_for(survey, asked) for survey in rows]
-    units = {folds.unit for folds in chosen if folds and folds.judged.any()}
-    if not all(chosen) or not units:
-        return "auto"
+def _common_folds(old: Survey, new: Survey, options: EvaluateOptions) -> list[Folds | None]:
+    """The same kind of split on both sides, and for a row that both have, the same fold.
+
+    A stricter split on one side would look like a loss, and so would an unluckier deal.
+    """
+    own = [folds_for(survey, options) for survey in (old, new)]
+    units = [folds.unit for folds in own if folds and folds.judged.any()]
+    if len(units) < 2:
+        return own
     # Visits can be held out wherever devices or points can.
-    return units.pop() if len(units) == 1 else "visit"
+    options = options.model_copy(update={"split": units[0] if units[0] == units[1] else "visit"})
+    old_key, new_key = _identities(old, new)
+    added = ~np.isin(new_key, old_key)
+    union = folds_for(Survey.joined([old, new.take(added)]), options)
+    if union is None or 2 * (~added).sum() < min(len(old), len(new)):
+        return [folds_for(survey, options) for survey in (old, new)]
+    row_of = np.argsort(np.r_[old_key, new_key[added]])
+    return [
+        Folds.of(survey, union.unit, union.fold[row_of[key]], union.train[:, row_of[key]])
+        for survey, key in ((old, old_key), (new, new_key))
+    ]
 
 
 def _identities(old: Survey, new: Survey) -> tuple[Ints, Ints]:
-    """The same number for the same measurement, whatever has become of its zone and of other monitors."""
+    """A number from 0 for each measurement, the same on both sides whatever became of its labels."""
     both = [monitor for monitor in old.monitors if monitor in new.monitors]
     levels = np.nan_to_num(np.r_[old.levels_at(both), new.levels_at(both)], nan=1, neginf=2)
     content = np.array([row.tobytes() for row in levels], dtype=object)
     key = numbered(content, np.nan_to_num(np.r_[old.time, new.time]))
+    key = numbered(key, np.r_[turns(key[: len(old)]), turns(key[len(old) :])])  # equal rows pair off in order
     return key[: len(old)], key[len(old) :]
 
 
 def _changes(old: tuple[Tested, Mask, Ints], new: tuple[Tested, Mask, Ints], seed: int) -> list[Change]:
-    """Resamples whole visits, since the rows of one are nearly copies."""
+    """Resamples whole visits, since the rows of one are nearly copies.
+
+    The interval is 98% wide, so that three measures together raise about one false alarm in twenty.
+    """
     count = int(max(old[2].max(), new[2].max())) + 1
-    draws = np.random.default_rng(seed).exponential(size=(RESAMPLES, count)).astype(np.float32)
+    draws = np.random.default_rng(seed).exponential(size=(RESAMPLES, count))
     changes = []
     for measure in _WORDS:
         sides = [_resampled(_values(side, measure), rows, visit, draws) for side, rows, visit in (old, new)]
         if sides[0] is None or sides[1] is None:
             continue
         (before, old_draws, old_visits), (after, new_draws, new_visits) = sides[0], sides[1]
-        low, high = np.percentile(new_draws - old_draws, [5, 95]).tolist()
+        low, high = np.percentile(new_draws - old_draws, [1, 99]).tolist()
         clear = (low > 0 or high < 0) and min(old_visits, new_visits) >= FEWEST_VISITS
         helped = (after < before) == (measure == "mean_error_m")
         verdict: Literal["better", "worse", "unclear"] = (
@@ -135,9 +159,7 @@ def _values(tested: Tested, measure: Measure) -> Floats:
     ]
 
 
-def _resampled(
-    values: Floats, rows: Mask, visit: Ints, draws: "np.typing.NDArray[np.float32]"
-) -> tuple[float, Floats, int] | None:
+def _resampled(values: Floats, rows: Mask, visit: Ints, draws: Floats) -> tuple[float, Floats, int] | None:
     rows = rows & ~np.isnan(values)
     if not rows.any():
         return None
@@ -164,7 +186,9 @@ def _differences(old: Survey, new: Survey) -> list[str]:
     return found
 
 
-def _summary(verdict: str, basis: str, changes: list[Change], zones_differ: bool) -> str:
+def _summary(verdict: str, basis: str, changes: list[Change], old: Evaluation, new: Evaluation) -> str:
+    if new.judged_rows and not old.judged_rows:
+        return "Only the newer map can be judged: in the older one, no place was surveyed twice."
     if not changes:
         return "The two cannot be compared: they have no measure that can be judged on both."
     opening = {
@@ -184,5 +208,6 @@ def _summary(verdict: str, basis: str, changes: list[Change], zones_differ: bool
         else f"{_WORDS[c.measure]} {c.before:.1%} to {c.after:.1%}"
         for c in changes
     ]
-    caveat = " The zones differ, and fewer zones are easier to tell apart." if zones_differ else ""
+    differ = old.zones and new.zones and len(old.zones) != len(new.zones)
+    caveat = " The zones differ, and fewer zones are easier to tell apart." if differ else ""
     return f"{opening}: {'; '.join(figures)}, {over}.{caveat}"

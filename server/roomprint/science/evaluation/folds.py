@@ -26,6 +26,13 @@ class Folds:
     train: Mask  # (folds, rows)
     judged: Mask  # rows whose zone, or else floor, is in their fold's training rows
 
+    @classmethod
+    def of(cls, survey: Survey, unit: HeldOutUnit, fold: Ints, train: Mask) -> "Folds":
+        zone_known, floor_known = (
+            _in_training(numbered(names), fold, train) for names in (survey.zone, survey.floor)
+        )
+        return cls(unit, fold, train, np.where(survey.has_zone, zone_known, floor_known))
+
     def take(self, rows: Ints) -> "Folds":
         return Folds(self.unit, self.fold[rows], self.train[:, rows], self.judged[rows])
 
@@ -46,6 +53,11 @@ def visits(survey: Survey) -> Ints:
     number = np.empty(len(survey), np.int64)
     number[order] = np.cumsum(begins) - 1
     return number
+
+
+def turns(group: Ints) -> Ints:
+    """How many earlier rows are in each row's group."""
+    return np.argsort(np.argsort(group, kind="stable")) - np.searchsorted(np.sort(group), group)
 
 
 def make_folds(survey: Survey, split: SplitChoice, count: int, seed: int) -> Folds | None:
@@ -69,11 +81,7 @@ def _deal(survey: Survey, unit: HeldOutUnit, count: int, seed: int) -> Folds | N
     train = fold != np.arange(len(dealt))[:, None]
     if unit != "device" and _is_walk(survey):
         train &= ~_beside_held_out(survey, ~train)
-    floor = numbered(survey.floor)
-    judged = np.where(
-        survey.has_zone, _in_training(numbered(survey.zone), fold, train), _in_training(floor, fold, train)
-    )
-    return Folds(unit, fold, train, judged)
+    return Folds.of(survey, unit, fold, train)
 
 
 def _in_training(label: Ints, fold: Ints, train: Mask) -> Mask:

@@ -4,6 +4,7 @@ Diagnostics ask hundreds of what-if questions, too many to build a map for each.
 train, and a monitor is taken out of it by subtracting one term from each product.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Final
 
@@ -29,6 +30,13 @@ class Neighbours:
     index: Ints  # (queries, k) rows of the references, the nearest first
     distance: Floats  # from 0 to 1; infinite where there were fewer than k to choose from
 
+    @classmethod
+    def empty(cls, queries: int, k: int) -> "Neighbours":
+        return cls(np.zeros((queries, k), np.int64), np.zeros((queries, k)))
+
+    def put(self, rows: Ints, found: "Neighbours") -> None:
+        self.index[rows], self.distance[rows] = found.index, found.distance
+
 
 @dataclass(frozen=True, eq=False)
 class Guesses:
@@ -51,7 +59,7 @@ class Products:
     def distances(self, rows: Ints | slice = slice(None), without: int | None = None) -> Matrix:
         """For these queries, and as if the monitor in column `without` had not been listening."""
         dot, query_energy, reference_energy = self._terms(rows, without)
-        distance = np.multiply(dot, query_energy**-0.5)
+        distance: Matrix = np.multiply(dot, query_energy**-0.5)
         distance *= reference_energy**-0.5
         np.subtract(1, distance, out=distance)
         np.maximum(distance, 0, out=distance)
@@ -104,16 +112,31 @@ def smallest(distance: Matrix, k: int = NEIGHBOURS) -> Neighbours:
     )
 
 
-def blocks(queries: int, references: int) -> list[Ints]:
-    count = -(-queries * references // BLOCK_CELLS)
-    return list(np.array_split(np.arange(queries), max(min(count, queries), 1)))
+def distance_blocks(queries: Levels, references: Levels) -> Iterator[tuple[Ints, Matrix]]:
+    """All distances, a block of queries at a time, with the block's indices.
+
+    A block holds queries with the same loudest monitors, so that on a large site most columns drop out.
+    """
+    asked, known = powed(queries), np.asfortranarray(powed(references))
+    all_listened = bool(listening(queries).all() and listening(references).all())
+    for vectors in (asked, known):
+        vectors /= np.sqrt(ANCHOR + (vectors**2).sum(axis=1, keepdims=True))
+    asked_anchor, known_anchor = (np.sqrt(np.maximum(1 - (v**2).sum(axis=1), 0)) for v in (asked, known))
+    count = min(-(-len(queries) * len(references) // BLOCK_CELLS), len(queries))
+    for rows in np.array_split(np.argsort(asked.argmax(axis=1), kind="stable"), max(count, 1)):
+        if not all_listened:
+            yield rows, Products(queries[rows], references).distances()
+            continue
+        used = asked[rows].any(axis=0)
+        cosine = np.c_[asked[rows][:, used], asked_anchor[rows]] @ np.c_[known[:, used], known_anchor].T
+        yield rows, np.maximum(np.subtract(1, cosine, out=cosine), 0, out=cosine)
 
 
 def nearest(queries: Levels, references: Levels, k: int = NEIGHBOURS) -> Neighbours:
-    parts = []
-    for rows in blocks(len(queries), len(references)):
-        parts.append(smallest(Products(queries[rows], references).distances(), k))
-    return Neighbours(np.concatenate([p.index for p in parts]), np.concatenate([p.distance for p in parts]))
+    found = Neighbours.empty(len(queries), min(k, len(references)))
+    for rows, distance in distance_blocks(queries, references):
+        found.put(rows, smallest(distance, k))
+    return found
 
 
 class Voters:

@@ -79,7 +79,7 @@ class Change(BaseModel):
     measure: Measure
     before: float
     after: float
-    low: float = Field(description="With `high`, a 90% interval of after - before.")
+    low: float = Field(description="With `high`, a 98% interval of after - before.")
     high: float
     verdict: Literal["better", "worse", "unclear"]
 

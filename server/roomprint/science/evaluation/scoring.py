@@ -17,7 +17,7 @@ from roomprint.science.evaluation.results import (
     PositionError,
     ZoneScore,
 )
-from roomprint.science.fingerprints import Floats, Mask, Names, heard
+from roomprint.science.fingerprints import Floats, Mask, Names, any_heard
 from roomprint.science.layout import Layout
 from roomprint.science.maps import Recipe, build_map
 from roomprint.science.progress import Progress, silent
@@ -63,7 +63,7 @@ class Tested:
 
 def measured_rows(survey: Survey, layout: Layout) -> Survey:
     """What was really heard, with zones from the layout and levels on one scale."""
-    return on_reference_band(layout.label(survey.take(~survey.virtual & heard(survey.rssi).any(axis=1))))
+    return on_reference_band(layout.label(survey.take(~survey.virtual & any_heard(survey.rssi))))
 
 
 def labelled_rows(survey: Survey, layout: Layout) -> Survey:

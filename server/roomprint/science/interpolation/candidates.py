@@ -13,7 +13,7 @@ from roomprint.science.interpolation.points import ReferencePoints
 from roomprint.science.splits import numbered
 
 FAINTEST_DB: Final = 3.0  # a mean this close to silence is a rare stray frame, and is written as not heard
-LENGTHS_M: Final = (5.0, 15.0)  # about a room, and about a wing
+LENGTHS_M: Final = (15.0, 5.0)  # about a wing, and about a room
 MAX_LENDERS: Final = 300  # points of other floors in a Gaussian process, whose cost is cubic
 _REDUCTIONS: Final[dict[str, Literal["pca", "tsvd"]]] = {"pca": "pca", "tsvd": "tsvd"}
 
@@ -63,14 +63,19 @@ def paper_model(method: Method, options: DensifyOptions) -> IDW:
     )
 
 
-def candidates(method: Method, options: DensifyOptions) -> list[Candidate]:
-    """What is tried for a method. "auto" leaves out TSVD and plain PCA, which differ little from the rest."""
+def candidates(method: Method, options: DensifyOptions, points: ReferencePoints) -> list[Candidate]:
+    """What is tried, the most trusted first. "auto" omits TSVD and plain PCA, which repeat the others."""
     lengths = (options.length_m,) if options.length_m else LENGTHS_M
-    processes = [
-        Candidate("gp", GaussianProcess(length, prior)) for length in lengths for prior in ("zero", "mean")
-    ]
+    priors: tuple[Literal["zero", "mean"], ...] = ("zero", "mean")
+    if (points.strength[:, points.strength.any(axis=0)] > 0).mean() > 0.5:  # silence is the exception here
+        priors = priors[::-1]
+    processes = [Candidate("gp", GaussianProcess(length, prior)) for length in lengths for prior in priors]
     if method == "gp":
         return processes
     if method == "auto":
-        return [*processes, *candidates("idw", options), *candidates("pca-kmeans-idw", options)]
+        return [
+            *processes,
+            *candidates("idw", options, points),
+            *candidates("pca-kmeans-idw", options, points),
+        ]
     return [Candidate(method, paper_model(method, options))]

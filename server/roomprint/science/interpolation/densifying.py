@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from roomprint.science.bands import on_reference_band
-from roomprint.science.fingerprints import NOT_HEARD, NOT_LISTENING, Floats, heard
+from roomprint.science.fingerprints import NOT_HEARD, NOT_LISTENING, Floats, any_heard
 from roomprint.science.interpolation.candidates import Candidate, candidates
 from roomprint.science.interpolation.ground import walkable
 from roomprint.science.interpolation.options import METHODS, DensifyOptions, DensifySummary, Method, Trial
@@ -48,7 +48,7 @@ def densify(
     if method not in METHODS:
         raise BadInputError(f"there is no interpolation method {method!r}; there are {', '.join(METHODS)}")
     measured = survey.take(~survey.virtual)
-    placed = measured.take(measured.has_position & heard(measured.rssi).any(axis=1))
+    placed = measured.take(measured.has_position & any_heard(measured.rssi))
     if method == "none":
         return _result(measured, [], "none", "No interpolation was asked for.", [])
     if not len(placed):
@@ -59,7 +59,7 @@ def densify(
     placed = on_reference_band(layout.label(placed))
     point = spots(placed, MAX_POINTS_PER_FLOOR)
     points = ReferencePoints.of(placed, point)
-    tried = candidates(method, options)
+    tried = candidates(method, options, points)
     errors = held_out_errors(
         placed, point, points, tried, layout, options.spacing_m, options.seed, part_of(progress, 0, 0.85)
     )
@@ -76,10 +76,12 @@ def densify(
 def _choose(tried: list[Candidate], errors: Floats, *, may_decline: bool) -> tuple[Candidate | None, str]:
     if errors.shape[1] < FEWEST_TESTED_POINTS:
         return None if may_decline else tried[0], "The survey has too few points to test interpolation on."
-    best = int(errors[1:].mean(axis=1).argmin())
+    # Among those that the test cannot tell from the winner, the most trusted.
+    behind = errors[1:] - errors[1 + errors[1:].mean(axis=1).argmin()]
+    best = int((behind.mean(axis=1) <= _standard_error(behind)).argmax())
     before, after = errors[0], errors[1 + best]
     saved = before - after
-    luck = LEAST_STANDARD_ERRORS * saved.std(ddof=1) / np.sqrt(len(saved))
+    luck = LEAST_STANDARD_ERRORS * float(_standard_error(saved))
     figures = (
         f"On {len(saved)} held-out points, {tried[best].method} takes the mean 1-NN error "
         f"from {before.mean():.2f} m to {after.mean():.2f} m"
@@ -87,6 +89,10 @@ def _choose(tried: list[Candidate], errors: Floats, *, may_decline: bool) -> tup
     if saved.mean() > max(LEAST_GAIN * before.mean(), luck):
         return tried[best], f"{figures}."
     return None if may_decline else tried[best], f"{figures}, which is no clear gain."
+
+
+def _standard_error(values: Floats) -> Floats:
+    return np.asarray(values.std(axis=-1, ddof=1) / np.sqrt(values.shape[-1]))
 
 
 def _trials(tried: list[Candidate], errors: Floats) -> list[Trial]:
@@ -118,7 +124,7 @@ def _virtual_rows(
     # Where zones follow from polygons, they go on doing so when the polygons are redrawn.
     zone = zone if survey.has_zone.any() else np.full(len(xy), "")
     rows = Survey.of(survey.monitors, rssi, floor=floor, zone=zone, xy=xy, virtual=True, row=0)
-    return rows.take(heard(rows.rssi).any(axis=1))
+    return rows.take(any_heard(rows.rssi))
 
 
 def _result(

@@ -36,7 +36,7 @@ class ReferencePoints:
         listened = member @ listening(survey.rssi).astype(np.float32)
         strength = member @ strengths(survey.rssi) / np.maximum(listened, 1)
         first = np.unique(point, return_index=True)[1]
-        xy = member @ survey.xy / np.bincount(point)[:, None]
+        xy = np.asarray(member @ survey.xy) / np.bincount(point)[:, None]
         floor = survey.floor[first]
         for name in np.unique(floor):
             on = floor == name

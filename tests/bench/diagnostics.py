@@ -1,0 +1,199 @@
+"""Every figure of docs/diagnostics.md and docs/interpolation.md, each beside its baseline.
+
+python -m tests.bench.diagnostics [speed|outliers|views|placement|spare|quick|densify|picture ...]
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+
+import numpy as np
+from PIL import Image
+
+from roomprint.science.diagnostics import DiagnoseOptions, View, diagnose, embed, find_outliers
+from roomprint.science.diagnostics.embedding import purity
+from roomprint.science.diagnostics.monitors import monitor_values
+from roomprint.science.evaluation import evaluate
+from roomprint.science.interpolation import METHODS, densify
+from roomprint.science.interpolation.paper import one_neighbour_errors
+from roomprint.science.progress import silent
+from roomprint.science.simulation import Building
+from roomprint.science.splits import points
+from roomprint.tables import read_survey
+from roomprint.tables.layouts import read_placements
+from tests.faulty_surveys import QUICK, mislabelled, placement_trial, walked_survey, what_if
+from tests.reference import REFERENCE, ROOT
+
+CASES = REFERENCE / "cases"
+
+
+def case(name, table="survey"):
+    return read_survey(CASES / name / f"{table}.csv.gz")
+
+
+def speed():
+    for name, target_s in (("uji-one-floor", 15), ("uji-campus", 180)):
+        with tempfile.TemporaryDirectory() as out:
+            command = [
+                sys.executable,
+                "-m",
+                "roomprint",
+                "diagnose",
+                CASES / name / "survey.csv.gz",
+                "--out",
+                out,
+            ]
+            start = time.monotonic()
+            child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            _, status, usage = os.wait4(child.pid, 0)
+        assert status == 0
+        print(
+            f"{name}: {time.monotonic() - start:.1f} s (target {target_s}), "
+            f"{usage.ru_utime + usage.ru_stime:.1f} CPU s, {usage.ru_maxrss / 2**20:.2f} GB"
+        )
+
+
+def outliers():
+    print("ten far-away labels: found (mean, least), others flagged (mean, most), flagged with none planted")
+    surveys = {
+        name: case(name)
+        for name in ("uji-one-floor", "uji-rooms/b2-phone11", "library-drift", "office-walks")
+    }
+    for name, survey in {**surveys, "simulated": Building().survey()}.items():
+        found, others = [], []
+        for seed in range(100, 130):
+            wrong, rows = mislabelled(survey, seed)
+            flagged = {outlier.row for outlier in find_outliers(wrong)}
+            found.append(len(flagged & rows))
+            others.append(len(flagged - rows))
+        clean = len(find_outliers(survey))
+        print(
+            f"{name:22}{np.mean(found):5.1f}{min(found):3}{np.mean(others):6.1f}{max(others):3}{clean:5} of {len(survey)}"
+        )
+
+
+def views():
+    names = ("uji-one-floor", "uji-rooms/b2-phone11", "house-rooms")
+    surveys = [case(name) for name in names]
+    print("neighbour purity:", *names)
+    asked = [(view, "freeloc") for view in View.every() if view.dimensions == 2]
+    for view, distance in [*asked, (View(), "freeloc-plain"), (View(), "euclidean")]:
+        options = DiagnoseOptions(distance=distance)
+        figures = [
+            f"{purity(embed(survey, view, options).coordinates, survey.zone):.2f}" for survey in surveys
+        ]
+        print(f"{view.name:24}{distance:15}", *figures)
+    planted = [mislabelled(surveys[0], seed)[0] for seed in range(100, 110)]
+    print(f"least with ten wrong labels: {min(purity(embed(s).coordinates, s.zone) for s in planted):.3f}")
+
+
+def placement():
+    print("metres saved by the removed monitor nearest to the advice, and by a random one; draws won")
+    office, building = case("office-walks"), Building()
+    placed = read_placements(CASES / "office-walks/monitors.csv.gz", office.monitors)
+    for name, survey, placements, test in (
+        ("office, held-out points", office, placed, None),
+        ("office, later walks", office, placed, walked_survey(CASES / "office-walks", office.monitors)),
+        ("simulated", building.survey(), building.layout.monitors, building.survey(seed=1)),
+    ):
+        saved = np.array(
+            [placement_trial(survey, placements, s, (4, 6, 8)[s % 3], test) for s in range(100, 130)]
+        )
+        print(
+            f"{name:26}", *saved.mean(axis=0).round(2), f"{(saved[:, 0] > saved[:, 1]).sum()} of {len(saved)}"
+        )
+
+
+def spare():
+    print("mean error on the case's own queries, with every monitor and without the spare ones")
+    for name in ("uji-campus", "library-drift", "uji-rooms/b1-phone14", "uji-rooms/b2-phone11"):
+        survey, queries = case(name), case(name, "queries")
+        kept = [value.monitor for value in monitor_values(survey, what_if(survey), silent) if not value.spare]
+        errors = [evaluate(s, QUICK, test=queries).error.mean_m for s in (survey, survey.with_monitors(kept))]
+        print(f"{name:22}{len(survey.monitors):4}{len(kept):4}", *np.round(errors, 2))
+
+
+def quick():
+    print("held-out zone accuracy and mean error: the quick model, then the default estimator")
+    surveys = {name: case(name) for name in ("uji-one-floor", "house-rooms", "office-walks")}
+    for name, survey in {**surveys, "simulated": Building().survey()}.items():
+        results = (evaluate(survey, QUICK), evaluate(survey))
+        print(
+            f"{name:16}",
+            *(f"{r.accuracy or np.nan:.3f} {r.error.mean_m if r.error else np.nan:.2f} m |" for r in results),
+        )
+
+
+def densify_():
+    campus, queries = case("uji-campus"), case("uji-campus", "queries")
+    point = points(campus)
+    given = [case(f"uji-sparse/draw{draw}") for draw in range(3)]
+    fresh = [
+        campus.take((np.random.default_rng(s).random(point.max() + 1) < 0.25)[point]) for s in range(100, 106)
+    ]
+    for name, surveys, asked, methods in (
+        ("uji-sparse", given, queries, METHODS),
+        ("six more draws", fresh, queries, METHODS[:2]),
+        ("uji-campus", [campus], queries, METHODS[:2]),
+        *(
+            (n, [case(n)], case(n, "queries"), METHODS[:2])
+            for n in ("library-drift", "ble-power/a-to-b", "uji-rooms/b1-phone13")
+        ),
+    ):
+        results = {method: [densify(survey, method) for survey in surveys] for method in methods}
+        errors = {
+            m: np.mean([one_neighbour_errors(r.survey, asked) for r in made]) for m, made in results.items()
+        }
+        for method, error in errors.items():
+            chosen = sorted({result.method for result in results[method]})
+            print(f"{name:22}{method:16}{error:6.2f} m {1 - error / errors['none']:6.1%}", *chosen)
+
+
+def picture():
+    """docs/images/diagnosis.png: the simulated building with two monitors missing and three wrong labels."""
+    from roomprint.report import canvas
+    from roomprint.report.floor_maps import Ground, draw_arrows, draw_colours
+    from roomprint.report.projections import Groups, draw_projection
+
+    building = Building()
+    survey = building.survey(points=5)
+    survey = survey.with_monitors(
+        [name for name in survey.monitors if name not in ("pi-kitchen", "pi-storeroom")]
+    )
+    ground_rows = np.flatnonzero(survey.floor == "ground")
+    survey = mislabelled(survey, seed=0, rows=ground_rows[[20, 150, 280]])[0]
+    diagnosed = diagnose(survey, layout=building.layout)
+    is_outlier = np.isin(diagnosed.survey.row, [outlier.row for outlier in diagnosed.diagnosis.outliers])
+    plan_map = next(each for each in diagnosed.views.plan_maps if each.floor == "ground")
+    ground = Ground.of(diagnosed.survey.take(np.array(plan_map.index)), building.layout, {})
+    path = ROOT / "docs/images/diagnosis.png"
+    with canvas.style():
+        figure = canvas.new_figure(11, 6.6)
+        axes = figure.subplot_mosaic("ab;ac", width_ratios=(1.2, 1))
+        shafts = draw_arrows(axes["b"], ground, plan_map, is_outlier[plan_map.index])
+        draw_colours(axes["c"], ground, plan_map)
+        axes["b"].set_xlabel("")
+        draw_projection(axes["a"], diagnosed.views.projections[0], Groups.of(diagnosed), is_outlier)
+        ground.name_zones(axes["b"], shafts)
+        ground.name_zones(axes["c"])
+        figure.savefig(path, dpi=125)
+    Image.open(path).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=3).save(
+        path, optimize=True
+    )
+    print(
+        diagnosed.diagnosis.verdict.sentence,
+        *(advice.sentence for advice in diagnosed.diagnosis.advice),
+        sep="\n",
+    )
+
+
+if __name__ == "__main__":
+    parts = {
+        f.__name__.rstrip("_"): f
+        for f in (speed, outliers, views, placement, spare, quick, densify_, picture)
+    }
+    for part in sys.argv[1:] or list(parts)[:-1]:
+        print(f"\n{part}", flush=True)
+        parts[part]()
