@@ -1,6 +1,6 @@
 """Ingest with everything on, beside a bare route in the same run.
 
-python -m tests.bench.ingest [sqlite] [postgres] [cluster] [growth] [--seconds 30]
+python -m tests.bench.ingest [sqlite] [postgres] [cluster] [growth] [churn] [overload] [--seconds 30]
 """
 
 import argparse
@@ -19,7 +19,8 @@ import uvloop
 from roomprint.science.fingerprints import NOT_HEARD
 from roomprint.science.survey import Survey
 from roomprint.tables import read_survey, survey_csv
-from tests.bench.load import BATCH_READINGS, PROBE_EVERY_S, Load, batches_of
+from roomprint_shared.wire import MAX_BATCH_READINGS
+from tests.bench.load import PROBE_EVERY_S, Load, batches_of
 from tests.daemons import Daemon, Nats, Postgres, Server, Worker, eventually, free_port
 from tests.reference import REFERENCE
 from tests.traffic import answer
@@ -77,7 +78,7 @@ def measure(name, daemons, load, seconds, probes=()):
     load.statuses.clear()
     before, began = {key: cpu_s(daemon) for key, daemon in daemons.items()}, time.monotonic()
     uvloop.run(load.run(seconds, probes))
-    rate, elapsed = load.statuses[200] * BATCH_READINGS / seconds, time.monotonic() - began
+    rate, elapsed = load.statuses[200] * load.size / seconds, time.monotonic() - began
     cores = ", ".join(f"{key} {(cpu_s(d) - before[key]) / elapsed:.2f}" for key, d in daemons.items())
     memory = ", ".join(
         f"{key} {resident_mb(d):.0f}" for key, d in daemons.items() if key in ("server", "worker")
@@ -146,6 +147,24 @@ def growth(survey, seconds):
         real(name, "sqlite", site, max(devices, 50), seconds, rate=2 * max(devices, 250))
 
 
+def churn(survey, seconds):
+    """Every address is new. Memory must level off once the device limit is reached."""
+    with tempfile.TemporaryDirectory() as folder, deployed("sqlite", Path(folder)) as daemons:
+        tokens = set_up(daemons["server"].site(), survey, [])
+        load = Load([daemons["server"].port], batches_of(survey, DEVICES), tokens, rate=10_000, churn=True)
+        for number in range(6):
+            measure(f"churn, round {number + 1}", daemons, load, seconds // 2)
+
+
+def overload(survey, seconds):
+    """The longest batches, as fast as 80 connections can send them."""
+    with tempfile.TemporaryDirectory() as folder, deployed("sqlite", Path(folder)) as daemons:
+        tokens = set_up(daemons["server"].site(), survey, [])
+        batches = batches_of(survey, 10 * DEVICES, size=MAX_BATCH_READINGS)
+        load = Load([daemons["server"].port], batches, tokens, connections=80, size=MAX_BATCH_READINGS)
+        measure("overload", daemons, load, seconds)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", nargs="*", default=["sqlite", "postgres"])
@@ -155,8 +174,8 @@ def main():
     survey = read_survey(REFERENCE / "cases/uji-one-floor/survey.csv.gz")
     baseline = bare(batches_of(survey, DEVICES), arguments.seconds // 2)
     for kind in arguments.runs:
-        if kind == "growth":
-            growth(survey, arguments.seconds)
+        if special := {"growth": growth, "churn": churn, "overload": overload}.get(kind):
+            special(survey, arguments.seconds)
         else:
             rate = real(kind, kind, survey, DEVICES, arguments.seconds, arguments.rate)
             print(f"    {rate / baseline:.2f} of the bare route's rate")

@@ -37,16 +37,16 @@ class Connection:
         )
 
 
-def batches_of(survey, devices, seed=0):
+def batches_of(survey, devices, size=BATCH_READINGS):
     """Per monitor, the readings of batches that between them tell of every device that it hears."""
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(0)
     rows = random.integers(len(survey), size=devices)
     addresses = np.array([(0xD4_0000_0000_00 + number).to_bytes(6).hex(":") for number in range(devices)])
     found = {}
     for column, monitor in enumerate(survey.monitors):
         heard = np.flatnonzero(np.isfinite(survey.rssi[rows, column]))
         if len(heard):
-            heard = np.resize(random.permutation(heard), -(-len(heard) // BATCH_READINGS) * BATCH_READINGS)
+            heard = np.resize(random.permutation(heard), -(-len(heard) // size) * size)
             levels = np.round(survey.rssi[rows[heard], column] + random.normal(0, 2, len(heard))).clip(
                 -110, -1
             )
@@ -54,8 +54,8 @@ def batches_of(survey, devices, seed=0):
                 {"address": a, "rssi": r, "age": 0.1}
                 for a, r in zip(addresses[heard], levels.tolist(), strict=True)
             ]
-            starts = range(0, len(readings), BATCH_READINGS)
-            found[monitor] = [json.dumps(readings[at : at + BATCH_READINGS]).encode() for at in starts]
+            starts = range(0, len(readings), size)
+            found[monitor] = [json.dumps(readings[at : at + size]).encode() for at in starts]
     return found
 
 
@@ -70,7 +70,10 @@ def body(monitor, readings):
 class Load:
     """`rate` is readings a second; without one, each connection sends as soon as it is answered."""
 
-    def __init__(self, ports, batches, tokens, *, connections=40, rate=None):
+    def __init__(
+        self, ports, batches, tokens, *, connections=40, rate=None, size=BATCH_READINGS, churn=False
+    ):
+        self.size, self._churn = size, churn
         self._ports, self._tokens, self._connections, self._rate = ports, tokens, connections, rate
         # One shuffled round of everything, so that each device is heard by all its monitors once a round.
         pairs = [(monitor, readings) for monitor, own in batches.items() for readings in own]
@@ -91,13 +94,15 @@ class Load:
 
     async def _send(self, number):
         connection = await Connection.to(self._ports[number % len(self._ports)])
-        gap_s = self._connections * BATCH_READINGS / self._rate if self._rate else 0
+        gap_s = self._connections * self.size / self._rate if self._rate else 0
         due = time.monotonic() + gap_s * number / self._connections
         while (now := time.monotonic()) < self._end:
             if due > now:
                 await asyncio.sleep(due - now)
             due += gap_s
             monitor, readings = next(self._next)
+            if self._churn:
+                readings = readings.replace(b"d4:00:00:00", secrets.token_bytes(4).hex(":").encode())
             status, _ = await connection.ask(
                 "POST", "/readings", self._tokens[monitor], body(monitor, readings)
             )

@@ -24,6 +24,8 @@ def create_app(
         version=metadata.version("roomprint"),
         lifespan=lifespan,
         redoc_url=None,
+        # Traces would carry URLs, which hold names and for FIND3's scanners a token.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         redirect_slashes=False,
         swagger_ui_parameters={"validatorUrl": None},
     )

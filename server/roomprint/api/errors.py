@@ -9,6 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from roomprint_shared import errors
 
@@ -48,6 +49,8 @@ def failure(status: int, message: str, headers: Mapping[str, str] | None = None)
 def response_to(error: Exception) -> JSONResponse:
     if isinstance(error, HTTPException):
         return failure(error.status_code, error.detail, error.headers)
+    if isinstance(error, ClientDisconnect):
+        return failure(400, "the body was cut short")
     if isinstance(error, RequestValidationError):
         return failure(422, explain(error.errors()))
     for kind in type(error).__mro__:
@@ -71,5 +74,5 @@ def install(app: FastAPI) -> None:
     async def handle(_: Request, error: Exception) -> JSONResponse:
         return response_to(error)
 
-    for kind in (errors.RoomprintError, HTTPException, RequestValidationError, Exception):
+    for kind in (errors.RoomprintError, HTTPException, RequestValidationError, ClientDisconnect, Exception):
         app.add_exception_handler(kind, handle)

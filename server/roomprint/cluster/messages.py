@@ -61,7 +61,7 @@ def entries_of(message: bytes) -> Iterator[Entry]:
 def pack_boards(boards: dict[int, list[Board]], pace: Pace) -> bytes:
     """A line of JSON, then the arrays."""
     listed = [(site, board) for site, own in boards.items() for board in own]
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for number, (_, board) in enumerate(listed):
         arrays |= {f"{number}.{name}": np.asarray(getattr(board, name)) for name in _BOARD_ARRAYS}
         arrays |= {

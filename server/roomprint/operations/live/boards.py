@@ -1,9 +1,7 @@
 """A tracker's last tick, as the answers that people ask for: estimates and counts."""
 
-import heapq
-import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Final, Literal
@@ -16,7 +14,7 @@ from roomprint.operations.live.identities import KIND_OF_PREFIX, Kind
 from roomprint.operations.live.roster import Roster
 from roomprint.operations.schema import Output
 from roomprint.science.estimates import Estimates
-from roomprint.science.fingerprints import Floats, Names
+from roomprint.science.fingerprints import Floats, Ints, Mask, Names
 from roomprint.science.tracking import AWAY_AFTER_S, Tick
 from roomprint.storage.journal import ENROLLED_PREFIX
 from roomprint_shared.wire import Radio
@@ -91,6 +89,21 @@ class Board:
     def row_of(self) -> dict[str, int]:
         return {device: row for row, device in enumerate(self.devices)}
 
+    @cached_property
+    def keys(self) -> Names:
+        return np.array(self.devices, np.str_)
+
+    @cached_property
+    def prefixes(self) -> Names:
+        return self.keys.astype("U1")
+
+    @cached_property
+    def counted_in(self) -> tuple[list[str], Ints]:
+        """The zones, "" for none among them; and for each device, the index of the one that it counts in."""
+        zones = np.where(np.isin(self.state, COUNTED), self.estimates.zone, "")
+        names, index = np.unique(zones, return_inverse=True)
+        return names.tolist(), index
+
     def described(self, rows: Sequence[int], roster: Roster) -> list[Estimate]:
         chosen = np.asarray(rows, dtype=int)
         found = self.estimates.take(chosen)
@@ -141,41 +154,54 @@ def unheard(boards: Sequence[Board], name: str, now: float) -> Estimate:
 
 
 def page(
-    boards: Sequence[Board], roster: Roster, *, after: str, limit: int, **wanted: str | None
+    boards: Sequence[Board],
+    roster: Roster,
+    *,
+    after: str,
+    limit: int,
+    zone: str | None,
+    floor: str | None,
+    kind: Kind | None,
 ) -> tuple[list[Estimate], str | None]:
-    """Devices that are not away, in an order that lasts from one tick to the next; and the next cursor.
-
-    `wanted` may give a zone, a floor and a kind.
-    """
-    places = []
-    for index, (board, rows) in enumerate(_shown(boards, roster)):
-        for label in ("zone", "floor"):
-            if wanted.get(label) is not None:
-                rows = rows[getattr(board.estimates, label)[rows] == wanted[label]]
-        places += [(board.devices[row], index, row) for row in rows.tolist()]
-    prefix = (wanted.get("kind") or "")[:1]
-    chosen = heapq.nsmallest(limit + 1, [p for p in places if p[0] > after and p[0].startswith(prefix)])
-    cursor = chosen[limit - 1][0] if len(chosen) > limit else None
+    """Devices that are not away, in an order that lasts from one tick to the next; and the next cursor."""
+    shown = []
+    for board, visible in zip(boards, _visible(boards, roster), strict=True):
+        visible &= board.keys > after
+        for labels, label in (
+            (board.estimates.zone, zone),
+            (board.estimates.floor, floor),
+            (board.prefixes, kind and kind[0]),
+        ):
+            if label is not None:
+                visible &= labels == label
+        shown.append(np.flatnonzero(visible))
+    if not shown:
+        return [], None
+    keys = np.concatenate([board.keys[rows] for board, rows in zip(boards, shown, strict=True)])
+    chosen = np.argsort(keys)[:limit]
+    sources, rows = (
+        np.repeat(np.arange(len(boards)), list(map(len, shown)))[chosen],
+        np.concatenate(shown)[chosen],
+    )
     described = [
-        iter(board.described([row for _, own, row in chosen[:limit] if own == index], roster))
-        for index, board in enumerate(boards)
+        iter(board.described(rows[sources == index].tolist(), roster)) for index, board in enumerate(boards)
     ]
-    return [next(described[index]) for _, index, _ in chosen[:limit]], cursor
+    cursor = str(keys[chosen[-1]]) if len(keys) > limit else None
+    return [next(described[index]) for index in sources.tolist()], cursor
 
 
 def occupancy(boards: Sequence[Board], roster: Roster, now: float) -> Occupancy:
-    fixtures = {key for key, device in roster.enrolled.items() if device.fixture}
+    fixtures = [key for key, device in roster.enrolled.items() if device.fixture]
     tallies: dict[str, Counter[str]] = defaultdict(Counter)
-    for board, rows in _shown(boards, roster):
-        state = board.state[rows]
-        zones = np.where(np.isin(state, COUNTED), board.estimates.zone[rows], "").tolist()
-        kinds = ["" if board.devices[row] in fixtures else board.devices[row][0] for row in rows.tolist()]
-        alike = Counter(zip(zones, kinds, (state == "unavailable").tolist(), strict=True))
-        for (zone, prefix, unavailable), count in alike.items():
-            if prefix:
-                tallies[zone].update(
-                    {KIND_OF_PREFIX[prefix]: count, "devices": count, "unavailable": count * unavailable}
-                )
+    for board, visible in zip(boards, _visible(boards, roster), strict=True):
+        visible[[board.row_of[key] for key in fixtures if key in board.row_of]] = False
+        zones, zone_of = board.counted_in
+        groups = {"devices": visible, "unavailable": visible & (board.state == "unavailable")}
+        groups |= {kind: visible & (board.prefixes == prefix) for prefix, kind in KIND_OF_PREFIX.items()}
+        for group, members in groups.items():
+            for zone, count in zip(zones, np.bincount(zone_of[members]).tolist(), strict=False):
+                if count:
+                    tallies[zone][group] += count
     counts = [
         ZoneCount(
             zone=zone,
@@ -188,15 +214,11 @@ def occupancy(boards: Sequence[Board], roster: Roster, now: float) -> Occupancy:
     return Occupancy(time=time, window_s=AWAY_AFTER_S, zones=counts, unplaced=tallies[""]["devices"])
 
 
-def _shown(boards: Sequence[Board], roster: Roster) -> list[tuple[Board, Any]]:
-    """Each board with the rows to show: no device twice, none that is away, none just deleted."""
-    shown = []
+def _visible(boards: Sequence[Board], roster: Roster) -> Iterator[Mask]:
+    """For each board, the rows to show: no device twice, none that is away, none just deleted."""
     for board in boards:
-        hidden = [
-            row
-            for row, key in enumerate(board.devices)
-            if key[0] == ENROLLED_PREFIX and key not in roster.enrolled
-        ]
+        enrolled = np.flatnonzero(board.prefixes == ENROLLED_PREFIX).tolist()
+        hidden = [row for row in enrolled if board.devices[row] not in roster.enrolled]
         for other in boards:
             if other.radio != board.radio:
                 twice = board.row_of.keys() & other.row_of.keys()
@@ -205,8 +227,7 @@ def _shown(boards: Sequence[Board], roster: Roster) -> list[tuple[Board, Any]]:
                 ]
         visible = board.state != "away"
         visible[hidden] = False
-        shown.append((board, np.flatnonzero(visible)))
-    return shown
+        yield visible
 
 
 def _preference(board: Board, row: int) -> tuple[bool, bool, float]:
@@ -214,4 +235,6 @@ def _preference(board: Board, row: int) -> tuple[bool, bool, float]:
 
 
 def _rounded(values: Floats, digits: int) -> list[float | None]:
-    return [v if math.isfinite(v) else None for v in np.round(values.astype(float), digits).tolist()]
+    rounded = np.round(values.astype(float), digits).astype(object)
+    rounded[~np.isfinite(values)] = None
+    return list(rounded)
