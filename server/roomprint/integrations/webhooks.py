@@ -3,11 +3,14 @@
 import asyncio
 import hmac
 import logging
+import ssl
 import time
 from base64 import b64encode
-from contextlib import AbstractAsyncContextManager
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from http.cookiejar import CookieJar, DefaultCookiePolicy
-from typing import Final
+from typing import Final, TypeVar, TypeVarTuple
 
 import httpx2
 
@@ -20,6 +23,8 @@ from roomprint.operations.webhooks import Delivery
 from roomprint_shared.errors import NotFoundError, UnavailableError
 
 log = logging.getLogger(__name__)
+Result = TypeVar("Result")
+Arguments = TypeVarTuple("Arguments")
 
 # Small against the tracker's tick, and one indexed query each time.
 POLL_S: Final = 0.25
@@ -55,7 +60,11 @@ class Courier:
         self._complaints = background.Complaints(log)
         self._busy: dict[int, asyncio.Task[None]] = {}
         self._not_before: dict[int, float] = {}
+        # Not the loop's own threads, which ingest needs while these may be waiting for the database.
+        self._thread = ThreadPoolExecutor(1, "webhooks")
         self._http = httpx2.AsyncClient(
+            trust_env=False,  # a proxy that was set for something else must not see who is where
+            verify=ssl.create_default_context(),
             follow_redirects=False,
             timeout=None,
             limits=httpx2.Limits(max_connections=None),  # or slow receivers would hold up the others
@@ -63,7 +72,8 @@ class Courier:
         )
 
     async def run(self, stopping: asyncio.Event) -> None:
-        async with self._http, asyncio.TaskGroup() as tasks:
+        async with AsyncExitStack() as stack, self._http, asyncio.TaskGroup() as tasks:
+            stack.callback(self._thread.shutdown, wait=False, cancel_futures=True)
             while await background.pause(stopping, POLL_S):
                 self._busy = {number: task for number, task in self._busy.items() if not task.done()}
                 for site, number in await self._due():
@@ -71,7 +81,7 @@ class Courier:
 
     async def _due(self) -> list[tuple[str, int]]:
         try:
-            behind = await asyncio.to_thread(webhooks.behind, self._store)
+            behind = await self._in_thread(webhooks.behind, self._store)
         except Exception as error:  # noqa: BLE001 - it is logged, and the next round tries again
             self._complain(error)
             return []
@@ -86,11 +96,11 @@ class Courier:
         """One event at a time, until one fails or none is left."""
         try:
             while not stopping.is_set() and (
-                delivery := await asyncio.to_thread(webhooks.next_delivery, self._store, site, number)
+                delivery := await self._in_thread(webhooks.next_delivery, self._store, site, number)
             ):
                 if error := await self._post(delivery):
-                    return await asyncio.to_thread(self._failed, site, number, delivery, error)
-                await asyncio.to_thread(self._delivered, site, number, delivery)
+                    return await self._in_thread(self._failed, site, number, delivery, error)
+                await self._in_thread(self._delivered, site, number, delivery)
         except NotFoundError:
             pass  # the webhook has been deleted
         except Exception as error:  # noqa: BLE001 - one webhook's trouble must not stop the others
@@ -113,6 +123,9 @@ class Courier:
             return f"cannot connect: {error}"
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:  # these may quote what the receiver sent
             return f"the exchange failed: {type(error).__name__}"
+
+    async def _in_thread(self, work: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
 
     def _delivered(self, site: str, number: int, delivery: Delivery) -> None:
         with self._store.record(site) as opened:

@@ -56,7 +56,7 @@ def write(database: Database, out: IO[bytes], now: float, progress: Progress = s
         )
         file.write(_line(manifest.model_dump()))
         for index, table in enumerate(tables):
-            progress(f"saving {table.name}", index / len(tables))
+            progress("saving", index / len(tables))
             file.write(_line({"table": table.name, "columns": table.c.keys()}))
             at_once = 1 if any(isinstance(column.type, LargeBinary) for column in table.c) else 5_000
             query = select(table).order_by(*table.primary_key).execution_options(yield_per=at_once)
@@ -121,7 +121,7 @@ def _fill(connection: Connection, file: gzip.GzipFile, manifest: Manifest, progr
             column.type = JSON(none_as_null=True)  # reflection cannot know it
     try:
         for table, rows in _groups(file, schema):
-            progress(f"restoring {table.name}", restored.total() / max(sum(manifest.rows.values()), 1))
+            progress("restoring", restored.total() / max(sum(manifest.rows.values()), 1))
             connection.execute(table.insert(), rows)
             restored[table.name] += len(rows)
         for name, last_id in manifest.last_ids.items():

@@ -36,6 +36,8 @@ class Role(Protocol):
 
     async def step(self, client: Client) -> None: ...
 
+    async def cut_off(self) -> None: ...
+
 
 NewRole = Callable[[MqttSettings, Runtime], Role]
 
@@ -71,6 +73,8 @@ class _Connection:
                 unexpected = not isinstance(error, MqttError)
                 message = "%s: no connection to the broker at %s, and trying again: %s"
                 self._complaints.warn(message, role.name, where, error, trace=unexpected)
+                with suppress(RoomprintError):
+                    await role.cut_off()
             finally:
                 is_connected.set(0)
             wait_s = min(2 * wait_s or 1, LONGEST_WAIT_S)

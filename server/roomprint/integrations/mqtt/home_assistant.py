@@ -19,6 +19,7 @@ from roomprint.operations.live import boards
 from roomprint.operations.live.boards import Board
 from roomprint.operations.live.roster import Roster
 from roomprint.operations.runtime import Runtime
+from roomprint.operations.store import no_site
 from roomprint.storage.models import Device
 from roomprint_shared.errors import UnavailableError
 
@@ -147,7 +148,7 @@ class Publisher:
     def receive(self, topic: str, payload: bytes, retained: bool) -> None:
         if topic == self._topics.birth:
             if payload == b"online" and not retained:  # this brings back entities deleted by hand
-                self._held |= dict.fromkeys(self._discovery.keys() & self._held.keys(), "")
+                self._held |= dict.fromkeys(self._discovery.keys() & self._held.keys(), "to be sent again")
         elif retained or topic == self._topics.status:  # the will of an earlier connection may come late
             self._held[topic] = payload.decode(errors="replace")
 
@@ -162,6 +163,11 @@ class Publisher:
             self._held.keys() - wanted.keys() - kept, key=lambda topic: not topic.endswith("/config")
         )
         await self._publish(client, dict.fromkeys(gone, "") | wanted)
+        if self._site not in self._runtime.directory.rosters:
+            raise no_site(self._site)
+
+    async def cut_off(self) -> None:
+        """The will has said all that there is to say."""
 
     async def _publish(self, client: Client, messages: Retained) -> None:
         for topic, payload in messages.items():

@@ -84,6 +84,12 @@ class Listener:
         if error := next(filter(None, errors), None):
             raise error
 
+    async def cut_off(self) -> None:
+        """Said at once: a slow gateway is trusted for so long that its devices would seem to have left."""
+        for node in self._nodes.values():
+            node.cut_off()
+        await self.step()
+
     def _take(self, firmware: Firmware, levels: list[str], payload: bytes, retained: bool) -> Outcome:
         roster = self._runtime.directory.rosters.get(self._site)
         if roster is None:

@@ -15,12 +15,10 @@ FASTEST_CADENCE_S: Final = 2.0
 # A device's longest wait is forgotten by half in this time, so that a new setting is followed.
 HALF_LIFE_S: Final = 60.0
 
-_OFFLINE: Final = LISTENING.model_copy(
-    update={
-        "listening": False,
-        "problem": "the broker says that it is offline",
-        "fix": "check its power and its network",
-    }
+# With no problem named, a short outage makes no monitor_down events.
+_CUT_OFF: Final = LISTENING.model_copy(update={"listening": False})
+_OFFLINE: Final = _CUT_OFF.model_copy(
+    update={"problem": "the broker says that it is offline", "fix": "check its power and its network"}
 )
 
 
@@ -57,15 +55,13 @@ class Node:
         self.addresses: list[str] = []  # its own, as other nodes have heard it
         self._cadence = Cadence()
         self._readings: dict[str, tuple[Reading, float]] = {}
-        self._online = True
+        self._health = LISTENING
         self._last_message, self._last_batch = now, -math.inf
 
     def take(self, report: Report, now: float) -> bool:
         """False if there is no room for its reading."""
-        online = report.online is not False
-        if online != self._online:
-            self._last_batch = -math.inf
-        self._online, self._last_message = online, now
+        self._become(_OFFLINE if report.online is False else LISTENING)
+        self._last_message = now
         if reading := report.reading:
             if len(self._readings) >= MAX_DEVICES and reading["address"] not in self._readings:
                 return False
@@ -74,9 +70,13 @@ class Node:
                 self._cadence.hear(reading["address"], now)
         return True
 
+    def cut_off(self) -> None:
+        """It may be well, but nothing of it reaches us."""
+        self._become(_CUT_OFF)
+
     def has_stopped(self, now: float) -> bool:
         """A retained "online" outlives a node that died while the broker was down, so silence counts too."""
-        said_so = not self._online and math.isfinite(self._last_batch)
+        said_so = not self._health.listening and math.isfinite(self._last_batch)
         return said_so or now - self._last_message > self.firmware.QUIET_AFTER_S
 
     def is_due(self, now: float) -> bool:
@@ -86,5 +86,9 @@ class Node:
         """The readings since the last batch, its health and its cadence."""
         gathered, self._readings, self._last_batch = self._readings.values(), {}, now
         readings: list[Reading] = [{**reading, "age": max(now - time, 0)} for reading, time in gathered]
-        health = (LISTENING if self._online else _OFFLINE).model_copy(update={"addresses": self.addresses})
+        health = self._health.model_copy(update={"addresses": self.addresses})
         return readings, health, self.firmware.CADENCE_S or self._cadence.seconds(now)
+
+    def _become(self, health: Health) -> None:
+        if health is not self._health:
+            self._health, self._last_batch = health, -math.inf

@@ -1,0 +1,100 @@
+"""The everyday commands, against the server in this process."""
+
+import csv
+import io
+import time
+
+import httpx2
+import pytest
+from fastapi.testclient import TestClient
+from rich.console import Console
+from typer.testing import CliRunner
+
+from roomprint.cli.app import app
+from roomprint.cli.commands import status
+from roomprint_shared.errors import BadInputError, ConflictError, ForbiddenError, NotFoundError
+from tests.daemons import ADMIN_TOKEN
+from tests.peers import IRK
+from tests.stage import ROOMS, STRANGER, TAG, survey_table
+
+
+@pytest.fixture
+def roomprint(stage, monkeypatch):
+    """While a command sleeps, the server works and `roomprint.meanwhile()` happens."""
+
+    def sleep(seconds):
+        run.meanwhile()
+        stage.wait(seconds)
+
+    def run(*arguments, token=ADMIN_TOKEN, site=None, **options):
+        environment = {"ROOMPRINT_TOKEN": token, "ROOMPRINT_SITE": site, "COLUMNS": "200"}
+        with monkeypatch.context() as patch:
+            patch.setattr(httpx2, "Client", lambda headers, **_: TestClient(stage.app, headers=headers))
+            patch.setattr(time, "sleep", sleep)
+            return CliRunner().invoke(
+                app, list(map(str, arguments)), env=environment, catch_exceptions=False, **options
+            )
+
+    run.meanwhile = lambda: None
+    return run
+
+
+def test_a_site_is_set_up_from_nothing(stage, roomprint, tmp_path):
+    (table := tmp_path / "walk.csv").write_text(survey_table() + "kitchen,1,1,phone,1,-45,-65,7\n")
+    with pytest.raises(BadInputError, match="--site"):
+        roomprint("status")
+    token = roomprint("token", "monitor", "--monitor", "m1", site="home").stdout.strip()
+    assert stage.call("GET", "/whoami", token=token)["monitor"] == "m1"
+    assert "no survey" in roomprint("status").stdout
+    stage.call("PUT", "", {"recipe": {"tune": False, "interpolation": "none"}})
+    said = roomprint("upload", table, "--radio", "ble").stderr
+    assert all(words in said for words in ("warning: ", "19 fingerprints", "map is version 1"))
+    assert "rp_" in roomprint("join-code", "Hall/Pi").stdout
+    roomprint("mode", "beacon", "--monitor", "m1", "--radio", "ble")
+    assert stage.post("m1", health={"mode": "capture", "problem": "it is stuck"})["mode"] == "beacon"
+    shown = " ".join(roomprint("status").stdout.split())
+    for words in ("ble version 1", "Hall/Pi never seen", "m1 ble up capture (asked: beacon)", "it is stuck"):
+        assert words in shown
+    with pytest.raises(ForbiddenError):
+        roomprint("mode", "idle", token=stage.token("read"))
+
+
+def test_a_map_that_cannot_be_built_is_an_error(stage, roomprint):
+    def fail(*_):
+        raise BadInputError("no luck")
+
+    stage.runtime.jobs._runner = fail
+    with pytest.raises(ConflictError, match=r"survey is stored.*no luck"):
+        roomprint("upload", "-", "--radio", "ble", site="home", input=survey_table())
+
+
+def test_devices_are_enrolled_by_address_key_and_proximity_and_forgotten(flat, roomprint):
+    roomprint("enrol", "tv", "AA-BB-CC-00-00-01", "--fixture")
+    assert IRK not in roomprint("enrol", "phone", "--irk", input=IRK + "\n").output
+    with pytest.raises(NotFoundError, match="heard no device"):
+        roomprint("enrol", "keys", "--near", "m1", "--seconds", 55)
+    heard = [{"address": STRANGER, "rssi": -30}, {"address": "c0:00:00:00:00:09", "rssi": -70}]
+    roomprint.meanwhile = lambda: flat.post("m1", heard)
+    assert roomprint("enrol", "nobody", "--near", "m1", input="0\n").exit_code == 1
+    roomprint("enrol", "keys", "--near", "m1", input="7\n1\n")
+    assert flat.get("/monitors/m1/enrolment") == {"seconds_left": 0, "candidates": []}
+    assert roomprint("forget", "tv", input="n\n").exit_code == 1
+    roomprint("forget", "tag", "--yes")
+    rows = [line.split() for line in roomprint("devices").stdout.splitlines()[2:]]
+    assert rows == [["keys", STRANGER], ["phone", "yes"], ["tv", "aa:bb:cc:00:00:01", "yes"]]
+
+
+def test_watching_prints_changes_and_names_stay_text(flat, roomprint):
+    name = "=[bold]x[/] :smile: \x9b2J\u202e"
+    spelt = r"=[bold]x[/] :smile: \x9b2J\u202e"
+    flat.call("PUT", "/devices/tag", {"name": name})
+    flat.hear({TAG: "kitchen", STRANGER: "hall"})
+    roomprint.meanwhile = lambda: flat.hear({TAG: "study", STRANGER: "hall"}, 4)
+    rows = list(csv.DictReader(io.StringIO(roomprint("watch", "--seconds", 6).stdout)))
+    changes = {zone: [(r["devices"], r["enrolled"]) for r in rows if r["zone"] == zone] for zone in ROOMS}
+    assert changes["kitchen"][0] == changes["study"][-1] == ("1", f"'{spelt}")
+    assert changes["kitchen"][-1] == changes["study"][0] == ("0", "")
+    assert len(rows) < 12
+    (console := Console(file=io.StringIO(), width=200)).print(status._picture({name: (1, [name])}))
+    assert console.file.getvalue().count(spelt) == 2
+    assert spelt in roomprint("devices").stdout
