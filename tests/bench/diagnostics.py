@@ -21,6 +21,7 @@ from roomprint.science.interpolation.paper import one_neighbour_errors
 from roomprint.science.progress import silent
 from roomprint.science.simulation import Building
 from roomprint.science.splits import points
+from roomprint.science.survey import Survey
 from roomprint.tables import read_survey
 from roomprint.tables.layouts import read_placements
 from tests.faulty_surveys import QUICK, mislabelled, placement_trial, walked_survey, what_if
@@ -70,7 +71,8 @@ def outliers():
             others.append(len(flagged - rows))
         clean = len(find_outliers(survey))
         print(
-            f"{name:22}{np.mean(found):5.1f}{min(found):3}{np.mean(others):6.1f}{max(others):3}{clean:5} of {len(survey)}"
+            f"{name:22}{np.mean(found):5.1f}{min(found):3}{np.mean(others):6.1f}{max(others):3}"
+            f"{clean:5} of {len(survey)}"
         )
 
 
@@ -154,7 +156,7 @@ def densify_():
 def picture():
     """docs/images/diagnosis.png: the simulated building with two monitors missing and three wrong labels."""
     from roomprint.report import canvas
-    from roomprint.report.floor_maps import Ground, draw_arrows, draw_colours
+    from roomprint.report.floor_maps import Ground, draw_arrows, draw_colours, draw_key
     from roomprint.report.projections import Groups, draw_projection
 
     building = Building()
@@ -162,8 +164,8 @@ def picture():
     survey = survey.with_monitors(
         [name for name in survey.monitors if name not in ("pi-kitchen", "pi-storeroom")]
     )
-    ground_rows = np.flatnonzero(survey.floor == "ground")
-    survey = mislabelled(survey, seed=0, rows=ground_rows[[20, 150, 280]])[0]
+    downstairs = mislabelled(survey.take(survey.floor == "ground"), seed=0, rows=[20, 150, 280])[0]
+    survey = Survey.joined([downstairs, survey.take(survey.floor != "ground")])
     diagnosed = diagnose(survey, layout=building.layout)
     is_outlier = np.isin(diagnosed.survey.row, [outlier.row for outlier in diagnosed.diagnosis.outliers])
     plan_map = next(each for each in diagnosed.views.plan_maps if each.floor == "ground")
@@ -175,13 +177,12 @@ def picture():
         shafts = draw_arrows(axes["b"], ground, plan_map, is_outlier[plan_map.index])
         draw_colours(axes["c"], ground, plan_map)
         axes["b"].set_xlabel("")
+        draw_key(figure, ground, outliers=True)
         draw_projection(axes["a"], diagnosed.views.projections[0], Groups.of(diagnosed), is_outlier)
         ground.name_zones(axes["b"], shafts)
         ground.name_zones(axes["c"])
-        figure.savefig(path, dpi=125)
-    Image.open(path).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=3).save(
-        path, optimize=True
-    )
+        figure.savefig(path, dpi=115)
+    Image.open(path).convert("RGB").save(path, optimize=True)
     print(
         diagnosed.diagnosis.verdict.sentence,
         *(advice.sentence for advice in diagnosed.diagnosis.advice),

@@ -82,9 +82,18 @@ def label(name: str, longest: int = LONGEST_LABEL) -> str:
 
 
 def place_labels(
-    axes: Axes, names: Sequence[str], anchors: Floats, crowd: Floats, colours: Sequence[str] = ()
+    axes: Axes,
+    names: Sequence[str],
+    anchors: Floats,
+    crowd: Floats,
+    colours: Sequence[str] = (),
+    *,
+    areas: bool = False,
 ) -> None:
-    """Each name beside its anchor, where it hides the least of `crowd`; left out if it would hide a name."""
+    """Each name beside its anchor, where it hides the least of `crowd`; left out if it would hide a name.
+
+    The anchors of `areas` are no marks, so a name may sit right on one, and needs no line to it.
+    """
     figure = axes.get_figure(root=True)
     assert figure is not None
     settle(figure)
@@ -97,7 +106,7 @@ def place_labels(
     reach = np.repeat([6.0, 13.0, 22.0], len(angles))
     for name, anchor, colour in zip(names, anchors, colours or [INK] * len(names), strict=True):
         half = np.array([0.31 * LABEL_PT * len(name) + 1, 0.62 * LABEL_PT])
-        offsets = directions * (half + reach[:, None])
+        offsets = directions * (reach[:, None] - reach[0] if areas else half + reach[:, None])
         centres = axes.transData.transform(anchor) * to_points + offsets
         cost = reach / 4 + (np.abs(points - centres[:, None]) < half + 2).all(axis=2).sum(axis=1)
         clash = (np.abs(taken[:, :2] - centres[:, None]) < taken[:, 2:] + half).all(axis=2).any(axis=1)
@@ -116,5 +125,5 @@ def place_labels(
                 color=tuple(0.72 * np.array(to_rgb(colour))),  # darker, as text on white has to be
                 zorder=9,
                 bbox={"boxstyle": "round,pad=0.12", "fc": "white", "ec": "none", "alpha": 0.72},
-                arrowprops=_LEADER if reach[best] > reach[0] else None,
+                arrowprops=_LEADER if reach[best] > reach[0] and not areas else None,
             )

@@ -105,7 +105,8 @@ class Ground:
         if 0 < len(anchors) <= MOST_LABELS:
             marks = self.rows.xy if marks is None else marks
             crowd = np.vstack([marks, *([m.x, m.y] for m in self.monitors for _ in range(50))])
-            place_labels(axes, [label(name, 20) for name in anchors], np.array(list(anchors.values())), crowd)
+            names, places = [label(name, 20) for name in anchors], np.array(list(anchors.values()))
+            place_labels(axes, names, places, crowd, areas=drawn.keys() == anchors.keys())
 
 
 def _panels(ground: Ground, count: int) -> tuple[Figure, list[Axes]]:
@@ -121,19 +122,19 @@ def plan_figure(ground: Ground, plan_map: PlanMap, is_outlier: Mask) -> Figure:
     figure, (arrows, colours) = _panels(ground, 2)
     shafts = draw_arrows(arrows, ground, plan_map, is_outlier)
     draw_colours(colours, ground, plan_map)
-    keys = (
-        {"outlier": Line2D([], [], ls="", marker="o", mfc="none", mec=INK, ms=8)} if is_outlier.any() else {}
-    )
-    _key(figure, ground, keys)
+    draw_key(figure, ground, outliers=bool(is_outlier.any()))
     ground.name_zones(arrows, shafts)
     ground.name_zones(colours)
     return figure
 
 
-def _key(figure: Figure, ground: Ground, keys: dict[str, Line2D]) -> None:
-    if ground.monitors:
-        keys["monitor"] = Line2D([], [], ls="", marker="s", color=INK)
-    if keys:
+def draw_key(figure: Figure, ground: Ground, *, outliers: bool = False, unjudged: bool = False) -> None:
+    marks = (
+        ("outlier", outliers, Line2D([], [], ls="", marker="o", mfc="none", mec=INK, ms=8)),
+        ("unjudged", unjudged, Line2D([], [], ls="", marker="x", color=MUTED)),
+        ("monitor", ground.monitors, Line2D([], [], ls="", marker="s", color=INK)),
+    )
+    if keys := {name: mark for name, shown, mark in marks if shown}:
         figure.legend(keys.values(), keys, loc="outside lower right", ncols=len(keys), handletextpad=0.1)
 
 
@@ -257,11 +258,7 @@ def advice_figure(ground: Ground, loss: Floats, measure: str, advice: dict[int, 
             arrowprops={"arrowstyle": "-|>", "color": INK, "lw": 1.4, "shrinkB": 4},
             zorder=10,
         )
-    _key(
-        figure,
-        ground,
-        {"unjudged": Line2D([], [], ls="", marker="x", color=MUTED)} if (counts == 0).any() else {},
-    )
+    draw_key(figure, ground, unjudged=not counts.all())
     ground.name_zones(axes)
     return figure
 
@@ -276,5 +273,5 @@ def proposal_figure(ground: Ground, proposed: list[ProposedZone]) -> Figure:
         box = {"boxstyle": "round,pad=0.2", "fc": "white", "ec": "none", "alpha": 0.8}
         axes.text(inside.x, inside.y, text, ha="center", va="center", size=8, bbox=box, zorder=8)
     axes.plot(*np.unique(ground.rows.xy, axis=0).T, ls="", marker="o", ms=2.5, color=INK, mew=0, zorder=5)
-    _key(figure, ground, {})
+    draw_key(figure, ground)
     return figure

@@ -19,7 +19,15 @@ MONITORS = np.array([[0, 0], [40, 0], [0, 40], [20, -3], [-3, 20], [12, 12]])
 def corridor(step_m, seed=0, noise_db=2.0):
     """An L of two 40 m corridors, whose bounding box is mostly courtyard."""
     along = np.arange(step_m, 40.1, step_m)
-    xy = np.repeat(np.r_[[[0, 0]], np.outer(along, [1, 0]), np.outer(along, [0, 1])], 4, axis=0)
+    return surveyed(np.r_[[[0, 0]], np.outer(along, [1, 0]), np.outer(along, [0, 1])], seed, noise_db)
+
+
+def hall(step_m, seed):
+    return surveyed(np.mgrid[0:40.1:step_m, 0:40.1:step_m].reshape(2, -1).T, seed, noise_db=2.0)
+
+
+def surveyed(points, seed, noise_db):
+    xy = np.repeat(points, 4, axis=0)
     metres = np.linalg.norm(xy[:, None] - MONITORS, axis=2)
     rssi = -40 - 30 * np.log10(1 + metres) + np.random.default_rng(seed).normal(0, noise_db, metres.shape)
     return Survey.of(list("abcdef"), rssi, xy=xy)
@@ -78,7 +86,7 @@ def test_gaussian_process_matches_scikit_learn():
 
 
 def test_the_default_helps_a_sparse_survey():
-    survey, queries = corridor(8), corridor(1.3, seed=1)
+    survey, queries = hall(10, seed=0), hall(3.3, seed=1)
     result = densify(survey)
     assert result.method != "none"
     assert (
@@ -117,10 +125,10 @@ def test_virtual_points_fill_surveyed_zones_only_and_take_their_names():
 
 
 def test_zones_that_follow_polygons_are_not_frozen_into_virtual_points():
-    hall = Layout((Zone("hall", "", ((-2, -2), (42, -2), (42, 2), (2, 2), (2, 42), (-2, 42))),))
-    dense = densify(corridor(8), "idw", hall).survey
+    layout = Layout((Zone("hall", "", ((-2, -2), (42, -2), (42, 2), (2, 2), (2, 42), (-2, 42))),))
+    dense = densify(corridor(8), "idw", layout).survey
     assert not dense.has_zone.any()
-    assert hall.label(dense).has_zone.all()
+    assert layout.label(dense).has_zone.all()
 
 
 def test_virtual_points_are_replaced_and_never_tested_on():

@@ -85,7 +85,7 @@ def drops(outliers: list[Outlier], survey: Survey, trial: WhatIf | None) -> list
     rows = sorted(outlier.row for outlier in outliers)
     numbers = ", ".join(map(str, rows[:6])) + (", ..." if len(rows) > 6 else "")
     sentence = f"Drop or relabel {counted(len(rows), 'row')} whose signals do not fit the label ({numbers})."
-    # Wrong labels cost nothing to mend, and harm other estimators more than the quick model.
+    # Wrong labels cost nothing to mend, so they rank above what their gain alone would earn.
     clear = sum(outlier.score >= CLEARLY_WRONG for outlier in outliers)
     gain, worth = None, min(10 * clear / len(survey), 0.25)
     if trial:
@@ -111,10 +111,13 @@ def first_walks(short: list[ShortZone], evaluation: Evaluation | None) -> list[R
         found.append(Ranked(2.0, Advice(kind="survey", sentence=sentence, gain=gain, zones=empty)))
     if evaluation and (evaluation.unjudged or not evaluation.judged_rows):
         judged = evaluation.judged_rows / evaluation.rows
-        where = quoted(evaluation.unjudged) if judged else "every zone" if evaluation.zones else "more points"
+        where = quoted(evaluation.unjudged) if judged else "every zone" if evaluation.zones else "the site"
+        how = {"device": "with another device", "point": "at other points"}.get(
+            evaluation.split or "", "at another time or with another device"
+        )
+        testable = f"Only {judged:.0%}" if judged else "None"
         sentence = (
-            f"Survey {where} again, on another day or with another device. Only {judged:.0%} of the rows can "
-            "be tested now; a second visit lets all of them be."
+            f"Survey {where} again, {how}. {testable} of the rows can be tested now; then all could be."
         )
         gain = Gain(measure="judged", before=judged, after=1, basis="predicted")
         advice = Advice(kind="survey", sentence=sentence, gain=gain, zones=evaluation.unjudged)

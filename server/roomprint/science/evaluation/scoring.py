@@ -6,6 +6,7 @@ from typing import Any, Final
 import numpy as np
 
 from roomprint.science.bands import on_reference_band
+from roomprint.science.estimators.cells import with_floors
 from roomprint.science.evaluation.folds import Folds, make_folds, visits
 from roomprint.science.evaluation.quick import Guesses, Voters, nearest
 from roomprint.science.evaluation.results import (
@@ -20,7 +21,7 @@ from roomprint.science.evaluation.results import (
 from roomprint.science.fingerprints import Floats, Mask, Names, any_heard
 from roomprint.science.layout import Layout
 from roomprint.science.maps import Recipe, build_map
-from roomprint.science.progress import Progress, silent
+from roomprint.science.progress import Progress, part_of, silent
 from roomprint.science.survey import Survey
 from roomprint_shared.errors import BadInputError
 from roomprint_shared.tables.names import counted
@@ -63,7 +64,8 @@ class Tested:
 
 def measured_rows(survey: Survey, layout: Layout) -> Survey:
     """What was really heard, with zones from the layout and levels on one scale."""
-    return on_reference_band(layout.label(survey.take(~survey.virtual & any_heard(survey.rssi))))
+    rows = survey.take(~survey.virtual & any_heard(survey.rssi))
+    return with_floors(on_reference_band(layout.label(rows)), layout)
 
 
 def labelled_rows(survey: Survey, layout: Layout) -> Survey:
@@ -96,8 +98,7 @@ def run_test(
             raise BadInputError(f"the survey is all one {options.split}, so none can be held out")
         return cross_test(survey, folds, options, layout, progress)
     truth = labelled_rows(test, layout)
-    progress("locating the test survey", 0)
-    guesses = _locate(survey, truth, options, layout)
+    guesses = _locate(survey, truth, options, layout, progress)
     judged = np.where(truth.has_zone, np.isin(truth.zone, survey.zone), np.isin(truth.floor, survey.floor))
     if not survey.has_zone.any():
         truth, judged = replace(truth, zone=np.full(len(truth), "")), np.isin(truth.floor, survey.floor)
@@ -119,21 +120,25 @@ def cross_test(
         nothing = np.zeros(len(survey), bool)
         return _tested(survey, guesses, nothing, survey, estimator=options.estimator, split=None, folds=0)
     count = len(folds.train)
+    step = f"locating held-out {folds.unit}s with {ESTIMATOR_NAMES[options.estimator]}"
     for index, train in enumerate(folds.train):
-        progress(f"locating held-out {folds.unit}s with {ESTIMATOR_NAMES[options.estimator]}", index / count)
+        progress(step, index / count)
         if (test := (folds.fold == index) & folds.judged).any():
-            found = _locate(survey.take(train), survey.take(test), options, layout)
+            building = part_of(lambda _, done: progress(step, done), index / count, (index + 1) / count)
+            found = _locate(survey.take(train), survey.take(test), options, layout, building)
             guesses.zone[test], guesses.floor[test], guesses.xy[test] = found.zone, found.floor, found.xy
     return _tested(
         survey, guesses, folds.judged, survey, estimator=options.estimator, split=folds.unit, folds=count
     )
 
 
-def _locate(train: Survey, test: Survey, options: EvaluateOptions, layout: Layout) -> Guesses:
+def _locate(
+    train: Survey, test: Survey, options: EvaluateOptions, layout: Layout, progress: Progress
+) -> Guesses:
     if options.estimator == "quick":
         return Voters(train).guess(nearest(test.levels_at(train.monitors), train.rssi))
     recipe = Recipe(estimator=options.estimator, interpolation=options.interpolation, seed=options.seed)
-    radio_map = build_map(train, recipe, layout)
+    radio_map = build_map(train, recipe, layout, progress)
     estimates = radio_map.locate(test.levels_at(radio_map.monitors))
     return Guesses(estimates.zone, estimates.floor, estimates.xy)
 
