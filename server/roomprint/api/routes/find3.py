@@ -5,14 +5,12 @@ from fastapi import APIRouter, Request
 from fastapi.responses import JSONResponse
 from pydantic import ValidationError
 
-from roomprint.api.errors import explain, response_to
+from roomprint.api.errors import DOCUMENTED, Failure, explain, response_to
 from roomprint.integrations import find3
 from roomprint.integrations.find3 import Scan
 from roomprint.integrations.metrics import PEER_MESSAGES
 from roomprint.operations.schema import Output
 from roomprint_shared.errors import BadInputError, RoomprintError
-
-router = APIRouter(tags=["FIND3"])
 
 _BODY: Final = {"requestBody": {"content": {"application/json": {"schema": Scan.model_json_schema()}}}}
 
@@ -20,6 +18,17 @@ _BODY: Final = {"requestBody": {"content": {"application/json": {"schema": Scan.
 class Find3Reply(Output):
     success: bool
     message: str
+
+
+# The gate and the router answer 413 and most 404s before the route is reached, in our usual shape.
+router = APIRouter(
+    tags=["FIND3"],
+    responses={
+        **{status: DOCUMENTED[status] | {"model": Find3Reply} for status in (400, 401, 403, 429, 503)},
+        404: DOCUMENTED[404] | {"model": Find3Reply | Failure},
+        413: DOCUMENTED[413],
+    },
+)
 
 
 @router.post("/find3/{token}/passive", response_model=Find3Reply, openapi_extra=_BODY)

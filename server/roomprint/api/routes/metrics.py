@@ -8,7 +8,7 @@ from roomprint.api.files import gives
 from roomprint.api.gate import bearer
 from roomprint.integrations import metrics
 
-router = APIRouter(tags=["health"], responses={status: DOCUMENTED[status] for status in (401, 403)})
+router = APIRouter(tags=["health"], responses={status: DOCUMENTED[status] for status in (401, 403, 503)})
 
 
 @router.get("/metrics", openapi_extra={"security": [{"token": []}]}, **gives("text/plain"))

@@ -30,6 +30,8 @@ Retained = dict[str, str]
 COUNT_EVERY_S: Final = 5.0
 AWAY: Final = "not_home"
 UNKNOWN: Final = "None"  # which Home Assistant shows as unknown
+# Home Assistant puts a person in its home zone by this attribute, and not by the tracker's state.
+_IN_ZONES: Final = "{{ {'in_zones': ['zone.home'] if value == 'home' else []} | tojson }}"
 
 
 @lru_cache(maxsize=2**16)
@@ -97,7 +99,12 @@ class Topics:
             common = self._part_of(topic, device.name, f"{topic}/availability")
             zone = {"name": "Zone", "icon": "mdi:floor-plan"}
             yield self._entity("sensor", f"device_{name}", f"{topic}/zone", zone | common)
-            tracker = {"name": None, "source_type": "router"}
+            tracker = {
+                "name": None,
+                "source_type": "router",
+                "json_attributes_topic": f"{topic}/presence",
+                "json_attributes_template": _IN_ZONES,
+            }
             yield self._entity("device_tracker", f"device_{name}", f"{topic}/presence", tracker | common)
         common = self._part_of(self._root, self._site, self._listening)
         for name in roster.zones:
