@@ -1,5 +1,6 @@
 """HCI advertising reports (Bluetooth Core Specification 5.4, vol. 4, E, 7.7.65.2 and 7.7.65.13)."""
 
+from functools import lru_cache
 from struct import Struct
 from typing import Final
 from uuid import UUID
@@ -16,56 +17,48 @@ IBEACON: Final = Struct(">16sHHb")
 _LEGACY, _EXTENDED = 0x02, 0x0D
 _RSSI_NOT_AVAILABLE: Final = 127
 _ANONYMOUS: Final = 0xFF
+_SHORTEST_BEACON_BYTES: Final = 21
 # An advertising structure's type, then its company or service, least significant byte first.
-_APPLE_DATA, _EDDYSTONE_DATA = b"\xff\x4c\x00", b"\x16\xaa\xfe"
+_IBEACON_DATA, _EDDYSTONE_DATA = b"\xff\x4c\x00" + IBEACON_PREFIX, b"\x16\xaa\xfe"
 
 
 def decode_ble(event: bytes) -> list[Heard]:
     """The reports in one HCI event, which starts at its event code. Other events give none."""
+    heard: list[Heard] = []
     try:
         if event[0] != LE_META_EVENT or event[2] not in (_LEGACY, _EXTENDED):
-            return []
-        if len(event) < 2 + event[1]:
-            raise MalformedFrameError("the event is cut short")
-        return _reports(event[: 2 + event[1]])
+            return heard
+        at = 4
+        for _ in range(event[3]):
+            if event[2] == _LEGACY:
+                sender, data_at = at + 1, at + 9
+                data_end = data_at + event[data_at - 1]
+                level, at = event[data_end], data_end + 1
+            else:
+                sender, data_at = at + 2, at + 24
+                data_end = data_at + event[data_at - 1]
+                level, at = event[at + 13], data_end
+            if level != _RSSI_NOT_AVAILABLE and event[sender] != _ANONYMOUS:
+                address = event[sender + 6 : sender : -1].hex(":")
+                beacon = _beacon(event, data_at, data_end)
+                heard.append(Heard(address, (level ^ 0x80) - 0x80, None, event[sender] & 1 == 1, beacon))
     except IndexError:
-        raise MalformedFrameError("the event is shorter than its reports") from None
-
-
-def _reports(event: bytes) -> list[Heard]:
-    heard = []
-    at = 4
-    for _ in range(event[3]):
-        if event[2] == _LEGACY:
-            sender, data_at = at + 1, at + 9
-            data_end = data_at + event[data_at - 1]
-            level, at = event[data_end], data_end + 1
-        else:
-            sender, data_at = at + 2, at + 24
-            data_end = data_at + event[data_at - 1]
-            level, at = event[at + 13], data_end
-            if at > len(event):
-                raise MalformedFrameError("the event is shorter than its reports")
-        if level != _RSSI_NOT_AVAILABLE and event[sender] != _ANONYMOUS:
-            address = event[sender + 6 : sender : -1].hex(":")
-            random = bool(event[sender] & 1)
-            heard.append(
-                Heard(address, (level ^ 0x80) - 0x80, None, random, _beacon(event[data_at:data_end]))
-            )
+        raise MalformedFrameError("the event is cut short") from None
+    if not at <= 2 + event[1] <= len(event):
+        raise MalformedFrameError("the event is cut short")
     return heard
 
 
-def _beacon(data: bytes) -> str | None:
-    if _APPLE_DATA + IBEACON_PREFIX not in data and _EDDYSTONE_DATA not in data:
-        return None
-    at = 0
-    while at < len(data) and data[at]:
-        structure = data[at + 1 : at + 1 + data[at]]
-        if structure.startswith(_APPLE_DATA) and (identity := ibeacon_in(structure[3:])):
-            return identity
-        if structure.startswith(_EDDYSTONE_DATA) and (identity := eddystone_in(structure[3:])):
-            return identity
-        at += 1 + data[at]
+def _beacon(event: bytes, at: int, end: int) -> str | None:
+    """Steps from one advertising structure to the next, and looks inside only the two kinds wanted."""
+    while at + 1 < end and event[at]:
+        start, at = at + 1, at + 1 + event[at]
+        if at > end or at - start < _SHORTEST_BEACON_BYTES:
+            continue
+        if event.startswith(_IBEACON_DATA, start):
+            return ibeacon_in(event[start + 3 : at])
+        if event.startswith(_EDDYSTONE_DATA, start):
+            return eddystone_in(event[start + 3 : at])
     return None
 
 
@@ -73,7 +66,13 @@ def ibeacon_in(apple_data: bytes) -> str | None:
     """The identity in Apple's manufacturer data, if that is an iBeacon's."""
     if not apple_data.startswith(IBEACON_PREFIX) or len(apple_data) < 2 + IBEACON.size:
         return None
-    uuid, major, minor, _ = IBEACON.unpack_from(apple_data, 2)
+    return _ibeacon(apple_data[2 : 2 + IBEACON.size])
+
+
+# Spelling out a UUID costs more than all the rest of a report.
+@lru_cache(maxsize=1_024)
+def _ibeacon(fields: bytes) -> str:
+    uuid, major, minor, _ = IBEACON.unpack(fields)
     return ibeacon(UUID(bytes=uuid), major, minor)
 
 

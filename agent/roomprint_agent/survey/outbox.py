@@ -35,6 +35,8 @@ class Outbox:
 
     def add(self, time: float, item: Mark | Scan) -> None:
         if isinstance(item, Mark):
+            if self._made and self._made[-1].kind == "move" and item.x is None:
+                log.warning("the last move is not recorded, for want of an end such as `pause X Y`")
             self._marks.append((time, item))
             self._made.append(item)
         else:

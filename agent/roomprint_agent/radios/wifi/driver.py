@@ -85,7 +85,8 @@ class WifiDriver(Driver):
     def _look_for_access_points(self) -> None:
         try:
             self._adapter.configure("managed", up=True)
-            found = busiest_channels(self._adapter.scan())
+            # A scan stays on a channel for about one beacon, so it can miss a lone access point.
+            found = busiest_channels(self._adapter.scan() or self._adapter.scan())
         except HungError:
             raise
         except RadioError as error:  # capturing may still work
