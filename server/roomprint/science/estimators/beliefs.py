@@ -14,7 +14,7 @@ from roomprint.science.layout import Layout
 
 BELIEF_CELLS: Final = 64
 NEAR_M: Final = 5.0  # on a map without zones, confidence is the chance of being this close
-OUTSIDE_CONFIDENCE: Final = 0.25  # the most that is said for a fingerprint like none in the survey
+OUTSIDE_TRUST: Final = 0.25
 _MEDIAN_ROUNDS: Final = 5
 _SMALLEST_VOTE: Final = 0.05
 
@@ -141,15 +141,17 @@ class Readout:
         if len(self.zone_names) == 1:
             # Errors have long tails: this is Student's t with nine in ten of them inside the radius.
             confidence = guesses.floor_chance * np.nan_to_num(9 / (9 + (guesses.radius_m / NEAR_M) ** 2))
+        # What is like nothing in the survey may be in none of its zones.
+        trust = np.where(outside, OUTSIDE_TRUST, 1)
         return Estimates(
             zone=self.zone_names[zone],
             floor=self.floor_names[floor],
             xy=guesses.xy,
-            confidence=np.minimum(confidence, np.where(outside, OUTSIDE_CONFIDENCE, 1)),
+            confidence=confidence * trust,
             radius_m=guesses.radius_m,
             outside=outside,
             other_zones=self.zone_names[guesses.zones[:, 1:]],
-            other_chances=guesses.chances[:, 1:],
+            other_chances=guesses.chances[:, 1:] * trust[:, None],
         )
 
 

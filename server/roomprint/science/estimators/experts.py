@@ -24,8 +24,7 @@ TILE_CELLS: Final = 64
 TILES_SCORED: Final = 8  # per fingerprint, whatever the size of the site; 16 were no better
 _SKETCH_CELLS: Final = 8
 GAIN_SPREAD_DB: Final = 10.0  # between devices
-# Absolute levels say something too, so a gain no larger than its own error is mostly left in.
-GAIN_DOUBT_DB: Final = 4.0
+GAIN_DOUBT_DB: Final = 4.0  # about a gain's own error; below it, the absolute levels say more
 # Each further monitor adds less than the last: twenty count as ten independent ones would.
 REDUNDANCY: Final = 0.05
 # A device held against a monitor reads louder than any survey, and is still in that monitor's room.
@@ -93,7 +92,7 @@ class Experts:
             scores[0, chosen == len(self._tiles) - 1, -self._repeats :] = _IMPOSSIBLE
 
         gain = _mean_by(gains, USUAL_WEIGHTS[0] * scores[0] + USUAL_WEIGHTS[1] * scores[1])
-        shift = gain * -np.expm1(-0.5 * (gain / GAIN_DOUBT_DB) ** 2)
+        shift = beyond_doubt(gain)
         far_loudness = by_monitor(loudness(values - shift[row]) ** 2) @ self._far
         ranks = by_monitor(rank_weight(_ranks(row, values, starts)))
         far_ranks, dense_ranks = ranks.power(2) @ self._far, ranks.toarray()
@@ -114,6 +113,11 @@ class Experts:
             return np.zeros((shape.shape[0], 1), np.int64)
         likeness = (shape @ self._sketches).reshape(shape.shape[0], len(self._tiles), -1).max(axis=2)
         return np.asarray(np.sort(np.argpartition(-likeness, TILES_SCORED - 1, axis=1)[:, :TILES_SCORED]))
+
+
+def beyond_doubt(gain_db: Scores) -> Scores:
+    """The part of a gain that is worth taking off: nearly none of a small one, all of a large one."""
+    return np.asarray(gain_db * -np.expm1(-0.5 * (gain_db / GAIN_DOUBT_DB) ** 2))
 
 
 def _shape(level: Levels) -> Levels:

@@ -11,13 +11,13 @@ from roomprint.science.estimators.experts import GAIN_SPREAD_DB, USUAL_WEIGHTS, 
 from roomprint.science.estimators.field import SILENT_DB, Field
 from roomprint.science.estimators.neighbours import NeighbourClassifier
 from roomprint.science.estimators.tiles import Scores
-from roomprint.science.fingerprints import Floats, Ints, Levels, Mask, heard
+from roomprint.science.fingerprints import Floats, Ints, Levels, Mask, heard, listening
 
 # Of the prior. A device is as often between the surveyed points as at them, but less is known there.
 VIRTUAL_SHARE: Final = 0.3
-# A device that seems this much weaker than the surveyor's, wherever it is put, is beyond the walls.
-WEAKEST_GAIN_DB: Final = 22.0
-USUAL_MISFIT_DB: Final = 14.0
+# Devices differ by up to 16 dB. One that is fainter still than anywhere surveyed is beyond the walls.
+FAINTEST_INSIDE_DB: Final = 20.0
+MISFIT_INSIDE_DB: Final = 14.0  # well above what monitors with gains 8 dB off give
 
 
 class Gain(NamedTuple):
@@ -41,7 +41,7 @@ class Evidence:
 class Blend:
     field: Field
     weights: tuple[float, ...] = USUAL_WEIGHTS
-    misfit_limit_db: float = USUAL_MISFIT_DB
+    rare_misfit_db: float = 9.0  # one held-out fingerprint in a hundred fits worse
 
     @property
     def cells(self) -> Cells:
@@ -68,24 +68,47 @@ class Blend:
 
     def evidence(self, rssi: Levels, gain: Gain | None = None) -> Evidence:
         known_db, spread_db = gain or (np.zeros(len(rssi), np.float32), GAIN_SPREAD_DB)
+        # Trusting the levels more must not narrow the prior on the gain.
+        spread_db = spread_db * (self.weights[0] / USUAL_WEIGHTS[0]) ** 0.5
         opinions = self.experts.consult(rssi - known_db[:, None], spread_db)
         combined = self.combined(opinions)
-        louder, misfit = self.fit_at(rssi, opinions.cells[np.arange(len(rssi)), combined.argmax(axis=1)])
-        strangeness = np.maximum(-louder / WEAKEST_GAIN_DB, misfit / self.misfit_limit_db)
+        best = opinions.cells[np.arange(len(rssi)), combined.argmax(axis=1)]
+        misfit = self.misfit_db(rssi, best)
+        # Faint and ill-fitting at once is stranger than either: a weak device inside still fits its cell.
+        faint = self.faintness_db(rssi, best) * np.maximum(0.6 + misfit / self.rare_misfit_db, 1)
+        strangeness = np.maximum(
+            faint / FAINTEST_INSIDE_DB, misfit / max(MISFIT_INSIDE_DB, 1.3 * self.rare_misfit_db)
+        )
         return Evidence(opinions.cells, combined, known_db + opinions.gain_db, strangeness.astype(np.float32))
 
     def combined(self, opinions: Opinions) -> Scores:
         return np.tensordot(np.array(self.weights, np.float32), opinions.scores, 1)
 
-    def fit_at(self, rssi: Levels, cell: Ints) -> tuple[Floats, Floats]:
-        """How much louder each fingerprint is than its cell, and the scatter that is left, in dB."""
+    def faintness_db(self, rssi: Levels, cell: Ints) -> Levels:
+        """How far each fingerprint's loudest level falls short of its cell's, and of the faintest cells'.
+
+        The first allows for monitors that are down, the second for a burst that the nearest one missed.
+        """
+        expected = np.fmax.reduce(
+            np.where(listening(rssi), self.field.level[cell], np.nan), axis=1, initial=0
+        )
+        loudest = np.fmax.reduce(rssi, axis=1) - self.field.hearing.sensitivity_dbm
+        return np.asarray(np.minimum(expected, self._faintest_cells_db) - loudest)
+
+    @cached_property
+    def _faintest_cells_db(self) -> float:
+        loudest = np.fmax.reduce(self.field.level[~self.cells.virtual], axis=1, initial=SILENT_DB)
+        return float(np.percentile(loudest, 10))
+
+    def misfit_db(self, rssi: Levels, cell: Ints) -> Floats:
+        """The scatter of each fingerprint about its cell's levels, once its gain is taken off."""
         row, monitor = np.nonzero(heard(rssi))
         expected = self.field.hearing.mean_heard(self.field.level[cell[row], monitor])
         residual = self.experts.levels_of(rssi)[row, monitor] - expected
         row, residual = row[~np.isnan(residual)], residual[~np.isnan(residual)]
         count = np.maximum(np.bincount(row, minlength=len(rssi)), 1)
         gain = np.bincount(row, residual, len(rssi)) / count
-        return gain, np.sqrt(np.bincount(row, (residual - gain[row]) ** 2, len(rssi)) / count)
+        return np.sqrt(np.bincount(row, (residual - gain[row]) ** 2, len(rssi)) / count)
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,7 +26,7 @@ def packed(model: Model) -> tuple[dict[str, Any], Arrays]:
         "hearing": asdict(field.hearing),
         "kernel": asdict(field.kernel),
         "weights": model.weights,
-        "misfit_limit_db": model.misfit_limit_db,
+        "rare_misfit_db": model.rare_misfit_db,
     }
     return settings, arrays | {
         "level": field.level.astype(np.float16),
@@ -48,4 +48,4 @@ def unpacked(estimator: str, settings: dict[str, Any], arrays: Arrays) -> Model:
     )
     hearing, kernel = Hearing(**settings["hearing"]), Kernel(**settings["kernel"])
     field = Field(cells, level, exemplars, shares, arrays["prior"], hearing, kernel)
-    return Blend(field, tuple(settings["weights"]), settings["misfit_limit_db"])
+    return Blend(field, tuple(settings["weights"]), settings["rare_misfit_db"])

@@ -21,7 +21,7 @@ FOLDS_TRIED: Final = 3  # of each grouping
 FEWEST_ROWS: Final = 20  # below this, held-out figures are mostly luck
 # A survey is one day's radio weather. Months later each link is a little off, and some are missed.
 DRIFT_DB: Final = 2.0
-DEVICE_GAIN_DB: Final = 3.0
+DEVICE_GAIN_DB: Final = 6.0
 MISSED: Final = 0.05
 
 
@@ -92,7 +92,7 @@ class Trial:
             np.take_along_axis(opinions.scores, best[None], 2),
             np.take_along_axis(log_prior, best, 1),
             field.cells.virtual[cells],
-            model.fit_at(fold.test.rssi, cells[:, 0])[1],
+            model.misfit_db(fold.test.rssi, cells[:, 0]),
             np.where(readout.zone_names[zone] == fold.test.zone, zone, 0),
         )
 

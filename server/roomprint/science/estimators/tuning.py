@@ -10,7 +10,7 @@ from roomprint.science.estimators.beliefs import Beliefs, Honesty, sharpened
 from roomprint.science.estimators.cells import cell_numbers
 from roomprint.science.estimators.experts import EXPERTS, USUAL_WEIGHTS
 from roomprint.science.estimators.field import Field, learn_field
-from roomprint.science.estimators.models import USUAL_MISFIT_DB, Blend
+from roomprint.science.estimators.models import Blend
 from roomprint.science.estimators.trials import FEWEST_ROWS, Fold, Trial, folds_of
 from roomprint.science.fingerprints import Floats
 from roomprint.science.layout import Layout
@@ -22,6 +22,7 @@ CELLS_PER_ERROR: Final = 3  # cells much finer than the error only split their r
 # Held-out rows are few, and more like the survey than use will be. So a weight is doubled or halved only
 # for a score that is better by this share.
 COST_OF_DOUBLING: Final = 0.02
+_LEAST_MISFIT_DB: Final = 3.0
 _ZONE_SLACK: Final = 0.05  # keeps a nearly perfect Brier score from counting for everything
 
 
@@ -64,7 +65,7 @@ def tuned(survey: Survey, layout: Layout, seed: int, progress: Progress, *, inte
         field = field.without_virtual_cells()
     weights = _best_weights(trials, virtual=virtual)
     misfit = np.percentile(np.concatenate([trial.misfit_db for trial in trials]), 99)
-    model = Blend(field, weights, max(USUAL_MISFIT_DB, 1.3 * float(misfit)))
+    model = Blend(field, weights, max(float(misfit), _LEAST_MISFIT_DB))
     outcomes = [(trial, trial.beliefs(weights, virtual=virtual)) for trial in trials]
     return Tuned(model, _honesty(outcomes), _summary(model, cell_m, outcomes))
 

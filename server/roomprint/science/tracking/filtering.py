@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from roomprint.science.estimators.beliefs import BELIEF_CELLS, Beliefs
-from roomprint.science.estimators.experts import GAIN_SPREAD_DB
+from roomprint.science.estimators.experts import GAIN_SPREAD_DB, beyond_doubt
 from roomprint.science.estimators.models import Gain
 from roomprint.science.estimators.tiles import Scores
 from roomprint.science.fingerprints import Floats, Ints, Levels
@@ -16,14 +16,12 @@ from roomprint.science.tracking.motion import steps
 
 # Walls err in the same way from one second to the next, so hearing the same again proves little more.
 # The past is therefore raised to a power below 1, which also bounds how sure the filter can become.
-PAST_POWER: Final = 0.6
-FRESH_POWER: Final = 0.8
+PAST_POWER: Final = 0.85
 # The chance per second of a move that the layout does not explain. It lets strong evidence win at once.
-JUMP_PER_S: Final = 0.003
+JUMP_PER_S: Final = 0.001
 ANYWHERE_AFTER_S: Final = 60.0  # unheard for this long, a device may well have walked anywhere
 GAIN_MEMORY: Final = 30  # fingerprints
 KNOWN_GAIN_SPREAD_DB: Final = 3.0  # pockets and bodies go on changing it
-GAIN_DOUBT: Final = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +56,7 @@ class Filter:
         """Takes one fingerprint per slot into the memories. Returns the beliefs, and how strange each was."""
         seen = np.minimum(memories.fingerprints[slots], GAIN_MEMORY).astype(np.float32)
         gain = memories.gain_db[slots]
-        known = gain * seen / (seen + 1) * -np.expm1(-0.5 * (gain / GAIN_DOUBT) ** 2)
+        known = beyond_doubt(gain) * seen / (seen + 1)
         spread = KNOWN_GAIN_SPREAD_DB + (GAIN_SPREAD_DB - KNOWN_GAIN_SPREAD_DB) / (seen + 1)
         evidence = self._model.evidence(rssi, Gain(known, spread))
 
@@ -66,9 +64,8 @@ class Filter:
         jump = np.maximum(-np.expm1(-JUMP_PER_S * pause_s - (pause_s / ANYWHERE_AFTER_S) ** 2), 1e-4)
         anywhere = self._prior[evidence.cells]
         expected = (1 - jump) * self._moved(memories, slots, evidence.cells) / anywhere + jump
-        fresh = FRESH_POWER + (1 - FRESH_POWER) * jump
         beliefs = Beliefs.of(
-            evidence.cells, np.log(anywhere) + PAST_POWER * np.log(expected) + fresh * evidence.log_likelihood
+            evidence.cells, np.log(anywhere) + PAST_POWER * np.log(expected) + evidence.log_likelihood
         )
 
         width = beliefs.cells.shape[1]

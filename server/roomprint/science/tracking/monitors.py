@@ -52,6 +52,7 @@ class RollCall:
     names: tuple[str, ...]
     listening: Mask
     listening_since: Floats  # infinite if it is not
+    reported: Floats
     witnessed_until: Floats  # until when its silence about a device is evidence; minus infinity if it is none
     window_s: Floats
 
@@ -73,6 +74,7 @@ class Monitors:
             tuple(self._by_name),
             listening,
             np.where(listening, [monitor.listening_since for monitor in monitors], np.inf),
+            np.array([monitor.reported for monitor in monitors]),
             np.where(listening, [-np.inf if each.censored else each.reported for each in monitors], -np.inf),
             np.array([monitor.window_s for monitor in monitors]),
         )

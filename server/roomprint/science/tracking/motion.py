@@ -17,7 +17,7 @@ _NEIGHBOURS: Final = 20
 _TOUCHING_M: Final = 0.6  # polygons are drawn by hand, on either side of a wall
 _DOORWAY_CELLS: Final = 3  # on each side
 DOORWAY_WEIGHT: Final = 0.3  # against 1 for staying in the cell
-WITHIN_ZONE_WEIGHT: Final = 0.5
+WITHIN_ZONE_WEIGHT: Final = 0.5  # from one part of a zone without positions to another
 
 
 def steps(cells: Cells, layout: Layout) -> sparse.csr_array:

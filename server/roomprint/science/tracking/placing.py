@@ -48,6 +48,8 @@ class Placer:
         if not len(slots):
             return
         pause_s = now - devices.memories.time[slots]
+        # The window still holds the readings of a first fingerprint, so what was made of them can go.
+        devices.memories.time[slots[~devices.presence.settled[slots]]] = -np.inf
         beliefs, strangeness = self._filter.update(devices.memories, slots, rssi[usable], now)
         presence = devices.presence
         new = ~presence.settled[slots] & (devices.memories.fingerprints[slots] <= FIRST_FINGERPRINTS)

@@ -7,7 +7,8 @@ import numpy as np
 from roomprint.science.estimators.beliefs import Guesses
 from roomprint.science.fingerprints import Floats, Ints
 
-# Each second, a rival zone gains its lead in probability less the margin, until it has enough.
+# Each second a rival zone gains the square root of its lead in probability, less the margin, until it has
+# enough. So no single second suffices, a clear lead needs two, and a slight but lasting one a few more.
 MARGIN: Final = 0.1
 ENOUGH: Final = 1.0
 # A device that sends seldom cannot be asked again soon, so one fingerprint may count for this many seconds.
@@ -19,7 +20,9 @@ def settled(held: Ints, doubt: Floats, guesses: Guesses, pause_s: Floats) -> tup
     best = guesses.zones[:, 0]
     lead = guesses.chances[:, 0] - (guesses.chances * (guesses.zones == held[:, None])).sum(axis=1)
     lead = np.where(best == held, guesses.chances[:, 1] - guesses.chances[:, 0], lead)
-    doubt = np.maximum(doubt + (lead - MARGIN) * np.minimum(pause_s, LONGEST_S), 0)
+    doubt = np.maximum(
+        doubt + (np.sign(lead) * np.sqrt(np.abs(lead)) - MARGIN) * np.minimum(pause_s, LONGEST_S), 0
+    )
     change = (doubt >= ENOUGH) & (best != held)
     return np.where(change, best, held), np.where(change, 0, doubt)
 

@@ -24,17 +24,25 @@ def silences(windows: Windows, slots: Ints, last: Floats, roll: RollCall, now: f
     entries, row = windows.entries_of(slots[quiet])
     monitor, weight = windows.monitor[entries], 10 ** (windows.rssi[entries] / 40)
     total = np.bincount(row, weight, len(quiet))
-    up = np.bincount(row, weight * roll.listening[monitor], len(quiet))
-    # If most were down at some time since then, the silence counts from when the last one returned.
-    back = roll.listening_since[monitor] > last[quiet][row]
-    was_down = np.bincount(row, weight * back, len(quiet)) >= total / 2
-    returned = np.full(len(quiet), -np.inf)
-    np.maximum.at(returned, row, np.where(roll.listening[monitor], roll.listening_since[monitor], -np.inf))
-    watched_since = np.where(up > total / 2, np.where(was_down, returned, -np.inf), np.inf)
-    if len(roll.names):
-        watched_since[total == 0] = np.sort(roll.listening_since)[(len(roll.names) - 1) // 2]
+
+    def most(which: Mask) -> Mask:
+        return np.bincount(row, weight * which, len(quiet)) > total / 2
+
+    def latest(times: Floats) -> Floats:
+        found = np.full(len(quiet), -np.inf)
+        np.maximum.at(found, row, np.where(roll.listening, times, -np.inf)[monitor])
+        return found
+
+    # After an outage the silence counts from their return. It never counts beyond their last report.
+    unbroken = most(roll.listening_since[monitor] <= last[quiet][row])
+    since, until = np.where(unbroken, last[quiet], latest(roll.listening_since)), latest(roll.reported)
+    watched = most(roll.listening[monitor])
+    if roll.listening.sum() >= max(len(roll.names) / 2, 1):
+        anywhere = total == 0
+        watched[anywhere], until[anywhere] = True, roll.reported[roll.listening].max()
+        since[anywhere] = np.median(roll.listening_since[roll.listening])
 
     silence_s, down = np.zeros(len(slots)), np.zeros(len(slots), bool)
-    down[quiet] = np.isposinf(watched_since)
-    silence_s[quiet] = np.maximum(now - np.maximum(last[quiet], watched_since), 0)
+    silence_s[quiet[watched]] = until[watched] - np.maximum(since, last[quiet])[watched]
+    down[quiet] = ~watched
     return silence_s, down
