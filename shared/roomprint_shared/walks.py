@@ -35,6 +35,7 @@ class Mark(Message):
     x: Metres | None = None
     y: Metres | None = None
     age: Age = 0
+    seconds: float | None = Field(None, gt=0, description="A stay ends by itself after this long.")
 
     @model_validator(mode="after")
     def _says_where(self) -> Self:

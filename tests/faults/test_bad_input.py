@@ -97,8 +97,9 @@ def test_it_is_refused_and_the_server_goes_on(capped, route, body):
 @pytest.mark.parametrize("length", [10**11, 100])
 def test_a_body_that_is_oversized_is_refused_unsent_and_one_cut_short_stores_nothing(capped, length):
     with socket.create_connection(("127.0.0.1", capped.port)) as connection:
-        head = f"Host: x\r\nAuthorization: Bearer {ADMIN_TOKEN}\r\nContent-Length: {length}\r\n\r\nzone,m1\na,-50\n"
+        head = f"Host: x\r\nAuthorization: Bearer {ADMIN_TOKEN}\r\nContent-Length: {length}\r\n\r\n"
         connection.sendall(f"POST /api/v1/sites/home/surveys?radio=ble HTTP/1.1\r\n{head}".encode())
+        connection.sendall(b"zone,m1\na,-50\n")
         if length > MAX_BYTES:
             assert connection.recv(100).startswith(b"HTTP/1.1 413")
     assert len(capped.site().call("GET", "/surveys")["surveys"]) == 1

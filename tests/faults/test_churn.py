@@ -3,11 +3,16 @@
 import gc
 import sys
 
+from roomprint.storage import journal
+
 STEP_S = 600
 
 
 def test_memory_and_disk_level_off(flat):
     def held():
+        # These are bounded, but take days of segments to fill.
+        journal._table.cache_clear()
+        flat.runtime.journal.database.engine.clear_compiled_cache()
         gc.collect()
         return sys.getallocatedblocks(), sum(
             path.stat().st_size for path in flat.settings.data.glob("journal.db*")

@@ -70,7 +70,7 @@ def _place(around: Sequence[tuple[float, Mark]], scan: TimedScan) -> tuple[str, 
     start, mark = around[0]
     end, following = around[1] if len(around) > 1 else (np.inf, None)
     here = np.array([mark.x, mark.y], float)
-    if mark.kind == "stay" and scan.time <= min(end, start + LONGEST_STAY_S):
+    if mark.kind == "stay" and scan.time <= min(end, start + min(mark.seconds or np.inf, LONGEST_STAY_S)):
         return mark.zone or "", mark.floor or "", here.tolist()
     middle = scan.time - scan.span_s / 2
     if mark.kind != "move" or following is None or following.x is None or middle >= end:

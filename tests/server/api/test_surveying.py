@@ -134,6 +134,11 @@ def test_marks_may_come_late_or_twice_and_can_be_taken_back(walking):
     assert (walk["fingerprints"], len(walk["marks"])) == (3, 1)
 
 
+def test_a_stay_with_a_length_ends_though_the_phone_has_died(walking):
+    mark(walking, zone="kitchen", seconds=2.5)
+    assert scan(walking, ROOMS["kitchen"], 6)["fingerprints"] == 2
+
+
 def test_a_forgotten_walk_is_stored_and_monitors_capture_again(walking):
     assert "nothing was heard" in walking.refused(409, "POST", "/walks/1/finish")
     mark(walking, zone="kitchen")
