@@ -78,7 +78,8 @@ def test_from_nodes_to_home_assistant_through_every_outage(tmp_path, broker):
         broker.start()
         with MqttClient(broker, *OURS) as home, MqttClient(broker) as nodes:
             eventually(lambda: hear(nodes, "study") or home.held.get(ZONE) == "study")
-            assert (home.held[STATUS], "keys" in repr(home.held)) == ("online", True)
+            eventually(lambda: home.held.get(STATUS) == "online")
+            assert "keys" in repr(home.held)
             server.process.send_signal(signal.SIGKILL)
             eventually(lambda: home.held[STATUS] == "offline")
             nodes.publish(left := "homeassistant/sensor/roomprint_home/device_old/config", "{}", retain=True)

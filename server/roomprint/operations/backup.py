@@ -94,7 +94,9 @@ def _manifest(file: gzip.GzipFile) -> Manifest:
     try:
         return Manifest.model_validate_json(file.readline(MAX_MANIFEST_BYTES))
     except (gzip.BadGzipFile, ValidationError):
-        raise BadInputError("this is not a file that `roomprint backup` wrote") from None
+        raise BadInputError(
+            "this is not a file that `roomprint backup` wrote, or it has been unzipped"
+        ) from None
 
 
 def _clear(db: Session) -> list[dict[str, Any]]:
