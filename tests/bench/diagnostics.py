@@ -101,7 +101,7 @@ def placement():
         ("simulated", building.survey(), building.layout.monitors, building.survey(seed=1)),
     ):
         saved = np.array(
-            [placement_trial(survey, placements, s, (4, 6, 8)[s % 3], test) for s in range(100, 130)]
+            [placement_trial(survey, placements, s, (4, 6, 8)[s % 3], test) for s in range(100, 190)]
         )
         print(
             f"{name:26}", *saved.mean(axis=0).round(2), f"{(saved[:, 0] > saved[:, 1]).sum()} of {len(saved)}"

@@ -97,13 +97,13 @@ def comparison_figure(comparison: Comparison) -> Figure | None:
     if not names:
         return None
     values = np.array([pairs[name] for name in names], float)
-    gain = np.nan_to_num(values[:, 1] - values[:, 0]) * (1 if by_zone else -1)
+    gain = (values[:, 1] - values[:, 0]) * (1 if by_zone else -1)  # NaN, on one side only, sorts last
     shown = np.argsort(-np.abs(gain), kind="stable")[: 2 * MOST_BARS]
     shown = shown[np.argsort(-gain[shown], kind="stable")]
     figure = new_figure(8, 1.3 + ROW_IN * len(shown))
     axes, at = figure.add_subplot(), np.arange(len(shown))
     before, after = values[shown].T
-    axes.hlines(at, before, after, color=np.where(gain[shown] >= 0, BLUE, RED).tolist(), lw=2, alpha=0.55)
+    axes.hlines(at, before, after, color=np.where(gain[shown] < 0, RED, BLUE).tolist(), lw=2, alpha=0.55)
     axes.plot(before, at, "o", mfc="white", mec=MUTED, ms=7, label="before")
     axes.plot(after, at, "o", color=INK, ms=4.5, label="after")
     axes.set_yticks(at, [label(names[index]) for index in shown], size=8)

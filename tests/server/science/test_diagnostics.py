@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 from roomprint.science.diagnostics import DiagnoseOptions, diagnose, embedding, find_outliers, placement
 from roomprint.science.diagnostics.monitors import monitor_values
 from roomprint.science.evaluation import evaluate
-from roomprint.science.layout import Layout
+from roomprint.science.layout import Layout, Placement
 from roomprint.science.progress import silent
 from roomprint.science.simulation import Building
 from roomprint.science.survey import Survey
@@ -123,6 +123,14 @@ def test_deaf_and_useless_monitors_are_spare_but_not_both_of_two_twins():
     assert not {"twin", "pi-storeroom"} <= spare
 
 
+def test_a_monitor_that_hears_an_unjudged_zone_is_not_spare():
+    survey = replace(GROUND, **NOWHERE).take((GROUND.zone != "kitchen") | (GROUND.device == "surveyor-1"))
+    only_there = np.where(survey.zone == "kitchen", -104, -np.inf).astype(np.float32)
+    survey = replace(survey, monitors=(*survey.monitors, "oven"), rssi=np.c_[survey.rssi, only_there])
+    oven = next(value for value in monitor_values(survey, what_if(survey), silent) if value.monitor == "oven")
+    assert (oven.accuracy_lost, oven.spare) == (0, False)
+
+
 def test_a_monitor_is_advised_for_a_room_that_has_none():
     survey = without(SURVEY, "kitchen", "storeroom", "library", "meeting-room")
     advice = next(advice for advice in diagnosis_of(survey).advice if advice.kind.endswith("monitor"))
@@ -135,6 +143,13 @@ def test_without_positions_a_monitor_is_advised_by_zone():
     advice = next(advice for advice in diagnosis_of(survey).advice if advice.kind.endswith("monitor"))
     assert advice.position is None
     assert advice.zones[0] in ("kitchen", "storeroom")
+
+
+def test_no_monitor_is_advised_beside_one_that_is_there():
+    trial = what_if(without(GROUND, "kitchen", "storeroom", "library", "meeting-room"))
+    spots, first, _ = placement.best_spot(trial, Layout())
+    taken = Layout(monitors=(Placement("pi-lab", "ground", *spots.xy[first]),))
+    assert np.linalg.norm(spots.xy[placement.best_spot(trial, taken)[1]] - spots.xy[first]) >= 1.5
 
 
 def test_the_advised_spot_beats_a_random_one():

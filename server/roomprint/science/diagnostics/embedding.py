@@ -20,7 +20,8 @@ from roomprint_shared.errors import BadInputError
 
 FEWEST_ROWS: Final = 8  # with fewer there are no neighbourhoods to keep, and every method gives way to PCA
 GRAPH_NEIGHBOURS: Final = (15, 30, 60, 120, 240)  # for Isomap and LLE, tried in turn
-COMPONENTS: Final = 100  # that LDA, Isomap and LLE start from
+COMPONENTS: Final = 100  # that Isomap and LLE start from
+LDA_COMPONENTS: Final = 1000  # all that a floor has, so that it parts zones as freely as in the paper
 PURITY_NEIGHBOURS: Final = 5
 
 
@@ -41,7 +42,7 @@ def embed(
         raise BadInputError("LDA needs two or more zones; the other views need none")
     if linear:
         scores, share = _principal(
-            _products(survey.rssi, view, options), COMPONENTS if view.method == "lda" else 3
+            _products(survey.rssi, view, options), LDA_COMPONENTS if view.method == "lda" else 3
         )
         if view.method == "lda":
             return Embedding(_discriminants(scores, survey.zone, view.dimensions))
@@ -125,11 +126,12 @@ def _principal(products: Floats, count: int) -> tuple[Floats, Floats]:
 
 def _discriminants(scores: Floats, zone: Names, dimensions: int) -> Floats:
     """Fisher's directions. Few zones give too few of them, and principal components make up the rest."""
+    scores = scores[:, : max(np.count_nonzero(scores.std(axis=0) > 1e-6), 3)]
     known = scores[zone != ""]
     zones, which = np.unique(zone[zone != ""], return_inverse=True)
     means = np.array([known[which == index].mean(axis=0) for index in range(len(zones))])[which]
     within, between = np.cov((known - means).T), np.cov(means.T)
-    ridge = 1e-3 * (np.trace(within + between) or 1) / len(within)
+    ridge = 1e-6 * (np.trace(within + between) or 1) / len(within)
     directions = eigh(between, within + ridge * np.eye(len(within)))[1][:, ::-1]
     found = scores @ directions[:, : min(dimensions, len(zones) - 1)]
     rest = scores - found @ np.linalg.lstsq(found, scores)[0]

@@ -18,6 +18,7 @@ from roomprint.science.survey import Survey
 SPARE_ACCURACY: Final = 0.005
 SPARE_ERROR_SHARE: Final = 0.01
 HARD_HIT: Final = 0.05  # of a zone's rows
+OFTEN_HEARD: Final = 0.25
 FEWEST_LEFT: Final = 3
 
 
@@ -106,13 +107,10 @@ def _at_most(before: Misses, after: Misses, visit: Ints) -> Floats:
 
 
 def _serves_untested(survey: Survey, trial: WhatIf) -> Mask:
-    """Monitors that are often the loudest or next loudest in a zone that no test row stands in."""
-    untested = survey.take(survey.has_zone & ~np.isin(survey.zone, trial.tests.zone))
-    levels = np.nan_to_num(untested.rssi, nan=-np.inf, neginf=-np.inf)
-    second = np.sort(levels, axis=1)[:, -2:].min(axis=1, keepdims=True, initial=np.inf)
-    loud = heard(levels) & (levels >= second)
-    shares = [loud[untested.zone == zone].mean(axis=0) for zone in np.unique(untested.zone)]
-    return np.asarray(np.max([np.zeros(len(survey.monitors)), *shares], axis=0) >= 0.25)
+    """Monitors that hear a zone in which no test row stands: the test cannot say what they add there."""
+    untested = np.setdiff1d(survey.zone[survey.has_zone], trial.tests.zone)
+    shares = [heard(survey.rssi[survey.zone == zone]).mean(axis=0) for zone in untested]
+    return np.asarray(np.max([np.zeros(len(survey.monitors)), *shares], axis=0) >= OFTEN_HEARD)
 
 
 def _hardest_hit(zone: Names, added: Floats) -> str:

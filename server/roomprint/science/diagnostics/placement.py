@@ -100,6 +100,10 @@ def best_spot(
     """
     spots = candidate_spots(trial.references)
     savings = predicted_savings(trial, spots, layout, seed, progress)
+    for at in layout.monitors:
+        beside = np.linalg.norm(spots.xy - (at.x, at.y), axis=1) < MOUNT_M
+        if at.monitor in trial.references.monitors:  # its twin would only hear the same shadows
+            savings[beside & ((spots.floor == at.floor) | (not at.floor))] = 0
     best = int(savings.argmax())
     if savings[best] > 0 and not np.isnan(spots.xy).any():
         tests = trial.tests

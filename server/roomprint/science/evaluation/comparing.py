@@ -43,8 +43,8 @@ def compare(
 ) -> Comparison:
     """Evaluate both with the same kind of split, and say whether they differ by more than chance.
 
-    Where the two share most of their rows, the verdict rests on those alone. Otherwise deleting the hard
-    rows would count as progress, and surveying a hard corner as a setback.
+    Where a quarter or more of the tested rows are shared, the verdict rests on those alone. Otherwise
+    deleting the hard rows would count as progress, and surveying a hard corner as a setback.
     """
     before, after = labelled_rows(before, layout), labelled_rows(after, after_layout or layout)
     sides = [
@@ -61,7 +61,7 @@ def compare(
     old_key, new_key = _identities(old.truth, new.truth)
     shared = np.intersect1d(old_key[old.judged], new_key[new.judged])
     old_rows, new_rows = np.isin(old_key, shared), np.isin(new_key, shared)
-    paired = len(shared) > 0 and 2 * old_rows.sum() >= min(old.judged.sum(), new.judged.sum())
+    paired = len(shared) > 0 and 4 * old_rows.sum() >= min(old.judged.sum(), new.judged.sum())
     old_visit, new_visit = visits(old.truth), visits(new.truth)
     if paired:
         visit_of = np.zeros(max(old_key.max(), new_key.max()) + 1, np.int64)

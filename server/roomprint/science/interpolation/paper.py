@@ -37,9 +37,9 @@ SWEEPS: Final[dict[Parameter, tuple[int, ...]]] = {
 
 # What the paper's text reports: the 75th percentile in metres, and the overall gain over IDW.
 PAPER_P75_M: Final[dict[Method, dict[str, float]]] = {
-    "idw": {"b0f2": 14.39, "b1f0": 31.65, "b2f0": 24.18},
-    "pca-idw": {"b0f2": 12.75, "b1f0": 29.76, "b2f0": 18.56},
-    "pca-kmeans-idw": {"b0f2": 11.06, "b1f0": 27.92, "b2f0": 13.72},
+    "idw": {"b0f2": 14.3882, "b1f0": 31.6506, "b2f0": 24.1827},
+    "pca-idw": {"b0f2": 12.7461, "b1f0": 29.7646, "b2f0": 18.5572},
+    "pca-kmeans-idw": {"b0f2": 11.0563, "b1f0": 27.9245, "b2f0": 13.7196},
 }
 PAPER_GAINS: Final[dict[Method, float]] = {
     "pca-idw": 0.0567,
