@@ -12,7 +12,7 @@ from roomprint.operations.live.roster import Roster
 from roomprint.operations.schema import Input, Output
 from roomprint.operations.store import OpenSite
 from roomprint.science.links import Finding
-from roomprint.storage.models import Monitor, MonitorRadio
+from roomprint.storage.models import Monitor, MonitorRadio, Survey
 from roomprint_shared.walks import Metres
 from roomprint_shared.wire import Health, Mode, Name, Radio
 
@@ -39,7 +39,7 @@ class MonitorChange(Input):
     changed: bool | None = Field(
         None,
         description="true: it was moved or replaced just now, so earlier surveys say nothing of it. "
-        "false: this only corrects the drawing. Unset: true if it changes floor or moves over a metre.",
+        "false: this only corrects the drawing. Unset: true if a surveyed one changes floor or moves over 1 m.",
     )
     changed_at: float | None = Field(None, ge=0, description="When that last happened; null if it never did.")
 
@@ -89,7 +89,7 @@ def put(site: OpenSite, name: str, change: MonitorChange) -> Monitor:
         moved |= math.dist((x, y), (row.x, row.y)) > MOVED_M
     if "changed_at" in change.model_fields_set:
         row.changed = change.changed_at and min(change.changed_at, site.now)
-    elif moved if change.changed is None else change.changed:
+    elif (moved and _is_surveyed(site, name)) if change.changed is None else change.changed:
         row.changed = site.now
         for radio_row in row.radios:
             radio_row.gain_db = 0  # it was measured against surveys that no longer count
@@ -123,6 +123,11 @@ def describe(
             info.problem, info.fix = _ADVICE[finding]
         radios.append(info)
     return MonitorInfo(name=row.name, floor=row.floor, x=row.x, y=row.y, changed=row.changed, radios=radios)
+
+
+def _is_surveyed(site: OpenSite, name: str) -> bool:
+    """Until it is, a new position is only the plan being drawn, and must not void a table uploaded later."""
+    return any(name in survey.summary["monitors"] for survey in site.all(Survey))
 
 
 def _radio_info(row: MonitorRadio, mode: Mode, contact: Contact | None, now: float) -> RadioInfo:

@@ -114,7 +114,7 @@ def join(store: Store, grant: Grant, code: str) -> Joined:
 
 
 def first_admin_token(store: Store) -> str | None:
-    """A new admin token, if the server has never had a token."""
+    """A new admin token, unless the server has one for every site."""
     with store.edit_server() as db:
         store.database.lock_schema(db)  # so that replicas starting together make one between them
         if db.scalar(select(Token.id).where(Token.role == "admin", Token.site_id.is_(None))):

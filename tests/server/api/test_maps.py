@@ -166,6 +166,15 @@ def test_a_moved_monitor_is_no_evidence_until_its_zones_are_walked_again(flat, p
     assert flat.get()["needs"]["ble"]["walk_again"] == []
 
 
+def test_dragging_monitors_into_place_does_not_void_a_table_uploaded_afterwards(stage):
+    stage.call("PUT", "", {"recipe": {"tune": False}})
+    for name in MONITORS:
+        stage.call("PUT", f"/monitors/{name}", {"x": 0, "y": 0})
+        stage.call("PUT", f"/monitors/{name}", {"x": 9, "y": 9})
+    stage.upload(survey_table())
+    assert zone_at(stage, "study") == "study"
+
+
 def test_a_new_monitor_asks_for_a_walk(flat):
     flat.post("m4")
     flat.work()

@@ -116,7 +116,7 @@ def test_devices_are_present_before_there_is_a_map(stage):
 def test_counts_keep_kinds_apart_and_leave_out_fixtures_and_monitors(flat):
     television, own = "e0:00:00:00:00:01", "e0:00:00:00:00:02"
     flat.call("PUT", "/devices/tv", {"address": television, "fixture": True})
-    flat.post("m2", health={"mode": "capture", "addresses": [own.upper()]})
+    flat.post("m2", health={"mode": "capture", "addresses": [own.upper(), TAG]})
     flat.work()
     flat.hear(dict.fromkeys([TAG, STRANGER, "5a:00:00:00:00:03", television, own], "hall"))
     hall = flat.get("/occupancy")["zones"][0]

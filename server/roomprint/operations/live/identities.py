@@ -67,11 +67,13 @@ class Identities:
         forms = (canonical(beacon), text) if beacon else (text,)
         kind = address_kind(text, self._radio, random)
         today, *earlier = (pseudonym(key, roster, text, kind) for key in (self._key, *self._earlier_keys))
+        enrolled = next(filter(None, map(roster.key_of_address.get, forms)), None)
         monitor = next(filter(None, map(roster.monitor_of_address.get, forms)), None)
-        if monitor or not roster.opted_out.isdisjoint(forms):
+        if not roster.opted_out.isdisjoint(forms):
+            identity = Identity()
+        elif monitor and not enrolled:  # or one monitor could hide any device, by calling it its own
             identity = Identity(monitor=monitor)
         else:
-            enrolled = next(filter(None, map(roster.key_of_address.get, forms)), None)
             identity = Identity(enrolled or self._owner(text, random) or today)
         self.known[(address, beacon) if beacon else address] = identity
         return identity, earlier if identity.device == today else [today, *earlier]
