@@ -39,7 +39,7 @@ class MonitorChange(Input):
     changed: bool | None = Field(
         None,
         description="true: it was moved or replaced just now, so earlier surveys say nothing of it. "
-        "false: this only corrects the drawing. Unset: true if a surveyed one changes floor or moves over 1 m.",
+        "false: this only corrects the drawing. Unset: true if, once surveyed, it moves floor or over 1 m.",
     )
     changed_at: float | None = Field(None, ge=0, description="When that last happened; null if it never did.")
 
