@@ -15,7 +15,7 @@ from roomprint.science.bands import on_reference_band
 from roomprint.science.estimates import Estimates
 from roomprint.science.estimators import BASELINES, tuning
 from roomprint.science.estimators.beliefs import Beliefs, Guesses, Honesty, Readout
-from roomprint.science.estimators.cells import Cells, cell_numbers, with_floors
+from roomprint.science.estimators.cells import Cells, cell_numbers, redundant, with_floors
 from roomprint.science.estimators.models import Blend, Model, Vote
 from roomprint.science.estimators.packing import packed, unpacked
 from roomprint.science.fingerprints import Ints, Levels, heard
@@ -26,7 +26,7 @@ from roomprint.science.splits import POINT_M, numbered
 from roomprint.science.survey import Survey
 from roomprint_shared.errors import BadInputError, RoomprintError
 
-FORMAT: Final = 2  # raised whenever a stored map would no longer mean the same
+FORMAT: Final = 3  # raised whenever a stored map would no longer mean the same
 _BATCH_ENTRIES: Final = 4_000_000  # fingerprints times monitors or cells, scored at a time
 
 
@@ -129,7 +129,10 @@ def build_map(
         survey = densify(survey, recipe.interpolation, layout, part_of(progress, 0, 0.4)).survey
         progress = part_of(progress, 0.4, 1)
     survey = _usable(with_floors(on_reference_band(layout.label(survey)), layout))
-    interpolate = recipe.interpolation == "auto" and not survey.virtual.any()
+    interpolate = recipe.interpolation == "auto" and recipe.estimator not in BASELINES
+    if interpolate:
+        # Where there is enough to go on, the default's own virtual cells serve it better than a table's.
+        survey = survey.take(~redundant(survey))
     summary = {"estimator": recipe.estimator, "fingerprints": len(survey)}
     if recipe.estimator in BASELINES:
         return RadioMap(survey.monitors, recipe, layout, Honesty(1.0), summary, _baseline(survey, recipe))

@@ -1,3 +1,4 @@
+import doctest
 import subprocess
 import sys
 
@@ -11,6 +12,7 @@ from roomprint import science
 from roomprint.science import FreeLocKNN, RawKNN, make_classifier, raw_vectors
 from roomprint.science.simulation import Building
 from roomprint_shared.errors import BadInputError
+from tests.reference import ROOT
 
 SURVEY = Building().survey(points=2)
 NAMES = {"default": {"tune": False}, "freeloc": {}, "knn": {}}
@@ -67,3 +69,8 @@ def test_importing_the_package_is_light_and_tracking_needs_no_tsne():
         "science.Tracker; assert 'openTSNE' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_examples_of_the_manual_run():
+    results = doctest.testfile(str(ROOT / "docs/python.md"), module_relative=False)
+    assert (results.failed, results.attempted > 20) == (0, True)

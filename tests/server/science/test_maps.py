@@ -165,6 +165,14 @@ def test_a_named_interpolation_adds_virtual_rows_that_do_no_great_harm():
     assert accuracy(radio_map) > accuracy(tuned()) - 0.05
 
 
+def test_a_tables_virtual_rows_count_only_for_zones_that_were_not_walked():
+    levels = [[-65, -45, -65], TINY.rssi[0]]
+    virtual = Survey.of(TINY.monitors, levels, zone=["attic", "study"], virtual=True)
+    radio_map = build_map(Survey.joined([TINY] * 10 + [virtual]))
+    assert radio_map.summary["fingerprints"] == 21
+    assert radio_map.locate(levels).zone.tolist() == ["attic", "hall"]
+
+
 def test_a_survey_on_another_band_is_corrected():
     on_five = replace(louder(TINY, -6.55), channel=np.full(2, 36))
     np.testing.assert_allclose(build_map(on_five).model.field.hearing.sensitivity_dbm, -80, atol=0.1)

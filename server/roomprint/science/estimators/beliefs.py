@@ -1,7 +1,7 @@
 """From probabilities over cells to a zone, a floor, a position and how sure they are."""
 
 from dataclasses import dataclass, fields
-from typing import Any, Final, Self
+from typing import Any, Final, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,9 @@ BELIEF_CELLS: Final = 64
 NEAR_M: Final = 5.0  # on a map without zones, confidence is the chance of being this close
 OUTSIDE_TRUST: Final = 0.25
 _MEDIAN_ROUNDS: Final = 5
-_SMALLEST_VOTE: Final = 0.05
+_SMALLEST_VOTE: Final = 0.05  # cells that have a zone, or a position, speak for the rest down to this share
+
+Number = TypeVar("Number", bound=np.generic)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +32,7 @@ class Beliefs:
     def of(cls, cells: Ints, log_chances: Scores) -> Self:
         if cells.shape[1] > BELIEF_CELLS:
             best = np.argpartition(log_chances, -BELIEF_CELLS, axis=1)[:, -BELIEF_CELLS:]
-            cells, log_chances = np.take_along_axis(cells, best, 1), np.take_along_axis(log_chances, best, 1)
+            cells, log_chances = picked(cells, best), picked(log_chances, best)
         chances = np.exp(np.maximum(log_chances - log_chances.max(axis=1, keepdims=True), -40))
         return cls(cells, chances / chances.sum(axis=1, keepdims=True))
 
@@ -153,6 +155,11 @@ class Readout:
             other_zones=self.zone_names[guesses.zones[:, 1:]],
             other_chances=guesses.chances[:, 1:] * trust[:, None],
         )
+
+
+def picked(values: NDArray[Number], columns: Ints) -> NDArray[Number]:
+    """Each row's values at its own columns, sooner than `take_along_axis` gives them."""
+    return values.take(columns + np.arange(len(values))[:, None] * values.shape[1])
 
 
 def sharpened(chances: Floats, exponent: float) -> Floats:

@@ -21,6 +21,7 @@ MAX_PARTS: Final = 8
 ROWS_PER_PART: Final = 15
 # Ground this many spacings from a surveyed point, or between two that far apart, is taken as walkable.
 REACH: Final = 2.4
+WALKED_ROWS: Final = 10  # more than a self-survey has in a zone, at one row per monitor
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +68,12 @@ class Cells:
 def totals(group: Ints) -> sparse.csr_array:
     """The matrix that sums rows by their group."""
     return sparse.csr_array((np.ones(len(group), np.float32), (group, np.arange(len(group)))))
+
+
+def redundant(survey: Survey) -> Mask:
+    """The virtual rows of zones (or, without zones, floors) that have been walked."""
+    place = numbered(survey.floor, survey.zone)
+    return np.asarray(survey.virtual & (np.bincount(place, ~survey.virtual)[place] >= WALKED_ROWS))
 
 
 def cell_numbers(survey: Survey, cell_m: float) -> Ints:

@@ -21,7 +21,7 @@ from roomprint.science.splits import numbered
 
 EXPERTS: Final = ("levels", "hearing", "resemblance", "order")
 TILE_CELLS: Final = 64
-TILES_SCORED: Final = 8  # per fingerprint, whatever the size of the site; 16 were no better
+TILES_SCORED: Final = 6  # per fingerprint, whatever the size of the site; 16 were hardly better
 _SKETCH_CELLS: Final = 8
 GAIN_SPREAD_DB: Final = 10.0  # between devices
 GAIN_DOUBT_DB: Final = 4.0  # about a gain's own error; below it, the absolute levels say more

@@ -19,12 +19,12 @@ from roomprint.science.survey import Survey
 
 SILENT_DB: Final = -7.0  # the level of a monitor that never hears a cell
 SMOOTHING: Final = 0.6  # the share of a measured cell's level that comes from the Gaussian process
-EXEMPLARS: Final = 8  # fingerprints kept per cell; more did not help
+EXEMPLARS: Final = 8  # fingerprints kept per cell; more cost time and hardly help
 STRAY_CHANCE: Final = 0.01  # of being heard by a monitor that is out of range
-HEARING_WIDTH_DB: Final = 3.5  # of the logistic curve on which a monitor comes into range
+HEARING_WIDTH_DB: Final = 4.5  # of the logistic curve on which a monitor comes into range
 NEAR_DB: Final = 4.0  # above silence; only monitors this near start to hear a louder device
-KNEE_DB: Final = 6.0  # over which the readings' mean levels off, as only their loud tail gets through
-SELDOM: Final = 0.25  # as an exponent: a monitor that hears a sixteenth as often is halfway to silence
+KNEE_DB: Final = 8.0  # over which the readings' mean levels off, as only their loud tail gets through
+SELDOM: Final = 0.2  # as an exponent: a monitor that hears 1/32 as often as usual is halfway to silence
 RANGE_DB: Final = 30.0  # the least that there is between a site's loud levels and its sensitivity
 
 

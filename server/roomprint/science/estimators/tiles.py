@@ -18,7 +18,7 @@ Scores = NDArray[np.float32]
 NOISE_DB: Final = 8.0  # wider than one monitor's 5 dB, because monitors err together
 # A loud device, a keen receiver or a long window reaches more monitors. Its levels need not show that.
 REACH_DB: Final = (-10.0, 0.0, 10.0)
-POWER: Final = 1.7  # loud monitors say more about a place than faint ones
+POWER: Final = 1.9  # loud monitors say more about a place than faint ones
 FAINTEST_DB: Final = -5.0
 CLOSEST: Final = 0.02  # no exemplar counts as nearer than this, so that one chance match cannot decide
 RANK_SCALE: Final = 6.0  # the sixth loudest monitor matters about a third as much as the loudest
@@ -48,9 +48,10 @@ class Tile:
         level, exemplars = level[:, self.monitors].T, exemplars[:, self.monitors].T
 
         self._unknown = np.isnan(level)
-        self._residual_table = _residual_table(field, level)
-        self._far_table = _residual_table(field, np.full((1, 1), SILENT_DB, np.float32))
-        self._hearing_table = np.hstack([_hearing_table(field, level, reach) for reach in REACH_DB])
+        # One more row stands for all the monitors that are out of range.
+        far = np.full((1, len(cells)), SILENT_DB, np.float32)
+        self._count, self._sum, self._squares = _residual_tables(field, np.vstack([level, far]))
+        self._hearing_tables = np.array([_hearing_table(field, level, reach) for reach in REACH_DB])
         self._blind_heard = _usually_heard(field)
         self._exemplars, self._exemplars_unknown = loudness(exemplars), np.isnan(exemplars)
         self._shares = shares[:, used].toarray().T
@@ -67,22 +68,25 @@ class Tile:
         """
         was_heard = heard(level)
         values = np.where(was_heard, level, 0)
-        sums = np.hstack([was_heard, values, values**2], dtype=np.float32) @ self._residual_table
-        elsewhere = far @ self._far_table
-        elsewhere[:, 0] += gain_precision
-        elsewhere[:, 2] += blind * _USUAL_SQUARE
-        precision, total, squares = (sums.reshape(len(level), 3, -1) + elsewhere[:, :, None]).swapaxes(0, 1)
+        powers = np.hstack(
+            [was_heard, far[:, :1], values, far[:, 1:2], values**2, far[:, 2:]], dtype=np.float32
+        )
+        precision, total, squares = (
+            powers[:, : len(table)] @ table for table in (self._count, self._sum, self._squares)
+        )
+        precision += gain_precision[:, None]
         gain = total / precision
-        alike = ALIKE_LOG_ODDS / (1 + (gain / ALIKE_DB) ** 2)
-        return alike - 0.5 * (squares - gain * total + np.log(precision)), gain
+        squares += (blind * _USUAL_SQUARE)[:, None] + np.log(precision) - gain * total
+        return ALIKE_LOG_ODDS * ALIKE_DB**2 / (ALIKE_DB**2 + gain**2) - 0.5 * squares, gain
 
     def hearing(self, level: Levels, blind: Scores) -> Scores:
         """The log-likelihood of who heard and who did not, against that of all being out of range."""
         states = np.hstack([heard(level), np.isneginf(level)], dtype=np.float32)
-        by_reach = (states @ self._hearing_table).reshape(len(level), len(REACH_DB), -1)
-        top = by_reach.max(axis=1)
+        by_reach = states @ self._hearing_tables
+        top = by_reach.max(axis=0)
+        by_reach -= top
         # Smaller exponents would give subnormal numbers, which are slow.
-        rest = np.exp(np.maximum(by_reach - top[:, None], -30)).sum(axis=1)
+        rest = np.exp(by_reach.clip(-30, 0, out=by_reach), out=by_reach).sum(axis=0)
         return np.asarray(top + np.log(rest) + self._blind_heard * blind[:, None])
 
     def resemblance(self, level: Levels, far_squares: Scores) -> Scores:
@@ -106,13 +110,12 @@ def _usually_heard(field: Field) -> np.float32:
     return np.float32(np.log(0.8 * field.hearing.ceiling / STRAY_CHANCE))
 
 
-def _residual_table(field: Field, level: Levels) -> Scores:
-    """Takes (heard, level, level squared) per monitor to the residuals' (count, sum, sum of squares)."""
+def _residual_tables(field: Field, level: Levels) -> tuple[Scores, Scores, Scores]:
+    """They take (heard, level, level squared) per monitor to the residuals' count, sum and sum of squares."""
     mean, unknown = np.nan_to_num(field.hearing.mean_heard(level)), np.isnan(level)
-    one, zero = ~unknown / NOISE_DB**2, np.zeros_like(mean)
-    squares = one * mean**2 + unknown * _USUAL_SQUARE
-    table = np.block([[one, -one * mean, squares], [zero, one, -2 * one * mean], [zero, zero, one]])
-    return table.astype(np.float32)
+    one = (~unknown / NOISE_DB**2).astype(np.float32)
+    squares = [one * mean**2 + unknown * _USUAL_SQUARE, -2 * one * mean, one]
+    return one, np.vstack([-one * mean, one], dtype=np.float32), np.vstack(squares, dtype=np.float32)
 
 
 def _hearing_table(field: Field, level: Levels, reach: float) -> Scores:

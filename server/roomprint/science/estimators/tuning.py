@@ -58,9 +58,9 @@ def tuned(survey: Survey, layout: Layout, seed: int, progress: Progress, *, inte
 
     progress("weighing the evidence", 0.9)
     unsurveyed = [trial for trial in trials if trial.by == "point"]
-    virtual = not len(errors := _errors_m(unsurveyed)) or (
-        errors.mean() < _errors_m(unsurveyed, virtual=False).mean()
-    )
+    with_them, without = _errors_m(unsurveyed), _errors_m(unsurveyed, virtual=False)
+    # A table's own virtual rows cannot be tried, having been made from the held-out rows too.
+    virtual = bool(survey.virtual.any() or not len(with_them) or with_them.mean() < without.mean())
     if interpolate and not virtual:
         field = field.without_virtual_cells()
     weights = _best_weights(trials, virtual=virtual)

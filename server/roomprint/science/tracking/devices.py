@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from itertools import repeat
 from typing import Final, TypeVar
 
 import numpy as np
@@ -43,8 +44,7 @@ class Devices:
 
     def slots(self, names: Sequence[str]) -> Ints:
         """NO_SLOT for a device that has none."""
-        slot_of = self.slot_of
-        return np.array([slot_of.get(name, NO_SLOT) for name in names], np.int64)
+        return np.fromiter(map(self.slot_of.get, names, repeat(NO_SLOT)), np.int64, len(names))
 
     def add(self, names: Sequence[str]) -> Ints:
         if (missing := len(names) - len(self._free)) > 0:

@@ -6,7 +6,7 @@ from typing import Final
 import numpy as np
 from scipy import sparse
 
-from roomprint.science.estimators.beliefs import BELIEF_CELLS, Beliefs
+from roomprint.science.estimators.beliefs import BELIEF_CELLS, Beliefs, picked
 from roomprint.science.estimators.experts import GAIN_SPREAD_DB, beyond_doubt
 from roomprint.science.estimators.models import Gain
 from roomprint.science.estimators.tiles import Scores
@@ -83,4 +83,4 @@ class Filter:
         starts = np.searchsorted(row, np.arange(len(slots) + 1))
         entries = chances[row, place], memories.cells[slots[row], place], starts
         moved = sparse.csr_array(entries, (len(slots), len(self._prior))) @ self._steps
-        return np.take_along_axis(moved.toarray(), cells, axis=1)
+        return picked(moved.toarray(), cells)

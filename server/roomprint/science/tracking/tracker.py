@@ -194,7 +194,7 @@ class Tracker:
         presence, gains = self._devices.presence, self._gains(roll)
         fresh, self._fresh = np.unique(np.concatenate([np.empty(0, np.int64), *self._fresh])), []
         if self._placer:
-            for slots in self._placer.map.batches(fresh[presence.used[fresh] & ~presence.away[fresh]]):
+            for slots in self._placer.map.batches(self._windows.by_neighbourhood(fresh)):
                 rssi = self._windows.fingerprints(slots, roll, presence.began[slots], presence.last[slots])
                 self._placer.place(self._devices, slots, rssi - gains, now)
 

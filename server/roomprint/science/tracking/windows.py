@@ -53,6 +53,12 @@ class Windows:
         row = np.repeat(np.arange(len(devices)), counts)
         return starts[row] + np.arange(len(row)) - (np.cumsum(counts) - counts)[row], row
 
+    def by_neighbourhood(self, devices: Ints) -> Ints:
+        """Those that have entries, with neighbours together, so that a batch needs few of a map's tiles."""
+        first = np.flatnonzero(np.diff(self.device, prepend=-1))
+        first = first[np.isin(self.device[first], devices)]
+        return self.device[first[np.argsort(self.monitor[first], kind="stable")]]
+
     def fingerprints(self, devices: Ints, roll: RollCall, began: Floats, last: Floats) -> Levels:
         """(devices, monitors), for devices that have been sending from `began` to `last`.
 
