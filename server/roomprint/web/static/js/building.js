@@ -1,4 +1,4 @@
-import { byName } from "./ui/format.js";
+import { byName, RADIO_NAMES } from "./ui/format.js";
 
 /** @typedef {Api.ZoneInfo & {polygon: Point[]}} DrawnZone */
 /** @typedef {Api.MonitorInfo & {x: number, y: number}} PlacedMonitor */
@@ -53,6 +53,11 @@ export class Building {
   get radios() {
     return [...new Set(this.monitors.flatMap(radiosOf).map(({ radio }) => radio))].sort();
   }
+}
+
+/** Where stored surveys were made, with either radio. @param {import("./api.js").Client} api */
+export async function surveyedPoints(api) {
+  return (await Promise.all(Object.keys(RADIO_NAMES).map((radio) => api.list("coverage", { radio })))).flat();
 }
 
 /** Those that it has shown itself to have. @param {Api.MonitorInfo} monitor */

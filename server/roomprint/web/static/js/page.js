@@ -47,7 +47,7 @@ export class Page {
 
   /** Keep a choice in the address, so that a reload or a link comes back to it. @param {string} name @param {string} value */
   remember(name, value) {
-    if (this.signal.aborted) return;
+    if (this.signal.aborted || value === (this.params.get(name) ?? "")) return;
     if (value) this.params.set(name, value);
     else this.params.delete(name);
     history.replaceState(null, "", `${location.hash.split("?")[0]}?${this.params}`.replace(/\?$/, ""));

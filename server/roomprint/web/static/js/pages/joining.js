@@ -6,7 +6,7 @@ import { button, copyable } from "../ui/controls.js";
 import { askName, Dialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { sentence } from "../ui/format.js";
-import { notice } from "../ui/parts.js";
+import { notice, prose } from "../ui/parts.js";
 
 const POLL_MS = 1000;
 
@@ -32,7 +32,7 @@ export async function showInstallLine(page, name, code) {
       [
         h("p", "Paste this line into a terminal on the monitor. Its code works once, within a day."),
         copyable(code.command),
-        code.warning && notice("warn", sentence(code.warning)),
+        code.warning && notice("warn", prose(sentence(code.warning))),
         joined
           ? notice("good", "It is connected and reporting.")
           : h("p.waiting", "Waiting for its first report. You need not stay."),

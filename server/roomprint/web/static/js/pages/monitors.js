@@ -6,7 +6,7 @@ import { button, iconButton, segments, select } from "../ui/controls.js";
 import { askFirst } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { counted, duration, number, RADIO_NAMES, sentence } from "../ui/format.js";
-import { badge, card, empty, heading, stats, table } from "../ui/parts.js";
+import { badge, card, empty, heading, prose, stats, table } from "../ui/parts.js";
 import { addMonitor, issueCode, showInstallLine } from "./joining.js";
 
 const REFRESH_MS = 2000;
@@ -151,12 +151,11 @@ const rateOf = ({ status, health }) => (status === "up" ? health?.frames_per_s :
 /** The reason and the fix. @param {Api.RadioInfo} [radio] */
 function trouble(radio) {
   if (!radio) return h("small.fix", "Run its install line on it.");
-  // The server writes commands between backticks.
-  const fix = radio.fix?.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
+
   const { spooled = 0, dropped = 0 } = radio.health ?? {};
   return [
     radio.problem && h("small.fix", sentence(radio.problem)),
-    fix && h("small.fix", h("b", "Fix: "), fix),
+    radio.fix && h("small.fix", h("b", "Fix: "), prose(radio.fix)),
     spooled > 1 && h("small.fix", `${number(spooled)} batches are waiting to be sent.`),
     dropped > 0 && h("small.fix", `${counted(dropped, "reading")} lost since it started.`),
   ];

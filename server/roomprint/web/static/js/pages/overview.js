@@ -45,16 +45,17 @@ function draw(page, facts) {
       page.canRead && active.length > 0 && button("Open live view", page.link("live"), { icon: "live" }),
     ),
     warnings(page, facts),
-    stats(
-      ["Monitors up", up, `of ${building.monitors.length}`],
-      ["Zones", building.zones.length, `on ${counted(building.floors.length, "floor")}`],
-      [
-        "Active map",
-        active.map((map) => `v${map.version}`).join(", ") || "–",
-        active.map((map) => RADIO_NAMES[map.radio]).join(", "),
-      ],
-      page.canRead && ["Devices heard", number(facts.heard), `${site.counts.devices} enrolled`],
-    ),
+    building.monitors.length > 0 &&
+      stats(
+        ["Monitors up", up, `of ${building.monitors.length}`],
+        ["Zones", building.zones.length, `on ${counted(building.floors.length, "floor")}`],
+        [
+          "Active map",
+          active.map((map) => `v${map.version}`).join(", ") || "–",
+          active.map((map) => RADIO_NAMES[map.radio]).join(", "),
+        ],
+        page.canRead && ["Devices heard", number(facts.heard)],
+      ),
     card(
       { title: "From an empty site to live rooms", actions: count },
       h(

@@ -53,17 +53,19 @@ export function contains(polygon, [x, y]) {
   return spansAt(polygon, y).some(([from, to]) => from <= x && x <= to);
 }
 
+/** @param {Point[]} polygon @param {number} y @returns {Point} [from x, to x] */
+export function widestSpan(polygon, y) {
+  return nearest(spansAt(polygon, y), ([from, to]) => from - to) ?? [polygon[0][0], polygon[0][0]];
+}
+
 /**
- * A place for a label, which is inside even an L-shaped room, and the room's width there.
+ * A middle that is inside even an L-shaped room, and the room's size there.
  * @param {Point[]} polygon @returns {{at: Point, width: number, height: number}}
  */
 export function middleOf(polygon) {
   const [, top, , bottom] = boxOf(polygon);
   const y = (top + bottom) / 2;
-  const [from, to] = spansAt(polygon, y).sort((a, b) => b[1] - b[0] - (a[1] - a[0]))[0] ?? [
-    polygon[0][0],
-    polygon[0][0],
-  ];
+  const [from, to] = widestSpan(polygon, y);
   return { at: [(from + to) / 2, y], width: to - from, height: bottom - top };
 }
 

@@ -16,6 +16,8 @@ export function listen(stage, surface, signal) {
   const pointers = new Map();
   /** @type {{from: Point, event: PointerEvent, moved: boolean, drag?: Drag} | undefined} */
   let press;
+  /** @type {Point | undefined} */
+  let tapped;
 
   /** @param {MouseEvent} event @returns {Point} */
   function place(event) {
@@ -51,17 +53,24 @@ export function listen(stage, surface, signal) {
   /** @param {PointerEvent} event */
   function up(event) {
     if (!pointers.delete(event.pointerId) || pointers.size || !press) return;
-    const { drag, moved, from, event: first } = press;
-    press = undefined;
+    const { drag, moved, from } = press;
+    [press, tapped] = [undefined, moved ? undefined : from];
     if (event.type === "pointercancel") drag?.cancel();
-    else if (drag) drag.drop();
-    else if (!moved && first.button === 0 && !(/** @type {Element} */ (first.target).closest("button"))) {
-      stage.scene.tap?.(stage.toWorld(from), event);
-    }
+    else drag?.drop();
+  }
+
+  /** Acting any sooner, a tap that opens a dialog would then click on it too. @param {MouseEvent} event */
+  function click(event) {
+    const isOnButton = event.composedPath().some((target) => target instanceof HTMLButtonElement);
+    if (tapped && !isOnButton) stage.scene.tap?.(stage.toWorld(tapped), event);
+    tapped = undefined;
   }
 
   /** @param {WheelEvent} event */
   function wheel(event) {
+    // On a page that scrolls, the wheel is the page's until the stage has been clicked.
+    const scrolls = document.documentElement.scrollHeight > innerHeight;
+    if (scrolls && !event.ctrlKey && !surface.contains(document.activeElement)) return;
     event.preventDefault();
     // A trackpad's pinch comes as a wheel with Ctrl, in much smaller steps.
     const perUnit = event.deltaMode ? 0.05 : event.ctrlKey ? 0.01 : 0.002;
@@ -91,6 +100,7 @@ export function listen(stage, surface, signal) {
     (event) => press || stage.scene.hover?.(stage.toWorld(place(event))),
     { signal },
   );
+  surface.addEventListener("click", click, { signal });
   surface.addEventListener("wheel", wheel, { signal, passive: false });
   surface.addEventListener("keydown", key, { signal });
   addEventListener("pointermove", move, { signal });

@@ -1,18 +1,21 @@
 // A stage in metres, with a floor's picture under it.
 
 import { at } from "../api.js";
+import { sleep } from "../page.js";
 import { segments, select } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { colour, isDark } from "../ui/theme.js";
-import { area, boxOf, contains, middleOf, nearest, roundStep } from "./geometry.js";
+import { area, boxOf, contains, nearest, roundStep, widestSpan } from "./geometry.js";
 import { Stage } from "./stage.js";
 
 // The largest side that a phone's canvas is sure to take.
 const MOST_PIXELS = 4096;
 // How wide a floor is taken to be until its scale is set.
 const GUESSED_WIDTH_M = 30;
-const LEAST_LABEL_PX = 36;
+const LEAST_LABEL_PX = 30;
+const LABEL_INSET_PX = 15;
+const RETRY_MS = 2000;
 const MOST_FLOOR_BUTTONS = 4;
 
 /** @param {Api.FloorInfo} floor @returns {Api.Scale} */
@@ -37,16 +40,19 @@ export class PlanStage extends Stage {
   floor = { name: "", plan: null, scale: null };
   /** @type {import("../building.js").DrawnZone[]} */
   zones = [];
-  /** @type {Map<string, Promise<Blob>>} by digest */
+  /** @type {Map<string, Blob>} by digest */
   #files = new Map();
   /** @type {{digest: string, bitmap: ImageBitmap, toned?: HTMLCanvasElement, dark?: boolean} | undefined} */
   #picture;
   #framed = "";
+  /** Under data, a picture is grey and faint, so that every colour means something. */
+  faded = true;
 
   /** @param {Pick<Page, "api" | "signal">} page @param {Scene} scene */
   constructor(page, scene) {
     super("Floor plan", scene, page.signal);
     this.api = page.api;
+    this.signal = page.signal;
   }
 
   /**
@@ -73,6 +79,12 @@ export class PlanStage extends Stage {
     this.#loadPicture(floor);
   }
 
+  /** Until the next `showFloor`. @param {Box} box */
+  closeUp(box) {
+    this.#framed = "";
+    this.fit(box);
+  }
+
   /** The smallest zone around a point. @param {Point} point */
   zoneAt(point) {
     const around = this.zones.filter((zone) => contains(zone.polygon, point));
@@ -94,8 +106,16 @@ export class PlanStage extends Stage {
   /** Names for the zones that are wide enough on screen. @param {(zone: string) => Child} [extra] @returns {Marker[]} */
   zoneLabels(extra) {
     return this.zones.flatMap(({ name, polygon }) => {
-      const { at, width } = middleOf(polygon);
-      const room = Math.round(width * this.scale) - 4;
+      // In the top corner, since devices and monitors gather in the middle.
+      const [, low, , high] = boxOf(polygon);
+      const inset = Math.min(LABEL_INSET_PX / this.scale, (high - low) / 2);
+      const y = this.down > 0 ? low + inset : high - inset;
+      const levels = [y, (low + high) / 2].map((level) => ({ level, span: widestSpan(polygon, level) }));
+      const [top, middle] = levels.map(({ span }) => span[1] - span[0]);
+      const { level, span } = levels[top < middle / 2 ? 1 : 0]; // a pointed top has no room
+      /** @type {Point} */
+      const at = [span[0], level];
+      const room = Math.round((span[1] - span[0]) * this.scale) - 8;
       if (room < LEAST_LABEL_PX || !this.sees(this.toScreen(at), room)) return [];
       const content = h(
         "span.zone-label",
@@ -112,7 +132,8 @@ export class PlanStage extends Stage {
     const picture = this.#picture;
     if (!this.floor.plan) this.#paintGrid(pen);
     else if (picture?.digest === this.floor.plan.digest) {
-      if (picture.dark !== isDark()) Object.assign(picture, { toned: toned(picture.bitmap), dark: isDark() });
+      if (picture.dark !== isDark())
+        Object.assign(picture, { toned: toned(picture.bitmap, this.faded), dark: isDark() });
       const [[left, top], [right, bottom]] = this.#pictureCorners().map((corner) => this.toScreen(corner));
       pen.imageSmoothingQuality = "medium";
       pen.drawImage(picture.toned ?? picture.bitmap, left, top, right - left, bottom - top);
@@ -132,11 +153,17 @@ export class PlanStage extends Stage {
   /** @param {Api.FloorInfo} floor */
   async #loadPicture({ name, plan }) {
     if (!plan || plan.digest === this.#picture?.digest) return;
-    const file = this.#files.get(plan.digest) ?? this.api.file(at`/floors/${name}/plan`);
+    let file = this.#files.get(plan.digest);
+    while (!file) {
+      this.signal.throwIfAborted();
+      // The page itself tells of a lost connection.
+      file = await this.api
+        .file(at`/floors/${name}/plan`)
+        .catch((error) => (error.passing ? sleep(RETRY_MS) : Promise.reject(error)));
+    }
     this.#files.set(plan.digest, file);
-    file.catch(() => this.#files.delete(plan.digest));
     const resizeWidth = Math.ceil(plan.width * Math.min(1, MOST_PIXELS / Math.max(plan.width, plan.height)));
-    const bitmap = await createImageBitmap(await file, { resizeWidth, resizeQuality: "high" });
+    const bitmap = await createImageBitmap(file, { resizeWidth, resizeQuality: "high" });
     if (this.floor.plan?.digest === plan.digest) this.#picture = { digest: plan.digest, bitmap };
     this.redrawAll();
   }
@@ -162,8 +189,8 @@ export class PlanStage extends Stage {
   }
 }
 
-/** The picture with the page's own colour for its paper, and light lines in the dark. @param {ImageBitmap} bitmap */
-function toned(bitmap) {
+/** The picture with the page's own colour for its paper, and light lines in the dark. @param {ImageBitmap} bitmap @param {boolean} faded */
+function toned(bitmap, faded) {
   const canvas = Object.assign(document.createElement("canvas"), {
     width: bitmap.width,
     height: bitmap.height,
@@ -175,11 +202,11 @@ function toned(bitmap) {
     pen.fillRect(0, 0, canvas.width, canvas.height);
   };
   wash("source-over", "#fff");
-  pen.globalAlpha = isDark() ? 0.55 : 0.8;
+  pen.globalAlpha = faded || isDark() ? 0.5 : 0.8;
   pen.drawImage(bitmap, 0, 0);
   pen.globalAlpha = 1;
+  if (faded || isDark()) wash("saturation", "#fff");
   if (isDark()) {
-    wash("saturation", "#fff");
     wash("difference", "#fff");
     wash("screen", colour("surface"));
   }

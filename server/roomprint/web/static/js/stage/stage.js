@@ -3,6 +3,7 @@
 
 import { iconButton } from "../ui/controls.js";
 import { h, render } from "../ui/dom.js";
+import { boxOf, cornersOf } from "./geometry.js";
 import { listen, ZOOM_STEP } from "./gestures.js";
 
 const MARGIN_PX = 24;
@@ -100,10 +101,18 @@ export class Stage {
     this.pan([(about[0] - this.origin[0]) * (1 - change), (about[1] - this.origin[1]) * (1 - change)]);
   }
 
-  /** Pan to a point if it is out of view. @param {Point} point */
-  reveal(point) {
-    const [x, y] = this.toScreen(point);
-    if (!this.sees([x, y], -MARGIN_PX / 4)) this.pan([this.width / 2 - x, this.height / 2 - y]);
+  /** Bring a point well into view, at no less than this scale. @param {Point} point */
+  approach(point, leastScale = 0) {
+    if (this.scale < leastScale) this.zoom(leastScale / this.scale);
+    else if (this.#fitted || this.sees(this.toScreen(point), -2 * MARGIN_PX)) return;
+    const box = boxOf(cornersOf(this.#bounds).map((corner) => this.toScreen(corner)));
+    const [x, y] = [this.width, this.height].map((side, axis) => {
+      const [low, high] = [box[axis] - MARGIN_PX, box[axis + 2] + MARGIN_PX];
+      if (high - low < side) return (side - low - high) / 2;
+      // Towards the middle, but not so far that the view is half empty.
+      return Math.min(-low, Math.max(side - high, side / 2 - this.toScreen(point)[axis]));
+    });
+    this.pan([x, y]);
   }
 
   /** @param {Point} pixel @param {number} margin */

@@ -27,6 +27,7 @@ export const PATHS = {
   undo: "M8 5L4 9l4 4M4 9h10a5 5 0 0 1 0 10h-4",
   redo: "M16 5l4 4-4 4M20 9H10a5 5 0 0 0 0 10h4",
   again: "M19 4v5h-5M19 9a7.5 7.5 0 1 0 .5 5",
+  turn: "M4 12h9v8H4zM12 3L9 6l3 3M9 6h5a6 6 0 0 1 6 6v1",
   pointer: "M6 4l13 7-6 2-2 6z",
   polygon: "M5 8l8-4 7 6-3 10H7z",
   lasso: "M7 15c-2-1-3-2.7-3-4.5C4 7.5 7.5 5 12 5s8 2.5 8 5.5-3.5 5.5-8 5.5H9a2 2 0 1 0-2 2v3",

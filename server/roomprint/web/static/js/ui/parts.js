@@ -71,6 +71,9 @@ export function table(headings, rows) {
   return h("div.table", h("table", h("thead", h("tr", head)), h("tbody", body)));
 }
 
+/** The server writes commands between backticks. @param {string} text */
+export const prose = (text) => text.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
+
 /** @param {number} share from 0 to 1 */
 export function bar(share) {
   return h("span.bar", { style: { "--share": Math.min(1, Math.max(0, share)).toFixed(3) } });

@@ -15,5 +15,8 @@ export function toast(message, tone = "good") {
   render(note, icon(tone), h("span", message), h("button.bare", dismiss, icon("close")));
   if (shelf.children.length >= MOST) shelf.firstElementChild?.remove();
   shelf.append(note);
+  // Shown afresh, it comes above any dialog.
+  shelf.togglePopover(false);
+  shelf.togglePopover(true);
   setTimeout(() => note.remove(), SHOWN_MS[tone]);
 }

@@ -1,6 +1,5 @@
 // The embedding beside the floor plan. What is selected in one is marked in the other.
 
-import { boxOf } from "../../stage/geometry.js";
 import { floorPicker, monitorMarker, PlanStage } from "../../stage/plan-stage.js";
 import { Stage } from "../../stage/stage.js";
 import { SHAPES } from "../../stage/symbols.js";
@@ -8,7 +7,7 @@ import { segments, select } from "../../ui/controls.js";
 import { h } from "../../ui/dom.js";
 import { byName, dbm, percent } from "../../ui/format.js";
 import { icon } from "../../ui/icons.js";
-import { looksOf, ramp, SIGNAL_DBM, zoneStyle } from "./layers.js";
+import { looksOf, ramp, rangeOf, zoneStyle } from "./layers.js";
 import { Scatter } from "./scatter.js";
 
 /** @typedef {import("./report.js").Report} Report @typedef {import("./layers.js").Layer} Layer */
@@ -25,6 +24,7 @@ const METHODS = [
 /** @type {[Layer, string][]} */
 const LAYERS = [
   ["zones", "Zones"],
+  ["proposed", "Proposed"],
   ["arrows", "Arrows"],
   ["colours", "Colours"],
   ["signal", "Signal"],
@@ -74,6 +74,7 @@ export class Explorer {
       { ...scene(this.#onPlan), paint: (pen) => this.#paintPlan(pen), markers: () => this.#markers() },
     );
     this.projection = report.views.projections.find(({ zoom }) => zoom) ?? report.views.projections[0];
+    if (report.diagnosis.proposed_zones.length) this.layer = "proposed";
     addEventListener("theme", () => this.#restyle(), { signal });
     this.project(this.projection);
   }
@@ -87,7 +88,7 @@ export class Explorer {
         [projection.coordinates[at][0], -projection.coordinates[at][1]],
       ]),
     );
-    this.embedding.fit(boxOf([...this.#inEmbedding.points.values()]));
+    this.embedding.fit(this.#inEmbedding.box(0.04));
     this.#openFloor(this.#floorWithMost(projection.zoom ? projection.index : []));
     this.#restyle();
   }
@@ -133,6 +134,7 @@ export class Explorer {
     const placed = shown.filter((index) => x[index] !== null && this.#floorOf(index) === floor);
     this.#onPlan.points = new Map(placed.map((index) => [index, [Number(x[index]), Number(y[index])]]));
     this.plan.showFloor(this.building, floor, [...this.#onPlan.points.values()]);
+    if (this.projection.zoom && placed.length) this.plan.closeUp(this.#onPlan.box(0.25));
     this.page.remember("floor", floor);
   }
 
@@ -167,11 +169,13 @@ export class Explorer {
         marked.has(name),
       );
     }
-    this.#onPlan.paint(pen);
     pen.setLineDash([6, 5]);
-    for (const zone of report.diagnosis.proposed_zones) {
-      if (this.building.floorOf(zone) === plan.floor.name) plan.paintZone(pen, zone.polygon, "text", 0, true);
+    for (const [order, zone] of this.layer === "proposed" ? report.diagnosis.proposed_zones.entries() : []) {
+      if (this.building.floorOf(zone) === plan.floor.name)
+        plan.paintZone(pen, zone.polygon, zoneStyle(order).series, 0.14, true);
     }
+    pen.setLineDash([]);
+    this.#onPlan.paint(pen);
   }
 
   /** @returns {Marker[]} */
@@ -179,7 +183,7 @@ export class Explorer {
     const { plan, building } = this;
     const spot = this.#spot;
     return [
-      ...plan.zoneLabels(),
+      ...(this.layer === "proposed" ? [] : plan.zoneLabels()),
       ...building
         .monitorsOn(plan.floor.name)
         .map((monitor) =>
@@ -213,7 +217,10 @@ export class Explorer {
       this.lasso = tool === "lasso";
       this.onChange();
     };
-    const layers = LAYERS.filter(([layer]) => !(layer in MEANINGS) || this.report.views.plan_maps.length);
+    const { diagnosis, views } = this.report;
+    const layers = LAYERS.filter(([layer]) =>
+      layer === "proposed" ? diagnosis.proposed_zones.length : !(layer in MEANINGS) || views.plan_maps.length,
+    );
     return h(
       "div.card.board.explorer",
       h(
@@ -283,13 +290,14 @@ export class Explorer {
     const { layer, report } = this;
     if (layer === "arrows" || layer === "colours") return MEANINGS[layer];
     if (layer === "signal") {
+      const [low, high] = rangeOf(this.#signals[this.monitor]).map(dbm);
       const background = `linear-gradient(to right, ${[0, 0.25, 0.5, 0.75, 1].map(ramp).join()})`;
       return [
-        h("span", dbm(SIGNAL_DBM[0]), h("i.ramp", { style: { background } }), dbm(SIGNAL_DBM[1])),
+        h("span", low, h("i.ramp", { style: { background } }), high),
         h("span", h("i.dot.small", { style: { color: "var(--line-strong)" } }), "Not heard"),
       ];
     }
-    const keys = report.zones.map((zone, index) => {
+    const keys = report.groups(layer).map(({ name, indices }, index) => {
       const { series, shape } = zoneStyle(index);
       const symbol = h(
         "svg.symbol",
@@ -298,9 +306,9 @@ export class Explorer {
       );
       return h(
         "button",
-        { type: "button", onclick: (event) => this.select(report.indicesIn([zone]), event.shiftKey) },
+        { type: "button", onclick: (event) => this.select(indices, event.shiftKey) },
         symbol,
-        zone,
+        name,
       );
     });
     return keys.length ? keys : "These rows are in no zone yet. Draw some, or let the signals propose them.";

@@ -3,7 +3,7 @@
 import { button } from "../../ui/controls.js";
 import { h } from "../../ui/dom.js";
 import { counted, number, percent, sentence } from "../../ui/format.js";
-import { badge, bars, card, table } from "../../ui/parts.js";
+import { badge, bars, card, prose, table } from "../../ui/parts.js";
 import { acceptZones, exclude, merge } from "./remedies.js";
 
 const MOST_OUTLIERS = 25;
@@ -72,9 +72,10 @@ export function findings(explorer, propose) {
     const origin = report.originOf(row);
     return finding(
       [
-        h("b", `Survey ${origin.survey}, row ${origin.row}`),
+        h("b", `Row ${row}`),
         zone && ` in ${zone}`,
         h("small", sentence(reason)),
+        h("small", `Survey ${origin.survey}, row ${origin.row} of its table.`),
       ],
       show(report.indicesOf([row])),
       excludeButton([row]),
@@ -118,7 +119,7 @@ export function findings(explorer, propose) {
     notes.length > 0 &&
       h(
         "ul.notes",
-        notes.map((note) => h("li", note)),
+        notes.map((note) => h("li", prose(note))),
       ),
   ];
 }

@@ -3,7 +3,8 @@
 import { SHAPES } from "../../stage/symbols.js";
 import { colour, series } from "../../ui/theme.js";
 
-/** @typedef {"zones" | "arrows" | "colours" | "signal"} Layer */
+/** @typedef {"zones" | "proposed" | "arrows" | "colours" | "signal"} Layer */
+/** @typedef {import("./report.js").Signals[string]} Signal */
 /** @typedef {{fill: string, shape?: number, arrow?: number[], faint?: boolean}} Look */
 
 // Viridis at five even steps: its order survives every common kind of colour blindness.
@@ -16,7 +17,6 @@ const RAMP = [
 ];
 // Colours are rounded to this many steps, so that few stamps serve many rows.
 const STEPS = 24;
-export const SIGNAL_DBM = [-100, -40];
 
 /** @param {number} share from 0 to 1 */
 export function ramp(share) {
@@ -28,28 +28,36 @@ export function ramp(share) {
 /** @param {number} index of a zone in the report */
 export const zoneStyle = (index) => ({ series: series(index), shape: index % SHAPES.length });
 
+/** The faintest and the loudest level. @param {Signal} [signal] */
+export function rangeOf(signal) {
+  const levels = signal?.dbm.toSorted((a, b) => a - b) ?? [];
+  return [levels.at(0) ?? 0, levels.at(-1) ?? 0];
+}
+
 /**
  * @param {import("./report.js").Report} report @param {Layer} layer @param {boolean} zoomed
- * @param {{index: number[], dbm: number[]}} [signal] of the chosen monitor @returns {Look[]} by row
+ * @param {Signal} [signal] of the chosen monitor @returns {Look[]} by row
  */
-export function looksOf({ rows, zones, views }, layer, zoomed, signal) {
+export function looksOf(report, layer, zoomed, signal) {
+  const { rows, views } = report;
+  const groups = report.groups(layer);
   /** @type {Look} */
-  const blank = { fill: colour("line-strong"), faint: true };
-  if (layer === "zones") {
-    const styles = zones.map((_, index) => zoneStyle(index));
-    const looks = new Map(
-      zones.map((zone, index) => [zone, { fill: colour(styles[index].series), shape: styles[index].shape }]),
-    );
-    const unzoned = { fill: colour(zones.length ? "muted" : "accent") };
-    return rows.zone.map((zone) => looks.get(zone) ?? unzoned);
-  }
+  const blank =
+    layer === "zones" && !groups.length
+      ? { fill: colour("accent") }
+      : { fill: colour("line-strong"), faint: true };
   const looks = rows.row.map(() => blank);
+  groups.forEach(({ indices }, order) => {
+    const { series, shape } = zoneStyle(order);
+    for (const index of indices) looks[index] = { fill: colour(series), shape };
+  });
   if (layer === "signal") {
+    const [low, high] = rangeOf(signal);
     signal?.index.forEach((index, at) => {
-      looks[index] = { fill: ramp((signal.dbm[at] - SIGNAL_DBM[0]) / (SIGNAL_DBM[1] - SIGNAL_DBM[0])) };
+      looks[index] = { fill: ramp((signal.dbm[at] - low) / (high - low || 1)) };
     });
-    return looks;
   }
+  if (layer !== "arrows" && layer !== "colours") return looks;
   for (const map of views.plan_maps.filter(({ zoom }) => zoom === zoomed)) {
     map.index.forEach((index, at) => {
       const [x, y, shade] = map.coordinates[at];

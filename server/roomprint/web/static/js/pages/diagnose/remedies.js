@@ -15,7 +15,7 @@ import { toast } from "../../ui/toast.js";
 export function exclude({ api }, report, rows) {
   const body = h(
     "p",
-    "They are left out of maps, and stay in their surveys. The Survey page can restore them.",
+    "Excluded rows are left out of maps, and stay in their surveys. The Survey page can restore them.",
   );
   return ask({ title: `Exclude ${counted(rows.length, "row")}?`, confirm: "Exclude", body }, async () => {
     for (const [id, origins] of Map.groupBy(

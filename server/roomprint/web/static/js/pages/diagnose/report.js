@@ -20,6 +20,14 @@ export class Report {
     this.indexOfRow = new Map(views.rows.row.map((row, index) => [row, index]));
     /** In the server's order, in which neighbours follow each other and so get unlike colours here. */
     this.zones = views.zones.map(({ zone }) => zone);
+    this.indicesOfZone = Map.groupBy(views.rows.zone.keys(), (index) => views.rows.zone[index]);
+  }
+
+  /** The rows by zone, for the two layers that tell zones apart. @param {import("./layers.js").Layer} layer */
+  groups(layer) {
+    if (layer === "zones") return this.zones.map((name) => ({ name, indices: this.indicesIn([name]) }));
+    const proposed = layer === "proposed" ? this.diagnosis.proposed_zones : [];
+    return proposed.map(({ name, rows }) => ({ name, indices: this.indicesOf(rows) }));
   }
 
   /** @param {Page} page @param {Api.JobInfo} job one that is done */
@@ -76,7 +84,7 @@ export class Report {
 
   /** @param {string[]} zones */
   indicesIn(zones) {
-    return this.rows.zone.flatMap((zone, index) => (zones.includes(zone) ? [index] : []));
+    return zones.flatMap((zone) => this.indicesOfZone.get(zone) ?? []);
   }
 
   /** The report numbers rows on from one survey to the next. @param {number} row @returns {{survey: number, row: number}} */

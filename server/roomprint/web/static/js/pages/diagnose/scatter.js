@@ -1,6 +1,6 @@
 // Survey rows as points on a stage, to be selected by a click or a lasso.
 
-import { contains, distance, nearest } from "../../stage/geometry.js";
+import { boxOf, contains, distance, nearest } from "../../stage/geometry.js";
 import { stamper } from "../../stage/symbols.js";
 import { colour } from "../../ui/theme.js";
 
@@ -23,6 +23,13 @@ export class Scatter {
     this.link = link;
     this.stageOf = stageOf;
     this.showsArrows = showsArrows;
+  }
+
+  /** @param {number} margin as a share of the longer side @returns {Box} */
+  box(margin) {
+    const [left, top, right, bottom] = boxOf([...this.points.values()]);
+    const by = margin * Math.max(right - left, bottom - top) || 1;
+    return [left - by, top - by, right + by, bottom + by];
   }
 
   /** @param {Point} at @param {{shiftKey: boolean}} event */

@@ -7,8 +7,8 @@ import { duration, moment, number } from "../../ui/format.js";
 /** @typedef {import("./series.js").Span} Span */
 
 const DAY_S = 86400;
-const TICK_STEPS_S = [300, 900, 3600, 6 * 3600, 2 * DAY_S, 7 * DAY_S];
-const MOST_TICKS = 5;
+const TICK_STEPS_S = [60, 300, 900, 3600, 6 * 3600, 2 * DAY_S, 7 * DAY_S];
+const MOST_TICKS = 6;
 
 /** @param {Span} span @param {number} time */
 const across = ({ since, until }, time) => (100 * (time - since)) / (until - since);

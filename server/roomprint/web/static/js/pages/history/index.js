@@ -27,7 +27,7 @@ const iso = (time) => (time === null ? null : new Date(time * 1000).toISOString(
 /** @param {Page} page */
 export async function history(page) {
   const seconds = SPANS.find(([length]) => String(length) === page.params.get("span"))?.[0] ?? 3600;
-  const span = { since: page.now() - seconds, until: page.now() };
+  const asked = { since: page.now() - seconds, until: page.now() };
   const open = (/** @type {Record<string, string>} */ change) =>
     page.go("history", { ...Object.fromEntries(page.params), ...change });
   const head = heading(
@@ -37,12 +37,14 @@ export async function history(page) {
   );
 
   const devices = namesOf(await page.api.list("devices")).sort(byName);
-  const counts = await loadCounts(page, span, (rows) =>
+  const counts = await loadCounts(page, asked, (rows) =>
     page.show(
       head,
       h("div.card", h("p.waiting", { role: "status" }, `Loading: ${number(rows)} counts so far`)),
     ),
   );
+  // Before the first count nothing is known, and zeros there would drag the means down.
+  const span = { ...asked, since: Math.max(asked.since, counts.at(0)?.time ?? 0) };
   const ofZone = Map.groupBy(counts, (count) => count.zone);
   const series = new Map(
     [...ofZone].sort((a, b) => byName(a[0], b[0])).map(([zone, own]) => [zone, totalOf(own, span, PARTS)]),

@@ -1,7 +1,7 @@
 // Where devices are now.
 
 import { at, Problem } from "../../api.js";
-import { Building, namesOf, radiosOf } from "../../building.js";
+import { Building, namesOf, radiosOf, surveyedPoints } from "../../building.js";
 import { floorPicker } from "../../stage/plan-stage.js";
 import { button, segments } from "../../ui/controls.js";
 import { h } from "../../ui/dom.js";
@@ -21,6 +21,8 @@ const MOST_EVENTS = 40;
 export async function live(page) {
   const view = new Live(page);
   await page.every(BUILDING_MS, () => view.loadSite());
+  if (!view.plan.building.floors.length || view.plan.building.floors.some((floor) => !floor.plan))
+    view.plan.surveyed = await surveyedPoints(page.api);
   await page.every(REFRESH_MS, () => view.refresh());
 }
 
@@ -115,16 +117,17 @@ class Live {
     const sum = (/** @type {"devices" | "enrolled" | "stable" | "randomised"} */ kind) =>
       number(occupancy.zones.reduce((total, zone) => total + zone[kind], 0));
     const lead = [
-      h("b", `${sum("devices")} in zones`),
-      `: ${sum("enrolled")} enrolled, ${sum("stable")} with stable addresses and ${sum("randomised")} with randomised ones.`,
+      h("b", `Devices in zones: ${sum("devices")}`),
+      ` · ${sum("enrolled")} enrolled · ${sum("stable")} stable and ${sum("randomised")} randomised addresses`,
+      occupancy.unplaced > 0 && ` · ${number(occupancy.unplaced)} more in no zone`,
     ];
-    const isDrawn = stage.floor.plan || stage.zones.length || building.monitorsOn(stage.floor.name).length;
+
     page.show(
       heading("Live", lead, floorPicker(building, stage.floor.name, openFloor)),
       this.#trouble(),
       h(
         "div.workspace",
-        isDrawn ? h("div.card.board", stage.element, this.#legend()) : h("div.card", this.#tiles()),
+        plan.isDrawn ? h("div.card.board", stage.element, this.#legend()) : h("div.card", this.#tiles()),
         h(
           "aside.card.panel",
           { "aria-label": "Details" },

@@ -12,6 +12,8 @@ import { STATES } from "./states.js";
 const GLIDE_MS = 600;
 // More names than this cannot be read. The rest are dots, and can be found in the list.
 const MOST_PINS = 40;
+// About the size of a name over a pin.
+const TAG_PX = { letter: 6.5, rest: 50, height: 23 };
 export const SHADES = [0.08, 0.42];
 const stillness = matchMedia("(prefers-reduced-motion: reduce)");
 
@@ -28,6 +30,9 @@ export class LivePlan {
   #chosen = "";
   /** The greatest count on the floor in view. */
   most = 1;
+  /** @type {Api.CoveredPoint[]} They frame a floor that has no picture. */
+  surveyed = [];
+  isDrawn = false;
 
   /** @param {Page} page @param {Building} building @param {(device: string) => void} choose */
   constructor(page, building, choose) {
@@ -46,7 +51,13 @@ export class LivePlan {
     const here = estimates.filter(
       (estimate) => estimate.state !== "outside" && building.floorOf(estimate) === building.floor(floor).name,
     );
-    stage.showFloor(building, floor);
+    const surveyed = this.surveyed.filter((point) => building.floorOf(point) === building.floor(floor).name);
+    stage.showFloor(
+      building,
+      floor,
+      surveyed.map(({ x, y }) => [x, y]),
+    );
+    this.isDrawn = Boolean(stage.floor.plan || stage.zones.length || surveyed.length);
     const middles = new Map(stage.zones.map(({ name, polygon }) => [name, middleOf(polygon)]));
     const [before, share] = [this.#dots, this.#glided()];
     this.#dots = new Map();
@@ -78,7 +89,7 @@ export class LivePlan {
       stage.paintZone(
         pen,
         polygon,
-        count ? "accent" : "line-strong",
+        count ? "accent" : "muted",
         count && SHADES[0] + ((SHADES[1] - SHADES[0]) * count) / this.most,
       );
     }
@@ -122,12 +133,16 @@ export class LivePlan {
     const share = this.#glided();
     const count = (/** @type {string} */ zone) =>
       Boolean(this.#counts.get(zone)) && h("b", number(this.#counts.get(zone) ?? 0));
-    const pins = this.#pins.map(({ estimate: { device, state, zone, confidence }, from, to }) => {
+    const lifts = liftsOf(
+      this.#pins.map(({ to, estimate }) => ({ pixel: stage.toScreen(to), name: estimate.device })),
+    );
+    const pins = this.#pins.map(({ estimate: { device, state, zone, confidence }, from, to }, index) => {
       const label = `${device}: ${zone ?? "no zone"}, ${STATES[state][1].toLowerCase()}`;
       const props = {
         "aria-label": label,
         "aria-pressed": device === this.#chosen,
         "data-state": state,
+        style: { "--lift": `${lifts[index]}px` },
         onclick: () => this.choose(device),
       };
       return {
@@ -144,11 +159,29 @@ export class LivePlan {
   }
 }
 
+/** How far to raise each pin's name, so that those of devices lying together can all be read. @param {{pixel: Point, name: string}[]} pins */
+function liftsOf(pins) {
+  const tags = pins.map(({ pixel: [x, y], name }) => ({
+    x,
+    y,
+    top: y,
+    half: (TAG_PX.letter * name.length + TAG_PX.rest) / 2,
+  }));
+  const lowestFirst = tags.toSorted((a, b) => b.y - a.y);
+  lowestFirst.forEach((tag, index) => {
+    for (const other of lowestFirst.slice(0, index).sort((a, b) => b.top - a.top)) {
+      if (Math.abs(tag.x - other.x) < tag.half + other.half && Math.abs(tag.top - other.top) < TAG_PX.height)
+        tag.top = other.top - TAG_PX.height;
+    }
+  });
+  return tags.map(({ y, top }) => Math.round(y - top));
+}
+
 /** An enrolled device could be given a stranger's pseudonym for a name. @param {Api.Estimate} estimate */
 const keyOf = ({ kind, device }) => kind[0] + device;
 
 /**
- * A map surveyed by zone gives no positions. An enrolled device then gets a steady place beside the zone's name.
+ * A map surveyed by zone gives no positions. An enrolled device then gets a steady place within its zone.
  * @param {Api.Estimate} estimate @param {ReturnType<typeof middleOf>} [middle] of its zone @returns {Point | undefined}
  */
 function placeOf({ x, y, kind, device }, middle) {

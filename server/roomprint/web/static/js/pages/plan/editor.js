@@ -2,6 +2,7 @@
 
 import { Building } from "../../building.js";
 import { PlanStage } from "../../stage/plan-stage.js";
+import { stamper } from "../../stage/symbols.js";
 import { h } from "../../ui/dom.js";
 import { icon } from "../../ui/icons.js";
 import { colour, series } from "../../ui/theme.js";
@@ -14,6 +15,8 @@ import { UndoStack } from "./undo.js";
 export class Editor {
   building = new Building([], [], []);
   edits = new UndoStack(() => this.reload());
+  /** @type {Api.CoveredPoint[]} Where surveys were made, to line the picture and the zones up with. */
+  surveyed = [];
   /** @type {Tool} */
   tool = "select";
   /** @type {{zone?: string, monitor?: string}} */
@@ -24,6 +27,8 @@ export class Editor {
   cursor;
   /** @type {Point[] | undefined} Where the chosen zone or monitor is while it is being dragged. */
   carried;
+  /** @type {Point[]} */
+  #dots = [];
 
   /** @param {Page} page @param {() => void} onChange */
   constructor(page, onChange) {
@@ -40,6 +45,7 @@ export class Editor {
         if (this.cursor) this.stage.redraw();
       },
     });
+    this.stage.faded = false;
   }
 
   get floor() {
@@ -70,7 +76,9 @@ export class Editor {
     if (this.needsScale) this.tool = "scale";
     else if (this.tool === "scale" && !this.floor.plan) this.tool = "select";
     this.stage.surface.dataset.tool = this.tool;
-    this.stage.showFloor(this.building, this.floor.name);
+    const here = this.surveyed.filter((point) => this.building.floorOf(point) === this.floor.name);
+    this.#dots = this.needsScale ? [] : here.map(({ x, y }) => [x, y]);
+    this.stage.showFloor(this.building, this.floor.name, this.#dots);
     this.onChange();
   }
 
@@ -111,6 +119,9 @@ export class Editor {
         isChosen,
       );
     });
+    this.#dots
+      .map((dot) => stage.toScreen(dot))
+      .forEach(stamper(pen, { fill: colour("muted"), radius: 1.5 }));
     const points = cursor && !(this.tool === "scale" && draft.length > 1) ? [...draft, cursor] : draft;
     stage.paintZone(pen, points, "accent", 0.15, true);
     for (const point of points) {

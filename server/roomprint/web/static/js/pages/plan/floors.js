@@ -7,7 +7,7 @@ import { scaleOf, toMetres, toPixels } from "../../stage/plan-stage.js";
 import { check, field, numberInput } from "../../ui/controls.js";
 import { ask, askFirst, askName } from "../../ui/dialog.js";
 import { h } from "../../ui/dom.js";
-import { uploadable } from "./picture.js";
+import { turned, uploadable } from "./picture.js";
 
 /** @typedef {import("./editor.js").Editor} Editor */
 
@@ -78,6 +78,25 @@ export async function upload(editor, file) {
   });
 }
 
+/** About its origin. What is drawn keeps its metres, since that is what the picture is being lined up with. @param {Editor} editor */
+export async function turn({ api, floor, edits }) {
+  const path = at`/floors/${floor.name}`;
+  const { scale, plan } = floor;
+  const before = await api.file(`${path}/plan`);
+  const after = await turned(before);
+  /** @param {Blob} picture @param {Api.Scale | null} its */
+  const put = (picture, its) => api.put(`${path}/plan`, picture).then(() => api.put(path, { scale: its }));
+  await edits.make({
+    what: "turning the picture",
+    apply: () =>
+      put(
+        after,
+        scale && plan && { ...scale, origin_x: scale.origin_y, origin_y: plan.width - scale.origin_x },
+      ),
+    revert: () => put(before, scale),
+  });
+}
+
 /** @param {Editor} editor @param {Point} from @param {Point} to */
 export async function measure(editor, from, to) {
   const old = scaleOf(editor.floor);
@@ -101,7 +120,10 @@ export async function measure(editor, from, to) {
 export async function typeScale(editor) {
   const old = scaleOf(editor.floor);
   const body = [
-    h("p", "Use this to line the plan up with the coordinates of a survey that you import."),
+    h(
+      "p",
+      "Use this to line the plan up with the coordinates of a survey that you import. If its x runs down the picture, tick the box and then turn the picture once.",
+    ),
     field(
       "Metres per pixel",
       numberInput("size", editor.floor.scale && old.metres_per_pixel, { min: 0.0001, max: 100 }),

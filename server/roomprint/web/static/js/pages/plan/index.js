@@ -1,5 +1,6 @@
 // The plan editor: floors, their pictures and scales, zones, and monitors' places.
 
+import { surveyedPoints } from "../../building.js";
 import { floorPicker } from "../../stage/plan-stage.js";
 import { button, iconButton, segments } from "../../ui/controls.js";
 import { h } from "../../ui/dom.js";
@@ -13,6 +14,7 @@ import { finish } from "./tools.js";
 export async function plan(page) {
   const editor = new Editor(page, () => draw(editor));
   addEventListener("keydown", (event) => shortcut(editor, event), { signal: page.signal });
+  editor.surveyed = await surveyedPoints(page.api);
   await editor.reload();
 }
 

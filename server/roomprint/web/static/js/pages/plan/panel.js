@@ -36,6 +36,7 @@ function floorSection(editor) {
     h(
       "header",
       h("h2", name),
+      plan && iconButton("turn", "Turn the picture", () => floors.turn(editor)),
       iconButton("edit", "Rename the floor", () => floors.rename(editor)),
       iconButton("remove", "Delete the floor", () => floors.remove(editor)),
     ),

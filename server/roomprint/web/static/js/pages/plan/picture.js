@@ -21,11 +21,26 @@ export async function uploadable(file) {
   const factor = SVG_PIXELS / Math.max(image.naturalWidth, image.naturalHeight);
   const [width, height] = [image.naturalWidth, image.naturalHeight].map((side) => Math.round(side * factor));
   if (!width || !height) throw new Problem(`${file.name} has no size. Give it a width and a height.`);
-  const canvas = Object.assign(document.createElement("canvas"), { width, height });
-  canvas.getContext("2d")?.drawImage(image, 0, 0, width, height);
-  return new Promise((resolve, reject) => {
-    canvas.toBlob((png) => (png ? resolve(png) : reject(new Problem(`${file.name} could not be drawn.`))));
+  return drawn(width, height, "image/png", (pen) => pen.drawImage(image, 0, 0, width, height));
+}
+
+/** A quarter turn to the left. @param {Blob} picture */
+export async function turned(picture) {
+  const bitmap = await createImageBitmap(picture);
+  return drawn(bitmap.height, bitmap.width, picture.type, (pen) => {
+    pen.setTransform(0, -1, 1, 0, 0, bitmap.width);
+    pen.drawImage(bitmap, 0, 0);
   });
+}
+
+/** @param {number} width @param {number} height @param {string} type @param {(pen: Pen) => void} paint @returns {Promise<Blob>} */
+async function drawn(width, height, type, paint) {
+  const canvas = Object.assign(document.createElement("canvas"), { width, height });
+  const pen = canvas.getContext("2d");
+  if (pen) paint(pen);
+  const picture = await new Promise((resolve) => canvas.toBlob(resolve, type));
+  if (!pen || !picture) throw new Problem("This browser cannot draw so large a picture.");
+  return picture;
 }
 
 /** Unlike a blob's address, this is of no origin, so the picture shares nothing with the page. @param {Blob} blob @returns {Promise<string>} */

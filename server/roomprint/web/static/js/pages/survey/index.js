@@ -7,6 +7,7 @@ import { h } from "../../ui/dom.js";
 import { save } from "../../ui/download.js";
 import { counted, listed, moment, number, RADIO_NAMES, sentence } from "../../ui/format.js";
 import { badge, card, empty, heading, notice, progress, table } from "../../ui/parts.js";
+import { Outbox } from "./outbox.js";
 import { importTable, showPhoneLink, startSelfSurvey, startWalk } from "./starting.js";
 import { walking } from "./walk.js";
 
@@ -28,6 +29,9 @@ export async function survey(page) {
       page.api.list("self-survey"),
       page.canSurvey ? page.api.list("walks") : [],
     ]);
+    // Marks made in a dead spot still have to go, although their page has been left.
+    for (const outbox of walks.map((open) => new Outbox(page, open)))
+      if (outbox.letters.length) await outbox.exchange();
     const newest = [...new Map(maps.map((map) => [map.radio, map])).values()];
     page.show(
       heading(

@@ -6,18 +6,21 @@ import { at, Problem } from "../../api.js";
 // A mark is dated by its arrival, so one that hangs on the way is better sent afresh.
 const TIMEOUT_MS = 5000;
 
-/** @typedef {{id: string, time: number, mark?: Api.Mark}} Letter to send at `time`, in ms; with no mark, it takes `id` back */
+/** @typedef {{id: string, time: number, mark?: Api.Mark}} Letter made at `time`, in ms; with no mark, it takes `id` back */
+/** @typedef {Api.Mark & {time: number}} TimedMark */
 
 export class Outbox {
   /** @type {Promise<void> | undefined} */
   #sending;
+  #received = Date.now();
 
-  /** @param {Page} page @param {number} walk @param {(walk: Api.Walk) => void} onAnswer */
-  constructor(page, walk, onAnswer) {
+  /** @param {Page} page @param {Api.Walk} walk */
+  constructor(page, walk) {
     this.api = page.api;
-    this.path = `/walks/${walk}/marks`;
-    this.key = `roomprint.outbox.${walk}.${page.site}`;
-    this.onAnswer = onAnswer;
+    this.path = `/walks/${walk.id}`;
+    this.key = `roomprint.outbox.${walk.id}.${page.site}`;
+    /** As the server last told of it. */
+    this.walk = walk;
   }
 
   /** Read afresh each time, as another tab may have the same walk open. @returns {Letter[]} */
@@ -30,77 +33,68 @@ export class Outbox {
     else localStorage.removeItem(this.key);
   }
 
-  get due() {
-    return this.letters.filter(({ time }) => time <= Date.now());
-  }
-
-  /** When the recording of the present stay will stop, in ms. */
-  get pausesAt() {
-    return this.letters.find(({ time }) => time > Date.now())?.time;
-  }
-
-  /**
-   * With `seconds`, a pause follows by itself. It is dated now, and so is right even if the phone has gone
-   * to sleep by then.
-   * @param {Omit<Api.Mark, "id">} where @param {number} [seconds]
-   */
-  mark(where, seconds) {
-    const now = Date.now();
-    const pause = seconds ? [letter({ kind: "pause" }, now + seconds * 1000)] : [];
-    this.letters = [...this.due, letter(where, now), ...pause];
-  }
-
-  /** @param {string} id of a mark */
-  takeBack(id) {
-    this.letters = [...this.due, { id, time: Date.now() }];
-  }
-
-  /** The marks that stand, the oldest first, whether or not the server has them yet. @param {Api.Walk} walk */
-  marksOf(walk) {
-    const marks = new Map(walk.marks.map((mark) => [mark.id, mark]));
-    for (const { id, mark } of this.due) {
-      if (mark) marks.set(id, mark);
+  /** The marks that stand, the oldest first, whether or not the server has them yet. @returns {TimedMark[]} */
+  get marks() {
+    const marks = new Map(
+      this.walk.marks.map((mark) => [mark.id, { ...mark, time: this.#received - 1000 * (mark.age ?? 0) }]),
+    );
+    for (const { id, time, mark } of this.letters) {
+      if (mark) marks.set(id, { ...mark, time });
       else marks.delete(id);
     }
     return [...marks.values()];
   }
 
-  /** Send all that is due, in order. */
-  flush() {
-    this.#sending ??= this.#sendAll().finally(() => {
+  /** @param {Omit<Api.Mark, "id">} where */
+  mark(where) {
+    const id = crypto.getRandomValues(new Uint32Array(3)).join("-"); // randomUUID is missing over plain HTTP
+    this.letters = [...this.letters, { id, time: Date.now(), mark: { ...where, id } }];
+  }
+
+  /** The mark before it does not resume, and the pause says so. @param {string} id */
+  takeBack(id) {
+    this.letters = [...this.letters, { id, time: Date.now() }];
+    this.mark({ kind: "pause" });
+  }
+
+  /** Send every letter, in order, and learn how the walk stands. */
+  exchange() {
+    this.#sending ??= this.#exchange().finally(() => {
       this.#sending = undefined;
     });
     return this.#sending;
   }
 
-  async #sendAll() {
-    for (let [next] = this.due; next; [next] = this.due) {
+  async #exchange() {
+    if (!this.letters.length) await this.#ask("GET", "");
+    for (let [next] = this.letters; next; [next] = this.letters) {
       const { id, time, mark } = next;
-      const forget = () => {
-        this.letters = this.letters.filter(
-          (other) => other.id !== id || Boolean(other.mark) !== Boolean(mark),
-        );
-      };
       try {
-        const body = mark && { ...mark, age: Math.max(0, Date.now() - time) / 1000 };
-        const walk = await this.api.send(mark ? "POST" : "DELETE", this.path + (mark ? "" : at`/${id}`), {
-          body,
-          timeoutMs: TIMEOUT_MS,
-        });
-        forget();
-        this.onAnswer(walk);
+        if (mark) await this.#ask("POST", "/marks", { ...mark, age: Math.max(0, Date.now() - time) / 1000 });
+        else await this.#ask("DELETE", at`/marks/${id}`);
       } catch (error) {
         // One that can never be taken must not hold up the rest. After a new sign-in, a 401 can.
-        if (error instanceof Problem && !error.passing && error.status !== 401) forget();
+        if (error instanceof Problem && !error.passing && error.status !== 401) this.#forget(next);
         throw error;
       }
+      this.#forget(next);
     }
+  }
+
+  /** @param {string} method @param {string} path @param {object} [body] */
+  async #ask(method, path, body) {
+    this.walk = await this.api.send(method, this.path + path, { body, timeoutMs: TIMEOUT_MS });
+    this.#received = Date.now();
+  }
+
+  /** @param {Letter} letter */
+  #forget({ id, mark }) {
+    this.letters = this.letters.filter((other) => other.id !== id || Boolean(other.mark) !== Boolean(mark));
   }
 }
 
-/** @param {Omit<Api.Mark, "id">} where @param {number} time @returns {Letter} */
-function letter(where, time) {
-  // randomUUID is missing over plain HTTP.
-  const id = crypto.getRandomValues(new Uint32Array(3)).join("-");
-  return { id, time, mark: { ...where, id } };
+/** How much longer a mark is recorded under. @param {TimedMark} [mark] */
+export function secondsLeft(mark) {
+  if (!mark || mark.kind === "pause") return 0;
+  return Math.max(0, (mark.seconds ?? Infinity) - (Date.now() - mark.time) / 1000);
 }

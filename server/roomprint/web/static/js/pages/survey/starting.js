@@ -5,7 +5,7 @@ import { check, copyable, field, select } from "../../ui/controls.js";
 import { ask, Dialog, textOf } from "../../ui/dialog.js";
 import { h } from "../../ui/dom.js";
 import { byName, counted, RADIO_NAMES, sentence } from "../../ui/format.js";
-import { notice } from "../../ui/parts.js";
+import { notice, prose } from "../../ui/parts.js";
 import { toast } from "../../ui/toast.js";
 
 // The margin that a QR code needs, in its own squares.
@@ -80,7 +80,7 @@ export async function showPhoneLink(page) {
       h("path", { d: squares.join("") }),
     ),
     copyable(link),
-    warning && notice("warn", sentence(warning)),
+    warning && notice("warn", prose(sentence(warning))),
   ]);
 }
 

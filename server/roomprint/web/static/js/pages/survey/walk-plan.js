@@ -10,6 +10,8 @@ import { suggestPath } from "./path.js";
 
 // A mark this near a suggested point has seen to it.
 const NEAR_M = 1.5;
+// At this scale a thumb lands within half a metre.
+const THUMB_PX_PER_M = 22;
 
 /** @param {Api.Mark | Api.CoveredPoint} thing @returns {Point | undefined} */
 export const placeOf = ({ x, y }) => (x == null || y == null ? undefined : [x, y]);
@@ -22,6 +24,7 @@ export class WalkPlan {
   /** @type {Api.Mark[]} */
   #marks = [];
   #isRecording = false;
+  #isNewFloor = true;
 
   /**
    * @param {Page} page @param {Building} building @param {Api.Walk} walk
@@ -41,7 +44,9 @@ export class WalkPlan {
   /** @param {string | null} name */
   openFloor(name) {
     const { stage, walk } = this;
-    stage.showFloor(this.building, name, this.#here(this.earlier));
+    const floor = this.building.floor(name).name;
+    stage.showFloor(this.building, floor, this.#here(this.earlier, floor));
+    this.#isNewFloor = true;
     const lacking = stage.zones.filter((zone) => !walk.zones.find((each) => each.zone === zone.name)?.enough);
     const wholeFloor =
       stage.floor.plan && stage.floor.scale ? [{ name: "", polygon: cornersOf(stage.pictureBox) }] : [];
@@ -50,6 +55,7 @@ export class WalkPlan {
 
   /** @param {Api.Walk} walk @param {Api.Mark[]} marks @param {boolean} isRecording */
   update(walk, marks, isRecording) {
+    const hasPaused = this.#isRecording && !isRecording;
     [this.walk, this.#marks, this.#isRecording] = [walk, marks, isRecording];
     const visited = [...this.#here(marks), ...this.#here(walk.points)];
     const strolled = new Set(marks.filter((mark) => !placeOf(mark)).map((mark) => mark.zone));
@@ -58,7 +64,11 @@ export class WalkPlan {
     this.ahead = this.path.filter(
       (stop) => !strolled.has(stop.zone) && !visited.some((at) => isNear(stop, at)),
     );
-    this.stage.redraw();
+    const { stage, next } = this;
+    if (next && stage.width && (hasPaused || this.#isNewFloor))
+      stage.approach(next.at, this.#isNewFloor ? THUMB_PX_PER_M : 0);
+    if (stage.width) this.#isNewFloor = false;
+    stage.redraw();
   }
 
   /** The first that is left of the path, counting on from where the surveyor last was. */
@@ -72,8 +82,7 @@ export class WalkPlan {
   }
 
   /** The places of those that are on the floor in view. @param {(Api.Mark | Api.CoveredPoint)[]} things */
-  #here(things) {
-    const floor = this.stage.floor.name;
+  #here(things, floor = this.stage.floor.name) {
     return things
       .filter((thing) => this.building.floorOf(thing) === floor)
       .map(placeOf)
@@ -91,7 +100,7 @@ export class WalkPlan {
         pen,
         polygon,
         isCurrent ? "accent" : visits ? "good" : "muted",
-        enough || isCurrent ? 0.16 : visits ? 0.07 : 0,
+        enough || isCurrent ? 0.11 : visits ? 0.04 : 0,
         isCurrent,
       );
     }

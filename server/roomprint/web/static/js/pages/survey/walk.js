@@ -9,7 +9,7 @@ import { h } from "../../ui/dom.js";
 import { counted, listed } from "../../ui/format.js";
 import { badge, bar, item, levels, notice } from "../../ui/parts.js";
 import { toast } from "../../ui/toast.js";
-import { Outbox } from "./outbox.js";
+import { Outbox, secondsLeft } from "./outbox.js";
 import { WalkPlan } from "./walk-plan.js";
 
 const REFRESH_MS = 1000;
@@ -24,6 +24,7 @@ export async function walking(page, id) {
   /** @type {[Building, Api.Walk]} */
   const [building, walk] = await Promise.all([Building.load(page.api), page.api.get(`/walks/${id}`)]);
   const view = new Walking(page, building, walk, await page.api.list("coverage", { radio: walk.radio }));
+  if (page.signal.aborted) return;
   const timer = setInterval(() => view.draw(), CLOCK_MS);
   page.signal.addEventListener("abort", () => clearInterval(timer));
   keepAwake(page.signal);
@@ -36,27 +37,23 @@ class Walking {
   stayS = 15;
   isOffline = false;
   #wasRecording = false;
-  #answers = 0;
 
   /** @param {Page} page @param {Building} building @param {Api.Walk} walk @param {Api.CoveredPoint[]} earlier */
   constructor(page, building, walk, earlier) {
     this.page = page;
     this.building = building;
-    this.walk = walk;
-    this.outbox = new Outbox(page, walk.id, (answer) => {
-      this.walk = answer;
-      this.#answers += 1;
-    });
+    this.outbox = new Outbox(page, walk);
     this.plan = new WalkPlan(page, building, walk, earlier, (at) => this.markPoint(at));
     this.plan.openFloor(page.params.get("floor"));
   }
 
+  get walk() {
+    return this.outbox.walk;
+  }
+
   async refresh() {
     try {
-      await this.outbox.flush();
-      const answers = this.#answers;
-      const walk = await this.page.api.get(`/walks/${this.walk.id}`);
-      if (answers === this.#answers) this.walk = walk; // or a mark sent meanwhile has a newer answer
+      await this.outbox.exchange();
       this.isOffline = false;
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
@@ -79,9 +76,9 @@ class Walking {
     this.page.go("survey");
   }
 
-  /** @param {Omit<Api.Mark, "id">} where @param {number} [seconds] */
-  mark(where, seconds) {
-    this.outbox.mark(where, seconds);
+  /** @param {Omit<Api.Mark, "id">} where */
+  mark(where) {
+    this.outbox.mark(where);
     this.sent();
   }
 
@@ -94,16 +91,21 @@ class Walking {
   markPoint([x, y]) {
     const { name, plan, scale } = this.plan.stage.floor;
     if (plan && !scale) return toast("This floor's plan has no scale yet, so pick a zone instead.", "bad");
-    this.mark({ kind: this.kind, floor: name || null, x, y }, this.kind === "stay" ? this.stayS : undefined);
+    this.mark({
+      kind: this.kind,
+      floor: name || null,
+      x,
+      y,
+      seconds: this.kind === "stay" ? this.stayS : null,
+    });
   }
 
   draw() {
     const { page, plan, walk } = this;
-    const marks = this.outbox.marksOf(walk);
-    const last = marks.at(-1);
-    const recording = last?.kind === "pause" ? undefined : last;
+    const { marks } = this.outbox;
+    const recording = secondsLeft(marks.at(-1)) ? marks.at(-1) : undefined;
     plan.update(walk, marks, Boolean(recording));
-    if (this.#wasRecording && !recording && plan.next) plan.stage.reveal(plan.next.at);
+
     if (this.#wasRecording && !recording && navigator.userActivation?.hasBeenActive)
       navigator.vibrate?.(BUZZ_MS);
     this.#wasRecording = Boolean(recording);
@@ -156,7 +158,7 @@ class Walking {
 
   trouble() {
     const { walk, page } = this;
-    const waiting = this.outbox.due.filter(({ mark }) => mark?.kind !== "pause").length;
+    const waiting = this.outbox.letters.filter(({ mark }) => mark && mark.kind !== "pause").length;
     if (this.isOffline)
       return notice(
         "warn",
@@ -179,28 +181,15 @@ class Walking {
     ]);
   }
 
-  /** @param {Api.Mark | undefined} recording @param {boolean} begun */
+  /** @param {import("./outbox.js").TimedMark | undefined} recording @param {boolean} begun */
   status(recording, begun) {
-    const leftS = ((this.outbox.pausesAt ?? 0) - Date.now()) / 1000;
-    const { next, path } = this.plan;
-    const idle = next
-      ? `Go to point ${path.indexOf(next) + 1} of ${path.length}${next.zone && `, in ${next.zone}`}`
-      : begun && path.length
-        ? "This floor is done"
-        : "Tap where you are";
-    const [title, text] = !recording
-      ? [idle, next ? "Or tap wherever you are on the plan." : "Nothing is being recorded."]
-      : recording.kind === "move"
-        ? ["Walk straight, at a steady pace", "Tap each corner as you reach it."]
-        : recording.zone
-          ? [`Stroll around ${recording.zone}`, "Stay inside it."]
-          : ["Stand here", "Turn slowly on the spot."];
-    const wholeS = this.stayS * (recording?.zone ? STROLL_FACTOR : 1);
+    const [title, text] = recording ? whileRecording(recording) : whereNext(this.plan, begun);
+    const wholeS = recording?.seconds;
     return h(
       "div.doing",
       h("div", { role: "status" }, h("h2", title), h("p.muted", text)),
-      leftS > 0 && h("b", `${Math.ceil(leftS)} s`),
-      bar(leftS > 0 ? 1 - leftS / wholeS : 0),
+      wholeS && h("b", `${Math.ceil(secondsLeft(recording))} s`),
+      bar(wholeS ? 1 - secondsLeft(recording) / wholeS : 0),
     );
   }
 
@@ -274,7 +263,7 @@ class Walking {
         const { visits = 0, enough = false } = this.walk.zones.find((each) => each.zone === name) ?? {};
         const onclick = () => {
           dialog.close();
-          this.mark({ kind: "stay", zone: name }, this.stayS * STROLL_FACTOR);
+          this.mark({ kind: "stay", zone: name, seconds: this.stayS * STROLL_FACTOR });
         };
         return item(
           { key: name, onclick },
@@ -295,9 +284,9 @@ class Walking {
           `A zone can be judged once it has had two separate visits. Still short: ${listed(lacking)}.`,
         ),
     ];
-    if (this.outbox.marksOf(this.walk).at(-1)?.kind === "stay") this.mark({ kind: "pause" });
+    if (secondsLeft(this.outbox.marks.at(-1))) this.mark({ kind: "pause" });
     return ask({ title: "Finish this walk?", confirm: "Finish and save", body }, async () => {
-      await this.outbox.flush();
+      await this.outbox.exchange();
       await this.page.api.post(`/walks/${this.walk.id}/finish`);
       await this.refresh();
     });
@@ -312,10 +301,24 @@ class Walking {
   }
 }
 
+/** @param {Api.Mark} mark */
+function whileRecording({ kind, zone }) {
+  if (kind === "move") return ["Walk straight, at a steady pace", "Tap each corner as you reach it."];
+  return zone ? [`Stroll around ${zone}`, "Stay inside it."] : ["Stand here", "Turn slowly on the spot."];
+}
+
+/** @param {WalkPlan} plan @param {boolean} begun */
+function whereNext({ next, path }, begun) {
+  if (!next)
+    return [begun && path.length ? "This floor is done" : "Tap where you are", "Nothing is being recorded."];
+  const point = `point ${path.indexOf(next) + 1} of ${path.length}`;
+  return [`Go to ${point}${next.zone && `, in ${next.zone}`}`, "Or tap wherever you are on the plan."];
+}
+
 /** One word to a shell, whatever is in it. @param {string} text */
 const quoted = (text) => (/^[\w./:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
 
-/** Where the browser allows it. Nothing depends on it, since pauses are dated in advance. @param {AbortSignal} signal */
+/** Where the browser allows it. Nothing depends on it, since a stay ends by itself. @param {AbortSignal} signal */
 async function keepAwake(signal) {
   const lock = await navigator.wakeLock?.request("screen").catch(() => undefined);
   if (signal.aborted) lock?.release();

@@ -1,0 +1,126 @@
+// The results of jobs, named and tested as in api.d.ts.
+
+declare namespace Api {
+  interface Diagnosis {
+    verdict: Verdict;
+    advice: Advice[];
+    survey: Size;
+    evaluation: Evaluation | null;
+    overlaps: Overlap[];
+    outliers: Outlier[];
+    monitors: MonitorValue[];
+    proposed_zones: ProposedZone[];
+    notes: string[];
+  }
+  interface Verdict {
+    grade: "good" | "fair" | "poor" | "unjudged";
+    sentence: string;
+  }
+  interface Size {
+    rows: number;
+    zones: number;
+    monitors: number;
+  }
+  interface Advice {
+    kind: string;
+    sentence: string;
+    gain: Gain | null;
+    zones: string[];
+    rows: number[];
+    position: Position | null;
+  }
+  interface Gain {
+    measure: string;
+    before: number;
+    after: number;
+  }
+  interface Position {
+    floor: string;
+    x: number;
+    y: number;
+  }
+  interface Overlap {
+    zones: [string, string];
+    share: number;
+  }
+  interface Outlier {
+    row: number;
+    zone: string;
+    reason: string;
+  }
+  interface MonitorValue {
+    monitor: string;
+    heard: number;
+    accuracy_lost: number | null;
+    error_added_m: number | null;
+    spare: boolean;
+  }
+  interface ProposedZone {
+    name: string;
+    floor: string;
+    rows: number[];
+    polygon: Point[];
+    accuracy: number | null;
+  }
+  interface Evaluation {
+    accuracy: number | null;
+    error: PositionError | null;
+    zones: ZoneScore[];
+  }
+  interface PositionError {
+    mean_m: number;
+  }
+  interface ZoneScore {
+    zone: string;
+    rows: number;
+    visits: number;
+    accuracy: number | null;
+  }
+  interface Comparison {
+    verdict: "better" | "worse" | "mixed" | "unclear";
+    summary: string;
+    changes: Change[];
+    differences: string[];
+  }
+  interface Change {
+    measure: "accuracy" | "floor_accuracy" | "mean_error_m";
+    before: number;
+    after: number;
+    verdict: "better" | "worse" | "unclear";
+  }
+  interface Views {
+    rows: Rows;
+    zones: ZoneStyle[];
+    projections: Projection[];
+    plan_maps: PlanMap[];
+  }
+  interface Rows {
+    row: number[];
+    zone: string[];
+    floor: string[];
+    x: (number | null)[];
+    y: (number | null)[];
+  }
+  interface ZoneStyle {
+    zone: string;
+  }
+  interface Projection {
+    title: string;
+    view: View;
+    zoom: boolean;
+    purity: number | null;
+    index: number[];
+    coordinates: Point[];
+  }
+  interface View {
+    method: string;
+    vectors: string;
+    dimensions: number;
+  }
+  interface PlanMap {
+    zoom: boolean;
+    index: number[];
+    coordinates: number[][];
+    colours: string[];
+  }
+}

@@ -1,0 +1,64 @@
+import itertools
+import re
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.browser import flat
+from tests.browser.user import User, chromium
+from tests.daemons import ADMIN_TOKEN, Server
+
+_SITES = itertools.count(1)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with chromium() as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("server")) as running:
+        yield running
+
+
+@pytest.fixture
+def site(server):
+    """A site of its own with the flat drawn, and maps that build quickly."""
+    with closing(server.site(name := f"flat-{next(_SITES)}")) as client:
+        client.name = name
+        client.call("PUT", "", {"recipe": {"tune": False, "interpolation": "none"}})
+        flat.draw(client)
+        yield client
+        client.call("DELETE")
+
+
+@pytest.fixture
+def new_user(browser, request):
+    """Makes users. Each leaves a last screenshot in test-results/, and none may have met a console error."""
+    users = []
+
+    def make(url, screen="desktop", **options):
+        users.append(User(browser, url, screen, **options))
+        return users[-1]
+
+    yield make
+    errors = [error for user in users for error in user.errors]
+    for number, user in enumerate(users):
+        name = re.sub(r"\W+", "-", request.node.name)
+        user.page.screenshot(path=Path(request.config.rootpath, "test-results", f"{name}-{number}.png"))
+        user.context.close()
+    assert not errors
+
+
+@pytest.fixture
+def visit(server, site, new_user):
+    """Opens a page of the site, signed in."""
+
+    def opened(page, screen="desktop", role="admin", **options):
+        token = ADMIN_TOKEN if role == "admin" else site.call("POST", "/tokens", {"role": role})["token"]
+        return new_user(server.url, screen, **options).sign_in(token, f"{site.name}/{page}")
+
+    return opened

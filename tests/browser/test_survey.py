@@ -1,0 +1,129 @@
+"""Walking with a phone, and tables in and out."""
+
+import re
+import time
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser import flat
+from tests.daemons import eventually
+
+
+@pytest.fixture
+def walker(visit, site):
+    walk = site.call("POST", "/walks", {"radio": "ble"})["id"]
+    user = visit(f"survey?walk={walk}", "phone", "survey")
+    user.sees("Go to point 1")
+    user.page.get_by_text("Signals and options").tap()
+    user.page.get_by_label("Time at each point").select_option("60")
+    user.page.get_by_text("Signals and options").tap()
+    return user
+
+
+def marks(site):
+    return site.call("GET", "/walks")["walks"][0]["marks"]
+
+
+def test_marks_outlast_a_dead_spot_and_a_reload_and_keep_their_times(walker, site):
+    walker.expects_refusal("ERR_FAILED")
+    walker.page.route("**/walks/*/marks**", lambda route: route.abort())
+    before = time.time()
+    walker.press("I am at point 1")
+    after = time.time()
+    walker.sees("No connection")
+    walker.tap((7, 2), (12, 3))
+    walker.sees("3 marks kept here")
+    walker.press("Take back")
+    walker.sees("Go to point")  # the stay before it does not resume
+    walker.picture("offline")
+    walker.page.reload()
+    walker.sees("No connection")
+    assert marks(site) == []
+    walker.page.wait_for_timeout(3000)
+    walker.page.unroute("**/walks/*/marks**")
+    expect(walker.page.get_by_text("No connection")).to_have_count(0)
+
+    asked = time.time()
+    found = [mark for mark in marks(site) if mark["kind"] != "pause"]
+    assert [(mark["kind"], mark["floor"], round(mark["x"])) for mark in found] == [
+        ("stay", "ground", 1),
+        ("stay", "ground", 7),
+    ]
+    # Dated when it was made, give or take the time that requests took, and not when it was sent.
+    assert asked - after - 2.5 < found[0]["age"] < time.time() - before
+
+
+def test_a_mark_whose_answer_is_lost_is_stored_once(walker, site):
+    def lose_the_answer(route):
+        route.fetch()
+        route.abort()
+
+    walker.expects_refusal("ERR_FAILED")
+    walker.page.route("**/walks/*/marks", lose_the_answer, times=2)
+    walker.press("Pick a zone")
+    walker.press(re.compile("^hall"))
+    walker.sees("No connection")
+    expect(walker.page.get_by_text("No connection")).to_have_count(0)
+    assert [mark["zone"] for mark in marks(site)] == ["hall"]
+
+
+def test_a_stay_ends_by_itself_on_the_page_and_on_the_server(walker, site):
+    """So a phone that sleeps or dies after a tap labels nothing wrongly."""
+    walker.press("I am at point 1")
+    walker.sees("Stand here")
+    [mark] = eventually(lambda: marks(site))
+    assert mark["seconds"] == 60
+    path = f"/walks/{site.call('GET', '/walks')['walks'][0]['id']}"
+    site.call("DELETE", f"{path}/marks/{mark['id']}")
+    site.call("POST", f"{path}/marks", mark | {"id": "the same, 100 s ago", "age": 100})
+    scans = [{"id": str(age), "age": age, "rssi": {"pi-hall": -60}} for age in (90, 70, 20)]
+    site.call("POST", f"{path}/scans", {"scans": scans})
+    walker.sees("Go to point 2")
+    walker.sees("2 fingerprints")
+
+
+def test_lines_are_marked_corner_by_corner(walker, site):
+    walker.page.get_by_text("Signals and options").tap()
+    walker.press("Walk lines")
+    walker.tap((1, 2), (9, 2))
+    walker.sees("Walk straight")
+    walker.press("Pause")
+    eventually(lambda: [mark["kind"] for mark in marks(site)] == ["move", "move", "pause"])
+    walker.press("Discard the walk")
+    walker.expects_refusal(404)  # a refresh may be on its way
+    walker.answer("Discard")
+    walker.sees("No surveys yet")
+    assert site.call("GET", "/walks")["walks"] == []
+
+
+def test_a_table_is_imported_exported_and_set_aside(visit, site):
+    user = visit("survey")
+    user.expects_refusal(422)
+    user.upload("notes.csv", b"pi-hall,pi-study\n-50,-60\n", "text/csv")
+    user.press("Import")
+    expect(user.dialog.get_by_role("alert")).to_contain_text("zone")
+    user.press("Cancel")
+    user.upload("monday.csv", flat.table(flat.survey_rows(1)), "text/csv")
+    user.answer("Import")
+    expect(user.card("BLE coverage").get_by_text("1 visit")).to_have_count(3)
+    user.picture("surveys")
+    exported = user.download("Export monday.csv")
+    assert site.request("POST", "/surveys?radio=wifi", content=exported).json()["fingerprints"] == 18
+    user.page.get_by_label("Use monday.csv").click()
+    eventually(lambda: not site.call("GET", "/surveys")["surveys"][0]["enabled"])
+
+
+def test_the_phones_link_opens_the_survey_and_no_more(visit, server, new_user):
+    user = visit("survey")
+    user.press("Use a phone")
+    expect(user.page.get_by_role("img", name="QR code")).to_be_visible()
+    user.picture("phone-link")
+    token = user.dialog.locator(".copyable code").inner_text().partition("#token=")[2]
+    phone = new_user(server.url, "phone").sign_in(token)
+    expect(phone.button("Start a walk")).to_be_visible()
+    phone.press("Menu")
+    phone.picture("menu")
+    expect(phone.page.get_by_role("navigation").get_by_role("link")).to_have_text(
+        ["Overview", "Monitors", "Survey"]
+    )

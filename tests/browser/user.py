@@ -1,0 +1,168 @@
+"""Someone at a browser, who finds things by what they say and fails the test on any console error."""
+
+import itertools
+import os
+import re
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import expect, sync_playwright
+
+# These limits only end a hang. On busy cores a diagnosis takes minutes.
+PATIENCE_MS = 60_000
+JOB_MS = 400_000
+SCREENS = {
+    "desktop": {"viewport": {"width": 1280, "height": 800}},
+    "phone": {"viewport": {"width": 390, "height": 780}, "is_mobile": True, "has_touch": True},
+}
+expect.set_options(timeout=PATIENCE_MS)
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        # Its sandbox cannot be used by root.
+        browser = playwright.chromium.launch(
+            executable_path="/usr/bin/chromium", chromium_sandbox=os.getuid() != 0
+        )
+        yield browser
+        browser.close()
+
+
+class User:
+    def __init__(self, browser, url, screen="desktop", **options):
+        self.url, self.screen = url, screen
+        self.context = browser.new_context(**{"locale": "en-GB", **SCREENS[screen], **options})
+        self.context.set_default_timeout(PATIENCE_MS)
+        self.page = self.context.new_page()
+        self.complaints, self._excused = [], []
+        self.page.on("console", lambda line: line.type == "error" and self.complaints.append(line.text))
+        self.page.on("pageerror", lambda error: self.complaints.append(f"{error}\n{error.stack}"))
+        self.page.on("request", self._stays_at_home)
+
+    def _stays_at_home(self, request):
+        if not request.url.startswith((f"{self.url}/", "data:", "blob:")):
+            self.complaints.append(f"a request to {request.url}")
+
+    def expects_refusal(self, why):
+        """Chromium itself logs each failed request as an error, such as one with status 422."""
+        self._excused.append(f"Failed to load resource: .*{why}")
+
+    @property
+    def errors(self):
+        return [
+            line for line in self.complaints if not any(re.match(excuse, line) for excuse in self._excused)
+        ]
+
+    def sign_in(self, token, place=""):
+        self.page.goto(f"{self.url}/#token={token}")
+        expect(self.page.locator("h1, .empty h3").first).to_be_visible()
+        if place:
+            self.page.goto(f"{self.url}/#/{place}")
+        return self
+
+    def open(self, title):
+        if self.screen == "phone":
+            self.press("Menu")
+        self._act(self.page.get_by_role("navigation").get_by_role("link", name=title))
+        expect(self.page).to_have_title(re.compile(f"^{title} "))
+        expect(self.page.locator(".skeleton")).to_have_count(0)
+
+    @property
+    def dialog(self):
+        return self.page.get_by_role("dialog")
+
+    def button(self, name, within=None):
+        """With `name` in full, or a pattern. Behind an open dialog, nothing can be pressed."""
+        scope = within or self.page.locator("dialog[open], body:not(:has(dialog[open]))")
+        found = (scope.get_by_role(role, name=name, exact=True) for role in ("button", "link"))
+        return next(found).or_(next(found)).and_(self.page.locator(":not([aria-busy], nav *)"))
+
+    def press(self, name, within=None):
+        self._act(self.button(name, within).first)
+
+    def _act(self, element):
+        (element.tap if self.screen == "phone" else element.click)()
+
+    def answer(self, confirm, **fields):
+        """Fill in the open dialog, by its fields' names, confirm it, and wait for it to go."""
+        title = self.dialog.get_attribute("aria-label")
+        self.fill(**fields)
+        self.press(confirm, self.dialog)
+        expect(
+            self.page.get_by_role("dialog", name=title, exact=True).filter(
+                has=self.page.get_by_role("button", name=confirm, exact=True)
+            )
+        ).to_have_count(0)
+
+    def fill(self, **fields):
+        for name, value in fields.items():
+            field = self.page.locator(f"[name={name}]")
+            is_list = field.evaluate("field => field.tagName") == "SELECT"
+            (field.select_option if is_list else field.fill)(str(value))
+
+    def upload(self, name, content, media_type):
+        self.page.locator("input[type=file]:not([aria-busy])").set_input_files(
+            {"name": name, "mimeType": media_type, "buffer": content}
+        )
+
+    def download(self, name, within=None):
+        with self.page.expect_download() as saved:
+            self.press(name, within)
+        return Path(saved.value.path()).read_text("utf-8-sig")
+
+    def sees(self, text, **options):
+        expect(self.page.get_by_text(text).filter(visible=True).first).to_be_visible(**options)
+
+    def card(self, title):
+        return self.page.get_by_role("region", name=title, exact=True)
+
+    def stage(self, label="Floor plan"):
+        return self.page.get_by_role("application", name=label)
+
+    def pixels(self, points, label="Floor plan"):
+        """Where points of a stage are in the window."""
+        stage = self.stage(label)
+        stage.scroll_into_view_if_needed()
+        self.settle()
+        left, top, across, down = map(float, stage.get_attribute("data-view").split())
+        box = stage.bounding_box()
+        return [(box["x"] + left + x * across, box["y"] + top + y * down) for x, y in points]
+
+    def settle(self):
+        self.page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+
+    def tap(self, *points):
+        for point in points:
+            (self.page.touchscreen.tap if self.screen == "phone" else self.page.mouse.click)(
+                *self.pixels([point])[0]
+            )
+
+    def drag(self, *points, label="Floor plan"):
+        pixels = self.pixels(points, label)
+        if self.screen == "phone":
+            return self.touch(pixels)
+        self.page.mouse.move(*pixels[0])
+        self.page.mouse.down()
+        for pixel in pixels[1:]:
+            self.page.mouse.move(*pixel, steps=2)
+        self.page.mouse.up()
+        return None
+
+    def touch(self, *fingers):
+        """Each finger is a list of pixels to pass through. They rest before lifting, so nothing is flung."""
+        session = self.context.new_cdp_session(self.page)
+        kinds = itertools.chain(["touchStart"], itertools.repeat("touchMove"))
+        for kind, places in zip(kinds, zip(*fingers, strict=True), strict=False):
+            points = [{"x": x, "y": y, "id": number} for number, (x, y) in enumerate(places)]
+            session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+            self.settle()
+        self.page.wait_for_timeout(150)
+        session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+        session.detach()
+
+    def picture(self, name):
+        """For a person to look at, if SCREENSHOTS names a folder."""
+        if folder := os.environ.get("SCREENSHOTS"):
+            self.settle()
+            self.page.screenshot(path=Path(folder, f"{self.screen}-{name}.png"))
