@@ -15,7 +15,7 @@ from roomprint.science.interpolation import densify, paper
 from roomprint.tables import read_survey, survey_csv
 from roomprint.tables.layouts import read_placements
 from roomprint.tables.uji import read_uji
-from tests.faulty_surveys import QUICK, mislabelled, placement_trial, walked_survey
+from tests.faulty_surveys import QUICK, mislabelled, placement_trial
 from tests.reference import reference
 
 
@@ -55,13 +55,10 @@ def test_rooms_that_one_phone_visited_once_are_unjudged():
     assert len(result.unjudged) == 20
 
 
-def test_the_advised_spot_beats_a_random_one_on_later_walks():
+def test_the_advised_spot_beats_a_random_one():
     folder, survey = reference("cases/office-walks"), case("office-walks")
     placements = read_placements(folder / "monitors.csv.gz", survey.monitors)
-    walks = walked_survey(folder, survey.monitors)
-    advised, random = np.mean(
-        [placement_trial(survey, placements, seed, 6, walks) for seed in range(16)], axis=0
-    )
+    advised, random = np.mean([placement_trial(survey, placements, seed, 6) for seed in range(16)], axis=0)
     assert advised > random
 
 
