@@ -26,7 +26,7 @@ from roomprint.science.splits import POINT_M, numbered
 from roomprint.science.survey import Survey
 from roomprint_shared.errors import BadInputError, RoomprintError
 
-FORMAT: Final = 3  # raised whenever a stored map would no longer mean the same
+FORMAT: Final = 4  # raised whenever a stored map would no longer mean the same
 _BATCH_ENTRIES: Final = 4_000_000  # fingerprints times monitors or cells, scored at a time
 
 

@@ -3,6 +3,7 @@
 import csv
 import sys
 from collections.abc import Iterator
+from contextlib import nullcontext
 from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -10,9 +11,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from roomprint.cli.progress import progress_bar
+from roomprint.science.progress import silent
 
 if TYPE_CHECKING:
-    from roomprint.science.estimates import Estimates
+    from roomprint.science import Estimates, RadioMap, Survey
 
 app = typer.Typer()
 
@@ -31,13 +33,11 @@ def locate(
     estimator: Estimator = "default",
 ) -> None:
     """Place each fingerprint of QUERIES, and print zone,floor,x,y,confidence."""
-    from roomprint.science.maps import Recipe, build_map
     from roomprint.tables import read_queries, read_survey
 
     survey = read_survey(survey_path)
     queries = read_queries(queries_path, survey.monitors)
-    with progress_bar() as progress:
-        radio_map = build_map(survey, Recipe(estimator=estimator), progress=progress)
+    radio_map = _built(survey, estimator)
     table = csv.writer(sys.stdout, lineterminator="\n")
     table.writerow(COLUMNS)
     table.writerows(_cells(radio_map.locate(queries.levels_at(radio_map.monitors))))
@@ -51,18 +51,26 @@ def track(
 ) -> None:
     """Follow the devices of READINGS, and print time,device,zone,floor,x,y,confidence each second."""
     from roomprint.science import tracking
-    from roomprint.science.maps import Recipe, build_map
     from roomprint.tables import read_readings, read_survey
 
     survey = read_survey(survey_path)
     readings = read_readings(readings_path, survey.monitors)
-    with progress_bar() as progress:
-        radio_map = build_map(survey, Recipe(estimator=estimator), progress=progress)
     table = csv.writer(sys.stdout, lineterminator="\n")
+    radio_map = _built(survey, estimator)
     table.writerow(("time", "device", *COLUMNS))
-    for tick in tracking.track(radio_map, readings):
-        rows = zip(tick.devices, _cells(tick.estimates), strict=True)
-        table.writerows(sorted((int(tick.time), device, *cells) for device, cells in rows))
+    # On a terminal the rows themselves show the progress, and a bar would garble them.
+    with nullcontext(silent) if sys.stdout.isatty() else progress_bar() as progress:
+        for tick in tracking.track(radio_map, readings):
+            progress("tracking", int(readings.time.searchsorted(tick.time)) / len(readings))
+            rows = zip(tick.devices, _cells(tick.estimates), strict=True)
+            table.writerows(sorted((int(tick.time), device, *cells) for device, cells in rows))
+
+
+def _built(survey: "Survey", estimator: Estimator) -> "RadioMap":
+    from roomprint.science.maps import Recipe, build_map
+
+    with progress_bar() as progress:
+        return build_map(survey, Recipe(estimator=estimator), progress=progress)
 
 
 def _cells(estimates: "Estimates") -> Iterator[tuple[str, ...]]:

@@ -10,9 +10,9 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from roomprint.science.estimators.cells import Cells, between, cell_numbers, totals
+from roomprint.science.estimators.cells import Cells, between, cell_numbers, redundant, totals
 from roomprint.science.estimators.kriging import Kernel, Neighbourhoods, fitted_kernel, nearest_on_floor
-from roomprint.science.fingerprints import Floats, Ints, Levels, heard, listening
+from roomprint.science.fingerprints import Floats, Ints, Levels, Mask, heard, listening
 from roomprint.science.layout import Layout
 from roomprint.science.splits import numbered
 from roomprint.science.survey import Survey
@@ -20,6 +20,8 @@ from roomprint.science.survey import Survey
 SILENT_DB: Final = -7.0  # the level of a monitor that never hears a cell
 SMOOTHING: Final = 0.6  # the share of a measured cell's level that comes from the Gaussian process
 EXEMPLARS: Final = 8  # fingerprints kept per cell; more cost time and hardly help
+# Of the prior. A device is as often between the surveyed points as at them, but less is known there.
+VIRTUAL_SHARE: Final = 0.3
 STRAY_CHANCE: Final = 0.01  # of being heard by a monitor that is out of range
 HEARING_WIDTH_DB: Final = 4.5  # of the logistic curve on which a monitor comes into range
 NEAR_DB: Final = 4.0  # above silence; only monitors this near start to hear a louder device
@@ -111,7 +113,6 @@ def learn_field(
         smooth = Neighbourhoods(measured, measured).weights(kernel) @ filled
         level[sources] = np.maximum(own + SMOOTHING * (smooth - own), SILENT_DB)
     hearing = _fitted_hearing(sensitivity, level, hits, chances)
-    rows = np.bincount(cell)
 
     if interpolate and len(new := between(measured, layout, across_floors=kernel.across_floors > 0)):
         parents, weights = nearest_on_floor(measured, new, 3)
@@ -128,7 +129,8 @@ def learn_field(
     # Half precision is good to 0.03 dB, and is how a map is stored.
     level, exemplars = (array.astype(np.float16).astype(np.float32) for array in (level, above[kept]))
     exemplars[:, ~hits.any(axis=0)] = np.nan
-    return Field(cells, level, exemplars, shares, _prior(cells, rows), hearing, kernel)
+    prior = _prior(cells, np.bincount(cell), np.bincount(cell, redundant(survey)) > 0)
+    return Field(cells, level, exemplars, shares, prior, hearing, kernel)
 
 
 def _sensitivity(rssi: Levels) -> float:
@@ -184,9 +186,14 @@ def _exemplars(cell: Ints) -> tuple[Ints, sparse.csr_array]:
     return kept, sparse.csr_array(members / members.sum(axis=1)[:, None], dtype=np.float32)
 
 
-def _prior(cells: Cells, rows: Ints) -> Floats:
-    """1 for each position. A zone without any weighs as much as the average one with them."""
-    prior = np.ones(len(cells))
+def _prior(cells: Cells, rows: Ints, spare: Mask) -> Floats:
+    """1 for each position. A zone without any weighs as much as the average one with them.
+
+    `rows` and `spare` are of the survey's own cells. Spare ones, and those added to them, weigh less.
+    """
+    prior, spare = np.ones(len(cells)), np.pad(spare, (0, len(cells) - len(spare)), constant_values=True)
+    if spare.any():
+        prior[spare] = min(1, VIRTUAL_SHARE / (1 - VIRTUAL_SHARE) * (~spare).sum() / spare.sum())
     parts = np.flatnonzero(~cells.placed)
     zoned = cells.zone[cells.placed & ~cells.virtual & (cells.zone != "")]
     zone = numbered(cells.zone[parts])

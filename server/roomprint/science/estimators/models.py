@@ -13,8 +13,6 @@ from roomprint.science.estimators.neighbours import NeighbourClassifier
 from roomprint.science.estimators.tiles import Scores
 from roomprint.science.fingerprints import Floats, Ints, Levels, Mask, heard, listening
 
-# Of the prior. A device is as often between the surveyed points as at them, but less is known there.
-VIRTUAL_SHARE: Final = 0.3
 # Devices differ by up to 16 dB. One that is fainter still than anywhere surveyed is beyond the walls.
 FAINTEST_INSIDE_DB: Final = 20.0
 MISFIT_INSIDE_DB: Final = 14.0  # well above what monitors with gains 8 dB off give
@@ -53,11 +51,7 @@ class Blend:
 
     @cached_property
     def prior(self) -> Floats:
-        weight, virtual = self.field.prior.copy(), self.cells.virtual
-        if virtual.any():
-            placed = weight[self.cells.placed & ~virtual].sum() or weight[~virtual].sum()
-            weight[virtual] = min(1, VIRTUAL_SHARE / (1 - VIRTUAL_SHARE) * placed / virtual.sum())
-        return np.asarray(weight / weight.sum())
+        return np.asarray(self.field.prior / self.field.prior.sum())
 
     @cached_property
     def hearing(self) -> Mask:

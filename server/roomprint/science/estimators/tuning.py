@@ -121,8 +121,8 @@ def _honesty(outcomes: list[tuple[Trial, Beliefs]]) -> Honesty:
 
     def surprise(sharpness: float) -> float:
         right = (sharpened(chances, sharpness)[np.arange(len(truth)), truth] for chances, truth in zones)
-        # As if a few more rows had shown the usual value to be the right one.
-        return float(-np.log(_pooled(right) + 1e-3).sum() + 10 * np.log(sharpness / usual.sharpness) ** 2)
+        # A visit's rows err together, so it takes many rows to overturn the usual value.
+        return float(-np.log(_pooled(right) + 1e-3).sum() + 100 * np.log(sharpness / usual.sharpness) ** 2)
 
     ratios = _pooled(np.divide(*trial.errors_m(beliefs)) for trial, beliefs in outcomes)
     return Honesty(

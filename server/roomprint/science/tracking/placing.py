@@ -14,7 +14,7 @@ from roomprint.science.tracking.settling import held_first, settled
 
 # A device's first fingerprints may lack reports that were still on their way, so its zone is not held yet.
 FIRST_FINGERPRINTS: Final = 2
-_STRANGENESS_MEMORY_S: Final = 4.0
+_STRANGENESS_MEMORY_S: Final = 8.0
 _BACK_INSIDE: Final = 0.9  # the strangeness below which a device that was outside is inside again
 _BEYOND_THE_MAP: Final = 2.0  # the strangeness of being heard, but by none of the map's monitors
 
