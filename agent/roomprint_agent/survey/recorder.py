@@ -66,7 +66,8 @@ class Recorder:
         self._scanning.start()
 
     def stay(self, stay: Stay) -> None:
-        self._outbox.add(uptime_s(), stay.mark)
+        # The server ends the stay too, in case this machine dies.
+        self._outbox.add(uptime_s(), stay.mark.model_copy(update={"seconds": stay.seconds}))
         self._say(f"recording for {stay.seconds:g} s; turn round slowly")
         end = uptime_s() + stay.seconds
         while (left_s := end - uptime_s()) > 0 and self._exchange():
