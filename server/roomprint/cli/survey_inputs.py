@@ -1,5 +1,6 @@
 """Options that the commands on surveys share, and the files that they name."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from roomprint.report import Plan
     from roomprint.science.layout import Layout
     from roomprint.science.survey import Survey
+
+log = logging.getLogger(__name__)
 
 Options = TypeVar("Options", bound=BaseModel)
 
@@ -59,6 +62,11 @@ def read_layout(survey: "Survey", zones: Path | None, monitors: Path | None = No
     floor_of = _floors({zone.floor for zone in drawn} | {monitor.floor for monitor in placed}, survey)
     if len(set(survey.floor.tolist())) > 1 and "" in floor_of:
         raise BadInputError("the survey has several floors, so zones and monitors need a column 'floor' too")
+    surveyed = set(survey.floor.tolist()) - {""}
+    if surveyed and (unknown := sorted(set(floor_of.values()) - surveyed - {""})):
+        log.warning(
+            "warning: the survey has no floor %s; it has %s", listed(unknown), listed(sorted(surveyed))
+        )
     return Layout(
         tuple(replace(zone, name=zone_of[zone.name], floor=floor_of[zone.floor]) for zone in drawn),
         tuple(replace(monitor, floor=floor_of[monitor.floor]) for monitor in placed),

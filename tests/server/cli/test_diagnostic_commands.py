@@ -75,6 +75,12 @@ def test_evaluate_takes_a_split_and_prints_json():
     assert (result["estimator"], result["split"], result["folds"], result["zones"]) == ("knn", "point", 2, [])
 
 
+def test_a_floor_that_the_survey_lacks_is_pointed_out(tmp_path, caplog):
+    (tmp_path / "slip.csv").write_text("zone,floor,x,y\nhall,gruond,0,0\nhall,gruond,9,9\n")
+    run("evaluate bare.csv --estimator quick --zones slip.csv")
+    assert "no floor 'gruond'; it has 'ground'" in caplog.text
+
+
 def test_compare_shows_what_more_monitors_did(tmp_path):
     (tmp_path / "few.csv").write_text(survey_csv(FULL.with_monitors(FULL.monitors[::4])))
     rows = table(run("compare few.csv floors.csv --estimator quick --out out"))
