@@ -135,7 +135,8 @@ def test_late_readings_are_ignored_but_a_slow_monitor_has_a_longer_window():
 def test_a_device_outside_is_in_no_zone_and_can_come_in():
     site = Site().run(5, tag=(-95, -np.inf, -np.inf))
     assert (site.shows(), site.events) == (("", "outside"), [])
-    assert site.run(5, tag="kitchen").run(1, tag=(-95, -97, -99)).shows()[0] == "kitchen"
+    assert site.run(3, tag="kitchen").shows() == ("kitchen", "present")
+    assert site.run(2, tag="kitchen").run(1, tag=(-95, -97, -99)).shows()[0] == "kitchen"
     site.run(12, tag=(-95, -np.inf, -np.inf))
     assert (site.shows(), site.events) == (("", "outside"), [("enter", "kitchen"), ("leave", "kitchen")])
 

@@ -16,6 +16,7 @@ from roomprint.science.tracking.settling import held_first, settled
 FIRST_FINGERPRINTS: Final = 2
 _STRANGENESS_MEMORY_S: Final = 8.0
 _BACK_INSIDE: Final = 0.9  # the strangeness below which a device that was outside is inside again
+_PLAINLY_INSIDE: Final = 0.5  # one fingerprint this ordinary is enough
 _BEYOND_THE_MAP: Final = 2.0  # the strangeness of being heard, but by none of the map's monitors
 
 
@@ -71,6 +72,7 @@ class Placer:
         """One odd fingerprint does not put a device outside, unless it is all that there is."""
         presence = devices.presence
         share = np.where(np.isinf(pause_s), 1, np.minimum(pause_s / _STRANGENESS_MEMORY_S, 0.5))
+        share[strangeness < _PLAINLY_INSIDE] = 1
         presence.strangeness[slots] += share * (np.minimum(strangeness, 2) - presence.strangeness[slots])
         presence.outside[slots] = presence.strangeness[slots] > np.where(
             presence.outside[slots], _BACK_INSIDE, 1
