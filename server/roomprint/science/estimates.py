@@ -1,6 +1,5 @@
 """Where some devices are, as arrays with a row per device."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Final, Self
 
@@ -36,11 +35,6 @@ class Estimates:
             other_zones=np.full((count, RUNNERS_UP), ""),
             other_chances=np.zeros((count, RUNNERS_UP)),
         )
-
-    @classmethod
-    def joined(cls, parts: Sequence["Estimates"]) -> Self:
-        parts = parts or [cls.unknown(0)]
-        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
     def __len__(self) -> int:
         return len(self.zone)

@@ -113,7 +113,7 @@ class RadioMap:
             if header.format != FORMAT:
                 raise ValueError(f"its format is {header.format}, and today's is {FORMAT}")
             model = unpacked(header.recipe.estimator, header.settings, arrays)
-        except (BadZipFile, EOFError, KeyError, NotImplementedError, ValueError, zlib.error) as error:
+        except (BadZipFile, EOFError, KeyError, RuntimeError, ValueError, zlib.error) as error:
             raise StaleMapError("the stored map is damaged or in another format; build it again") from error
         return cls(header.monitors, header.recipe, header.layout, header.honesty, header.summary, model)
 

@@ -65,6 +65,15 @@ def test_one_odd_second_changes_nothing():
     assert site.run(5, tag="kitchen").events == [("enter", "kitchen")]
 
 
+def test_the_position_stays_with_a_zone_that_is_held():
+    survey = Survey.of(MONITORS, list(ROOMS.values()), zone=list(ROOMS), xy=[[0, 0], [20, 0], [40, 0]])
+    site = Site(build_map(survey, Recipe(interpolation="none"))).run(10, tag="kitchen")
+    for _ in range(4):
+        found = site.run(1, tag="study").tick.estimates
+        assert found.xy[0, 0] == pytest.approx(20 * list(ROOMS).index(found.zone[0]), abs=1)
+    assert site.shows()[0] == "study"
+
+
 def test_a_first_fingerprint_that_lacks_reports_fires_no_wrong_event():
     site = Site().run(1, up=["b"], tag="study").run(3, tag="study")
     assert site.events == [("enter", "study")]

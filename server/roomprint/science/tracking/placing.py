@@ -17,6 +17,7 @@ FIRST_FINGERPRINTS: Final = 2
 _STRANGENESS_MEMORY_S: Final = 8.0
 _BACK_INSIDE: Final = 0.9  # the strangeness below which a device that was outside is inside again
 _PLAINLY_INSIDE: Final = 0.5  # one fingerprint this ordinary is enough
+_NEXT_TO_NO_CHANCE: Final = 0.05
 _BEYOND_THE_MAP: Final = 2.0  # the strangeness of being heard, but by none of the map's monitors
 
 
@@ -65,6 +66,10 @@ class Placer:
         held = np.where(new, guesses.zones[:, 0], devices.guesses.zones[slots, 0])
         held, presence.doubt[slots] = settled(held, presence.doubt[slots], guesses, pause_s)
         held_first(guesses, held)
+        # For the moment that a zone is held against all the evidence, the position waits with it.
+        waiting = (held > 0) & (guesses.chances[:, 0] < _NEXT_TO_NO_CHANCE)
+        guesses.xy[waiting] = devices.guesses.xy[slots[waiting]]
+        guesses.floor[waiting] = devices.guesses.floor[slots[waiting]]
         devices.guesses.put(slots, guesses)
 
     @staticmethod
