@@ -18,7 +18,8 @@ from roomprint.cluster import bus, locks, messages
 from roomprint.operations.data import open_database
 from roomprint.operations.live.directory import Directory
 from roomprint.operations.live.recorder import Recorder
-from roomprint.operations.live.trackers import CATCH_UP_BYTES, TICK_S, MapShelf, Trackers
+from roomprint.operations.live.shelf import MapShelf
+from roomprint.operations.live.trackers import CATCH_UP_BYTES, TICK_S, Trackers
 from roomprint.operations.loops import Loop, looping
 from roomprint.operations.runtime import Pace
 from roomprint.operations.settings import Settings

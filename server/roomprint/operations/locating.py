@@ -7,7 +7,6 @@ from roomprint.operations import maps
 from roomprint.operations.live import boards
 from roomprint.operations.live.boards import Estimate
 from roomprint.operations.live.identities import pseudonyms_of
-from roomprint.operations.live.trackers import moved_since
 from roomprint.operations.runtime import Runtime
 from roomprint.operations.schema import Id, Input, Output
 from roomprint.science.bands import to_reference
@@ -70,7 +69,7 @@ def locate(runtime: Runtime, site_name: str, request: Fingerprint) -> Located:
         )
         levels[name] = NOT_HEARD if dbm is None else dbm - (setting.gain_db if setting else 0)
     if active:
-        levels |= dict.fromkeys(moved_since(roster, active[0]), NOT_LISTENING)
+        levels |= dict.fromkeys(roster.moved_since(active[0]), NOT_LISTENING)
     rssi = Fingerprints(tuple(levels), np.array([list(levels.values())], np.float32)).levels_at(
         radio_map.monitors
     )

@@ -18,7 +18,7 @@ from roomprint.operations.live.enrolment import Candidate
 from roomprint.operations.live.identities import oldest_key_day
 from roomprint.operations.live.intake import Intake
 from roomprint.operations.live.recorder import Recorder
-from roomprint.operations.live.trackers import MapShelf
+from roomprint.operations.live.shelf import MapShelf
 from roomprint.operations.loops import Loop, looping
 from roomprint.operations.settings import Settings
 from roomprint.operations.store import Clock, Store

@@ -5,6 +5,8 @@ import pytest
 from sqlalchemy import update
 
 from roomprint.operations import job_runner, maps
+from roomprint.operations.live import shelf
+from roomprint.science.maps import RadioMap
 from roomprint.storage.models import Job, Map
 from tests.stage import MONITORS, ROOMS, STRANGER, TAG, box, survey_table
 
@@ -80,6 +82,15 @@ def test_a_map_in_another_format_is_built_again_under_the_same_version(flat):
     flat.restart()
     flat.hear({TAG: "study"})
     assert (flat.get()["maps"], flat.estimate()["zone"]) == ({"ble": 1}, "study")
+
+
+def test_maps_that_never_become_readable_are_not_built_for_ever(flat, monkeypatch, caplog):
+    monkeypatch.setattr(RadioMap, "to_bytes", lambda _: b"from a newer roomprint")
+    flat.call("POST", "/maps/ble/build")
+    for _ in range(3 * shelf.MAX_REBUILDS):
+        flat.wait(1)
+    assert sum(job["kind"] == "restore" for job in flat.get("/jobs")["jobs"]) <= shelf.MAX_REBUILDS
+    assert caplog.text.count("restart the server") == 1
 
 
 def test_a_build_that_lost_its_process_is_taken_up_again(flat):

@@ -133,6 +133,10 @@ class Roster:
         beacons = {self.beacon_of(name, radio): name for name in self.monitors for radio in RADIOS}
         return {**self.own_addresses, **beacons, **{f"node:{name}": name for name in self.monitors}}
 
+    def moved_since(self, version: ActiveMap) -> list[str]:
+        """The monitors of which a map knows nothing that is still true."""
+        return [name for name, monitor in self.monitors.items() if (monitor.changed or 0) > version.created]
+
     def beacon_of(self, monitor: str, radio: Radio) -> str:
         number = self.monitors[monitor].id
         if radio == "ble":

@@ -9,9 +9,9 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from roomprint.operations import maps
 from roomprint.operations.live.boards import Board
 from roomprint.operations.live.roster import ActiveMap, Roster, device_key
+from roomprint.operations.live.shelf import MapShelf
 from roomprint.operations.store import Store
 from roomprint.science.bands import loss_db, to_reference
 from roomprint.science.maps import RadioMap
@@ -55,28 +55,6 @@ class News:
         return bool(self.moves or self.scans or self.links)
 
 
-class MapShelf:
-    """Active maps, loaded once however many trackers use them."""
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._loaded: dict[tuple[int, Radio], tuple[ActiveMap, RadioMap]] = {}
-
-    def active(self, roster: Roster, radio: Radio) -> tuple[ActiveMap, RadioMap] | None:
-        """While a version is being built again, the last one serves."""
-        key, wanted = (roster.id, radio), roster.maps.get(radio)
-        if wanted is None:
-            self._loaded.pop(key, None)
-        elif wanted.built_at is not None and self._loaded.get(key, [None])[0] != wanted:
-            loaded = maps.load(self._store, roster.name, radio, wanted.version)
-            if loaded:
-                self._loaded[key] = wanted, loaded
-        return self._loaded.get(key)
-
-    def keep_only(self, sites: set[int]) -> None:
-        self._loaded = {key: loaded for key, loaded in self._loaded.items() if key[0] in sites}
-
-
 class RadioTracker:
     """One radio of one site: a tracker, kept in step with the roster."""
 
@@ -99,7 +77,7 @@ class RadioTracker:
         self.tracker.keep(roster.enrolled)
         radios = {name: monitor.radios.get(self.radio) for name, monitor in roster.monitors.items()}
         self.tracker.set_gains({name: radio.gain_db for name, radio in radios.items() if radio})
-        ignoring = moved_since(roster, version) if version else []
+        ignoring = roster.moved_since(version) if version else []
         if self._using != (version, ignoring):
             self._using = (version, ignoring)
             self.tracker.use_map(radio_map, ignoring=ignoring)
@@ -140,11 +118,6 @@ class RadioTracker:
                 news.scans.append((walk, TimedScan(now, WINDOW_S, "", rssi, channel)))
         self._carried_heard = {}
         return Board.of(self.radio, self.tick)
-
-
-def moved_since(roster: Roster, version: ActiveMap) -> list[str]:
-    """The monitors of which a map knows nothing that is still true."""
-    return [name for name, monitor in roster.monitors.items() if (monitor.changed or 0) > version.created]
 
 
 class Trackers:
