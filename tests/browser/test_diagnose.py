@@ -47,7 +47,7 @@ def test_the_views_are_linked_and_an_outlier_is_excluded_from_its_own_survey(vis
     user.sees("18 rows selected in hall")
     user.picture("selected")
     user.press("Clear")
-    job = site.call("GET", "/jobs")["jobs"][-1]["id"]
+    [job] = (job["id"] for job in site.call("GET", "/jobs")["jobs"] if job["kind"] == "diagnose")
     views = site.call("GET", f"/jobs/{job}/files/views.json")
     x, y = views["projections"][0]["coordinates"][
         views["projections"][0]["index"].index(len(views["rows"]["row"]) - 1)
@@ -127,6 +127,9 @@ def test_proposed_zones_are_accepted(visit, site):
     flat.built(site)
     user = visit("diagnose")
     diagnosed(user, "Run a diagnosis")
+    user.page.get_by_label("Projection").select_option("isomap")  # one that has to be made first
+    finished(user)
+    expect(user.page.get_by_label("Projection")).to_have_value("isomap")
     user.picture("proposed")
     user.press("Accept zones")
     user.answer("Accept")

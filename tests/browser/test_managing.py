@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from roomprint_shared.errors import UnauthorizedError
+from roomprint_shared.errors import NotFoundError, UnauthorizedError
 from tests.browser import flat
 from tests.daemons import eventually
 from tests.stage import STRANGER, TAG
@@ -122,3 +122,28 @@ def test_the_theme_follows_the_system_until_it_is_chosen(visit):
     user.press("Switch between light and dark")
     user.page.reload()
     expect(root).to_have_attribute("data-theme", "light")
+
+
+def test_a_self_survey_is_started_and_followed(visit, site):
+    with flat.Air(site):
+        eventually(lambda: all(monitor["radios"] for monitor in site.call("GET", "/monitors")["monitors"]))
+        user = visit("survey", "phone", "survey")
+        user.press("Self-survey")
+        user.answer("Run")
+        user.sees("The monitors are surveying each other")
+
+
+def test_a_site_is_deleted_only_by_its_name(visit, server, site):
+    other = server.site("annex")
+    other.call("PUT", "", {})
+    user = visit("settings")
+    user.page.get_by_label("Site", exact=True).select_option("annex")
+    expect(user.page).to_have_title(re.compile("annex"))
+    user.press("Delete site")
+    user.fill(name=site.name)
+    user.press("Delete for good")
+    user.sees("That is not this site's name")
+    user.answer("Delete for good", name="annex")
+    expect(user.page.get_by_role("heading", name=site.name)).to_be_visible()
+    with pytest.raises(NotFoundError):
+        other.call("GET")

@@ -21,9 +21,9 @@ expect.set_options(timeout=PATIENCE_MS)
 @contextmanager
 def chromium():
     with sync_playwright() as playwright:
-        # Its sandbox cannot be used by root.
+        # Its sandbox cannot be used by root. Without the flag it emulates a GPU, at several times the cost.
         browser = playwright.chromium.launch(
-            executable_path="/usr/bin/chromium", chromium_sandbox=os.getuid() != 0
+            executable_path="/usr/bin/chromium", chromium_sandbox=os.getuid() != 0, args=["--disable-gpu"]
         )
         yield browser
         browser.close()

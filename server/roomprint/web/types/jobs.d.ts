@@ -31,7 +31,7 @@ declare namespace Api {
   }
   interface Gain {
     measure: string;
-    before: number;
+    before: number | null;
     after: number;
   }
   interface Position {

@@ -19,7 +19,7 @@ export const SHAPES = [
   star(10, 0, 1.45, 0.7),
 ];
 
-/** @type {Map<string, HTMLCanvasElement>} */
+/** @type {Map<string, ImageBitmap>} */
 const stamps = new Map();
 
 /**
@@ -31,15 +31,17 @@ export function stamper(pen, { fill, radius, shape = 0, outline }) {
   const ratio = devicePixelRatio;
   const half = Math.ceil((radius * 1.45 + 1) * ratio);
   const key = [fill, radius, shape, outline, ratio].join();
-  const stamp = stamps.get(key) ?? document.createElement("canvas");
-  if (!stamps.has(key)) {
-    stamps.set(key, Object.assign(stamp, { width: 2 * half, height: 2 * half }));
-    const own = /** @type {Pen} */ (stamp.getContext("2d"));
+  let stamp = stamps.get(key);
+  if (!stamp) {
+    const canvas = new OffscreenCanvas(2 * half, 2 * half);
+    const own = /** @type {OffscreenCanvasRenderingContext2D} */ (canvas.getContext("2d"));
     const path = new Path2D(SHAPES[shape]);
     own.setTransform(radius * ratio, 0, 0, radius * ratio, half, half);
     Object.assign(own, { fillStyle: fill, strokeStyle: outline, lineWidth: 2 / radius, lineJoin: "round" });
     if (outline) own.stroke(path);
     own.fill(path);
+    stamp = canvas.transferToImageBitmap();
+    stamps.set(key, stamp);
   }
   const side = (2 * half) / ratio;
   // On whole pixels, a stamp is copied and not resampled.

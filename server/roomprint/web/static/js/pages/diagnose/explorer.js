@@ -88,7 +88,7 @@ export class Explorer {
         [projection.coordinates[at][0], -projection.coordinates[at][1]],
       ]),
     );
-    this.embedding.fit(this.#inEmbedding.box(0.04));
+    this.embedding.fit(this.#inEmbedding.box());
     this.#openFloor(this.#floorWithMost(projection.zoom ? projection.index : []));
     this.#restyle();
   }
@@ -134,7 +134,11 @@ export class Explorer {
     const placed = shown.filter((index) => x[index] !== null && this.#floorOf(index) === floor);
     this.#onPlan.points = new Map(placed.map((index) => [index, [Number(x[index]), Number(y[index])]]));
     this.plan.showFloor(this.building, floor, [...this.#onPlan.points.values()]);
-    if (this.projection.zoom && placed.length) this.plan.closeUp(this.#onPlan.box(0.25));
+    if (this.projection.zoom && placed.length) {
+      const zones = new Set(placed.map((index) => this.report.rows.zone[index]));
+      const corners = this.plan.zones.flatMap(({ name, polygon }) => (zones.has(name) ? polygon : []));
+      this.plan.closeUp(this.#onPlan.box(corners));
+    }
     this.page.remember("floor", floor);
   }
 

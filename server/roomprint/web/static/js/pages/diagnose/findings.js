@@ -37,8 +37,9 @@ export function findings(explorer, propose) {
     // Where leaving them out would do harm, the advice is to check them.
     if (kind === "drop")
       return (
-        !(gain && (gain.after - gain.before) * (gain.measure === "mean_error_m" ? -1 : 1) < 0) &&
-        excludeButton(rows)
+        !(
+          gain && (gain.after - (gain.before ?? gain.after)) * (gain.measure === "mean_error_m" ? -1 : 1) < 0
+        ) && excludeButton(rows)
       );
     if (kind === "zones")
       return page.isAdmin && drawable.length > 0 && button("Accept zones", () => acceptZones(page, drawable));

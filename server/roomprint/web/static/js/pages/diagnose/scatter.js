@@ -6,10 +6,13 @@ import { colour } from "../../ui/theme.js";
 
 const REACH_PX = 14;
 const ARROW_PX = 22;
+// As a share of the longer side.
+const MARGIN = 0.04;
 // Past this many, rings around the selected would hide them.
 const MOST_RINGS = 60;
 
 /** @typedef {import("./layers.js").Look} Look */
+/** @typedef {{at: Point, look: Look, isSelected: boolean}} Dot */
 /** @typedef {{looks: Look[], selected: Set<number>, lasso: boolean, select(indices: number[], add?: boolean): void}} Link what the two scatters share */
 
 export class Scatter {
@@ -17,6 +20,8 @@ export class Scatter {
   points = new Map();
   /** @type {Point[]} */
   #loop = [];
+  /** @type {{from: unknown[], batches: Dot[][]}} */
+  #sorted = { from: [], batches: [] };
 
   /** @param {Link} link @param {() => Stage} stageOf @param {boolean} showsArrows */
   constructor(link, stageOf, showsArrows) {
@@ -25,10 +30,10 @@ export class Scatter {
     this.showsArrows = showsArrows;
   }
 
-  /** @param {number} margin as a share of the longer side @returns {Box} */
-  box(margin) {
-    const [left, top, right, bottom] = boxOf([...this.points.values()]);
-    const by = margin * Math.max(right - left, bottom - top) || 1;
+  /** Around the points and some others, with a margin. @param {Point[]} others @returns {Box} */
+  box(others = []) {
+    const [left, top, right, bottom] = boxOf([...this.points.values(), ...others]);
+    const by = MARGIN * Math.max(right - left, bottom - top) || 1;
     return [left - by, top - by, right + by, bottom + by];
   }
 
@@ -66,25 +71,39 @@ export class Scatter {
     );
   }
 
+  /** Rows that look alike, in the order to paint them. Kept, so that a pan does not sort thousands again. */
+  #batches() {
+    const { looks, selected } = this.link;
+    const from = [this.points, looks, selected];
+    if (from.some((source, at) => source !== this.#sorted.from[at])) {
+      const rows = [...this.points].map(([index, at]) => ({
+        at,
+        look: looks[index],
+        isSelected: selected.has(index),
+      }));
+      const groups = Map.groupBy(rows, ({ look, isSelected }) => `${look.fill} ${look.shape} ${isSelected}`);
+      const height = (/** @type {Dot[]} */ [{ look, isSelected }]) =>
+        2 * Number(isSelected) + Number(!look.faint);
+      this.#sorted = { from, batches: [...groups.values()].sort((a, b) => height(a) - height(b)) };
+    }
+    return this.#sorted.batches;
+  }
+
   /** @param {Pen} pen */
   paint(pen) {
-    const { selected } = this.link;
-    const all = [...this.points.keys()];
-    const radius = all.length > 1500 ? 2.5 : 3.5;
-    pen.globalAlpha = selected.size ? 0.16 : 0.85;
-    this.#stamp(
-      pen,
-      all.filter((index) => !selected.has(index)),
-      radius,
-    );
-    pen.globalAlpha = 1;
-    const chosen = all.filter((index) => selected.has(index));
-    this.#stamp(pen, chosen, radius + 1, colour("surface"));
     const stage = this.stageOf();
-    Object.assign(pen, { strokeStyle: colour("text"), lineWidth: 1.25 });
-    for (const index of chosen.length > MOST_RINGS ? [] : chosen) {
+    const { size } = this.link.selected;
+    const radius = this.points.size > 1500 ? 2.5 : 3.5;
+    for (const batch of this.#batches()) {
+      const [{ isSelected }] = batch;
+      pen.globalAlpha = isSelected ? 1 : size ? 0.16 : 0.85;
+      this.#stamp(pen, batch, radius + Number(isSelected), isSelected ? colour("surface") : undefined);
+    }
+    Object.assign(pen, { globalAlpha: 1, strokeStyle: colour("text"), lineWidth: 1.25 });
+    for (const index of size > MOST_RINGS ? [] : this.link.selected) {
+      const at = this.points.get(index);
       pen.beginPath();
-      pen.arc(...stage.toScreen(/** @type {Point} */ (this.points.get(index))), radius + 5, 0, 2 * Math.PI);
+      if (at) pen.arc(...stage.toScreen(at), radius + 5, 0, 2 * Math.PI);
       pen.stroke();
     }
     pen.setLineDash([4, 4]);
@@ -93,25 +112,21 @@ export class Scatter {
     pen.setLineDash([]);
   }
 
-  /** @param {Pen} pen @param {number[]} indices @param {number} radius @param {string} [outline] */
-  #stamp(pen, indices, radius, outline) {
+  /** @param {Pen} pen @param {Dot[]} batch @param {number} radius @param {string} [outline] */
+  #stamp(pen, batch, radius, outline) {
     const stage = this.stageOf();
-    const { looks } = this.link;
-    const groups = [...Map.groupBy(indices, (index) => looks[index].fill + looks[index].shape).values()];
-    for (const group of groups.sort((a, b) => Number(!looks[a[0]].faint) - Number(!looks[b[0]].faint))) {
-      const { fill, shape, faint, arrow } = looks[group[0]];
-      const asArrows = arrow && this.showsArrows;
-      const stamp = stamper(pen, { fill, shape, outline, radius: faint || asArrows ? 1.75 : radius });
-      pen.beginPath();
-      for (const index of group) {
-        const pixel = stage.toScreen(/** @type {Point} */ (this.points.get(index)));
-        if (!stage.sees(pixel, ARROW_PX)) continue;
-        stamp(pixel);
-        if (asArrows) traceArrow(pen, pixel, looks[index].arrow ?? arrow);
-      }
-      Object.assign(pen, { strokeStyle: fill, lineWidth: 1.5 });
-      pen.stroke();
+    const { fill, shape, faint, arrow } = batch[0].look;
+    const asArrows = arrow && this.showsArrows;
+    const stamp = stamper(pen, { fill, shape, outline, radius: faint || asArrows ? 1.75 : radius });
+    pen.beginPath();
+    for (const { at, look } of batch) {
+      const pixel = stage.toScreen(at);
+      if (!stage.sees(pixel, ARROW_PX)) continue;
+      if (asArrows) traceArrow(pen, pixel, look.arrow ?? arrow);
+      stamp(pixel);
     }
+    Object.assign(pen, { strokeStyle: fill, lineWidth: 1.5 });
+    pen.stroke();
   }
 }
 
