@@ -61,7 +61,8 @@ class Flat:
         for name, x in MONITORS.items():
             self.site.call("PUT", f"/monitors/{name}", {"floor": "ground", "x": x, "y": 2})
             code = self.site.call("POST", f"/monitors/{name}/join-code")["code"]
-            adapters = ["--wifi", self.interface(name), "--ble", address(name, "ble")]
+            wifi = self.interface(name) if name == "m1" else address(name, "wifi")
+            adapters = ["--wifi", wifi, "--ble", address(name, "ble")]
             arguments = ["join", SERVER_IN_GUEST, "--config", f"/run/{name}.toml", *adapters]
             joining = self.machine.agent(name, *arguments, ROOMPRINT_JOIN_CODE=code)
             assert joining.wait() == 0, joining.output

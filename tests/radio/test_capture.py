@@ -109,9 +109,9 @@ def test_the_uplink_is_refused_and_a_spare_adapter_is_chosen(flat):
     agent.signal(signal.SIGTERM)
     assert agent.wait() == 0
 
+    flat.machine.call("links", [("spare", "router", -60), ("spare", "television", -60)])
     # The monitors' adapters would be free too, but for being in monitor mode.
     doctor = flat.machine.agent("doctor", "doctor", "--listen", "--ble", address("spare", "ble"), **site)
-    flat.machine.call("links", [("spare", "router", -60), ("spare", "television", -60)])
     assert doctor.wait() == 0, doctor.output
     assert f"wifi: the agent uses {flat.interface('spare')}" in doctor.output
     assert all(f"ok    {radio}: " in doctor.output for radio in RADIOS)

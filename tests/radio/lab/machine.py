@@ -22,7 +22,7 @@ HERE = Path(__file__).parent
 _FORWARDED = "10.0.2.100:8000"
 SERVER_IN_GUEST = f"http://{_FORWARDED}"
 # The guest is emulated, and may share two slow cores. Waits end as soon as their condition holds.
-PATIENCE_S = 150
+PATIENCE_S = 300
 # All but the first four spare the emulator work. Fixed addresses let it reuse translated code.
 KERNEL_OPTIONS = (
     "console=ttyS0 quiet panic=-1 net.ifnames=0 mitigations=off cryptomgr.notests norandmaps tsc=reliable "
