@@ -53,6 +53,9 @@ def test_the_whole_cycle(flat):
     flat.await_mode("beacon")
     assert flat.link_state("m1")[0] == "AP"
     assert flat.link_state("m3")[0] == "monitor"  # it injects
+    assert [flat.machine.call("ble", "interval_s", monitor) for monitor in MONITORS] == pytest.approx(
+        [0.1] * 3
+    )
     for surveyor in surveyors:
         surveyor.says("say where you are")
     for room in ["kitchen", "study"] * 2:

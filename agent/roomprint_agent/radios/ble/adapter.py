@@ -62,12 +62,16 @@ class BleAdapter:
                 raise
 
     def open(self) -> socket.socket:
-        sock = _hci_socket()
-        address = pack("HHH", _AF_BLUETOOTH, self.number, 0)
-        if ctypes.CDLL(None, use_errno=True).bind(sock.fileno(), address, len(address)):
-            sock.close()
-            raise RadioError(f"cannot open {self.name}: {os.strerror(ctypes.get_errno())}")
-        return sock
+        return bound_socket(self.number, channel=0)
+
+
+def bound_socket(controller: int, channel: int) -> socket.socket:
+    sock = _hci_socket()
+    address = pack("HHH", _AF_BLUETOOTH, controller, channel)
+    if ctypes.CDLL(None, use_errno=True).bind(sock.fileno(), address, len(address)):
+        sock.close()
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return sock
 
 
 def ble_adapters() -> list[BleAdapter]:

@@ -22,7 +22,7 @@ _PATH: Final = "/roomprint/beacon"
 _ADAPTER, _MANAGER = "org.bluez.Adapter1", "org.bluez.LEAdvertisingManager1"
 _PROPERTIES: Final = "org.freedesktop.DBus.Properties"
 # The iBeacon specification's interval: ten chances to be heard in each second of a survey.
-_INTERVAL_MS: Final = 100
+INTERVAL_MS: Final = 100
 # The format requires a level at one metre. Ours is nominal, and nothing in roomprint reads it.
 _ONE_METRE_DBM: Final = -59
 _TIMEOUT_S: Final = 10
@@ -45,11 +45,11 @@ class _Advertisement(ServiceInterface):
 
     @dbus_property(PropertyAccess.READ, name="MinInterval")
     def min_interval(self) -> DBusUInt32:
-        return _INTERVAL_MS
+        return INTERVAL_MS
 
     @dbus_property(PropertyAccess.READ, name="MaxInterval")
     def max_interval(self) -> DBusUInt32:
-        return _INTERVAL_MS
+        return INTERVAL_MS
 
     @dbus_method(name="Release")
     def release(self) -> None:

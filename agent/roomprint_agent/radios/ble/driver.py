@@ -5,6 +5,7 @@ from contextlib import suppress
 from roomprint_agent.radios.base import AUTO, Driver, RadioError, Task
 from roomprint_agent.radios.ble.adapter import BleAdapter, ble_adapters
 from roomprint_agent.radios.ble.capture import HciCapture
+from roomprint_agent.radios.ble.interval import advertising_interval
 from roomprint_agent.radios.linux import CAP_NET_ADMIN, CAP_NET_RAW, has_capability
 from roomprint_shared.wire import Orders
 
@@ -48,10 +49,11 @@ class BleDriver(Driver):
         return HciCapture(self._adapter)
 
     def beacon(self, orders: Orders) -> Task:
-        from roomprint_agent.radios.ble.beacon import BluezBeacon
+        from roomprint_agent.radios.ble.beacon import INTERVAL_MS, BluezBeacon
 
         self._take()
-        return BluezBeacon(self._adapter.name, orders.beacon)
+        with advertising_interval(self._adapter.number, INTERVAL_MS):
+            return BluezBeacon(self._adapter.name, orders.beacon)
 
     def reset(self) -> None:
         if has_capability(CAP_NET_ADMIN):

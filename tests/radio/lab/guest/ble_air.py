@@ -168,6 +168,9 @@ class BleAir:
             key: getattr(self.controllers[name], key) for key in ("scanning", "active", "filtering", "hung")
         }
 
+    def interval_s(self, name):
+        return self.controllers[name].interval_s
+
     def tag(self, name, address, data_hex, interval_s, is_random=True):
         """Switch on a tag, or give it another address."""
         if name in self._tags:
