@@ -25,6 +25,7 @@ format: .venv/tools node_modules
 
 # On recordings of real buildings; see docs/development.md for where they come from.
 test-real: .venv/tools
+	.ci/debian-packages chromium
 	$(BIN)/pytest -n 2 tests/real $(ARGS)
 
 test-services: .venv/tools

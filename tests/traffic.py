@@ -46,7 +46,8 @@ def stored_batches(data, database_url=None):
 class Traffic:
     """`places` is {address: room}, and may be changed while it runs. Batches go to `sites` in turn."""
 
-    def __init__(self, sites, places, period_s=0.5):
+    def __init__(self, sites, places, period_s=0.5, name="batch"):
+        self._name = name
         self.places, self.acknowledged, self.refusals = places, set(), []
         self._sites, self._period_s = itertools.cycle(sites), period_s
         self._stop = threading.Event()
@@ -80,7 +81,7 @@ class Traffic:
         readings = [{"address": address, "rssi": rssi, "age": age} for address, rssi in levels.items()]
         # Late, so that it places nothing; its level spells the batch's number.
         readings.append({"address": "receipt", "rssi": -100 - number / 1e4, "age": 900})
-        batch = {"monitor": monitor, "radio": "ble", "batch": f"batch-{number}", "readings": readings}
+        batch = {"monitor": monitor, "radio": "ble", "batch": f"{self._name}-{number}", "readings": readings}
         try:
             next(self._sites).call("POST", "/readings", batch)
         except (UnavailableError, OverloadedError) as error:

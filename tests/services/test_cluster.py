@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import shutil
 import signal
 import time
 from contextlib import ExitStack
@@ -138,6 +139,24 @@ def test_any_replica_knows_of_a_batch_a_token_and_an_enrolment_window(cluster):
     assert window[0]["address"] == "held"
     token = first.call("POST", "/tokens", {"role": "read"})["token"]
     assert cluster.replicas[1].site(token=token).call("GET", "/whoami")["role"] == "read"
+
+
+def test_it_heals_when_nats_comes_back_empty_and_keeps_its_pseudonyms(cluster):
+    def strangers():
+        page = answer(cluster.sites[1], "/estimates", zone="hall") or {"estimates": []}
+        return {estimate["device"] for estimate in page["estimates"] if estimate["age_s"] < 3}
+
+    with Traffic(cluster.sites, {"lingers": "hall"}, name="healing") as traffic:
+        before = eventually(strangers)
+        cluster.nats.kill()
+        shutil.rmtree(cluster.nats.log.parent / "jetstream")
+        eventually(lambda: traffic.refusals)
+        cluster.nats.start()
+        traffic.flows()
+        cluster.replicas[1].kill()
+        cluster.replicas[1].start()
+        traffic.flows()
+        assert eventually(strangers) == before
 
 
 def test_the_stream_holds_no_address(cluster):

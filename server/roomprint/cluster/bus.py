@@ -69,14 +69,14 @@ async def connected(
     )
     try:
         with outages_named():
-            await _ensure_stream(client, settings.partitions)
+            await ensure_stream(client, settings.partitions)
         yield client
     finally:
         with suppress(nats.errors.Error, OSError):
             await client.close()
 
 
-async def _ensure_stream(client: Client, partitions: int) -> None:
+async def ensure_stream(client: Client, partitions: int) -> None:
     """The stream lists its partitions, so that processes that disagree on their number cannot both run."""
     streams = client.jetstream(timeout=TIMEOUT_S)
     subjects = [f"{READINGS}.{partition}" for partition in range(partitions)]

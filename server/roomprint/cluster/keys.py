@@ -29,6 +29,10 @@ class SharedKeys:
         for old in [known for known in list(self._keys) if known < day]:
             self._keys.pop(old, None)
 
+    def doubt(self) -> None:
+        """Have the next `fetch` look again, and put the keys back if NATS has lost them."""
+        self._days = range(0)
+
     async def fetch(self, streams: JetStreamContext, now: float) -> None:
         """Whichever replica asks first makes the key, and all read the one that was stored."""
         days = range(oldest_key_day(now), int((now + KEY_OVERLAP_S) // DAY_S) + 1)

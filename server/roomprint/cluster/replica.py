@@ -43,7 +43,7 @@ class Replica(Runtime):
 
     def __init__(self, settings: Settings) -> None:
         bus.require_shared_database(settings)
-        self._keys = SharedKeys()
+        self._keys, self._has_stream = SharedKeys(), True
         self._shown: dict[int, messages.Shown] = {}
         super().__init__(settings, self._keys, time.time, child_process.run)
         self.store.database.occupy(alone=False)
@@ -106,10 +106,10 @@ class Replica(Runtime):
 
     @asynccontextmanager
     async def running(self, services: Sequence[Service]) -> AsyncIterator[None]:
-        async with bus.connected(self.settings) as self._nats, self.working():
+        async with bus.connected(self.settings, self._reconnected) as self._nats, self.working():
             await self._nats.subscribe(f"{bus.BOARDS}.*", cb=self._receive_boards)
             await self._nats.subscribe(bus.CANDIDATES, cb=self._tell_candidates)
-            await self._fetch_keys()
+            await self._set_up_nats()
             duty = asyncio.create_task(self._stand_for_leader(services))
             try:
                 yield
@@ -133,8 +133,16 @@ class Replica(Runtime):
             _CANDIDATES.dump_json(self.door.candidates.of(tuple(from_json(question.data))))
         )
 
-    async def _fetch_keys(self) -> None:
+    async def _reconnected(self) -> None:
+        """NATS may have come back with nothing."""
+        self._has_stream = False
+        self._keys.doubt()
+
+    async def _set_up_nats(self) -> None:
         with bus.outages_named():
+            if not self._has_stream:
+                await bus.ensure_stream(self._nats, self.settings.partitions)
+                self._has_stream = True
             await self._keys.fetch(self._nats.jetstream(timeout=bus.TIMEOUT_S), self.store.clock())
 
     async def _stand_for_leader(self, services: Sequence[Service]) -> None:
@@ -147,7 +155,7 @@ class Replica(Runtime):
                     is_leader = False
                     while True:
                         with suppress(UnavailableError):
-                            await self._fetch_keys()
+                            await self._set_up_nats()
                         if await asyncio.to_thread(lock.claim) and not is_leader:
                             is_leader = True
                             await duties.enter_async_context(self.leading(services))

@@ -2,13 +2,13 @@
 
 from typing import Annotated, Final
 
-from pydantic import AfterValidator, Field, SecretStr
+from pydantic import AfterValidator, Field, SecretStr, computed_field
 
-from roomprint.operations import irk, surveys
+from roomprint.operations import irk, renaming, surveys
 from roomprint.operations.live.roster import device_key
 from roomprint.operations.schema import Input, Output
 from roomprint.operations.store import OpenSite
-from roomprint.storage.models import Device, Erasure, OptOut
+from roomprint.storage.models import Device, Erasure, OptOut, Survey
 from roomprint_shared.addresses import address_kind, canonical
 from roomprint_shared.errors import BadInputError, ConflictError
 from roomprint_shared.wire import RADIOS, Name, Radio, Text
@@ -51,6 +51,12 @@ class OptOutInfo(Output):
     address: str
     note: str
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def warning(self) -> str | None:
+        changes = any(address_kind(self.address, radio) == "randomised" for radio in RADIOS)
+        return "This address may be one that changes, and its opt-out ends when it does." if changes else None
+
 
 def describe(row: Device) -> DeviceInfo:
     warnings = (rotation_warning(row.address, radio) for radio in RADIOS if row.address and not row.irk)
@@ -89,14 +95,14 @@ def put(site: OpenSite, name: str, change: DeviceChange) -> DeviceInfo:
         raise BadInputError("a device needs an address or an IRK")
     if change.name and change.name != name:
         site.rename(row, change.name)
-        surveys.relabel_device(site, {name}, change.name)
+        renaming.follow(site, Survey, "device", name, change.name)
     return describe(row)
 
 
 def delete(site: OpenSite, name: str) -> None:
     """Its events go now and its readings soon after. Its surveys stay, under a neutral label."""
     row = site.named(Device, name)
-    surveys.relabel_device(site, {name, row.address or name}, f"deleted-{row.id}")
+    surveys.neutralise_device(site, {name, row.address or name}, f"deleted-{row.id}")
     site.add(Erasure(device=device_key(row.id), asked=site.now))
     site.db.delete(row)
 

@@ -126,3 +126,4 @@ def announce_monitors(site: OpenSite) -> None:
             key = f"m{monitor.id}-{radio}-{site.now}-{kind}"
             site.add(Event(key=key, time=site.now, kind=kind, radio=radio, monitor=monitor.name))
         row.up = up
+        site.reconfigured()

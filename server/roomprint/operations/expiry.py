@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable
 from typing import Final
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, func, select, update
 
 from roomprint.operations.live.identities import DAY_S
 from roomprint.operations.live.roster import Roster
@@ -43,7 +43,11 @@ def _expire_history(store: Store, roster: Roster, now: float) -> None:
     oldest = now - DAY_S * roster.settings.retention.history_days
     with store.database.writing() as db:
         db.execute(delete(Event).where(Event.site_id == roster.id, Event.time < oldest))
-        db.execute(delete(Count).where(Count.site_id == roster.id, Count.time < oldest))
+        old = (Count.site_id == roster.id, Count.time < oldest)
+        # A count lasts until its zone's next row, so the last of the old ones still says something of today.
+        lasting = select(func.max(Count.id)).where(*old).group_by(Count.zone)
+        is_zero = Count.enrolled + Count.stable + Count.randomised == 0
+        db.execute(delete(Count).where(*old, is_zero | Count.id.not_in(lasting)))
 
 
 def erase(store: Store, journal: Journal, *, seconds: float) -> None:

@@ -8,10 +8,10 @@ from PIL import Image, ImageOps
 from pydantic import Field
 from sqlalchemy import update
 
-from roomprint.operations import jobs, renaming
+from roomprint.operations import renaming
 from roomprint.operations.schema import Input, Output
 from roomprint.operations.store import OpenSite
-from roomprint.storage.models import Floor, Monitor, Survey, Walk, Zone
+from roomprint.storage.models import Floor, Map, Monitor, Survey, Walk, Zone
 from roomprint_shared.errors import BadInputError, ConflictError, NotFoundError, TooLargeError
 from roomprint_shared.walks import Metres
 from roomprint_shared.wire import Name
@@ -67,9 +67,9 @@ def put(site: OpenSite, name: str, change: FloorChange) -> FloorInfo:
         for table in (Zone, Monitor, Walk):
             mine = (table.site_id == site.row.id, table.floor == name)
             site.db.execute(update(table).where(*mine).values(floor=change.name))
-        renaming.in_surveys(site, "floor", name, change.name)
-        renaming.in_maps(site, "floor", name, change.name)
-        jobs.rebuild_maps(site)
+        renaming.follow(site, Survey, "floor", name, change.name)
+        renaming.follow(site, Map, "floor", name, change.name)
+        renaming.in_open_walks(site, "floor", name, change.name)
     return FloorInfo.model_validate(row)
 
 
@@ -80,7 +80,7 @@ def delete(site: OpenSite, name: str) -> None:
     users += [
         f"survey {survey.id}"
         for survey in site.all(Survey)
-        if name in (renaming.name_today(survey.renamed, "floor", label) for label in survey.summary["floors"])
+        if name in map(renaming.of(survey).of_floor, survey.summary["floors"])
     ]
     if users:
         raise ConflictError(f"floor {name!r} is in use by {', '.join(users[:5])}; move or delete those first")

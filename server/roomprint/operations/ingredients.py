@@ -11,12 +11,12 @@ from roomprint.operations.site_settings import settings_of
 from roomprint.operations.store import OpenSite
 from roomprint.science import survey as science
 from roomprint.science.fingerprints import NOT_LISTENING, any_heard, ever_listening
-from roomprint.science.layout import Layout
+from roomprint.science.layout import Layout, Renaming
 from roomprint.science.maps import Recipe
 from roomprint.science.splits import numbered
 from roomprint.science.walks import coverage
 from roomprint.storage import arrays
-from roomprint.storage.models import Json, Map, Monitor, Survey
+from roomprint.storage.models import Json, Map, Monitor, Survey, Zone
 from roomprint_shared.errors import ConflictError
 from roomprint_shared.wire import Radio
 
@@ -48,7 +48,10 @@ class Ingredients:
             parts[-1] = parts[-1].take(~np.isin(rows.row, row.excluded_rows))
             offset += int(rows.row.max())
         survey = science.Survey.joined(parts)
-        survey = survey.take(any_heard(survey.rssi))
+        in_use = np.isin(survey.zone, [zone.name for zone in site.all(Zone)])
+        survey = replace(survey, zone=np.where(in_use, survey.zone, "")).take(any_heard(survey.rssi))
+        if radio == "ble":  # its channels 37 to 39 are all at 2.4 GHz, and must not be taken for Wi-Fi's
+            survey = replace(survey, channel=survey.channel * 0)
         if not len(survey):
             raise ConflictError(
                 f"every monitor in the {radio} surveys has since been moved, replaced or deleted, "
@@ -63,18 +66,11 @@ class Ingredients:
         )
 
     @classmethod
-    def of(cls, version: Map) -> "Ingredients":
-        def today(kind: renaming.Kind, label: str) -> str:
-            return renaming.name_today(version.renamed, kind, label)
-
-        drawn = _LAYOUT.validate_python(version.layout)
-        layout = Layout(
-            tuple(replace(z, name=today("zone", z.name), floor=today("floor", z.floor)) for z in drawn.zones),
-            tuple(replace(monitor, floor=today("floor", monitor.floor)) for monitor in drawn.monitors),
-            tuple((today("zone", one), today("zone", other)) for one, other in drawn.doorways),
-        )
-        survey = renaming.applied(arrays.unpack(version.arrays), version.renamed)
-        return cls(survey, layout, Recipe.model_validate(version.recipe), version.summary["surveys"])
+    def of(cls, version: Map, *, as_named_then: bool = False) -> "Ingredients":
+        names = Renaming() if as_named_then else renaming.of(version)
+        survey, layout = arrays.unpack(version.arrays), _LAYOUT.validate_python(version.layout)
+        recipe = Recipe.model_validate(version.recipe)
+        return cls(names.survey(survey), names.layout(layout), recipe, version.summary["surveys"])
 
     def columns(self) -> dict[str, Any]:
         """What a version stores so that `of` can read it back."""

@@ -67,8 +67,6 @@ def rebuild_maps(site: OpenSite, radio: Radio | None = None) -> None:
     """Something that maps are made of has changed."""
     for each in (radio,) if radio else RADIOS:
         active = site.last(Map, Map.radio == each, Map.active)
-        if active and active.pinned and active.built_at is None:
-            queue(site, "restore", each, {"version": active.version})
         if site.count(Survey, Survey.radio == each, Survey.enabled):
             queue(site, "build", each)
         elif active and not active.pinned:

@@ -77,7 +77,7 @@ def locate(runtime: Runtime, site_name: str, request: Fingerprint) -> Located:
         raise BadInputError(
             f"no monitor of the map heard it; the map has {', '.join(radio_map.monitors[:8])}"
         )
-    found = radio_map.locate(to_reference(rssi, request.channel or 0))
+    found = radio_map.locate(to_reference(rssi, (request.radio == "wifi" and request.channel) or 0))
     place = {key: values[0] for key, values in boards.place_columns(found).items()}
     return Located(**place, outside=bool(found.outside[0]), runners_up=_runners_up(found.runners_up(0)))
 
@@ -106,7 +106,7 @@ async def estimate(runtime: Runtime, site: str, name: str) -> ExplainedEstimate:
 async def stop_counting_as_stranger(runtime: Runtime, site: str, address: str) -> None:
     """For an address that has just been enrolled or has opted out, and may not be heard again soon."""
     roster, now = await runtime.directory.roster(site), runtime.store.clock()
-    retired = pseudonyms_of(address, roster, runtime.keys, now)
+    retired = pseudonyms_of([address], roster, runtime.keys, now)
     await runtime.submit(Entry(roster.id, "", RADIOS[0], now, retired=retired))
 
 

@@ -7,11 +7,12 @@ from typing import Any, Final
 
 from pydantic import Field
 
-from roomprint.operations import jobs
+from roomprint.operations import jobs, renaming
 from roomprint.operations.ingredients import Ingredients
 from roomprint.operations.jobs import Outcome, Work
 from roomprint.operations.schema import Output
 from roomprint.operations.store import OpenSite, Store
+from roomprint.science.layout import Renaming
 from roomprint.science.maps import RadioMap, Recipe, StaleMapError, build_map
 from roomprint.science.progress import Progress
 from roomprint.storage.models import Job, Map, Survey
@@ -49,7 +50,7 @@ class MapInfo(Output):
 
 def describe(row: Map) -> MapInfo:
     columns = {key: getattr(row, key) for key in MapInfo.model_fields if key not in row.summary}
-    return MapInfo.model_validate({**row.summary, **columns})
+    return MapInfo.model_validate({**renaming.summary_today(row), **columns})
 
 
 def version(site: OpenSite, radio: Radio, number: int | None = None) -> Map:
@@ -97,8 +98,9 @@ def rebuild(site: OpenSite, radio: Radio) -> Job:
 def load(store: Store, site_name: str, radio: Radio, number: int) -> RadioMap | None:
     """A version ready for use; None while it is being built again."""
     with store.read(site_name) as site:
-        built = version(site, radio, number).built
-    if loaded := _unpacked(built):
+        row = version(site, radio, number)
+        built, names = row.built, renaming.of(row)
+    if loaded := _unpacked(built, names):
         return loaded
     with store.edit(site_name) as site:
         row = version(site, radio, number)
@@ -110,17 +112,20 @@ def load(store: Store, site_name: str, radio: Radio, number: int) -> RadioMap | 
 
 def loader(row: Map) -> Loader:
     """For work in another process: it gives the version as it was built or, failing that, builds it again."""
-    return partial(_load_or_build, row.built, Ingredients.of(row))
+    return partial(_load_or_build, row.built, renaming.of(row), Ingredients.of(row))
 
 
 def plan_build(site: OpenSite, job: Job) -> Work:
     ingredients, radio, read_at = Ingredients.today(site, job.radio), job.radio, site.now
-    columns = ingredients.columns()
+    columns, names = ingredients.columns(), {row.id: renaming.of(row) for row in site.all(Survey)}
 
     def keep(site: OpenSite, outcome: Outcome) -> Outcome:
         latest, active = (site.last(Map, Map.radio == radio, *only) for only in ((), (Map.active,)))
         if latest and latest.created > read_at:  # another replica has built from newer surveys
             return Outcome({"version": latest.version})
+        if any(names.get(row.id) not in (None, renaming.of(row)) for row in site.all(Survey)):
+            jobs.queue(site, "build", radio)  # something was renamed meanwhile, and this has the old name
+            return Outcome({"version": None})
         row = site.add(
             Map(
                 radio=radio,
@@ -148,21 +153,25 @@ def plan_restore(site: OpenSite, job: Job) -> Work:
         _keep_built(site, version(site, radio, number), outcome)
         return Outcome({"version": number})
 
-    return Work(partial(_build, Ingredients.of(version(site, radio, number))), keep)
+    return Work(partial(_build, Ingredients.of(version(site, radio, number), as_named_then=True)), keep)
 
 
-def _unpacked(built: bytes | None) -> RadioMap | None:
+def _unpacked(built: bytes | None, names: Renaming) -> RadioMap | None:
     with suppress(StaleMapError):
-        return RadioMap.from_bytes(built) if built else None
+        return RadioMap.from_bytes(built, names) if built else None
     return None
 
 
-def _load_or_build(built: bytes | None, ingredients: Ingredients, progress: Progress) -> RadioMap:
-    return _unpacked(built) or build_map(ingredients.survey, ingredients.recipe, ingredients.layout, progress)
+def _load_or_build(
+    built: bytes | None, names: Renaming, ingredients: Ingredients, progress: Progress
+) -> RadioMap:
+    return _unpacked(built, names) or build_map(
+        ingredients.survey, ingredients.recipe, ingredients.layout, progress
+    )
 
 
 def _build(ingredients: Ingredients, progress: Progress) -> Outcome:
-    built = _load_or_build(None, ingredients, progress)
+    built = build_map(ingredients.survey, ingredients.recipe, ingredients.layout, progress)
     return Outcome({**ingredients.summary(), "learned": built.summary}, {"map": built.to_bytes()})
 
 

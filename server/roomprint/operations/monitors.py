@@ -74,7 +74,12 @@ class MonitorInfo(Output):
 
 
 def ensure(site: OpenSite, name: str) -> Monitor:
-    return site.ensure(Monitor, name, limit=MAX_MONITORS)
+    """One that comes back under a deleted one's name is a replacement."""
+    if row := site.find(Monitor, name):
+        return row
+    return site.add(
+        Monitor(name=name, changed=site.now if _is_surveyed(site, name) else None), limit=MAX_MONITORS
+    )
 
 
 def put(site: OpenSite, name: str, change: MonitorChange) -> Monitor:

@@ -1,46 +1,43 @@
-"""Giving a zone or floor a new name in surveys and maps, whose stored rows are never edited.
+"""Giving things new names in surveys and maps, whose stored rows are never edited.
 
 Each keeps a table of `{"zone": {stored label: today's name}, "floor": {...}}` that is applied as it is read.
 """
 
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Literal
 
-import numpy as np
-
 from roomprint.operations.store import OpenSite
-from roomprint.science import survey as science
-from roomprint.science.fingerprints import Names
-from roomprint.storage.models import Json, Map, Survey
+from roomprint.science.layout import Renaming
+from roomprint.storage.models import Json, Map, Survey, Walk, WalkNote
 
-Kind = Literal["zone", "floor"]
+Kind = Literal["zone", "floor", "device"]
 
 
-def in_surveys(site: OpenSite, kind: Kind, old: str, new: str) -> None:
+def of(row: Survey | Map) -> Renaming:
+    return Renaming(row.renamed.get("zone", {}), row.renamed.get("floor", {}))
+
+
+def follow(site: OpenSite, table: type[Survey] | type[Map], kind: Kind, old: str, new: str) -> None:
     """`new` may be an existing name, which merges the two, or "", which takes the label away."""
-    for row in site.all(Survey):
-        row.renamed = _followed(row.renamed, kind, old, new)
+    rows: Sequence[Survey | Map] = site.all(Survey) if table is Survey else site.all(Map)
+    for row in rows:
+        names = {old: old, **row.renamed.get(kind, {})}
+        row.renamed = {
+            **row.renamed,
+            kind: {label: new if name == old else name for label, name in names.items()},
+        }
 
 
-def in_maps(site: OpenSite, kind: Kind, old: str, new: str) -> None:
-    """Each version is then built again, under the new name, when it is next needed."""
-    for row in site.all(Map):
-        row.renamed = _followed(row.renamed, kind, old, new)
-        row.built = row.built_at = None
+def in_open_walks(site: OpenSite, kind: Kind, old: str, new: str) -> None:
+    for walk in site.all(Walk, Walk.open):
+        for note in site.db.query(WalkNote).filter_by(walk_id=walk.id, kind="mark"):
+            if note.content[kind] == old:
+                note.content = {**note.content, kind: new}
 
 
-def name_today(renamed: Json, kind: Kind, label: str) -> str:
-    return str(renamed.get(kind, {}).get(label, label))
-
-
-def applied(survey: science.Survey, renamed: Json) -> science.Survey:
-    def today(kind: Kind, labels: Names) -> Names:
-        distinct, which = np.unique(labels, return_inverse=True)
-        return np.array([name_today(renamed, kind, label) for label in distinct.tolist()], np.str_)[which]
-
-    return replace(survey, zone=today("zone", survey.zone), floor=today("floor", survey.floor))
-
-
-def _followed(renamed: Json, kind: Kind, old: str, new: str) -> Json:
-    names = {old: old, **renamed.get(kind, {})}
-    return {**renamed, kind: {label: new if name == old else name for label, name in names.items()}}
+def summary_today(version: Map) -> Json:
+    rename, summary = of(version).of_zone, version.summary
+    return summary | {
+        "coverage": {rename(zone): cover for zone, cover in summary["coverage"].items()},
+        "blind": {monitor: list(map(rename, zones)) for monitor, zones in summary["blind"].items()},
+    }

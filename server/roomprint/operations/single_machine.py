@@ -10,7 +10,7 @@ from roomprint.operations.data import lock_folder
 from roomprint.operations.job_runner import Runner
 from roomprint.operations.live.boards import Board
 from roomprint.operations.live.enrolment import Candidate
-from roomprint.operations.live.identities import DAY_S
+from roomprint.operations.live.identities import DAY_S, pseudonyms_of
 from roomprint.operations.live.trackers import CATCH_UP_BYTES, TICK_S, Trackers
 from roomprint.operations.loops import Loop
 from roomprint.operations.runtime import Pace, Runtime, Service
@@ -68,7 +68,11 @@ class SingleMachine(Runtime):
             strangers = self.journal.newest(
                 roster.id, "strangers", max(since, now // DAY_S * DAY_S), CATCH_UP_BYTES
             )
+            no_strangers = set(
+                pseudonyms_of([*roster.opted_out, *roster.key_of_address], roster, self.keys, now)
+            )
             for entry in (*self.journal.newest(roster.id, "enrolled", since, CATCH_UP_BYTES), *strangers):
+                entry.readings = [reading for reading in entry.readings if reading[0] not in no_strangers]
                 self._trackers.deliver(entry)
         self.recorder.unwritten += self._trackers.catch_up(rosters, now)
 

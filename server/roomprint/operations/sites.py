@@ -5,7 +5,7 @@ from uuid import uuid4
 from pydantic import Field
 from sqlalchemy import select
 
-from roomprint.operations import jobs
+from roomprint.operations import jobs, renaming
 from roomprint.operations.schema import Output
 from roomprint.operations.site_settings import SiteSettings, settings_of
 from roomprint.operations.store import OpenSite, Store
@@ -85,7 +85,7 @@ def describe(site: OpenSite) -> SiteInfo:
 def _needs(site: OpenSite, radio: Radio, active: Map | None) -> MapNeeds:
     builds = (Job.radio == radio, Job.kind.in_(jobs.MAP_KINDS))
     last_build = site.last(Job, *builds)
-    coverage = active.summary["coverage"] if active else {}
+    coverage = renaming.summary_today(active)["coverage"] if active else {}
     return MapNeeds(
         building=bool(site.count(Job, *builds, Job.state.in_(jobs.UNFINISHED))),
         error=last_build.error if last_build else None,
@@ -95,14 +95,15 @@ def _needs(site: OpenSite, radio: Radio, active: Map | None) -> MapNeeds:
 
 
 def _walk_again(site: OpenSite, active: Map) -> list[WalkAgain]:
-    blind: dict[str, list[str]] = active.summary["blind"]
+    summary = renaming.summary_today(active)
+    blind: dict[str, list[str]] = summary["blind"]
     floor_of = {zone.name: zone.floor for zone in site.all(Zone)}
     found = []
     for monitor in site.all(Monitor):
         if monitor.name in blind and (monitor.changed or 0) <= active.created:
             zones = blind[monitor.name]
         elif monitor.name in blind or any(r.radio == active.radio and r.last_contact for r in monitor.radios):
-            zones = list(active.summary["coverage"])
+            zones = list(summary["coverage"])
         else:
             continue
         # Zones on other floors gain little from it, and would make the list endless.

@@ -97,13 +97,13 @@ def add(site: OpenSite, radio: Radio, table: Table, *, name: str = "", source: S
         limit=MAX_SURVEYS,
     )
     row.enabled = True
-    _create_named(site, renaming.applied(survey, row.renamed))
+    _create_named(site, renaming.of(row).survey(survey))
     jobs.rebuild_maps(site, radio)
     return row
 
 
 def describe(row: Survey) -> SurveyInfo:
-    names = {renaming.name_today(row.renamed, "zone", label) for label in row.summary["zones"]}
+    names = set(map(renaming.of(row).of_zone, row.summary["zones"]))
     columns = {key: getattr(row, key) for key in SurveyInfo.model_fields if key not in row.summary}
     return SurveyInfo.model_validate({**row.summary, **columns, "zones": sorted(names - {""})})
 
@@ -129,13 +129,21 @@ def delete(site: OpenSite, number: int) -> None:
 
 def rows_of(row: Survey) -> science.Survey:
     """All of its rows, under today's names."""
-    return renaming.applied(arrays.unpack(row.arrays), row.renamed)
+    return renaming.of(row).survey(arrays.unpack(row.arrays))
 
 
-def relabel_device(site: OpenSite, labels: set[str], new: str) -> None:
-    """The one edit that a stored survey ever gets: a device's label follows its owner's wishes."""
+def neutralise_device(site: OpenSite, names: set[str], new: str) -> None:
+    """The one edit that a stored survey ever gets: a deleted device's label gives way to a neutral one."""
     for row in site.all(Survey):
-        if found := [label for label in row.summary["devices"] if {label, canonical(label)} & labels]:
+        today = row.renamed.get("device", {})
+        found = [
+            label for label in row.summary["devices"] if {today.get(label, label), canonical(label)} & names
+        ]
+        row.renamed = {
+            **row.renamed,
+            "device": {old: name for old, name in today.items() if name not in names},
+        }
+        if found:
             survey = arrays.unpack(row.arrays)
             table = Table.of(
                 replace(survey, device=np.where(np.isin(survey.device, found), new, survey.device))
@@ -155,4 +163,4 @@ def _create_named(site: OpenSite, survey: science.Survey) -> None:
         on_floors = _labels(survey.take(survey.zone == name), "floor")
         zones.ensure(site, name).floor = on_floors[0] if len(on_floors) == 1 else None
     for name in sorted(set(survey.monitors) - {row.name for row in site.all(Monitor)}):
-        monitors.ensure(site, name)
+        site.ensure(Monitor, name, limit=monitors.MAX_MONITORS)  # as it was then, whatever became of it since

@@ -8,14 +8,25 @@ from typing import Final
 import numpy as np
 from sqlalchemy import delete, select
 
-from roomprint.operations import floors, modes, surveys, zones
+from roomprint.operations import floors, modes, renaming, surveys, zones
 from roomprint.operations.live.contacts import Contact
 from roomprint.operations.live.roster import Roster
 from roomprint.operations.store import OpenSite
 from roomprint.science import survey as science
 from roomprint.science.fingerprints import NOT_HEARD
 from roomprint.science.walks import ENOUGH_VISITS, TimedScan, coverage, survey_of
-from roomprint.storage.models import Device, Json, Map, Monitor, SelfSurvey, Survey, Walk, WalkNote, Zone
+from roomprint.storage.models import (
+    Device,
+    Floor,
+    Json,
+    Map,
+    Monitor,
+    SelfSurvey,
+    Survey,
+    Walk,
+    WalkNote,
+    Zone,
+)
 from roomprint_shared import walks as wire
 from roomprint_shared.errors import ConflictError, TooLargeError
 from roomprint_shared.wire import Radio, is_possible
@@ -30,6 +41,8 @@ RECENT_S: Final = 6.0
 
 def start(site: OpenSite, request: wire.WalkStart) -> Walk:
     device = site.named(Device, request.device) if request.device else None
+    if request.floor:
+        site.named(Floor, request.floor)
     if site.count(SelfSurvey, SelfSurvey.radio == request.radio, SelfSurvey.result.is_(None)):
         raise ConflictError("the monitors are surveying each other; start when they have finished")
     for other in site.all(Walk, Walk.open, Walk.radio == request.radio):
@@ -49,6 +62,8 @@ def mark(site: OpenSite, number: int, request: wire.Mark) -> Walk:
     floor = request.floor or (zone and zone.floor) or walk.floor
     if floor:
         floors.ensure(site, floor)
+        if zone and zone.floor is None and zone.polygon is None:
+            zone.floor = floor
     content = request.model_dump() | {"floor": floor or None}
     _note(site, walk, "mark", {request.id: (site.now - request.age, content)})
     walk.touched = site.now
@@ -266,7 +281,7 @@ def _stored_count(site: OpenSite, walk: Walk) -> int:
 
 def _zone_coverage(site: OpenSite, walk: Walk, recorded: science.Survey) -> list[wire.ZoneCoverage]:
     latest = site.last(Map, Map.radio == walk.radio)
-    earlier, walked = latest.summary["coverage"] if latest else {}, coverage(recorded)
+    earlier, walked = renaming.summary_today(latest)["coverage"] if latest else {}, coverage(recorded)
     found = []
     for zone in site.all(Zone):
         parts = [earlier.get(zone.name, {}), walked[zone.name]._asdict() if zone.name in walked else {}]

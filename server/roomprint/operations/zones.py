@@ -11,7 +11,7 @@ from roomprint.operations.schema import Input, Output
 from roomprint.operations.site_settings import settings_of
 from roomprint.operations.store import OpenSite
 from roomprint.science import layout
-from roomprint.storage.models import Count, Device, Event, Monitor, Walk, WalkNote, Zone
+from roomprint.storage.models import Count, Device, Event, Map, Monitor, Survey, Zone
 from roomprint_shared.errors import ConflictError
 from roomprint_shared.walks import Metres
 from roomprint_shared.wire import Name
@@ -60,7 +60,7 @@ def listed(site: OpenSite) -> list[ZoneInfo]:
 
 
 def put(site: OpenSite, name: str, change: ZoneChange) -> ZoneInfo:
-    row = ensure(site, name)
+    is_new, row = site.find(Zone, name) is None, ensure(site, name)
     before, given = ZoneInfo.model_validate(row), change.given()
     if "floor" in given:
         row.floor = change.floor and floors.ensure(site, change.floor).name
@@ -68,13 +68,14 @@ def put(site: OpenSite, name: str, change: ZoneChange) -> ZoneInfo:
         row.polygon = given["polygon"]
     if change.name and change.name != name:
         site.rename(row, change.name)
+        _disown(site, change.name)
         _follow(site, name, change.name)
-        renaming.in_maps(site, "zone", name, change.name)
+        renaming.follow(site, Map, "zone", name, change.name)
         for table in (Event, Count, Device):
             mine = (table.site_id == site.row.id, table.zone == name)
             site.db.execute(update(table).where(*mine).values(zone=change.name))
     after = ZoneInfo.model_validate(row)
-    if after != before:
+    if is_new or (after.floor, after.polygon) != (before.floor, before.polygon):
         jobs.rebuild_maps(site)
     return after
 
@@ -82,6 +83,8 @@ def put(site: OpenSite, name: str, change: ZoneChange) -> ZoneInfo:
 def merge(site: OpenSite, name: str, request: Merge) -> ZoneInfo:
     """Make several zones one. Earlier map versions and history keep them apart."""
     parts = [site.named(Zone, part) for part in dict.fromkeys(request.zones) if part != name]
+    if site.find(Zone, name) is None:
+        _disown(site, name)
     row = ensure(site, name)
     on_floors = {zone.floor for zone in (row, *parts) if zone.floor}
     if len(on_floors) > 1:
@@ -96,9 +99,9 @@ def merge(site: OpenSite, name: str, request: Merge) -> ZoneInfo:
 
 
 def delete(site: OpenSite, name: str) -> None:
-    """Its survey rows stay. Those with a position take whichever zone is drawn around them."""
+    """Its survey rows take whichever zone is drawn around them, until a zone of this name is made again."""
     site.db.delete(site.named(Zone, name))
-    _follow(site, name, "")
+    _follow_in_doorways(site, name, "")
     jobs.rebuild_maps(site)
 
 
@@ -128,14 +131,18 @@ def _outline(shapes: list[shapely.Polygon]) -> Corners | None:
     return [[round(x, 3), round(y, 3)] for x, y in whole.exterior.coords[:-1]]
 
 
+def _disown(site: OpenSite, name: str) -> None:
+    """Another zone is taking this name, and must not get the rows of a deleted one that had it."""
+    renaming.follow(site, Survey, "zone", name, "")
+
+
 def _follow(site: OpenSite, old: str, new: str) -> None:
-    """Have all that names a zone use its new name, or none."""
-    renaming.in_surveys(site, "zone", old, new)
+    renaming.follow(site, Survey, "zone", old, new)
+    renaming.in_open_walks(site, "zone", old, new)
+    _follow_in_doorways(site, old, new)
+
+
+def _follow_in_doorways(site: OpenSite, old: str, new: str) -> None:
     if doorways := settings_of(site.row).doorways:
         pairs = ([new if name == old else name for name in pair] for pair in doorways)
         site.row.settings = {**site.row.settings, "doorways": [p for p in pairs if all(p) and p[0] != p[1]]}
-    if new:
-        for walk in site.all(Walk, Walk.open):
-            for note in site.db.query(WalkNote).filter_by(walk_id=walk.id, kind="mark"):
-                if note.content["zone"] == old:
-                    note.content = {**note.content, "zone": new}

@@ -1,6 +1,7 @@
 """What the operator has drawn: zones' polygons and monitors' places, in metres."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import shapely
@@ -9,6 +10,38 @@ from roomprint.science.fingerprints import Floats, Names
 from roomprint.science.survey import Survey
 
 Point = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Renaming:
+    """New names for some zones and floors, by their old ones."""
+
+    zone: Mapping[str, str] = field(default_factory=dict)
+    floor: Mapping[str, str] = field(default_factory=dict)
+
+    def of_zone(self, name: str) -> str:
+        return self.zone.get(name, name)
+
+    def of_floor(self, name: str) -> str:
+        return self.floor.get(name, name)
+
+    def labels(self, zone: Names, floor: Names) -> dict[str, Names]:
+        def each(rename: Callable[[str], str], names: Names) -> Names:
+            distinct, which = np.unique(names, return_inverse=True)
+            return np.array(list(map(rename, distinct.tolist())), np.str_)[which]
+
+        return {"zone": each(self.of_zone, zone), "floor": each(self.of_floor, floor)}
+
+    def survey(self, survey: Survey) -> Survey:
+        labels = self.labels(survey.zone, survey.floor)
+        return replace(survey, zone=labels["zone"], floor=labels["floor"])
+
+    def layout(self, layout: "Layout") -> "Layout":
+        return Layout(
+            tuple(replace(z, name=self.of_zone(z.name), floor=self.of_floor(z.floor)) for z in layout.zones),
+            tuple(replace(monitor, floor=self.of_floor(monitor.floor)) for monitor in layout.monitors),
+            tuple((self.of_zone(one), self.of_zone(other)) for one, other in layout.doorways),
+        )
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from roomprint.science.estimators.models import Blend, Model, Vote
 from roomprint.science.estimators.packing import packed, unpacked
 from roomprint.science.fingerprints import Ints, Levels, heard
 from roomprint.science.interpolation import Method, densify
-from roomprint.science.layout import Layout
+from roomprint.science.layout import Layout, Renaming
 from roomprint.science.progress import Progress, part_of, silent
 from roomprint.science.splits import POINT_M, numbered
 from roomprint.science.survey import Survey
@@ -106,16 +106,25 @@ class RadioMap:
         return file.getvalue()
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> Self:
+    def from_bytes(cls, data: bytes, renaming: Renaming | None = None) -> Self:
+        renaming = renaming or Renaming()
         try:
             arrays = dict(np.lib.npyio.NpzFile(io.BytesIO(data), allow_pickle=False))
             header = _Header.model_validate_json(arrays["header"].tobytes())
             if header.format != FORMAT:
                 raise ValueError(f"its format is {header.format}, and today's is {FORMAT}")
+            arrays |= renaming.labels(arrays["zone"], arrays["floor"])
             model = unpacked(header.recipe.estimator, header.settings, arrays)
         except (BadZipFile, EOFError, KeyError, RuntimeError, ValueError, zlib.error) as error:
             raise StaleMapError("the stored map is damaged or in another format; build it again") from error
-        return cls(header.monitors, header.recipe, header.layout, header.honesty, header.summary, model)
+        return cls(
+            header.monitors,
+            header.recipe,
+            renaming.layout(header.layout),
+            header.honesty,
+            header.summary,
+            model,
+        )
 
 
 def build_map(

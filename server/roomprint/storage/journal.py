@@ -13,7 +13,19 @@ from functools import lru_cache
 from typing import Any, Final, Literal, NamedTuple, cast
 
 from pydantic_core import from_json, to_json
-from sqlalchemy import Column, Double, LargeBinary, MetaData, String, Table, delete, inspect, select, update
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Double,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+    delete,
+    inspect,
+    select,
+    update,
+)
 from sqlalchemy.orm import Session
 
 from roomprint.storage.database import Database
@@ -27,6 +39,8 @@ Whose = Literal["strangers", "enrolled"]
 SEGMENT_S: Final[dict[Whose, int]] = {"strangers": 300, "enrolled": 6 * 3600}
 # Rows per transaction in long chores: ingest waits for each, for some tens of milliseconds.
 CHUNK: Final = 2_000
+# A stranger's reading that is older goes into the segment of its own time, and so expires with that.
+LATE_S: Final = 60
 ENROLLED_PREFIX: Final = "e"
 
 _SEGMENT_NAME = re.compile(r"journal1_(\d+)_(strangers|enrolled)_(\d+)")
@@ -47,13 +61,13 @@ class Entry:
     monitor: str  # "" in an entry that only retires pseudonyms
     radio: Radio
     time: float
-    digest: bytes = b""  # of the batch's id
+    digest: bytes = b""  # of the batch's id; a heartbeat has none
     # A reading is (device, dBm, seconds before `time`, channel or 0).
     readings: list[tuple[str, float, float, int]] = field(default_factory=list)
-    # The rest is for the tracker alone, and is not stored.
     listening: bool = True
     censored: bool = False
     cadence_s: float | None = None
+    # The rest is for the tracker alone, and is not stored.
     retired: list[str] = field(default_factory=list)  # pseudonyms that now go by another name
     links: list[tuple[str, float]] = field(default_factory=list)  # other monitors heard, with their dBm
 
@@ -77,6 +91,9 @@ def _table(segment: Segment) -> Table:
         Column("time", Double, nullable=False),
         Column("monitor", String, nullable=False),
         Column("radio", String, nullable=False),
+        Column("listening", Boolean, nullable=False),
+        Column("censored", Boolean, nullable=False),
+        Column("cadence_s", Double),
         Column("readings", LargeBinary, nullable=False),
     )
 
@@ -97,22 +114,24 @@ class Journal:
         """
         parts = [_parts(entry) for entry in entries]
         fresh = [True] * len(entries)
-        if not any(parts):  # heartbeats leave nothing to keep, and are harmless twice
+        if not any(
+            entry.digest for entry in entries
+        ):  # heartbeats leave nothing to keep, and are harmless twice
             before_commit()
             return fresh
         for segment in {segment for part in parts for segment in part} - self._made:
             self._make(_table(segment))
             self._made.add(segment)
         # In order, so that two processes with the same ids cannot deadlock.
-        times = sorted({entry.digest: entry.time for entry in entries if entry.readings}.items())
+        times = sorted({entry.digest: entry.time for entry in entries if entry.digest}.items())
         rows = defaultdict(list)
         with self.database.writing() as session:
             connection = session.connection()
             unseen = set(connection.scalars(self._claim, [{"digest": d, "time": t} for d, t in times]))
             for index, (entry, part) in enumerate(zip(entries, parts, strict=True)):
-                if part and entry.digest not in unseen:
+                if entry.digest and entry.digest not in unseen:
                     entry.readings, entry.links, fresh[index] = [], [], False
-                elif part:
+                elif entry.digest:
                     unseen.remove(entry.digest)
                     for segment, row in part.items():
                         rows[segment].append(row)
@@ -184,7 +203,10 @@ class Journal:
 
 
 def _entry(site: int, row: Any) -> Entry:
-    return Entry(site, row.monitor, row.radio, row.time, readings=list(map(tuple, from_json(row.readings))))
+    readings = list(map(tuple, from_json(row.readings)))
+    return Entry(
+        site, row.monitor, row.radio, row.time, b"", readings, row.listening, row.censored, row.cadence_s
+    )
 
 
 def _keep(session: Session, table: Table, entry: int, readings: list[Any]) -> None:
@@ -194,16 +216,21 @@ def _keep(session: Session, table: Table, entry: int, readings: list[Any]) -> No
 
 def _parts(entry: Entry) -> dict[Segment, dict[str, Any]]:
     """The rows that a batch becomes."""
-    enrolled = [reading for reading in entry.readings if reading[0][0] == ENROLLED_PREFIX]
-    strangers = [r for r in entry.readings if r[0][0] != ENROLLED_PREFIX] if enrolled else entry.readings
-    split: dict[Whose, list[Any]] = {"enrolled": enrolled, "strangers": strangers}
-    return {
-        Segment(entry.site, whose, int(entry.time) // SEGMENT_S[whose] * SEGMENT_S[whose]): {
-            "time": entry.time,
-            "monitor": entry.monitor,
-            "radio": entry.radio,
-            "readings": to_json(readings),
-        }
-        for whose, readings in split.items()
-        if readings
+
+    def segment(whose: Whose, time: float) -> Segment:
+        return Segment(entry.site, whose, int(time) // SEGMENT_S[whose] * SEGMENT_S[whose])
+
+    split: dict[Segment, list[Any]] = defaultdict(list)
+    enrolled, strangers = split[segment("enrolled", entry.time)], split[segment("strangers", entry.time)]
+    for reading in entry.readings:
+        if reading[0][0] == ENROLLED_PREFIX:
+            enrolled.append(reading)
+        elif reading[2] <= LATE_S:
+            strangers.append(reading)
+        else:
+            split[segment("strangers", entry.time - reading[2])].append(reading)
+    columns = {
+        name: getattr(entry, name)
+        for name in ("time", "monitor", "radio", "listening", "censored", "cadence_s")
     }
+    return {key: {**columns, "readings": to_json(readings)} for key, readings in split.items() if readings}

@@ -217,3 +217,47 @@ def test_a_preview_shows_what_a_waiting_map_would_change(flat):
     assert flat.estimate()["zone"] == "kitchen"
     flat.wait(600)
     assert "no readings" in flat.job("/maps/ble/preview", {"version": 2, "minutes": 1})["error"]
+
+
+def test_a_rename_needs_no_build_and_shows_at_once(flat):
+    flat.hear({TAG: "hall"})
+    flat.call("PUT", "/zones/kitchen", {"name": "galley"})
+    flat.hear({TAG: "kitchen"}, 10)
+    assert flat.events() == [("enter", "hall"), ("leave", "hall"), ("enter", "galley")]
+    assert (len(flat.get("/jobs")["jobs"]), flat.get()["needs"]["ble"]["unsurveyed_zones"]) == (1, [])
+
+
+def test_no_version_keeps_a_name_that_changed_while_it_was_built(flat, monkeypatch):
+    def rename_meanwhile(*arguments):
+        monkeypatch.undo()
+        flat.call("PUT", "/zones/kitchen", {"name": "galley"})
+        return maps.build_map(*arguments)
+
+    monkeypatch.setattr(maps, "build_map", rename_meanwhile)
+    flat.job("/maps/ble/build")
+    assert [zone_at(flat, "kitchen", version=m["version"]) for m in flat.get("/maps")["maps"]] == [
+        "galley"
+    ] * 2
+
+
+def test_a_deleted_zone_gets_its_rows_back_when_it_is_made_again_but_no_other_zone_does(flat):
+    flat.call("DELETE", "/zones/kitchen")
+    flat.work()
+    assert zone_at(flat, "kitchen") != "kitchen"
+    flat.call("PUT", "/zones/kitchen", {})
+    flat.work()
+    assert zone_at(flat, "kitchen") == "kitchen"
+    flat.call("DELETE", "/zones/kitchen")
+    flat.call("PUT", "/zones/study", {"name": "kitchen"})
+    flat.work()
+    assert flat.get("/maps")["maps"][-1]["coverage"]["kitchen"]["fingerprints"] == 6
+
+
+def test_a_monitor_made_again_under_a_deleted_ones_name_is_a_replacement(flat):
+    flat.call("DELETE", "/monitors/m1")
+    flat.now += 1
+    flat.post("m1")
+    flat.job("/maps/ble/build")
+    flat.hear({TAG: (-30, -65, -45)})
+    assert flat.estimate()["zone"] == "study"
+    assert [need["monitor"] for need in flat.get()["needs"]["ble"]["walk_again"]] == ["m1"]

@@ -69,6 +69,9 @@ def test_enrolling_a_stranger_does_not_count_it_twice(flat):
     flat.hear({STRANGER: "hall"}, 3)
     assert flat.counts() == {"hall": 1}
     assert pseudonyms(flat) == set()
+    flat.restart()
+    flat.wait(1)
+    assert flat.counts() == {"hall": 1}
 
 
 def test_an_opt_out_is_dropped_at_the_door(flat):
@@ -79,6 +82,14 @@ def test_an_opt_out_is_dropped_at_the_door(flat):
     before = len(stored_readings(flat, "strangers"))
     flat.hear({STRANGER: "hall"}, 3)
     assert (flat.counts(), len(stored_readings(flat, "strangers"))) == ({}, before)
+    flat.restart()
+    flat.wait(1)
+    assert flat.counts() == {}
+    again = [
+        flat.post("m1", [{"address": STRANGER, "rssi": -50}], batch="twice")["accepted"] for _ in range(2)
+    ]
+    assert again == [1, 0]
+    assert "changes" in flat.call("POST", "/opt-outs", {"address": PRIVATE_ADDRESS})["warning"]
     assert "opted out" in flat.refused(409, "PUT", "/devices/sly", {"address": STRANGER})
     flat.call("DELETE", f"/opt-outs/{listed['id']}")
     flat.hear({STRANGER: "hall"}, 3)
@@ -93,7 +104,9 @@ def test_deleting_a_device_deletes_its_history_and_keeps_its_surveys(flat, monke
     flat.hear({address: "hall", TAG: "study"})
     assert name.encode() in flat.everything_stored()
 
-    flat.call("DELETE", f"/devices/{name}")
+    flat.call("PUT", f"/devices/{name}", {"name": "renamed"})
+    assert flat.request("GET", f"/surveys/{survey['id']}/table").text == survey_table(device=name)
+    flat.call("DELETE", "/devices/renamed")
     assert flat.counts() == {"study": 1}
     flat.wait(10)
     assert flat.events() == [("enter", "study")]
@@ -126,7 +139,16 @@ def test_old_data_expires_by_itself(flat):
     assert flat.get("/occupancy/history", until=NOON + 100)["counts"]
     flat.wait(4 * DAY_S)
     assert ("enter", "hall") not in flat.events()
-    assert flat.get("/occupancy/history", until=NOON + 100)["counts"] == []
+    flat.hear({}, 250, step=10)
+    flat.wait(401 * DAY_S)
+    assert flat.get("/occupancy/history")["counts"] == []
+
+
+def test_a_strangers_late_reading_is_kept_for_an_hour_from_when_it_was_heard(flat):
+    flat.post("m1", [{"address": STRANGER, "rssi": -50, "age": age} for age in (0, 3_000, 4_000)])
+    assert len(stored_readings(flat, "strangers")) == 2
+    flat.wait(600)
+    assert [age for _, _, age, _ in stored_readings(flat, "strangers")] == [0]
 
 
 def test_deleting_a_site_takes_its_readings_and_tokens_along(flat):

@@ -205,3 +205,30 @@ def test_batches_that_come_twice_late_and_out_of_order_change_nothing(flat, seed
         flat.hear({TAG: "kitchen"}, 1, monitors=chance.sample(MONITORS, 3))
     assert accepted == len(backlog)
     assert flat.events() == [("enter", "kitchen")]
+
+
+def test_a_restart_remembers_whose_silence_was_no_evidence(flat):
+    for _ in range(5):
+        flat.post("m1", [{"address": TAG, "rssi": -65}], health={"mode": "capture", "channels": [1, 6]})
+        flat.post("m2", [{"address": STRANGER, "rssi": -50}], health={"mode": "capture", "channels": [1]})
+        flat.wait(1)
+    assert flat.estimate()["not_heard"] == []
+    flat.restart()
+    flat.wait(1)
+    assert (flat.estimate()["heard"], flat.estimate()["not_heard"]) == ({"m1": -65}, [])
+
+
+def test_a_dead_monitors_channels_do_not_discredit_the_others(flat):
+    flat.post("m3", health={"mode": "capture", "channels": [1, 6, 11]})
+    flat.work()
+    for _ in range(8):
+        flat.post("m1", [{"address": TAG, "rssi": -45}], health={"mode": "capture", "channels": [6]})
+        flat.post("m2", health={"mode": "capture", "channels": [6]})
+        flat.wait(5)
+    assert flat.estimate()["not_heard"] == ["m2"]
+
+
+@pytest.mark.parametrize(("radio", "level"), [("ble", -45), ("wifi", -38.4)])
+def test_only_wifi_channels_are_bands(flat, radio, level):
+    flat.hear({TAG: "kitchen"}, 2, radio=radio, channel=37)
+    assert flat.estimate()["heard"]["m1"] == level

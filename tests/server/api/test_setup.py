@@ -144,7 +144,7 @@ def test_history_comes_by_time_range_and_in_pages(flat):
     history = flat.get("/occupancy/history", zone="hall")["counts"]
     assert [count["devices"] for count in history] == [1, 0]
     assert NOON + 70 < history[0]["time"] < NOON + 135
-    during = flat.get("/occupancy/history", zone="hall", since=NOON + 135, until=NOON + 150)
+    during = flat.get("/occupancy/history", zone="hall", since=NOON + 135, until=NOON + 140)
     assert (during["before"], during["counts"]) == (history[:1], [])
 
 

@@ -222,3 +222,13 @@ def test_a_self_survey_leaves_a_walked_site_its_map_and_gains(site):
     site.call("POST", "/self-survey", {"radio": "ble"})
     result = survey_each_other(site, hearing_db=(6, 0, -6))
     assert (result["survey"], result["gains_applied"], site.get()["maps"]) == (None, False, {"ble": 1})
+
+
+def test_a_walk_keeps_its_floors_right(walking):
+    walking.refused(404, "POST", "/walks", {"radio": "wifi", "floor": "mistyped"})
+    mark(walking, zone="pantry", floor="0")
+    scan(walking, ROOMS["kitchen"])
+    walking.call("PUT", "/floors/0", {"name": "ground"})
+    finished(walking)
+    assert [floor["name"] for floor in walking.get("/floors")["floors"]] == ["ground"]
+    assert walking.get("/zones/pantry")["floor"] == "ground"

@@ -12,7 +12,7 @@ from roomprint.operations.live.enrolment import Candidates
 from roomprint.operations.live.identities import Identities
 from roomprint.operations.live.roster import Roster
 from roomprint.operations.store import Store
-from roomprint.storage.journal import ENROLLED_PREFIX, Entry
+from roomprint.storage.journal import ENROLLED_PREFIX, LATE_S, SEGMENT_S, Entry
 from roomprint.storage.keys import KeyStore
 from roomprint_shared.errors import OverloadedError, UnavailableError
 from roomprint_shared.wire import WEAKEST_DBM, Batch, Radio, Reading, Receipt
@@ -54,7 +54,9 @@ class Door:
             monitor=batch.monitor,
             radio=batch.radio,
             time=now,
-            digest=hashlib.blake2b(f"{key} {batch.batch}".encode(), digest_size=16).digest(),
+            digest=hashlib.blake2b(f"{key} {batch.batch}".encode(), digest_size=16).digest()
+            if batch.readings
+            else b"",
             listening=contact.listening,
             censored=censored or bool(channels and roster.channels_in_use.difference(channels)),
             cadence_s=cadence_s,
@@ -94,7 +96,9 @@ class Door:
         if identities is None or not identities.is_for(roster, entry.time):
             identities = Identities(roster, entry.radio, self._keys, entry.time)
             self._identities[roster.id, entry.radio] = identities
-        strangers_kept_s = 60 * roster.settings.retention.strangers_minutes
+        # A reading nearly as old as the retention would go into a segment that is being dropped.
+        strangers_kept_s = 60 * roster.settings.retention.strangers_minutes - SEGMENT_S["strangers"] - LATE_S
+        is_wifi = entry.radio == "wifi"
         strangers = []
         for reading in readings:
             address, beacon, age = reading["address"], reading.get("beacon"), reading.get("age", 0.0)
@@ -111,7 +115,8 @@ class Door:
                 if age > strangers_kept_s:
                     continue
                 strangers.append(reading)
-            entry.readings.append((device, reading["rssi"], round(age, 3), reading.get("channel") or 0))
+            channel = (is_wifi and reading.get("channel")) or 0
+            entry.readings.append((device, reading["rssi"], round(age, 3), channel))
         return strangers
 
     def _welcome(self, name: str, batch: Batch) -> Roster:

@@ -5,6 +5,7 @@ own, so nothing links the addresses that one device goes through.
 """
 
 import hashlib
+from collections.abc import Iterable
 from typing import Final, Literal, NamedTuple
 
 from roomprint.operations.irk import Resolver
@@ -40,10 +41,13 @@ def pseudonym(key: bytes, roster: Roster, address: str, kind: Kind) -> str:
     return kind[0] + digest.hexdigest()
 
 
-def pseudonyms_of(address: str, roster: Roster, keys: KeyStore, now: float) -> list[str]:
-    """All that an address may be tracked under."""
-    days = range(oldest_key_day(now), int(now // DAY_S) + 1)
-    return [pseudonym(keys.key(day), roster, address, k) for day in days for k in ("stable", "randomised")]
+def pseudonyms_of(addresses: Iterable[str], roster: Roster, keys: KeyStore, now: float) -> list[str]:
+    """All that these addresses may be tracked under."""
+    in_use = [keys.key(day) for day in range(oldest_key_day(now), int(now // DAY_S) + 1)]
+    kinds: tuple[Kind, ...] = ("stable", "randomised")
+    return [
+        pseudonym(key, roster, address, kind) for address in addresses for key in in_use for kind in kinds
+    ]
 
 
 class Identities:

@@ -11,7 +11,7 @@ from sqlalchemy import select
 from roomprint.operations.site_settings import SiteSettings, settings_of
 from roomprint.operations.store import OpenSite
 from roomprint.storage.journal import ENROLLED_PREFIX
-from roomprint.storage.models import Device, Map, Monitor, OptOut, SelfSurvey, Walk, Zone
+from roomprint.storage.models import Device, Json, Map, Monitor, OptOut, SelfSurvey, Walk, Zone
 from roomprint_shared.addresses import BEACON_BSSID_PREFIX, canonical, ibeacon
 from roomprint_shared.channels import band_of
 from roomprint_shared.wire import RADIOS, Mode, Orders, Radio
@@ -54,6 +54,7 @@ class ActiveMap(NamedTuple):
     version: int
     created: float
     built_at: float | None
+    renamed: Json  # so that a new name makes it another, to be loaded
 
 
 class Turns(NamedTuple):
@@ -91,7 +92,8 @@ class Roster:
     def of(cls, site: OpenSite) -> "Roster":
         settings, monitors = settings_of(site.row), site.all(Monitor)
         health = [(m.name, row.health) for m in monitors for row in m.radios if row.health]
-        nearby = Counter(channel for _, told in health for channel in told["nearby_channels"])
+        up = [row.health for m in monitors for row in m.radios if row.health and row.up is not False]
+        nearby = Counter(channel for told in up for channel in told["nearby_channels"])
         columns = select(Device.id, Device.name, Device.address, Device.irk, Device.fixture)
         devices = site.db.execute(columns.where(Device.site_id == site.row.id))
         return cls(
@@ -105,7 +107,10 @@ class Roster:
             own_addresses={canonical(own): name for name, told in health for own in told["addresses"]},
             enrolled={device_key(row.id): Enrolled(*row) for row in devices},
             opted_out=frozenset(row.address for row in site.all(OptOut)),
-            maps={m.radio: ActiveMap(m.version, m.created, m.built_at) for m in site.all(Map, Map.active)},
+            maps={
+                m.radio: ActiveMap(m.version, m.created, m.built_at, m.renamed)
+                for m in site.all(Map, Map.active)
+            },
             carried={
                 (w.radio, device_key(w.device_id)): w.id for w in site.all(Walk, Walk.open) if w.device_id
             },
@@ -116,7 +121,7 @@ class Roster:
             channels=_beacon_channel_first(
                 settings.wifi_channels or [channel for channel, _ in nearby.most_common(HOPPED_CHANNELS)]
             ),
-            channels_in_use=frozenset(channel for _, told in health for channel in told["channels"]),
+            channels_in_use=frozenset(channel for told in up for channel in told["channels"]),
         )
 
     @cached_property
