@@ -47,10 +47,14 @@ class Caller:
         return self.runtime.directory.current(self.site)
 
 
+def caller_at(request: Request, site: str, *roles: Role) -> Caller:
+    request.scope["grant"].require(site, *roles)
+    return Caller(request.app.state.runtime, request.scope["grant"], site)
+
+
 def _at_site(*roles: Role) -> Any:
     async def check(request: Request, site: PathName) -> Caller:
-        request.scope["grant"].require(site, *roles)
-        return Caller(request.app.state.runtime, request.scope["grant"], site)
+        return caller_at(request, site, *roles)
 
     return Depends(check)
 

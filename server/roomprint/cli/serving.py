@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 # The trackers' thread gives up the interpreter at every array operation. With Python's usual 5 ms it would
 # wait that long to get it back each time while the web server is busy.
 SWITCH_INTERVAL_S: Final = 0.0005
+# Readings in flight are thousands of small objects, none in a cycle. Python would collect at every 700.
+GC_THRESHOLD: Final = 50_000
 # Longer than the slowest monitor's cadence, so that it keeps its connection.
 KEEP_ALIVE_S: Final = 75
 
@@ -33,6 +35,7 @@ def prepare_process() -> None:
     configure_logging()
     sys.setswitchinterval(SWITCH_INTERVAL_S)
     threadpool_limits(1)  # a tick's matrices are small, and idle BLAS threads spin
+    gc.set_threshold(GC_THRESHOLD)
     gc.freeze()  # or each full collection would walk every imported library, and stall requests meanwhile
 
 

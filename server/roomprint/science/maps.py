@@ -18,7 +18,7 @@ from roomprint.science.estimators.beliefs import Beliefs, Guesses, Honesty, Read
 from roomprint.science.estimators.cells import Cells, cell_numbers, redundant, with_floors
 from roomprint.science.estimators.models import Blend, Model, Vote
 from roomprint.science.estimators.packing import packed, unpacked
-from roomprint.science.fingerprints import Ints, Levels, heard
+from roomprint.science.fingerprints import Ints, Levels, any_heard
 from roomprint.science.interpolation import Method, densify
 from roomprint.science.layout import Layout, Renaming
 from roomprint.science.progress import Progress, part_of, silent
@@ -81,8 +81,8 @@ class RadioMap:
             raise BadInputError(
                 f"the map has {len(self.monitors)} monitors, and these levels {levels.shape[1]}"
             )
-        usable = heard(levels[:, self.model.hearing]).any(axis=1)
-        guesses, outside = Guesses.none(len(levels)), heard(levels).any(axis=1) & ~usable
+        usable = any_heard(levels[:, self.model.hearing])
+        guesses, outside = Guesses.none(len(levels)), any_heard(levels) & ~usable
         log_prior = np.log(self.model.prior, dtype=np.float32)
         for rows in self.batches(np.flatnonzero(usable)):
             evidence = self.model.evidence(levels[rows])
@@ -158,7 +158,7 @@ def _usable(survey: Survey) -> Survey:
     labelled = survey.has_zone | survey.has_position
     if not labelled.any():
         raise BadInputError("the survey has no fingerprint with a zone or a position")
-    usable = labelled & heard(survey.rssi).any(axis=1)
+    usable = labelled & any_heard(survey.rssi)
     if not (usable & ~survey.virtual).any():
         raise BadInputError(
             "the survey has no measured fingerprint with a zone or a position that a monitor heard"

@@ -55,7 +55,7 @@ def agreements(a: ArrayLike, b: ArrayLike, delta: float = DELTA_DB) -> Counts:
     """For each row of `a` and of `b`, the number of ternary entries whose product is +1."""
     a, b = _levels(a), _levels(b)
     counts = np.zeros((len(a), len(b)), np.float32)
-    for monitor in np.flatnonzero(heard(a).any(axis=0) & heard(b).any(axis=0)):
+    for monitor in np.flatnonzero(heard(a).any(axis=0) & heard(b).any(axis=0)).tolist():
         rows_b = np.flatnonzero(heard(b[:, monitor]))
         wins_b = _beats(b[rows_b, monitor, None], b[rows_b], delta).astype(np.float32)
         for rows_a, wins_a in _wins(a, monitor, delta):
@@ -83,14 +83,15 @@ def freeloc_distances(queries: ArrayLike, training: ArrayLike, delta: float = DE
     than any training row can still be no closer than 0.
     """
     counts = agreements(queries, training, delta)
-    return np.subtract(self_agreements(training, delta).max(initial=0), counts, out=counts)
+    np.subtract(self_agreements(training, delta).max(initial=0), counts, out=counts)
+    return counts
 
 
 def ternary_products(a: ArrayLike, b: ArrayLike, delta: float = DELTA_DB) -> Counts:
     """`ternary_vectors(a) @ ternary_vectors(b).T`, from which PCA and Euclidean distances follow."""
     a, b = _levels(a), _levels(b)
     products = agreements(a, b, delta)
-    for monitor in np.flatnonzero(heard(a).any(axis=0)):
+    for monitor in np.flatnonzero(heard(a).any(axis=0)).tolist():
         losses_b = _beats(b, b[:, [monitor]], delta).astype(np.float32)
         for rows_a, wins_a in _wins(a, monitor, delta):
             products[rows_a] -= wins_a @ losses_b.T

@@ -21,10 +21,15 @@ KEEP_ALIVE_POLLS: Final = 30
 
 
 @router.get("/events")
-def list_events(caller: Reader, query: Annotated[EventQuery, Query()]) -> EventPage:
+async def list_events(caller: Reader, query: Annotated[EventQuery, Query()]) -> EventPage:
     """Enrolled devices entering and leaving zones, and monitors going down and coming back."""
-    with caller.read() as site:
-        return events.page(site, query)
+
+    def read() -> EventPage:
+        with caller.read() as site:
+            return events.page(site, query)
+
+    # Programs poll this. As a plain function it would queue behind ingest twice: to run, and to be checked.
+    return await asyncio.to_thread(read)
 
 
 @router.get(
@@ -46,7 +51,7 @@ def stream_events(
                 yield ": listening\n\n"
             try:
                 await caller.runtime.directory.grant(request.scope["token"])  # it may have been revoked
-                page = await asyncio.to_thread(list_events, caller, EventQuery(after=after))
+                page = await list_events(caller, EventQuery(after=after))
             except RoomprintError:
                 return
             for event in page.events:

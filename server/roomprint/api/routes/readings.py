@@ -1,7 +1,34 @@
-from roomprint.api.access import Reporter, api_router
+from collections.abc import Callable, Coroutine
+from typing import Any
+from urllib.parse import unquote
+
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
+from pydantic import ValidationError
+
+from roomprint.api.access import Reporter, api_router, caller_at
 from roomprint_shared.wire import Batch, Receipt
 
+
+class _Direct(APIRoute):
+    """FastAPI describes the route, but its general way of calling one costs a third of a batch's time."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        async def handle(request: Request) -> Response:
+            caller = caller_at(request, unquote(request.path_params["site"]), "monitor")
+            try:
+                batch = Batch.model_validate_json(await request.body())
+            except ValidationError as error:
+                raise RequestValidationError(error.errors(include_input=False)) from None
+            receipt = await post_readings(caller, batch)
+            return Response(receipt.model_dump_json(), media_type="application/json")
+
+        return handle
+
+
 router = api_router("readings")
+router.route_class = _Direct
 
 
 @router.post("/readings")

@@ -116,7 +116,7 @@ class Door:
                     continue
                 strangers.append(reading)
             channel = (is_wifi and reading.get("channel")) or 0
-            entry.readings.append((device, reading["rssi"], round(age, 3), channel))
+            entry.readings.append((device, reading["rssi"], age, channel))
         return strangers
 
     def _welcome(self, name: str, batch: Batch) -> Roster:

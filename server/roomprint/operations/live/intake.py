@@ -9,6 +9,8 @@ from roomprint_shared.errors import OverloadedError
 
 # Several seconds of the most that one process can take, and some tens of megabytes.
 MAX_WAITING_READINGS: Final = 250_000
+# A commit costs as much as several batches, and its thread fights the event loop for the interpreter.
+GATHER_S: Final = 0.004
 
 
 class Intake:
@@ -39,6 +41,7 @@ class Intake:
 
     async def _write(self) -> None:
         while self._group:
+            await asyncio.sleep(GATHER_S)
             group, self._group = self._group, []
             count = sum(len(entry.readings) for entry, _ in group)
             try:

@@ -90,7 +90,7 @@ class Readout:
         xy = cells.xy.copy()
         for zone in layout.zones:
             xy[~cells.placed & (cells.zone == zone.name)] = zone.shape.point_on_surface().coords[0]
-        self._placed: Mask = np.isfinite(xy).all(axis=1)
+        self._placed: Mask = np.asarray(np.isfinite(xy).all(axis=1))
         # Single precision is enough near the origin, but not for a national grid's coordinates.
         self._origin = xy[self._placed].mean(axis=0) if self._placed.any() else np.zeros(2)
         self._points = (np.nan_to_num(xy - self._origin) @ [1, 1j]).astype(np.complex64)
@@ -159,7 +159,7 @@ class Readout:
 
 def picked(values: NDArray[Number], columns: Ints) -> NDArray[Number]:
     """Each row's values at its own columns, sooner than `take_along_axis` gives them."""
-    return values.take(columns + np.arange(len(values))[:, None] * values.shape[1])
+    return np.asarray(values.take(columns + np.arange(len(values))[:, None] * values.shape[1]))
 
 
 def sharpened(chances: Floats, exponent: float) -> Floats:

@@ -1,6 +1,6 @@
 """Cells: the places that a map can tell apart, each with a floor, a zone, a position or some of these."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Final, Self
 
@@ -60,7 +60,7 @@ class Cells:
     def spacing_m(self) -> float:
         """The usual distance from a measured position to the next on its floor."""
         points = np.unique(self.points()[self.placed & ~self.virtual], axis=0)
-        gaps = KDTree(points).query(points, [2])[0] if len(points) else np.empty(0)
+        gaps = nearest(points, points, [2])[0] if len(points) else np.empty(0)
         gaps = gaps[gaps < FLOORS_APART_M]
         return float(np.median(gaps)) if len(gaps) else LONE_SPACING_M
 
@@ -128,12 +128,18 @@ def _gaps(xy: Floats, elsewhere: Floats) -> Floats:
     if len(xy) < 3:
         return np.empty((0, 2))
     tree = KDTree(xy)
-    distance, neighbour = tree.query(xy, range(2, min(7, len(xy)) + 1))
+    distance, neighbour = nearest(xy, xy, range(2, min(7, len(xy)) + 1))
     spacing = np.median(distance[:, 1])
     midway = ((xy[:, None] + xy[neighbour]) / 2)[distance < REACH * spacing]
     found = np.vstack([midway, elsewhere[tree.query(elsewhere)[0] < REACH * spacing]])
     found = found[tree.query(found)[0] > 0.3 * spacing]
     return np.asarray(found[np.unique(np.round(found / (0.4 * spacing)), axis=0, return_index=True)[1]])
+
+
+def nearest(among: Floats, points: Floats, ranks: Iterable[int]) -> tuple[Floats, Ints]:
+    """For each point, the distances and indices of its neighbours of these ranks; the nearest is rank 1."""
+    distance, index = KDTree(among).query(points, list(ranks))
+    return np.asarray(distance), np.asarray(index, np.int64)
 
 
 def with_floors(survey: Survey, layout: Layout) -> Survey:

@@ -123,7 +123,7 @@ def learn_field(
             (weights.ravel(), sources[parents].ravel(), starts), (len(new), len(cells))
         )
         cells, level = Cells.joined([cells, new]), np.vstack([level, guess])
-        shares = sparse.csr_array(sparse.vstack([shares, borrowed @ shares]), dtype=np.float32)
+        shares = sparse.vstack([shares, borrowed @ shares], format="csr").astype(np.float32)
     level[level < SILENT_DB + 0.3] = SILENT_DB
     level[:, ~hits.any(axis=0)] = np.nan
     # Half precision is good to 0.03 dB, and is how a map is stored.
@@ -183,7 +183,7 @@ def _exemplars(cell: Ints) -> tuple[Ints, sparse.csr_array]:
     picks = (np.cumsum(rows) - rows)[:, None] + (np.arange(EXEMPLARS) + 0.5) / EXEMPLARS * rows[:, None]
     kept = order[np.unique(picks.astype(np.int64))]
     members = totals(cell[kept])
-    return kept, sparse.csr_array(members / members.sum(axis=1)[:, None], dtype=np.float32)
+    return kept, (members / members.sum(axis=1)[:, None]).tocsr().astype(np.float32)
 
 
 def _prior(cells: Cells, rows: Ints, spare: Mask) -> Floats:

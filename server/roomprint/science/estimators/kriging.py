@@ -6,9 +6,8 @@ from typing import Final
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial import KDTree
 
-from roomprint.science.estimators.cells import FLOORS_APART_M, Cells
+from roomprint.science.estimators.cells import FLOORS_APART_M, Cells, nearest
 from roomprint.science.fingerprints import Floats, Ints, Levels
 
 ON_FLOOR: Final = 16  # neighbours
@@ -30,14 +29,14 @@ class Neighbourhoods:
         """`leaving_out` has for each target a measured cell that must not be used."""
         self._count = len(measured)
         points, goals = measured.points(), targets.points(measured.floor)
-        distance, on_floor = KDTree(points).query(goals, range(1, min(ON_FLOOR, len(points)) + 1))
+        distance, on_floor = nearest(points, goals, range(1, min(ON_FLOOR, len(points)) + 1))
         off_floor = np.zeros((len(goals), OFF_FLOOR), np.int64)
         found = np.zeros(off_floor.shape, bool)
         for floor in np.unique(targets.floor):
             others, own = np.flatnonzero(measured.floor != floor), targets.floor == floor
             if count := min(OFF_FLOOR, len(others)):
-                nearest = KDTree(measured.xy[others]).query(targets.xy[own], range(1, count + 1))[1]
-                off_floor[own, :count], found[own, :count] = others[nearest], True
+                closest = nearest(measured.xy[others], targets.xy[own], range(1, count + 1))[1]
+                off_floor[own, :count], found[own, :count] = others[closest], True
         some = found.any(axis=0)
         self._cells = np.hstack([on_floor, off_floor[:, some]])
         self._usable = np.hstack([distance < FLOORS_APART_M, found[:, some]])
@@ -84,7 +83,7 @@ def fitted_kernel(measured: Cells, levels: Levels) -> Kernel:
 def nearest_on_floor(measured: Cells, targets: Cells, count: int) -> tuple[Ints, Floats]:
     """Each target's nearest measured cells, and weights that fall with the square of the distance."""
     ranks = range(1, min(count, len(measured)) + 1)
-    distance, cells = KDTree(measured.points()).query(targets.points(measured.floor), ranks)
+    distance, cells = nearest(measured.points(), targets.points(measured.floor), ranks)
     weights = 1 / (distance**2 + 0.01)
     return cells, weights / weights.sum(axis=1, keepdims=True)
 

@@ -120,7 +120,7 @@ def _residual_tables(field: Field, level: Levels) -> tuple[Scores, Scores, Score
 
 def _hearing_table(field: Field, level: Levels, reach: float) -> Scores:
     chance = field.hearing.chance(level, reach)
-    when_heard = np.nan_to_num(np.log(chance / STRAY_CHANCE), nan=_usually_heard(field))
+    when_heard = np.where(np.isnan(chance), _usually_heard(field), np.log(chance / STRAY_CHANCE))
     when_silent = np.nan_to_num(np.log((1 - chance) / (1 - STRAY_CHANCE)))
     return np.vstack([when_heard, when_silent], dtype=np.float32)
 

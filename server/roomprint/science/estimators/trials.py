@@ -11,7 +11,7 @@ from roomprint.science.estimators.beliefs import Beliefs, Honesty, Readout
 from roomprint.science.estimators.field import Field
 from roomprint.science.estimators.models import Blend
 from roomprint.science.estimators.tiles import Scores
-from roomprint.science.fingerprints import Floats, Ints, Mask, heard
+from roomprint.science.fingerprints import Floats, Ints, Mask, any_heard, heard
 from roomprint.science.layout import Layout
 from roomprint.science.survey import Survey
 
@@ -59,7 +59,7 @@ def _drifted(test: Survey, random: np.random.Generator) -> Survey:
     change = random.normal(0, DRIFT_DB, shape) + random.normal(0, DEVICE_GAIN_DB, (len(test), 1))
     missed = heard(test.rssi) & (random.random(shape) < MISSED)
     rssi = np.where(missed, -np.inf, test.rssi + change).astype(np.float32)
-    return replace(test, rssi=rssi).take(heard(rssi).any(axis=1))
+    return replace(test, rssi=rssi).take(any_heard(rssi))
 
 
 @dataclass(frozen=True, eq=False)

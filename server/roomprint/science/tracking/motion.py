@@ -8,7 +8,7 @@ import shapely
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from roomprint.science.estimators.cells import FLOORS_APART_M, Cells
+from roomprint.science.estimators.cells import FLOORS_APART_M, Cells, nearest
 from roomprint.science.fingerprints import Floats, Ints
 from roomprint.science.layout import Layout
 
@@ -27,7 +27,8 @@ def steps(cells: Cells, layout: Layout) -> sparse.csr_array:
     start, end, weight = (np.concatenate(column) for column in zip(*pairs, strict=True))
     weights = sparse.csr_array((weight, (start, end)), (len(cells), len(cells)))
     weights = weights.maximum(weights.T).maximum(sparse.eye_array(len(cells), format="csr"))
-    return sparse.csr_array(weights / weights.sum(axis=1)[:, None], dtype=np.float32)
+    chances: sparse.csr_array = (weights / weights.sum(axis=1)[:, None]).tocsr().astype(np.float32)
+    return chances
 
 
 def _doorways(layout: Layout) -> set[frozenset[str]]:
@@ -45,7 +46,7 @@ def _walking(cells: Cells, layout: Layout, doorways: set[frozenset[str]]) -> tup
     if not len(placed):
         return placed, placed, np.empty(0)
     points = cells.points()[placed]
-    distance, neighbour = KDTree(points).query(points, range(1, min(_NEIGHBOURS, len(placed)) + 1))
+    distance, neighbour = nearest(points, points, range(1, min(_NEIGHBOURS, len(placed)) + 1))
     # In a coarse survey the next cell is further than a step, and must still be reachable.
     step_m = max(STEP_M, 0.5 * cells.spacing_m())
     near = distance < min(3 * step_m, FLOORS_APART_M)

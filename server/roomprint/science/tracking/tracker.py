@@ -78,7 +78,7 @@ class Tracker:
         levels, times = np.array(rssi, float), np.minimum(time, now, dtype=float)
         late: Mask = times < now - source.window_s
         if not (timely := ~late & np.isfinite(levels)).all():
-            devices = [devices[index] for index in np.flatnonzero(timely)]
+            devices = [devices[index] for index in np.flatnonzero(timely).tolist()]
             levels, times = levels[timely], times[timely]
         self._inbox.put(source.number, devices, levels, times)
         return late

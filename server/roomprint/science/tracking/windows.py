@@ -42,7 +42,7 @@ class Windows:
         weight = np.append(self.weight, np.ones(len(device)))[order] * np.exp(
             (time - newest[entry]) / MEMORY_S
         )
-        total = np.bincount(entry, weight)
+        total = np.asarray(np.bincount(entry, weight), float)
         device, monitor = np.divmod(keys[starts], 1 << _MONITOR_BITS)
         return type(self)(device, monitor, np.bincount(entry, weight * rssi) / total, total, newest)
 
