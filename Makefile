@@ -1,7 +1,7 @@
 # Every target makes the virtual environment that it needs; only Python 3.11+ and make must be there.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/uv pip install --quiet --python .venv --constraint constraints.txt
+INSTALL := $(BIN)/uv pip install --quiet --python .venv --compile-bytecode --constraint constraints.txt
 
 .PHONY: demo test lint format test-real test-services test-faults test-packaging test-radio test-browser constraints
 

@@ -76,7 +76,7 @@ def test_a_zone_that_surveys_name_is_not_deleted_unasked(visit, site):
     user = visit("plan")
     user.tap((2, 2))
     user.press("Delete")
-    user.sees("This cannot be undone")
+    user.sees("Survey rows carry its name")
     user.press("Cancel")
     assert zones(site) == flat.ROOMS
 

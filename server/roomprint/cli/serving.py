@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 # The trackers' thread gives up the interpreter at every array operation. With Python's usual 5 ms it would
 # wait that long to get it back each time while the web server is busy.
-SWITCH_INTERVAL_S: Final = 0.0005
+SWITCH_INTERVAL_S: Final = 0.0002
 # Readings in flight are thousands of small objects, none in a cycle. Python would collect at every 700.
 GC_THRESHOLD: Final = 50_000
 # Longer than the slowest monitor's cadence, so that it keeps its connection.

@@ -1,5 +1,6 @@
 """The two classic baselines, as scikit-learn classifiers."""
 
+from abc import ABC, abstractmethod
 from typing import Any, Final, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from roomprint.science.ternary import DELTA_DB, agreements, raw_vectors
 _BLOCK_DISTANCES: Final = 20_000_000  # 80 MB of distances at a time
 
 
-class NeighbourClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class NeighbourClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
     """A vote of the nearest fingerprints. `X` is in dBm: minus infinity is not heard, NaN not listening."""
 
     n_neighbors: int
@@ -50,9 +51,9 @@ class NeighbourClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         best = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
 
+    @abstractmethod
     def _distances(self, queries: Levels) -> NDArray[np.float32]:
         """Anything that orders the training rows as their distance does, (queries, training rows)."""
-        raise NotImplementedError
 
 
 class RawKNN(NeighbourClassifier):

@@ -224,6 +224,7 @@ declare namespace Api {
     id: number;
     address: string;
     note: string;
+    warning: string | null;
   }
   interface TokenInfo {
     id: number;
