@@ -106,14 +106,18 @@ export async function settings(page) {
 
   /** @param {Api.OptOutInfo[]} optOuts */
   function optOutList(optOuts) {
-    const rows = optOuts.map(({ id, address, note }) => {
+    const rows = optOuts.map(({ id, address, note, warning }) => {
       const remove = () =>
         askFirst(`Count ${address} again?`, "It becomes a stranger like any other.", "Remove", () =>
           page.api.delete(`/opt-outs/${id}`).then(refresh),
         );
       return {
         key: id,
-        cells: [h("code", address), note, iconButton("remove", `Remove ${address}`, remove)],
+        cells: [
+          h("div", h("code", address), warning && h("small.fix", warning)),
+          note,
+          iconButton("remove", `Remove ${address}`, remove),
+        ],
       };
     });
     const body = [

@@ -65,7 +65,7 @@ export async function remove(editor, zone) {
   const edit = { what: `deleting ${zone.name}`, apply: () => editor.api.delete(at`/zones/${zone.name}`) };
   if (!labelled.has(zone.name)) return editor.edits.make({ ...edit, revert: () => restore([zone]) });
   const text =
-    "Survey rows carry its name, and will lose it. Those with a position take whichever zone is drawn around them. This cannot be undone.";
+    "Survey rows carry its name, and will lose it. Those with a position take whichever zone is drawn around them. A new zone of this name gets them back.";
   return askFirst(`Delete ${zone.name}?`, text, "Delete", () => editor.edits.make(edit));
 }
 
