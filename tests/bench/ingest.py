@@ -74,10 +74,11 @@ def set_up(site, survey, probes):
 
 def measure(name, daemons, load, seconds, probes=()):
     """Prints a line, and returns the readings accepted each second."""
-    uvloop.run(load.run(WARM_UP_S))
+    uvloop.run(load.run(WARM_UP_S, reads=bool(probes)))  # a route's first call prepares it
     load.statuses.clear()
+    load.reads_s.clear()
     before, began = {key: cpu_s(daemon) for key, daemon in daemons.items()}, time.monotonic()
-    uvloop.run(load.run(seconds, probes))
+    uvloop.run(load.run(seconds, probes, reads=bool(probes)))
     rate, elapsed = load.statuses[200] * load.size / seconds, time.monotonic() - began
     cores = ", ".join(f"{key} {(cpu_s(d) - before[key]) / elapsed:.2f}" for key, d in daemons.items())
     memory = ", ".join(
@@ -141,10 +142,10 @@ def copies(survey, count):
 
 def growth(survey, seconds):
     """Each device is heard twice a second: ten times the devices is ten times the work."""
-    for devices, buildings in ((0, 1), (2_500, 1), (25_000, 1), (2_500, 10)):
+    for devices, buildings in ((1_000, 1), (10_000, 1), (1_000, 10)):
         site = copies(survey, buildings)
         name = f"{devices:,} devices, {len(site.monitors)} monitors"
-        real(name, "sqlite", site, max(devices, 50), seconds, rate=2 * max(devices, 250))
+        real(name, "sqlite", site, devices, seconds, rate=2 * devices)
 
 
 def churn(survey, seconds):

@@ -83,12 +83,12 @@ class Load:
         self._prober = next(iter(batches))
         self.statuses, self.delays_s, self.reads_s = Counter(), [], defaultdict(list)
 
-    async def run(self, seconds, probes=()):
-        """With `probes`, enrolled devices not yet heard, also time estimates and reads."""
+    async def run(self, seconds, probes=(), *, reads=False):
+        """With `probes`, enrolled devices not yet heard, also time their estimates."""
         self._end = time.monotonic() + seconds
         tasks = [self._send(number) for number in range(self._connections)]
-        if probes:
-            tasks += [self._probe(probes), *(self._read(path, every_s) for path, every_s in READS.items())]
+        tasks += [self._probe(probes)] if probes else []
+        tasks += [self._read(path, every_s) for path, every_s in READS.items() if reads]
         await asyncio.gather(*tasks)
         return self
 

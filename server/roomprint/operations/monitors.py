@@ -14,7 +14,7 @@ from roomprint.operations.store import OpenSite
 from roomprint.science.links import Finding
 from roomprint.storage.models import Monitor, MonitorRadio, Survey
 from roomprint_shared.walks import Metres
-from roomprint_shared.wire import Health, Mode, Name, Radio
+from roomprint_shared.wire import RADIOS, Health, Mode, Name, Radio
 
 MAX_MONITORS: Final = 5_000
 # A smaller change of position is a better drawing of the same place.
@@ -120,7 +120,12 @@ def describe(
 ) -> MonitorInfo:
     """`contacts` are this process's own, which may be newer than the stored ones."""
     radios = []
-    for stored in row.radios:
+    # A radio's first contact is written down a moment after it is made.
+    unwritten = {radio for radio in RADIOS if (row.id, radio) in contacts} - {r.radio for r in row.radios}
+    for stored in (
+        *row.radios,
+        *(MonitorRadio(radio=r, mode="capture", gain_db=0) for r in sorted(unwritten)),
+    ):
         known = filter(None, (contacts.get((row.id, stored.radio)), Contact.stored(stored)))
         contact = max(known, key=lambda contact: contact.time, default=None)
         info = _radio_info(stored, roster.mode_of(row.name, stored.radio, now), contact, now)

@@ -43,7 +43,7 @@ class Door:
         now = self._store.clock()
         roster = await self._directory.roster(site)
         monitor = roster.monitors.get(batch.monitor)
-        if monitor is None or batch.radio not in monitor.radios:
+        if monitor is None:
             roster = await asyncio.to_thread(self._welcome, site, batch)
             monitor = roster.monitors[batch.monitor]
         key = (monitor.id, batch.radio)
@@ -121,5 +121,5 @@ class Door:
 
     def _welcome(self, name: str, batch: Batch) -> Roster:
         with self._store.edit(name) as site:
-            monitors.ensure(site, batch.monitor).radio(batch.radio)
+            monitors.ensure(site, batch.monitor)
         return self._directory.current(name)

@@ -54,9 +54,12 @@ class Recorder:
             if not any(_is_due(contact, self._written.get(key), now) for key, contact in newer.items()):
                 continue
             with self._store.record(roster.name) as site:
-                for row in (row for monitor in site.all(Monitor) for row in monitor.radios):
-                    contact, stored = newer.get((row.monitor_id, row.radio)), Contact.stored(row)
-                    if contact is None or (stored and stored.time > contact.time):
+                monitors = {monitor.id: monitor for monitor in site.all(Monitor)}
+                for (number, radio), contact in newer.items():
+                    if number not in monitors:
+                        continue
+                    stored = Contact.stored(row := monitors[number].radio(radio))
+                    if stored and stored.time > contact.time:
                         continue
                     before = stored.health if stored else None
                     health = contact.health or before
