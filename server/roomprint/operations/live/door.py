@@ -15,7 +15,7 @@ from roomprint.operations.store import Store
 from roomprint.storage.journal import ENROLLED_PREFIX, LATE_S, SEGMENT_S, Entry
 from roomprint.storage.keys import KeyStore
 from roomprint_shared.errors import OverloadedError, UnavailableError
-from roomprint_shared.wire import WEAKEST_DBM, Batch, Radio, Reading, Receipt
+from roomprint_shared.wire import Batch, Radio, Reading, Receipt, is_possible
 
 # Stores an entry for good and hands it to its tracker. False: its id had been seen before.
 Submit = Callable[[Entry], Awaitable[bool]]
@@ -61,7 +61,7 @@ class Door:
             censored=censored or bool(channels and roster.channels_in_use.difference(channels)),
             cadence_s=cadence_s,
         )
-        possible = [reading for reading in batch.readings if WEAKEST_DBM <= reading["rssi"] < 0]
+        possible = [reading for reading in batch.readings if is_possible(reading["rssi"])]
         strangers = self._identify(entry, possible, roster)
         if monitor.enrolling_until and now < monitor.enrolling_until:
             self.candidates.hear((monitor.id, monitor.enrolling_until), batch.radio, strangers)

@@ -5,7 +5,7 @@ from typing import Final
 
 import numpy as np
 
-from roomprint.science.fingerprints import NOT_LISTENING, Floats, Ints, Levels, heard, listening
+from roomprint.science.fingerprints import NOT_LISTENING, Floats, Ints, Levels, any_heard, listening
 from roomprint.science.maps import RadioMap
 from roomprint.science.tracking.devices import Devices
 from roomprint.science.tracking.filtering import ANYWHERE_AFTER_S, Filter
@@ -41,7 +41,7 @@ class Placer:
         """`rssi` has a row per slot and a column per monitor number."""
         rssi = rssi[:, self._columns]
         rssi[:, self._no_evidence] = NOT_LISTENING
-        usable = heard(rssi).any(axis=1)
+        usable = any_heard(rssi)
         unmapped = ~usable & listening(rssi).any(axis=1) & (devices.memories.fingerprints[slots] > 0)
         self._judge(
             devices, slots[unmapped], np.full(unmapped.sum(), _BEYOND_THE_MAP), np.ones(unmapped.sum())
