@@ -31,7 +31,7 @@ test-real: .venv/tools
 test-services: .venv/tools
 	.ci/debian-packages postgresql mosquitto nats-server
 	$(BIN)/pytest -n 2 tests/services $(ARGS)
-	$(BIN)/pytest -n 2 --postgres tests/server/api tests/server/storage
+	$(BIN)/pytest -n 2 --postgres tests/server/api tests/server/operations tests/server/storage
 
 test-faults: .venv/tools
 	$(INSTALL) --group fuzz

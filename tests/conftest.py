@@ -33,7 +33,7 @@ def database_url(request):
 
 @pytest.fixture
 def stage(tmp_path, database_url):
-    from tests.stage import Stage
+    from tests.harness import Stage
 
     with Stage(tmp_path / "data", database_url) as opened:
         yield opened

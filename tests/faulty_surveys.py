@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from roomprint.science.data.layout import Layout
+from roomprint.science.data.survey import Survey
 from roomprint.science.diagnostics.placement import best_spot
 from roomprint.science.diagnostics.what_if import WhatIf
 from roomprint.science.evaluation import EvaluateOptions, evaluate
 from roomprint.science.evaluation.scoring import folds_for, labelled_rows
-from roomprint.science.layout import Layout
-from roomprint.science.survey import Survey
 from roomprint.tables import read_readings
 
 QUICK = EvaluateOptions(estimator="quick")

@@ -5,11 +5,11 @@ import threading
 import time
 from collections import Counter
 
-from roomprint.operations.data import open_database, open_journal
-from roomprint.operations.settings import Settings
+from roomprint.settings import Settings
+from roomprint.storage.data_folder import open_database, open_journal
 from roomprint_shared.errors import OverloadedError, UnavailableError
 from tests.daemons import eventually
-from tests.stage import MONITORS, ROOMS, survey_table
+from tests.harness import MONITORS, ROOMS, survey_table
 
 
 def furnish(site, devices):

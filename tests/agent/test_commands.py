@@ -14,7 +14,7 @@ from roomprint_agent.settings import load_settings
 from roomprint_shared.errors import UnauthorizedError
 from tests.agent.replaying import AGENT, set_up, watch_replay
 from tests.daemons import Server, eventually, free_port
-from tests.stage import MONITORS, ROOMS, survey_table
+from tests.harness import MONITORS, ROOMS, survey_table
 
 QUICK_MAP = {"tune": False, "interpolation": "none"}
 

@@ -10,7 +10,7 @@ from roomprint_agent.survey.scanners import strongest
 from roomprint_shared.client import SiteClient
 from roomprint_shared.errors import BadInputError
 from roomprint_shared.walks import Scan, Walk
-from tests.stage import MONITORS, ROOMS, Stage
+from tests.harness import MONITORS, ROOMS, Stage
 
 
 @pytest.mark.parametrize("text", ["3.5,-2", "3.5 -2", " 3.5, -2 ", "3,5 -2", "3,5;-2,0"])

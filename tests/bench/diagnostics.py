@@ -12,6 +12,8 @@ import time
 import numpy as np
 from PIL import Image
 
+from roomprint.science.data.grouping import points
+from roomprint.science.data.survey import Survey
 from roomprint.science.diagnostics import DiagnoseOptions, View, diagnose, embed, find_outliers
 from roomprint.science.diagnostics.embedding import purity
 from roomprint.science.diagnostics.monitors import monitor_values
@@ -20,8 +22,6 @@ from roomprint.science.interpolation import METHODS, densify
 from roomprint.science.interpolation.paper import one_neighbour_errors
 from roomprint.science.progress import silent
 from roomprint.science.simulation import Building
-from roomprint.science.splits import points
-from roomprint.science.survey import Survey
 from roomprint.tables import read_survey
 from roomprint.tables.layouts import read_placements
 from tests.faulty_surveys import QUICK, mislabelled, placement_trial, walked_survey, what_if

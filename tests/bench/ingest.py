@@ -16,8 +16,8 @@ from pathlib import Path
 import numpy as np
 import uvloop
 
-from roomprint.science.fingerprints import NOT_HEARD
-from roomprint.science.survey import Survey
+from roomprint.science.data.fingerprints import NOT_HEARD
+from roomprint.science.data.survey import Survey
 from roomprint.tables import read_survey, survey_csv
 from roomprint_shared.wire import MAX_BATCH_READINGS
 from tests.bench.load import PROBE_EVERY_S, Load, batches_of

@@ -13,7 +13,7 @@ from PIL import Image, ImageDraw
 from roomprint_shared.client import segment
 from roomprint_shared.errors import ConflictError, NotFoundError
 from tests.daemons import eventually
-from tests.stage import STRANGER, TAG, box
+from tests.harness import STRANGER, TAG, box
 
 ROOMS = {"kitchen": box(0, 5), "hall": box(5, 10), "study": box(10, 15)}
 MONITORS = {"pi-kitchen": (1.0, 4.0), "pi-hall": (7.5, 1.0), "pi-study": (14.0, 4.0)}

@@ -10,7 +10,7 @@ from playwright.sync_api import Error, expect
 from roomprint_shared.client import segment
 from tests.browser import flat
 from tests.daemons import ADMIN_TOKEN, eventually
-from tests.stage import TAG
+from tests.harness import TAG
 
 PAGES = {
     "admin": [

@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from tests.browser import flat
 from tests.browser.user import JOB_MS
 from tests.daemons import ADMIN_TOKEN, Server, eventually
-from tests.stage import TAG
+from tests.harness import TAG
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from roomprint_shared.errors import NotFoundError, UnauthorizedError
 from tests.browser import flat
 from tests.daemons import eventually
-from tests.stage import STRANGER, TAG
+from tests.harness import STRANGER, TAG
 
 
 def test_monitors_show_their_trouble_and_obey_their_switches(visit, site):

@@ -17,7 +17,7 @@ import pytest
 from roomprint_shared.errors import BadInputError
 from roomprint_shared.tables.files import MAX_BYTES
 from tests.daemons import ADMIN_TOKEN, Server
-from tests.stage import TAG
+from tests.harness import TAG
 from tests.traffic import furnish
 
 # On top of what the idle server holds. Each bomb below would take a gigabyte or more if it were unpacked.

@@ -17,7 +17,7 @@ from roomprint.storage.database import Database
 from roomprint.tables import survey_csv
 from roomprint_shared.errors import UnavailableError
 from tests.daemons import Server, eventually
-from tests.stage import TAG, survey_table
+from tests.harness import TAG, survey_table
 from tests.traffic import Traffic, answer, furnish, stored_batches
 
 KILLS = 4

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from tests.stage import STRANGER, TAG, Stage, box, survey_table
+from tests.harness import STRANGER, TAG, Stage, box, survey_table
 
 HERE = Path(__file__).parent
 BATCH = {"monitor": "m1", "radio": "ble", "batch": "kept", "readings": [{"address": TAG, "rssi": -80}]}

@@ -9,7 +9,7 @@ from alembic.script import ScriptDirectory
 
 from roomprint.storage import migrations
 from tests.formats.record import BATCH, HERE
-from tests.stage import TAG, Stage
+from tests.harness import TAG, Stage
 
 FOLDERS = sorted(path.parent for path in HERE.glob("*/answers.json"))
 

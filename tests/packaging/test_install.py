@@ -25,7 +25,7 @@ def test_the_wheel_has_every_file_of_the_packages(wheel):
     names = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
     assert names == expected
     for linked in ("install-monitor.sh", "roomprint-agent.service"):
-        packed = zipfile.ZipFile(wheel).read(f"roomprint/operations/installer/{linked}")
+        packed = zipfile.ZipFile(wheel).read(f"roomprint/operations/access/installer/{linked}")
         assert packed == (ROOT / "deploy" / linked).read_bytes()
     assert {"html", "js", "css", "typed"} <= {name.rpartition(".")[2] for name in names}
 

@@ -17,8 +17,8 @@ from playwright.sync_api import expect
 from tests.browser.flat import built
 from tests.browser.user import JOB_MS, User, chromium
 from tests.daemons import ADMIN_TOKEN, Server, eventually
+from tests.harness import TAG
 from tests.reference import reference
-from tests.stage import TAG
 
 WALK = "straight_03"
 

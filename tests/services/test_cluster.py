@@ -10,7 +10,7 @@ from contextlib import ExitStack
 import pytest
 
 from tests.daemons import Nats, Postgres, Server, Worker, eventually
-from tests.stage import ROOMS
+from tests.harness import ROOMS
 from tests.traffic import Traffic, answer, furnish, stored_batches
 
 TAGS = {f"tag-{number}": f"c0:ff:ee:00:00:{number:02x}" for number in range(12)}

@@ -3,7 +3,7 @@ import pytest
 
 from roomprint_shared.errors import ConflictError, UnavailableError
 from tests.daemons import Postgres, Server, eventually
-from tests.stage import TAG, Stage
+from tests.harness import TAG, Stage
 from tests.traffic import Traffic, answer, furnish, stored_batches
 
 

@@ -13,8 +13,8 @@ from roomprint.integrations.mqtt.broker import connected
 from roomprint.integrations.mqtt.home_assistant import Publisher
 from roomprint.integrations.mqtt.settings import MqttSettings
 from tests.daemons import ADMIN_TOKEN, Server, eventually
+from tests.harness import ROOMS, STRANGER, survey_table
 from tests.peers import IRK, PRIVATE_ADDRESS, Mosquitto, MqttClient, espresense, gateway, measured
-from tests.stage import ROOMS, STRANGER, survey_table
 
 OURS = ("roomprint/#", "homeassistant/#")
 STATUS, ZONE = "roomprint/home/status", "roomprint/home/devices/phone/zone"

@@ -8,8 +8,8 @@ from typer.testing import CliRunner
 
 from roomprint.cli.app import app
 from tests.daemons import Server, eventually
+from tests.harness import MONITORS, ROOMS, TAG, survey_table
 from tests.peers import Receiver
-from tests.stage import MONITORS, ROOMS, TAG, survey_table
 
 
 def furnish(site):

@@ -9,10 +9,10 @@ from fastapi import APIRouter, Depends, Path, Request
 from pydantic import BeforeValidator
 
 from roomprint.api.errors import DOCUMENTED
-from roomprint.operations.live.roster import Roster
-from roomprint.operations.runtime import Runtime
-from roomprint.operations.store import OpenSite
-from roomprint.operations.tokens import Grant, Role
+from roomprint.operations.access.tokens import Grant, Role
+from roomprint.operations.site.config import Roster
+from roomprint.runtime.base import Runtime
+from roomprint.storage.store import OpenSite
 from roomprint_shared.wire import Name
 
 API: Final = "/api/v1"

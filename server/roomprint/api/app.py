@@ -11,8 +11,8 @@ from fastapi_offline import FastAPIOffline
 
 from roomprint.api import errors, routes
 from roomprint.api.access import API
-from roomprint.api.gate import Gate
-from roomprint.operations.runtime import Runtime
+from roomprint.api.middleware import Gate
+from roomprint.runtime.base import Runtime
 
 
 def create_app(

@@ -13,10 +13,10 @@ from threadpoolctl import threadpool_limits
 from roomprint import integrations
 from roomprint.api.app import create_app
 from roomprint.integrations.logs import configure_logging
-from roomprint.operations import tokens
-from roomprint.operations.runtime import Runtime
-from roomprint.operations.settings import Settings
-from roomprint.operations.single_machine import SingleMachine
+from roomprint.operations.access import tokens
+from roomprint.runtime.base import Runtime
+from roomprint.runtime.single_machine import SingleMachine
+from roomprint.settings import Settings
 from roomprint_shared.errors import ConflictError
 
 log = logging.getLogger(__name__)
@@ -64,7 +64,7 @@ def run(settings: Settings, port: int, tls_cert: Path | None = None, tls_key: Pa
 def _runtime(settings: Settings) -> Runtime:
     if settings.nats_url is None:
         return SingleMachine(settings)
-    from roomprint.cluster.replica import Replica  # it needs an extra
+    from roomprint.runtime.cluster.replica import Replica
 
     return Replica(settings)
 

@@ -14,8 +14,8 @@ from roomprint_shared.tables.names import listed, respelled
 
 if TYPE_CHECKING:
     from roomprint.report import Plan
-    from roomprint.science.layout import Layout
-    from roomprint.science.survey import Survey
+    from roomprint.science.data.layout import Layout
+    from roomprint.science.data.survey import Survey
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ def rounded(value: object) -> object:
 
 def read_layout(survey: "Survey", zones: Path | None, monitors: Path | None = None) -> "Layout":
     """Zones and floors take the survey's spelling."""
-    from roomprint.science.layout import Layout
+    from roomprint.science.data.layout import Layout
     from roomprint.tables.layouts import read_placements, read_zones
 
     drawn = read_zones(zones) if zones else ()

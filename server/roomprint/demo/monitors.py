@@ -6,7 +6,7 @@ from uuid import uuid4
 import numpy as np
 
 from roomprint.demo.site import RADIO
-from roomprint.science.fingerprints import Readings, heard
+from roomprint.science.data.fingerprints import Readings, heard
 from roomprint.science.simulation import Building, Place
 from roomprint_shared.client import SiteClient
 from roomprint_shared.errors import (

@@ -5,7 +5,7 @@ from typing import Final
 
 from PIL import Image, ImageDraw, ImageFont
 
-from roomprint.science.layout import Point
+from roomprint.science.data.layout import Point
 from roomprint.science.simulation import plan
 
 PIXELS_PER_M: Final = 50

@@ -7,8 +7,8 @@ from roomprint.integrations.mqtt import broker
 from roomprint.integrations.mqtt.home_assistant import Publisher
 from roomprint.integrations.mqtt.listener import Listener
 from roomprint.integrations.mqtt.settings import MqttSettings
-from roomprint.operations.runtime import Service
-from roomprint.operations.settings import Settings
+from roomprint.runtime.base import Service
+from roomprint.settings import Settings
 
 
 def services(settings: Settings) -> list[Service]:

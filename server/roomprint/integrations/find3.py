@@ -8,10 +8,10 @@ from pydantic import BeforeValidator, Field
 from roomprint.integrations import peers
 from roomprint.integrations.metrics import PEER_MESSAGES
 from roomprint.integrations.peers import Spellings
-from roomprint.operations import sites
-from roomprint.operations.live.roster import Roster
-from roomprint.operations.runtime import Runtime
-from roomprint.operations.tokens import Grant
+from roomprint.operations.access.tokens import Grant
+from roomprint.operations.site import sites
+from roomprint.operations.site.config import Roster
+from roomprint.runtime.base import Runtime
 from roomprint_shared.errors import BadInputError
 from roomprint_shared.wire import Message, Name, Radio, Reading
 

@@ -8,7 +8,7 @@ from typing import Annotated, Final, Literal
 
 from pydantic import BeforeValidator
 
-from roomprint.operations.settings import Settings
+from roomprint.settings import Settings
 
 # Whatever else a record has was given as `extra`. Uvicorn adds a coloured copy of its message.
 _BUILT_IN: Final = {*vars(logging.makeLogRecord({})), "message", "asctime", "color_message"}

@@ -7,10 +7,11 @@ from typing import Final
 from prometheus_client import CollectorRegistry, Counter, Gauge, Metric, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
-from roomprint.operations import monitors, webhooks
-from roomprint.operations.live import boards
-from roomprint.operations.live.roster import Roster
-from roomprint.operations.runtime import Runtime
+from roomprint.operations.history import webhooks
+from roomprint.operations.site import monitors
+from roomprint.operations.site.config import Roster
+from roomprint.operations.tracking import snapshots
+from roomprint.runtime.base import Runtime
 from roomprint.storage.models import Monitor, Webhook
 from roomprint_shared.errors import NotFoundError, UnavailableError
 
@@ -104,7 +105,7 @@ def _live(runtime: Runtime, roster: Roster) -> Iterator[_Sample]:
     shown, now = runtime.boards(roster.id), runtime.store.clock()
     if shown:
         yield "estimate_age_seconds", [], now - min(board.time for board in shown)
-    for count in boards.occupancy(shown, roster, now).zones:
+    for count in snapshots.occupancy(shown, roster, now).zones:
         yield "zone_devices", [count.zone], count.devices
 
 

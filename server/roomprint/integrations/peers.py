@@ -6,8 +6,8 @@ from uuid import uuid4
 
 from pydantic import TypeAdapter
 
-from roomprint.operations.live.roster import Roster
-from roomprint.operations.runtime import Runtime
+from roomprint.operations.site.config import Roster
+from roomprint.runtime.base import Runtime
 from roomprint_shared.wire import MAX_BATCH_READINGS, Batch, Health, Name, Radio, Reading
 
 NAME: Final = TypeAdapter[str](Name)

@@ -16,10 +16,10 @@ import httpx2
 
 from roomprint.integrations import background
 from roomprint.integrations.metrics import WEBHOOK_EVENTS
-from roomprint.operations import webhooks
-from roomprint.operations.runtime import Runtime
-from roomprint.operations.store import Store
-from roomprint.operations.webhooks import Delivery
+from roomprint.operations.history import webhooks
+from roomprint.operations.history.webhooks import Delivery
+from roomprint.runtime.base import Runtime
+from roomprint.storage.store import Store
 from roomprint_shared.errors import NotFoundError, UnavailableError
 
 log = logging.getLogger(__name__)

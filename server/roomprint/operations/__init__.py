@@ -1,1 +1,1 @@
-"""What the server can do, one module per feature. Edges call these, and these call storage and science."""
+"""What the server can do, in the order of a deployment. These modules call storage and science."""

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
-from roomprint.science.fingerprints import Floats
+from roomprint.science.data.fingerprints import Floats
 
 INK: Final = "#1f2933"
 MUTED: Final = "#66727f"

@@ -16,14 +16,14 @@ from scipy.spatial import KDTree
 from roomprint.report.canvas import INK, MUTED, label, new_figure, place_labels
 from roomprint.report.plans import Backdrop
 from roomprint.report.projections import MOST_LABELS, toured
+from roomprint.science.data.fingerprints import Floats, Mask
+from roomprint.science.data.grouping import points
+from roomprint.science.data.layout import Layout, Placement, Zone
+from roomprint.science.data.survey import Survey
 from roomprint.science.diagnostics.results import Advice, ProposedZone
 from roomprint.science.diagnostics.views import PlanMap
-from roomprint.science.evaluation.folds import turns
-from roomprint.science.fingerprints import Floats, Mask
 from roomprint.science.interpolation.ground import gap_m
-from roomprint.science.layout import Layout, Placement, Zone
-from roomprint.science.splits import points
-from roomprint.science.survey import Survey
+from roomprint.science.model_selection.folds import turns
 
 WIDTH_IN: Final = 11.0
 DIFFUSION_PIXELS: Final = 220

@@ -12,9 +12,9 @@ from roomprint.report.charts import confusion_figure, monitors_figure
 from roomprint.report.floor_maps import Ground, advice_figure, plan_figure, proposal_figure
 from roomprint.report.plans import Backdrop
 from roomprint.report.projections import Groups, projection_figure
+from roomprint.science.data.layout import Layout
 from roomprint.science.diagnostics.diagnosing import Diagnosed
 from roomprint.science.diagnostics.results import Picture
-from roomprint.science.layout import Layout
 from roomprint.science.progress import Progress
 
 Sketch = tuple[Picture, Callable[[], Figure]]

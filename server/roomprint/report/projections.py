@@ -10,9 +10,9 @@ from matplotlib.lines import Line2D
 from scipy.spatial.distance import cdist
 
 from roomprint.report.canvas import BLUE, FAINT, INK, MUTED, label, new_figure, place_labels
+from roomprint.science.data.fingerprints import Floats, Mask, Names
 from roomprint.science.diagnostics.diagnosing import Diagnosed
 from roomprint.science.diagnostics.views import MARKERS, Projection, ZoneStyle, tour_colour
-from roomprint.science.fingerprints import Floats, Mask, Names
 
 SHAPES: Final = dict(zip(MARKERS, "o^sPDvX*<p>", strict=True))
 LEGEND_ROWS: Final = 32

@@ -10,13 +10,13 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from roomprint.report.plans import Plan
+from roomprint.science.data.fingerprints import heard
+from roomprint.science.data.layout import Layout
+from roomprint.science.data.survey import Survey
 from roomprint.science.diagnostics import Diagnosed, DiagnoseOptions, diagnose
 from roomprint.science.evaluation import Comparison
 from roomprint.science.evaluation.results import ESTIMATOR_NAMES
-from roomprint.science.fingerprints import heard
-from roomprint.science.layout import Layout
 from roomprint.science.progress import Progress, part_of, silent
-from roomprint.science.survey import Survey
 from roomprint.tables import csv_text
 
 

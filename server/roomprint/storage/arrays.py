@@ -5,7 +5,7 @@ from dataclasses import fields
 
 import numpy as np
 
-from roomprint.science.survey import Survey
+from roomprint.science.data.survey import Survey
 
 
 def pack(survey: Survey) -> bytes:

@@ -9,8 +9,8 @@ from typing import Annotated, Final
 import numpy as np
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
-from roomprint.science.fingerprints import NOT_HEARD, NOT_LISTENING, any_heard
-from roomprint.science.survey import Survey
+from roomprint.science.data.fingerprints import NOT_HEARD, NOT_LISTENING, any_heard
+from roomprint.science.data.survey import Survey
 from roomprint.tables.wide import name_array
 from roomprint_shared.addresses import canonical
 from roomprint_shared.errors import BadInputError

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from math import isnan
 
-from roomprint.science.layout import Placement, Point, Zone
+from roomprint.science.data.layout import Placement, Point, Zone
 from roomprint.tables.wide import match_monitors
 from roomprint_shared.errors import BadInputError
 from roomprint_shared.tables import names, numbers

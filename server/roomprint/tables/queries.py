@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from roomprint.science.fingerprints import Fingerprints, heard
+from roomprint.science.data.fingerprints import Fingerprints, heard
 from roomprint.tables.wide import LABELS, check_overlap, match_monitors, read_wide
 from roomprint_shared.tables.files import Source
 from roomprint_shared.tables.names import listed

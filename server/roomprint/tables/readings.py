@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from roomprint.science.fingerprints import Readings
+from roomprint.science.data.fingerprints import Readings
 from roomprint.tables.wide import check_overlap, name_array
 from roomprint_shared.tables import reading_rows
 from roomprint_shared.tables.files import Source

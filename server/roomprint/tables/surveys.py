@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from roomprint.science.fingerprints import Mask, Names, any_heard, heard
-from roomprint.science.survey import Survey
+from roomprint.science.data.fingerprints import Mask, Names, any_heard, heard
+from roomprint.science.data.survey import Survey
 from roomprint.tables.wide import LABELS, name_array, positions, read_wide
 from roomprint_shared.errors import BadInputError
 from roomprint_shared.tables import csv_text, names, numbers

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Final
 
-from roomprint.science.survey import Survey
+from roomprint.science.data.survey import Survey
 from roomprint.tables.wide import positions, read_wide
 from roomprint_shared.errors import BadInputError
 from roomprint_shared.tables import numbers

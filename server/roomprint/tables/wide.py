@@ -9,7 +9,15 @@ from typing import Final
 
 import numpy as np
 
-from roomprint.science.fingerprints import NOT_LISTENING, Fingerprints, Floats, Ints, Levels, Names, heard
+from roomprint.science.data.fingerprints import (
+    NOT_LISTENING,
+    Fingerprints,
+    Floats,
+    Ints,
+    Levels,
+    Names,
+    heard,
+)
 from roomprint_shared.errors import BadInputError, TooLargeError
 from roomprint_shared.tables import numbers
 from roomprint_shared.tables.names import counted, listed, respelled

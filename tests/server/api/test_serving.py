@@ -11,7 +11,7 @@ import pytest
 
 from roomprint_shared.errors import UnauthorizedError
 from tests.daemons import Server, eventually
-from tests.stage import STRANGER, TAG
+from tests.harness import STRANGER, TAG
 from tests.traffic import Traffic, furnish
 
 

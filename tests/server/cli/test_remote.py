@@ -14,8 +14,8 @@ from roomprint.cli.app import app
 from roomprint.cli.commands import status
 from roomprint_shared.errors import BadInputError, ConflictError, ForbiddenError, NotFoundError
 from tests.daemons import ADMIN_TOKEN
+from tests.harness import ROOMS, STRANGER, TAG, survey_table
 from tests.peers import IRK
-from tests.stage import ROOMS, STRANGER, TAG, survey_table
 
 
 @pytest.fixture

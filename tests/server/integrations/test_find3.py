@@ -5,7 +5,7 @@ from urllib.parse import quote
 from roomprint.tables import survey_csv
 from roomprint.tables.find3 import read_find3
 from tests.daemons import ADMIN_TOKEN
-from tests.stage import MONITORS, ROOMS, STRANGER, TAG, survey_table
+from tests.harness import MONITORS, ROOMS, STRANGER, TAG, survey_table
 
 
 def scan(stage, scanner="m1", sensors=None, *, family="home", token=ADMIN_TOKEN):

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from roomprint.integrations import services
 from roomprint.integrations.mqtt.home_assistant import Publisher, slug
 from roomprint.integrations.mqtt.settings import Login, MqttSettings
-from roomprint.operations.settings import Settings
 from roomprint.science.tracking import AWAY_AFTER_S
+from roomprint.settings import Settings
 from roomprint_shared.errors import BadInputError, NotFoundError
-from tests.stage import STRANGER, TAG
+from tests.harness import STRANGER, TAG
 
 AWAY_S = int(AWAY_AFTER_S) + 40
 DEVICE = "roomprint/home/devices/tag"

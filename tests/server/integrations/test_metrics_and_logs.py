@@ -7,8 +7,8 @@ import sys
 from roomprint.integrations.logs import JsonLines
 from roomprint_shared.errors import UnavailableError
 from tests.daemons import ADMIN_TOKEN
+from tests.harness import STRANGER, TAG
 from tests.peers import measured
-from tests.stage import STRANGER, TAG
 
 
 def scrape(stage, token=ADMIN_TOKEN):

@@ -12,8 +12,8 @@ from roomprint.integrations.mqtt import listener, nodes
 from roomprint.integrations.mqtt.nodes import Cadence
 from roomprint.integrations.mqtt.settings import MqttSettings
 from roomprint_shared.errors import NotFoundError
+from tests.harness import MONITORS, ROOMS, STRANGER, TAG
 from tests.peers import IRK, PRIVATE_ADDRESS, espresense, gateway
-from tests.stage import MONITORS, ROOMS, STRANGER, TAG
 
 UUID = "e2c56db5-dffb-48d2-b060-d0f5a71096e0"
 

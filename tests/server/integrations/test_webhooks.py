@@ -6,10 +6,10 @@ from contextlib import contextmanager
 import pytest
 
 from roomprint.integrations import background, webhooks
-from roomprint.operations.webhooks import GIVE_UP_AFTER_S, Delivery, signing_key
+from roomprint.operations.history.webhooks import GIVE_UP_AFTER_S, Delivery, signing_key
 from tests.daemons import eventually, free_port
+from tests.harness import STRANGER, TAG
 from tests.peers import Receiver
-from tests.stage import STRANGER, TAG
 
 
 @pytest.fixture

@@ -14,10 +14,10 @@ from PIL import Image
 
 from roomprint.report import DiagnoseOptions, Diagnosis, Plan, Views, write_comparison, write_report
 from roomprint.report.floor_maps import Ground, diffused
+from roomprint.science.data.layout import Layout
+from roomprint.science.data.survey import Survey
 from roomprint.science.evaluation import compare
-from roomprint.science.layout import Layout
 from roomprint.science.simulation import Building
-from roomprint.science.survey import Survey
 from roomprint_shared.errors import BadInputError
 from tests.faulty_surveys import QUICK, mislabelled
 

@@ -7,10 +7,11 @@ from sqlalchemy import select
 from typer.testing import CliRunner
 
 from roomprint.cli.app import app
-from roomprint.operations import backup, tokens
+from roomprint.operations.access import tokens
+from roomprint.storage import backup
 from roomprint.storage.models import Base
 from roomprint_shared.errors import BadInputError, ConflictError, NotFoundError
-from tests.stage import STRANGER, TAG, Stage
+from tests.harness import STRANGER, TAG, Stage
 
 
 def roomprint(command, file, data, url=None, **options):

@@ -3,7 +3,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import event, inspect, text
 
-from roomprint.operations.single_machine import SingleMachine
+from roomprint.runtime.single_machine import SingleMachine
 from roomprint.storage.database import Database
 from roomprint.storage.models import Base
 from roomprint_shared.errors import BadInputError, ConflictError

@@ -1,6 +1,6 @@
 import pytest
 
-from roomprint.science.layout import Placement, Zone
+from roomprint.science.data.layout import Placement, Zone
 from roomprint.tables.layouts import read_placements, read_zones
 from roomprint_shared.errors import BadInputError
 

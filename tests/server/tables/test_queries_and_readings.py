@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from roomprint.science.fingerprints import NOT_HEARD, NOT_LISTENING
+from roomprint.science.data.fingerprints import NOT_HEARD, NOT_LISTENING
 from roomprint.tables import match_monitors, read_queries, read_readings
 from roomprint_shared.errors import BadInputError
 

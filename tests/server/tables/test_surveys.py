@@ -11,9 +11,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roomprint.science.fingerprints import NOT_HEARD, NOT_LISTENING
+from roomprint.science.data.fingerprints import NOT_HEARD, NOT_LISTENING
+from roomprint.science.data.survey import Survey
 from roomprint.science.simulation import Building
-from roomprint.science.survey import Survey
 from roomprint.tables import parse_survey, read_survey, survey_csv
 from roomprint_shared.errors import BadInputError
 

@@ -1,11 +1,12 @@
 from anyio import from_thread
 
 from roomprint.api.access import Admin, PathId, PathName, Reader, api_router
-from roomprint.operations import devices, expiry, locating
-from roomprint.operations.devices import DeviceChange, DeviceInfo, OptOutInfo, OptOutRequest
-from roomprint.operations.live import enrolment
-from roomprint.operations.live.enrolment import Window
+from roomprint.operations.history import expiry
+from roomprint.operations.ingest import enrolment
+from roomprint.operations.ingest.enrolment import Window
 from roomprint.operations.schema import Output
+from roomprint.operations.site import devices
+from roomprint.operations.site.devices import DeviceChange, DeviceInfo, OptOutInfo, OptOutRequest
 from roomprint.storage.models import Device, OptOut
 from roomprint_shared.errors import NotFoundError
 
@@ -39,7 +40,7 @@ def put_device(caller: Admin, name: PathName, change: DeviceChange) -> DeviceInf
     with caller.edit() as site:
         device = devices.put(site, name, change)
     if change.address:
-        from_thread.run(locating.stop_counting_as_stranger, caller.runtime, caller.site, change.address)
+        from_thread.run(caller.runtime.stop_counting_as_stranger, caller.site, change.address)
     return device
 
 
@@ -62,7 +63,7 @@ def opt_out(caller: Admin, request: OptOutRequest) -> OptOutInfo:
     """Drop an address at the door from now on."""
     with caller.edit() as site:
         listed = devices.opt_out(site, request)
-    from_thread.run(locating.stop_counting_as_stranger, caller.runtime, caller.site, request.address)
+    from_thread.run(caller.runtime.stop_counting_as_stranger, caller.site, request.address)
     return listed
 
 

@@ -5,12 +5,11 @@ from pydantic import Field
 from pydantic_core import to_json
 
 from roomprint.api.access import PathName, Reader, api_router
-from roomprint.operations import locating
-from roomprint.operations.live import boards
-from roomprint.operations.live.boards import Estimate, Occupancy
-from roomprint.operations.live.identities import Kind
-from roomprint.operations.locating import ExplainedEstimate
+from roomprint.operations.ingest.identities import Kind
 from roomprint.operations.schema import Input, Output
+from roomprint.operations.tracking import snapshots
+from roomprint.operations.tracking.locating import ExplainedEstimate
+from roomprint.operations.tracking.snapshots import Estimate, Occupancy
 from roomprint_shared.wire import Name
 
 router = api_router("live")
@@ -31,14 +30,14 @@ class EstimatePage(Output):
 
 @router.get("/devices/{name}/estimate")
 async def get_estimate(caller: Reader, name: PathName) -> ExplainedEstimate:
-    return await locating.estimate(caller.runtime, caller.site, name)
+    return await caller.runtime.estimate(caller.site, name)
 
 
 @router.get("/estimates", response_model=EstimatePage)
 async def list_estimates(caller: Reader, query: Annotated[EstimateQuery, Query()]) -> Response:
     """Every device that is not away. A stranger goes by a pseudonym that lasts a day."""
     roster = await caller.runtime.directory.roster(caller.site)
-    estimates, cursor = boards.page(caller.runtime.boards(roster.id), roster, **query.model_dump())
+    estimates, cursor = snapshots.page(caller.runtime.boards(roster.id), roster, **query.model_dump())
     # Checking thousands of estimates against their model would take longer than making them.
     return Response(to_json({"estimates": estimates, "next": cursor}), media_type="application/json")
 
@@ -47,4 +46,4 @@ async def list_estimates(caller: Reader, query: Annotated[EstimateQuery, Query()
 async def get_occupancy(caller: Reader) -> Occupancy:
     """Devices per zone, unsure ones included and fixtures left out."""
     roster = await caller.runtime.directory.roster(caller.site)
-    return boards.occupancy(caller.runtime.boards(roster.id), roster, caller.runtime.store.clock())
+    return snapshots.occupancy(caller.runtime.boards(roster.id), roster, caller.runtime.store.clock())

@@ -2,9 +2,9 @@ from fastapi import Response
 
 from roomprint.api.access import Admin, PathName, PlanReader, api_router
 from roomprint.api.files import Upload, gives, takes
-from roomprint.operations import floors
-from roomprint.operations.floors import FloorChange, FloorInfo
 from roomprint.operations.schema import Output
+from roomprint.operations.site import floors
+from roomprint.operations.site.floors import FloorChange, FloorInfo
 from roomprint.storage.models import Floor
 
 router = api_router("floors")

@@ -6,9 +6,9 @@ from fastapi import Header, Query, Request
 from fastapi.responses import StreamingResponse
 
 from roomprint.api.access import Reader, api_router
-from roomprint.operations import counts, events
-from roomprint.operations.counts import CountPage
-from roomprint.operations.events import EventPage, EventQuery, Span
+from roomprint.operations.history import counts, events
+from roomprint.operations.history.counts import CountPage
+from roomprint.operations.history.events import EventPage, EventQuery, Span
 from roomprint.operations.schema import Cursor
 from roomprint_shared.errors import RoomprintError
 

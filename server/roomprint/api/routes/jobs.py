@@ -4,10 +4,16 @@ from fastapi import Response
 
 from roomprint.api.access import Admin, Caller, PathId, PathName, Reader, api_router
 from roomprint.api.files import download, gives
-from roomprint.operations import analyses, jobs
-from roomprint.operations.analyses import CompareRequest, DensifyRequest, DiagnoseRequest, EvaluateRequest
-from roomprint.operations.jobs import JobInfo, JobResult
-from roomprint.operations.previews import PreviewRequest
+from roomprint.operations.jobs import job_queue
+from roomprint.operations.jobs.job_queue import JobInfo, JobResult
+from roomprint.operations.maps import analyses
+from roomprint.operations.maps.analyses import (
+    CompareRequest,
+    DensifyRequest,
+    DiagnoseRequest,
+    EvaluateRequest,
+)
+from roomprint.operations.maps.previews import PreviewRequest
 from roomprint.operations.schema import Output
 from roomprint.storage.models import Job
 from roomprint_shared.wire import Radio
@@ -16,11 +22,11 @@ router = api_router("judging maps")
 
 
 class Jobs(Output):
-    jobs: list[JobInfo]
+    job_queue: list[JobInfo]
 
 
 def _ask(
-    caller: Caller, kind: jobs.Kind, radio: Radio, request: analyses.OfVersion | PreviewRequest
+    caller: Caller, kind: job_queue.Kind, radio: Radio, request: analyses.OfVersion | PreviewRequest
 ) -> JobInfo:
     with caller.edit() as site:
         return JobInfo.model_validate(analyses.ask(site, kind, radio, request))
@@ -60,19 +66,19 @@ def preview(caller: Admin, radio: Radio, request: PreviewRequest) -> JobInfo:
 def list_jobs(caller: Reader) -> Jobs:
     """The oldest first. The last 20 of each kind are kept."""
     with caller.read() as site:
-        return Jobs(jobs=[JobInfo.model_validate(row) for row in site.all(Job)])
+        return Jobs(job_queue=[JobInfo.model_validate(row) for row in site.all(Job)])
 
 
 @router.get("/jobs/{number}")
 def get_job(caller: Reader, number: PathId) -> JobResult:
     with caller.read() as site:
-        return jobs.describe(site, number)
+        return job_queue.describe(site, number)
 
 
 @router.get("/jobs/{number}/files/{name}", **gives("*/*"))
 def get_job_file(caller: Reader, number: PathId, name: PathName) -> Response:
     with caller.read() as site:
-        content = jobs.file(site, number, name)
+        content = job_queue.file(site, number, name)
     return download(content, mimetypes.guess_type(name)[0] or "application/octet-stream", name)
 
 

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from roomprint.api.access import API, Admin, Anyone, PathName, api_router
 from roomprint.api.files import download, gives
-from roomprint.operations import installer, tokens
+from roomprint.operations.access import installer, tokens
 from roomprint.operations.schema import Output
 from roomprint_shared.wire import Joined
 

@@ -1,11 +1,12 @@
 from pydantic import Field
 
 from roomprint.api.access import Admin, PathId, PlanReader, Reader, api_router
-from roomprint.operations import locating, maps
-from roomprint.operations.jobs import JobInfo
-from roomprint.operations.locating import Fingerprint, Located
-from roomprint.operations.maps import MapInfo
+from roomprint.operations.jobs.job_queue import JobInfo
+from roomprint.operations.maps import versions
+from roomprint.operations.maps.versions import MapInfo
 from roomprint.operations.schema import Output
+from roomprint.operations.tracking import locating
+from roomprint.operations.tracking.locating import Fingerprint, Located
 from roomprint.storage.models import Map
 from roomprint_shared.wire import Radio
 
@@ -13,44 +14,44 @@ router = api_router("maps")
 
 
 class Maps(Output):
-    maps: list[MapInfo] = Field(description="The oldest first.")
+    versions: list[MapInfo] = Field(description="The oldest first.")
 
 
 @router.get("/maps")
 def list_maps(caller: PlanReader) -> Maps:
     with caller.read() as site:
-        return Maps(maps=[maps.describe(row) for row in site.all(Map)])
+        return Maps(versions=[versions.describe(row) for row in site.all(Map)])
 
 
 @router.post("/maps/{radio}/build", status_code=202)
 def build_map(caller: Admin, radio: Radio) -> JobInfo:
     """A new version from today's surveys. Every change to them asks for one by itself."""
     with caller.edit() as site:
-        return JobInfo.model_validate(maps.rebuild(site, radio))
+        return JobInfo.model_validate(versions.rebuild(site, radio))
 
 
 @router.post("/maps/{radio}/roll-back")
 def roll_back(caller: Admin, radio: Radio) -> MapInfo:
     """Activate and pin the version before the active one."""
     with caller.edit() as site:
-        return maps.roll_back(site, radio)
+        return versions.roll_back(site, radio)
 
 
 @router.post("/maps/{radio}/unpin")
 def unpin(caller: Admin, radio: Radio) -> MapInfo:
     """Activate the latest version, and each new one from now on."""
     with caller.edit() as site:
-        return maps.follow_latest(site, radio)
+        return versions.follow_latest(site, radio)
 
 
 @router.post("/maps/{radio}/{version}/activate")
 def activate(caller: Admin, radio: Radio, version: PathId) -> MapInfo:
     """Activate a version and pin it: new ones are built, and wait."""
     with caller.edit() as site:
-        return maps.activate(site, maps.version(site, radio, version), pin=True)
+        return versions.activate(site, versions.version(site, radio, version), pin=True)
 
 
 @router.post("/locate")
 def locate(caller: Reader, fingerprint: Fingerprint) -> Located:
     """Where one fingerprint was taken. Nothing is stored."""
-    return locating.locate(caller.runtime, caller.site, fingerprint)
+    return locating.locate(caller.runtime.store, caller.runtime.shelf, caller.roster(), fingerprint)

@@ -5,7 +5,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from roomprint.api.errors import DOCUMENTED
 from roomprint.api.files import gives
-from roomprint.api.gate import bearer
+from roomprint.api.middleware import bearer
 from roomprint.integrations import metrics
 
 router = APIRouter(tags=["health"], responses={status: DOCUMENTED[status] for status in (401, 403, 503)})

@@ -1,10 +1,11 @@
 from collections.abc import Sequence
 
 from roomprint.api.access import Admin, Caller, PathName, PlanReader, api_router
-from roomprint.operations import modes, monitors, self_surveys
-from roomprint.operations.modes import ModeChange
-from roomprint.operations.monitors import MonitorChange, MonitorInfo
 from roomprint.operations.schema import Output
+from roomprint.operations.site import modes, monitors
+from roomprint.operations.site.modes import ModeChange
+from roomprint.operations.site.monitors import MonitorChange, MonitorInfo
+from roomprint.operations.surveying import self_surveys
 from roomprint.storage.models import Monitor
 
 router = api_router("monitors")

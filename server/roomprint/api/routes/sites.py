@@ -1,9 +1,9 @@
 from roomprint.api.access import API, Admin, Anyone, Member, PlanReader, api_router
-from roomprint.operations import sites
+from roomprint.operations.access.tokens import Role
 from roomprint.operations.schema import Output
-from roomprint.operations.site_settings import SiteSettings
-from roomprint.operations.sites import SiteInfo
-from roomprint.operations.tokens import Role
+from roomprint.operations.site import sites
+from roomprint.operations.site.settings import SiteSettings
+from roomprint.operations.site.sites import SiteInfo
 
 router = api_router("sites", API)
 

@@ -4,9 +4,9 @@ from fastapi import Response
 
 from roomprint.api.access import Admin, PathId, PlanReader, Reader, Surveyor, api_router
 from roomprint.api.files import Upload, download, gives, takes
-from roomprint.operations import surveys
 from roomprint.operations.schema import Output
-from roomprint.operations.surveys import SurveyChange, SurveyInfo, Table
+from roomprint.operations.surveying import surveys
+from roomprint.operations.surveying.surveys import SurveyChange, SurveyInfo, Table
 from roomprint.storage.models import Survey
 from roomprint.tables import survey_csv
 from roomprint_shared.wire import Radio, Text

@@ -1,7 +1,7 @@
 from roomprint.api.access import API, Admin, PathId, ServerAdmin, api_router
-from roomprint.operations import tokens
+from roomprint.operations.access import tokens
+from roomprint.operations.access.tokens import NewToken, TokenInfo, TokenRequest
 from roomprint.operations.schema import Output
-from roomprint.operations.tokens import NewToken, TokenInfo, TokenRequest
 
 router = api_router("tokens", API)
 

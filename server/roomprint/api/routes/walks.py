@@ -1,10 +1,11 @@
 from typing import Literal
 
 from roomprint.api.access import Admin, Caller, PathId, PathName, PlanReader, Surveyor, api_router
-from roomprint.operations import gains, self_surveys, walks
-from roomprint.operations.jobs import JobInfo
+from roomprint.operations.jobs.job_queue import JobInfo
+from roomprint.operations.maps import gains
 from roomprint.operations.schema import Output
-from roomprint.operations.self_surveys import SelfSurveyInfo, SelfSurveyStart
+from roomprint.operations.surveying import self_surveys, walks
+from roomprint.operations.surveying.self_surveys import SelfSurveyInfo, SelfSurveyStart
 from roomprint.storage import models
 from roomprint_shared.walks import CoveredPoint, Mark, Scans, Walk, WalkStart
 from roomprint_shared.wire import Radio

@@ -1,7 +1,7 @@
 from roomprint.api.access import Admin, PathName, api_router
-from roomprint.operations import webhooks
+from roomprint.operations.history import webhooks
+from roomprint.operations.history.webhooks import SavedWebhook, WebhookChange, WebhookInfo
 from roomprint.operations.schema import Output
-from roomprint.operations.webhooks import SavedWebhook, WebhookChange, WebhookInfo
 from roomprint.storage.models import Webhook
 
 router = api_router("webhooks")

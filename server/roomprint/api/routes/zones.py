@@ -1,7 +1,7 @@
 from roomprint.api.access import Admin, PathName, PlanReader, api_router
-from roomprint.operations import zones
 from roomprint.operations.schema import Output
-from roomprint.operations.zones import Merge, ZoneChange, ZoneInfo
+from roomprint.operations.site import zones
+from roomprint.operations.site.zones import Merge, ZoneChange, ZoneInfo
 from roomprint.storage.models import Zone
 
 router = api_router("zones")

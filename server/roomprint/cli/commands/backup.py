@@ -17,7 +17,7 @@ from roomprint.cli.progress import progress_bar
 from roomprint_shared.errors import BadInputError, ConflictError
 
 if TYPE_CHECKING:
-    from roomprint.operations.backup import Manifest
+    from roomprint.storage.backup import Manifest
 
 app = typer.Typer()
 
@@ -30,9 +30,9 @@ def backup(
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Save every site, with no readings. Run it where the server runs; the server may be serving."""
-    from roomprint.operations.backup import write
-    from roomprint.operations.data import open_existing_database
-    from roomprint.operations.settings import Settings
+    from roomprint.settings import Settings
+    from roomprint.storage.backup import write
+    from roomprint.storage.data_folder import open_existing_database
 
     if file == PIPE and sys.stdout.isatty():
         raise BadInputError("a backup is not text; send it to a file or a pipe")
@@ -51,9 +51,9 @@ def restore(
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Fill a new data folder, or the empty database of ROOMPRINT_DATABASE_URL, from a backup."""
-    from roomprint.operations import backup
-    from roomprint.operations.data import lock_folder, open_journal
-    from roomprint.operations.settings import Settings
+    from roomprint.settings import Settings
+    from roomprint.storage import backup
+    from roomprint.storage.data_folder import lock_folder, open_journal
     from roomprint.storage.database import DATABASE_FILE, Database
 
     settings = Settings.of(data=data)

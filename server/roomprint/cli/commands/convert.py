@@ -10,7 +10,7 @@ from roomprint_shared.errors import BadInputError
 from roomprint_shared.wire import Radio
 
 if TYPE_CHECKING:
-    from roomprint.science.survey import Survey
+    from roomprint.science.data.survey import Survey
 
 app = typer.Typer()
 formats = typer.Typer(no_args_is_help=True)

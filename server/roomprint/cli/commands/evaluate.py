@@ -21,8 +21,8 @@ from roomprint.cli.survey_inputs import (
 )
 
 if TYPE_CHECKING:
+    from roomprint.science.data.survey import Survey
     from roomprint.science.evaluation.results import Comparison, Evaluation, Score
-    from roomprint.science.survey import Survey
 
 app = typer.Typer()
 

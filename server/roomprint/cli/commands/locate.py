@@ -67,7 +67,7 @@ def track(
 
 
 def _built(survey: "Survey", estimator: Estimator) -> "RadioMap":
-    from roomprint.science.maps import Recipe, build_map
+    from roomprint.science.maps.radio_map import Recipe, build_map
 
     with progress_bar() as progress:
         return build_map(survey, Recipe(estimator=estimator), progress=progress)

@@ -25,7 +25,7 @@ def serve(
 ) -> None:
     """Run the server. ROOMPRINT_ADMIN_TOKEN sets the admin token, and ROOMPRINT_DATABASE_URL PostgreSQL."""
     from roomprint.cli.serving import run
-    from roomprint.operations.settings import Settings
+    from roomprint.settings import Settings
 
     run(Settings.of(data=data, host=host), port, tls_cert, tls_key)
 
@@ -35,9 +35,9 @@ def admin_token(data: Data = DEFAULT_DATA) -> None:
     """Print a new admin token, for when the first is lost. Run it where the server runs."""
     import time
 
-    from roomprint.operations import tokens
-    from roomprint.operations.data import open_existing_database
-    from roomprint.operations.settings import Settings
+    from roomprint.operations.access import tokens
+    from roomprint.settings import Settings
+    from roomprint.storage.data_folder import open_existing_database
 
     with open_existing_database(Settings.of(data=data)).writing() as db:
         issued = tokens.issue(db, time.time(), tokens.TokenRequest(role="admin", label="command line"))

@@ -11,8 +11,8 @@ def work() -> None:
     import asyncio
 
     from roomprint.cli.serving import prepare_process
-    from roomprint.cluster.worker import Worker
-    from roomprint.operations.settings import Settings
+    from roomprint.runtime.cluster.worker import Worker
+    from roomprint.settings import Settings
 
     prepare_process()
     asyncio.run(Worker(Settings.of()).run())

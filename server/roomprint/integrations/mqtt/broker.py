@@ -14,7 +14,7 @@ from aiomqtt import Client, Message, MqttError, Will
 from roomprint.integrations import background
 from roomprint.integrations.metrics import MQTT_CONNECTED
 from roomprint.integrations.mqtt.settings import Login, MqttSettings
-from roomprint.operations.runtime import Runtime
+from roomprint.runtime.base import Runtime
 from roomprint_shared.errors import RoomprintError
 
 log = logging.getLogger(__name__)

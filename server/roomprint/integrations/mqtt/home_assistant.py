@@ -14,13 +14,13 @@ from aiomqtt import Client, Will
 from sqlalchemy import select
 
 from roomprint.integrations.mqtt.settings import MqttSettings
-from roomprint.operations import events
-from roomprint.operations.live import boards
-from roomprint.operations.live.boards import Board
-from roomprint.operations.live.roster import Roster
-from roomprint.operations.runtime import Runtime
-from roomprint.operations.store import no_site
+from roomprint.operations.history import events
+from roomprint.operations.site.config import Roster
+from roomprint.operations.tracking import snapshots
+from roomprint.operations.tracking.snapshots import Board
+from roomprint.runtime.base import Runtime
 from roomprint.storage.models import Device
+from roomprint.storage.store import no_site
 from roomprint_shared.errors import UnavailableError
 
 # Payloads by topic.
@@ -70,7 +70,7 @@ class Topics:
         listening = any(board.listening for board in shown)
         messages = {self._listening: _online(listening)}
         for key, device in roster.enrolled.items():
-            found = boards.find(shown, key)
+            found = snapshots.find(shown, key)
             state = found[0].state[found[1]] if found else "away" if listening else "unavailable"
             zone, topic = zones.get(device.name), self._device(device.name)
             if state != "unavailable":  # an outage must not read as everyone leaving
@@ -83,7 +83,7 @@ class Topics:
     def counts(self, roster: Roster, shown: Sequence[Board], now: float) -> Retained:
         if not any(board.listening for board in shown):
             return {}
-        counts = boards.occupancy(shown, roster, now).zones
+        counts = snapshots.occupancy(shown, roster, now).zones
         return {self._count(count.zone): str(count.devices) for count in counts if count.zone in roster.zones}
 
     def states(self, roster: Roster) -> set[str]:

@@ -12,8 +12,8 @@ from roomprint.integrations.mqtt import espresense, openmqttgateway
 from roomprint.integrations.mqtt.nodes import Node
 from roomprint.integrations.mqtt.reports import Firmware, Known, Report
 from roomprint.integrations.mqtt.settings import MqttSettings, Source
-from roomprint.operations.live.roster import Roster
-from roomprint.operations.runtime import Runtime
+from roomprint.operations.site.config import Roster
+from roomprint.runtime.base import Runtime
 from roomprint_shared.errors import RoomprintError
 
 log = logging.getLogger(__name__)

@@ -7,8 +7,8 @@ from typing import Annotated, Protocol
 from pydantic import Field
 
 from roomprint.integrations.peers import NAME, Spellings
-from roomprint.operations.irk import Resolver
-from roomprint.operations.live.roster import Roster
+from roomprint.operations.site.config import Roster
+from roomprint.operations.site.irk import Resolver
 from roomprint_shared.wire import Reading
 
 Dbm = Annotated[float, Field(strict=True)]

@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, FilePath, SecretStr, ValidationInfo
 from pydantic_settings import NoDecode
 
-from roomprint.operations.settings import Settings
+from roomprint.settings import Settings
 from roomprint_shared.wire import Name
 
 Source = Literal["espresense", "openmqttgateway"]

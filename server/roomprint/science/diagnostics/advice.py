@@ -6,6 +6,9 @@ from typing import Final
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from roomprint.science.data.fingerprints import Floats, Mask
+from roomprint.science.data.layout import Layout
+from roomprint.science.data.survey import Survey
 from roomprint.science.diagnostics.outliers import CLEARLY_WRONG, place_in_words, position_of
 from roomprint.science.diagnostics.placement import REACH_M, best_spot
 from roomprint.science.diagnostics.results import (
@@ -18,13 +21,10 @@ from roomprint.science.diagnostics.results import (
     ShortZone,
 )
 from roomprint.science.diagnostics.what_if import WhatIf
-from roomprint.science.evaluation.folds import visits
 from roomprint.science.evaluation.results import Evaluation
 from roomprint.science.evaluation.scoring import mean_of
-from roomprint.science.fingerprints import Floats, Mask
-from roomprint.science.layout import Layout
+from roomprint.science.model_selection.folds import visits
 from roomprint.science.progress import Progress
-from roomprint.science.survey import Survey
 from roomprint_shared.tables.names import counted
 
 LEAST_SAVING: Final = 0.02  # a smaller share of the loss is lost in the noise of the test

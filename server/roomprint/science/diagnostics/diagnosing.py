@@ -5,6 +5,9 @@ from typing import Final, Literal
 
 import numpy as np
 
+from roomprint.science.data.fingerprints import Floats, Names
+from roomprint.science.data.layout import Layout
+from roomprint.science.data.survey import Survey
 from roomprint.science.diagnostics import advice
 from roomprint.science.diagnostics.monitors import monitor_values
 from roomprint.science.diagnostics.options import DiagnoseOptions
@@ -24,10 +27,7 @@ from roomprint.science.diagnostics.what_if import WhatIf
 from roomprint.science.diagnostics.zones import find_overlaps, find_short_zones
 from roomprint.science.evaluation.results import EvaluateOptions, Evaluation
 from roomprint.science.evaluation.scoring import Tested, folds_for, measured_rows, run_test
-from roomprint.science.fingerprints import Floats, Names
-from roomprint.science.layout import Layout
 from roomprint.science.progress import Progress, part_of, silent
-from roomprint.science.survey import Survey
 from roomprint_shared.errors import BadInputError
 
 # Single fingerprints are graded; tracking over a few seconds does better.

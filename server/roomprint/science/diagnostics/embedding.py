@@ -12,10 +12,10 @@ from scipy.linalg import eigh
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from roomprint.science import ternary
+from roomprint.science.data import ternary
+from roomprint.science.data.fingerprints import Floats, Levels, Names, heard, listening
+from roomprint.science.data.survey import Survey
 from roomprint.science.diagnostics.options import DiagnoseOptions, View
-from roomprint.science.fingerprints import Floats, Levels, Names, heard, listening
-from roomprint.science.survey import Survey
 from roomprint_shared.errors import BadInputError
 
 FEWEST_ROWS: Final = 8  # with fewer there are no neighbourhoods to keep, and every method gives way to PCA

@@ -5,14 +5,14 @@ from typing import Final
 
 import numpy as np
 
+from roomprint.science.data.fingerprints import Floats, Ints, Mask, Names, heard
+from roomprint.science.data.survey import Survey
 from roomprint.science.diagnostics.results import MonitorValue
 from roomprint.science.diagnostics.what_if import WhatIf
-from roomprint.science.evaluation.folds import visits
 from roomprint.science.evaluation.quick import Products, smallest
 from roomprint.science.evaluation.scoring import Misses, mean_of
-from roomprint.science.fingerprints import Floats, Ints, Mask, Names, heard
+from roomprint.science.model_selection.folds import visits
 from roomprint.science.progress import Progress
-from roomprint.science.survey import Survey
 
 # What all the spare monitors together may cost.
 SPARE_ACCURACY: Final = 0.005

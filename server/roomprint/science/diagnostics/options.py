@@ -4,8 +4,9 @@ from typing import Final, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from roomprint.science.evaluation.results import Estimator, SplitChoice
-from roomprint.science.ternary import DELTA_DB
+from roomprint.science.data.ternary import DELTA_DB
+from roomprint.science.evaluation.results import Estimator
+from roomprint.science.model_selection.folds import SplitChoice
 
 ViewMethod = Literal["tsne", "pca", "lda", "kernel-pca", "isomap", "lle"]
 Vectors = Literal["ternary", "raw"]

@@ -6,13 +6,13 @@ from typing import Final
 
 import numpy as np
 
+from roomprint.science.data.fingerprints import Floats, Ints, Mask, heard
+from roomprint.science.data.grouping import numbered
+from roomprint.science.data.survey import Survey
 from roomprint.science.diagnostics.results import Outlier, Position
-from roomprint.science.evaluation.folds import visits
 from roomprint.science.evaluation.quick import Matrix, Neighbours, Products, Voters, distance_blocks, smallest
-from roomprint.science.fingerprints import Floats, Ints, Mask, heard
+from roomprint.science.model_selection.folds import visits
 from roomprint.science.progress import Progress, part_of, silent
-from roomprint.science.splits import numbered
-from roomprint.science.survey import Survey
 
 WITNESSES: Final = 3  # two rows with the same wrong label cannot vouch for each other
 SAMPLE_ROWS: Final = 500

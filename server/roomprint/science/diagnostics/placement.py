@@ -10,14 +10,14 @@ from typing import Final
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from roomprint.science.data.fingerprints import Floats, Ints, Mask, Names, heard
+from roomprint.science.data.grouping import numbered
+from roomprint.science.data.layout import Layout
+from roomprint.science.data.survey import Survey
 from roomprint.science.diagnostics.what_if import WhatIf, thinned
-from roomprint.science.evaluation.folds import points, visits
 from roomprint.science.evaluation.quick import ANCHOR, Neighbours, powed, smallest
-from roomprint.science.fingerprints import Floats, Ints, Mask, Names, heard
-from roomprint.science.layout import Layout
+from roomprint.science.model_selection.folds import points, visits
 from roomprint.science.progress import Progress, silent
-from roomprint.science.splits import numbered
-from roomprint.science.survey import Survey
 
 MAX_SPOTS: Final = 100
 MAX_TESTS: Final = 800

@@ -9,15 +9,15 @@ import shapely
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import cdist
 
+from roomprint.science.data.fingerprints import Floats, Ints
+from roomprint.science.data.grouping import numbered
+from roomprint.science.data.survey import Survey
 from roomprint.science.diagnostics.results import ProposedZone
 from roomprint.science.diagnostics.what_if import WhatIf, thinned
 from roomprint.science.evaluation.quick import Voters
 from roomprint.science.evaluation.scoring import mean_of
-from roomprint.science.fingerprints import Floats, Ints
 from roomprint.science.interpolation.ground import gap_m
 from roomprint.science.interpolation.points import spots
-from roomprint.science.splits import numbered
-from roomprint.science.survey import Survey
 
 WANTED_ACCURACY: Final = 0.85  # as many zones are proposed as can be told apart this well
 MOST_ZONES: Final = 40

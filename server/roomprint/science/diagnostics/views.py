@@ -9,16 +9,16 @@ import numpy as np
 from pydantic import BaseModel, Field
 from scipy.cluster.hierarchy import leaves_list, linkage
 
-from roomprint.science import ternary
+from roomprint.science.data import ternary
+from roomprint.science.data.fingerprints import Floats, Ints
+from roomprint.science.data.grouping import numbered
+from roomprint.science.data.survey import Survey
 from roomprint.science.diagnostics.embedding import embed, purity
 from roomprint.science.diagnostics.options import METHOD_NAMES, DiagnoseOptions, View
 from roomprint.science.diagnostics.results import ViewSummary
 from roomprint.science.diagnostics.what_if import thinned
 from roomprint.science.evaluation.quick import nearest
-from roomprint.science.fingerprints import Floats, Ints
 from roomprint.science.progress import Progress
-from roomprint.science.splits import numbered
-from roomprint.science.survey import Survey
 from roomprint_shared.errors import BadInputError
 from roomprint_shared.tables.names import listed
 

@@ -5,12 +5,12 @@ from typing import Final, Literal
 
 import numpy as np
 
+from roomprint.science.data.fingerprints import Floats, Ints, Mask
+from roomprint.science.data.survey import Survey
 from roomprint.science.diagnostics.results import Gain
-from roomprint.science.evaluation.folds import Folds, turns, visits
 from roomprint.science.evaluation.quick import Matrix, Neighbours, Products, Voters, smallest
 from roomprint.science.evaluation.scoring import Misses, mean_of
-from roomprint.science.fingerprints import Floats, Ints, Mask
-from roomprint.science.survey import Survey
+from roomprint.science.model_selection.folds import Folds, turns, visits
 
 MAX_REFERENCES: Final = 4000
 MAX_TESTS: Final = 2000

@@ -4,13 +4,13 @@ from typing import Final, Literal
 
 import numpy as np
 
+from roomprint.science.data.fingerprints import Floats, Mask
+from roomprint.science.data.layout import Layout
+from roomprint.science.data.survey import Survey
 from roomprint.science.diagnostics.results import Overlap, ShortZone
 from roomprint.science.evaluation.quick import distance_blocks, smallest
 from roomprint.science.evaluation.results import Evaluation
 from roomprint.science.evaluation.scoring import Tested
-from roomprint.science.fingerprints import Floats, Mask
-from roomprint.science.layout import Layout
-from roomprint.science.survey import Survey
 from roomprint_shared.tables.names import counted
 
 OVERLAP_SHARE: Final = 0.15  # two zones that cannot be told apart at all reach a half

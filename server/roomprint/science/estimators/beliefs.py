@@ -6,11 +6,11 @@ from typing import Any, Final, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from roomprint.science.estimates import RUNNERS_UP, Estimates
-from roomprint.science.estimators.cells import Cells
+from roomprint.science.data.estimates import RUNNERS_UP, Estimates
+from roomprint.science.data.fingerprints import Floats, Ints, Mask
+from roomprint.science.data.layout import Layout
 from roomprint.science.estimators.tiles import Scores
-from roomprint.science.fingerprints import Floats, Ints, Mask
-from roomprint.science.layout import Layout
+from roomprint.science.spatial.cells import Cells
 
 BELIEF_CELLS: Final = 64
 NEAR_M: Final = 5.0  # on a map without zones, confidence is the chance of being this close

@@ -10,12 +10,12 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from roomprint.science.estimators.cells import Cells, between, cell_numbers, redundant, totals
-from roomprint.science.estimators.kriging import Kernel, Neighbourhoods, fitted_kernel, nearest_on_floor
-from roomprint.science.fingerprints import Floats, Ints, Levels, Mask, heard, listening
-from roomprint.science.layout import Layout
-from roomprint.science.splits import numbered
-from roomprint.science.survey import Survey
+from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, heard, listening
+from roomprint.science.data.grouping import numbered
+from roomprint.science.data.layout import Layout
+from roomprint.science.data.survey import Survey
+from roomprint.science.spatial.cells import Cells, between, cell_numbers, redundant, totals
+from roomprint.science.spatial.kriging import Kernel, Neighbourhoods, fitted_kernel, nearest_on_floor
 
 SILENT_DB: Final = -7.0  # the level of a monitor that never hears a cell
 SMOOTHING: Final = 0.6  # the share of a measured cell's level that comes from the Gaussian process

@@ -6,12 +6,12 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from roomprint.science.estimators.cells import Cells
-from roomprint.science.estimators.experts import GAIN_SPREAD_DB, USUAL_WEIGHTS, Experts, Opinions
+from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, heard, listening
 from roomprint.science.estimators.field import SILENT_DB, Field
 from roomprint.science.estimators.neighbours import NeighbourClassifier
+from roomprint.science.estimators.scorers import GAIN_SPREAD_DB, USUAL_WEIGHTS, Experts, Opinions
 from roomprint.science.estimators.tiles import Scores
-from roomprint.science.fingerprints import Floats, Ints, Levels, Mask, heard, listening
+from roomprint.science.spatial.cells import Cells
 
 # Devices differ by up to 16 dB. One that is fainter still than anywhere surveyed is beyond the walls.
 FAINTEST_INSIDE_DB: Final = 20.0

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from roomprint.science.fingerprints import Floats, Ints, Levels, listening
-from roomprint.science.ternary import DELTA_DB, agreements, raw_vectors
+from roomprint.science.data.fingerprints import Floats, Ints, Levels, listening
+from roomprint.science.data.ternary import DELTA_DB, agreements, raw_vectors
 
 _BLOCK_DISTANCES: Final = 20_000_000  # 80 MB of distances at a time
 

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from roomprint.science.estimators import BASELINES
-from roomprint.science.estimators.cells import Cells
 from roomprint.science.estimators.field import Field, Hearing
-from roomprint.science.estimators.kriging import Kernel
 from roomprint.science.estimators.models import Blend, Model, Vote
+from roomprint.science.spatial.cells import Cells
+from roomprint.science.spatial.kriging import Kernel
 
 Arrays = dict[str, NDArray[Any]]
 

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 
+from roomprint.science.data.fingerprints import Ints, Levels, Mask, heard
 from roomprint.science.estimators.field import SILENT_DB, STRAY_CHANCE, Field
-from roomprint.science.fingerprints import Ints, Levels, Mask, heard
 
 Scores = NDArray[np.float32]
 

@@ -6,14 +6,15 @@ from typing import Final, Self
 
 import numpy as np
 
-from roomprint.science import splits
+from roomprint.science.data.fingerprints import Floats, Ints, Mask, any_heard, heard
+from roomprint.science.data.grouping import numbered, visits
+from roomprint.science.data.layout import Layout
+from roomprint.science.data.survey import Survey
 from roomprint.science.estimators.beliefs import Beliefs, Honesty, Readout
 from roomprint.science.estimators.field import Field
 from roomprint.science.estimators.models import Blend
 from roomprint.science.estimators.tiles import Scores
-from roomprint.science.fingerprints import Floats, Ints, Mask, any_heard, heard
-from roomprint.science.layout import Layout
-from roomprint.science.survey import Survey
+from roomprint.science.model_selection import splits
 
 ROWS_PER_TRIAL: Final = 300
 FOLDS: Final = 5
@@ -38,8 +39,8 @@ def folds_of(survey: Survey, seed: int) -> list[Fold]:
     if len(survey) < FEWEST_ROWS:
         return []
     random = np.random.default_rng(seed)
-    place = splits.numbered(survey.floor, survey.zone)
-    visits_per_place = np.bincount(place[np.unique(splits.visits(survey), return_index=True)[1]])
+    place = numbered(survey.floor, survey.zone)
+    visits_per_place = np.bincount(place[np.unique(visits(survey), return_index=True)[1]])
     revisited = (visits_per_place[place] > 1).sum() >= FEWEST_ROWS
     groupings: list[splits.Grouping] = ["visit" if revisited else "stretch"]
     if survey.has_position.sum() >= FEWEST_ROWS:

@@ -6,17 +6,17 @@ from typing import Any, Final
 
 import numpy as np
 
+from roomprint.science.data.fingerprints import Floats
+from roomprint.science.data.grouping import POINT_M
+from roomprint.science.data.layout import Layout
+from roomprint.science.data.survey import Survey
 from roomprint.science.estimators.beliefs import Beliefs, Honesty, sharpened
-from roomprint.science.estimators.cells import cell_numbers
-from roomprint.science.estimators.experts import EXPERTS, USUAL_WEIGHTS
 from roomprint.science.estimators.field import Field, learn_field
 from roomprint.science.estimators.models import Blend
+from roomprint.science.estimators.scorers import EXPERTS, USUAL_WEIGHTS
 from roomprint.science.estimators.trials import FEWEST_ROWS, Fold, Trial, folds_of
-from roomprint.science.fingerprints import Floats
-from roomprint.science.layout import Layout
 from roomprint.science.progress import Progress, part_of
-from roomprint.science.splits import POINT_M
-from roomprint.science.survey import Survey
+from roomprint.science.spatial.cells import cell_numbers
 
 CELLS_PER_ERROR: Final = 3  # cells much finer than the error only split their rows and cost time
 # Held-out rows are few, and more like the survey than use will be. So a weight is doubled or halved only

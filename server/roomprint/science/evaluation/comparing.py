@@ -4,7 +4,10 @@ from typing import Final, Literal
 
 import numpy as np
 
-from roomprint.science.evaluation.folds import Folds, turns, visits
+from roomprint.science.data.fingerprints import Floats, Ints, Mask
+from roomprint.science.data.grouping import numbered
+from roomprint.science.data.layout import Layout
+from roomprint.science.data.survey import Survey
 from roomprint.science.evaluation.results import (
     Change,
     Comparison,
@@ -14,11 +17,8 @@ from roomprint.science.evaluation.results import (
     ZoneChange,
 )
 from roomprint.science.evaluation.scoring import Tested, cross_test, folds_for, labelled_rows, run_test
-from roomprint.science.fingerprints import Floats, Ints, Mask
-from roomprint.science.layout import Layout
+from roomprint.science.model_selection.folds import Folds, turns, visits
 from roomprint.science.progress import Progress, part_of, silent
-from roomprint.science.splits import numbered
-from roomprint.science.survey import Survey
 from roomprint_shared.tables.names import counted, listed
 
 RESAMPLES: Final = 2000

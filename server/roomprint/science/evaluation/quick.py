@@ -11,9 +11,9 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
-from roomprint.science.fingerprints import Floats, Ints, Levels, Mask, Names, listening
-from roomprint.science.splits import numbered
-from roomprint.science.survey import Survey
+from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, Names, listening
+from roomprint.science.data.grouping import numbered
+from roomprint.science.data.survey import Survey
 
 NEIGHBOURS: Final = 7
 FLOOR_DBM: Final = -105.0  # just below what receivers decode

@@ -5,10 +5,9 @@ from typing import Final, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from roomprint.science.interpolation.options import Method
+from roomprint.science.model_selection.folds import HeldOutUnit, SplitChoice
 
 Estimator = Literal["default", "freeloc", "knn", "quick"]
-HeldOutUnit = Literal["device", "point", "visit"]
-SplitChoice = Literal["auto", HeldOutUnit]
 Measure = Literal["accuracy", "floor_accuracy", "mean_error_m"]
 
 ESTIMATOR_NAMES: Final[dict[Estimator, str]] = {

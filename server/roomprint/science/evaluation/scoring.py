@@ -5,9 +5,10 @@ from typing import Any, Final
 
 import numpy as np
 
-from roomprint.science.bands import on_reference_band
-from roomprint.science.estimators.cells import with_floors
-from roomprint.science.evaluation.folds import Folds, make_folds, visits
+from roomprint.science.data.bands import on_reference_band
+from roomprint.science.data.fingerprints import Floats, Mask, Names, any_heard
+from roomprint.science.data.layout import Layout
+from roomprint.science.data.survey import Survey
 from roomprint.science.evaluation.quick import Guesses, Voters, nearest
 from roomprint.science.evaluation.results import (
     ESTIMATOR_NAMES,
@@ -18,11 +19,10 @@ from roomprint.science.evaluation.results import (
     PositionError,
     ZoneScore,
 )
-from roomprint.science.fingerprints import Floats, Mask, Names, any_heard
-from roomprint.science.layout import Layout
-from roomprint.science.maps import Recipe, build_map
+from roomprint.science.maps.radio_map import Recipe, build_map
+from roomprint.science.model_selection.folds import Folds, make_folds, visits
 from roomprint.science.progress import Progress, part_of, silent
-from roomprint.science.survey import Survey
+from roomprint.science.spatial.cells import with_floors
 from roomprint_shared.errors import BadInputError
 from roomprint_shared.tables.names import counted
 

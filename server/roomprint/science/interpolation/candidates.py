@@ -6,11 +6,11 @@ from typing import Final, Literal
 import numpy as np
 from scipy.spatial import KDTree
 
-from roomprint.science.fingerprints import Floats
+from roomprint.science.data.fingerprints import Floats
+from roomprint.science.data.grouping import numbered
 from roomprint.science.interpolation.methods import IDW, GaussianProcess
 from roomprint.science.interpolation.options import DensifyOptions, Method
 from roomprint.science.interpolation.points import ReferencePoints
-from roomprint.science.splits import numbered
 
 FAINTEST_DB: Final = 3.0  # a mean this close to silence is a rare stray frame, and is written as not heard
 LENGTHS_M: Final = (15.0, 5.0)  # about a wing, and about a room

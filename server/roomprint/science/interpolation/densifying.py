@@ -6,16 +6,16 @@ from typing import Final
 import numpy as np
 from scipy.spatial import KDTree
 
-from roomprint.science.bands import on_reference_band
-from roomprint.science.fingerprints import NOT_HEARD, NOT_LISTENING, Floats, any_heard
+from roomprint.science.data.bands import on_reference_band
+from roomprint.science.data.fingerprints import NOT_HEARD, NOT_LISTENING, Floats, any_heard
+from roomprint.science.data.layout import Layout
+from roomprint.science.data.survey import Survey
 from roomprint.science.interpolation.candidates import Candidate, candidates
 from roomprint.science.interpolation.ground import walkable
 from roomprint.science.interpolation.options import METHODS, DensifyOptions, DensifySummary, Method, Trial
 from roomprint.science.interpolation.points import SILENCE_DBM, ReferencePoints, spots
 from roomprint.science.interpolation.trials import held_out_errors
-from roomprint.science.layout import Layout
 from roomprint.science.progress import Progress, part_of, silent
-from roomprint.science.survey import Survey
 from roomprint_shared.errors import BadInputError
 
 MAX_POINTS_PER_FLOOR: Final = 400  # a continuous walk is pooled down to this many

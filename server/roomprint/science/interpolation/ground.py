@@ -8,9 +8,9 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from roomprint.science.fingerprints import Floats, Mask, Names
+from roomprint.science.data.fingerprints import Floats, Mask, Names
+from roomprint.science.data.layout import Layout
 from roomprint.science.interpolation.points import ReferencePoints
-from roomprint.science.layout import Layout
 
 FARTHEST_M: Final = 15.0  # further than this from its floor's survey, a level would be a guess
 AROUND_M: Final = (1.0, 8.0)  # the least and most ground around a surveyed point: a step, and a large room

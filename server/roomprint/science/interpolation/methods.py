@@ -8,7 +8,7 @@ from scipy.linalg import solve
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from roomprint.science.fingerprints import Floats, Ints, Mask
+from roomprint.science.data.fingerprints import Floats, Ints, Mask
 
 
 @dataclass

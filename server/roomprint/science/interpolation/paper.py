@@ -12,14 +12,14 @@ from typing import Final, Literal
 
 import numpy as np
 
-from roomprint.science.fingerprints import Floats
+from roomprint.science.data.fingerprints import Floats
+from roomprint.science.data.grouping import numbered
+from roomprint.science.data.survey import Survey
 from roomprint.science.interpolation.candidates import paper_model
 from roomprint.science.interpolation.densifying import densify
 from roomprint.science.interpolation.options import DensifyOptions, Method
 from roomprint.science.interpolation.points import SILENCE_DBM, ReferencePoints, strengths
 from roomprint.science.progress import Progress, part_of, silent
-from roomprint.science.splits import numbered
-from roomprint.science.survey import Survey
 from roomprint_shared.errors import BadInputError
 
 Parameter = Literal["components", "clusters", "neighbours"]

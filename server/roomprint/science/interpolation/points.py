@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
-from roomprint.science.fingerprints import Floats, Ints, Levels, Mask, Names, listening
-from roomprint.science.splits import numbered
-from roomprint.science.survey import Survey
+from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, Names, listening
+from roomprint.science.data.grouping import numbered
+from roomprint.science.data.survey import Survey
 
 SILENCE_DBM: Final = -110.0  # the paper's stand-in for not heard: just below the weakest real level
 

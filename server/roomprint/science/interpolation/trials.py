@@ -5,13 +5,13 @@ from typing import Final
 
 import numpy as np
 
-from roomprint.science.fingerprints import Floats, Ints, Levels, listening
+from roomprint.science.data.fingerprints import Floats, Ints, Levels, listening
+from roomprint.science.data.layout import Layout
+from roomprint.science.data.survey import Survey
 from roomprint.science.interpolation.candidates import Candidate
 from roomprint.science.interpolation.ground import walkable
 from roomprint.science.interpolation.points import ReferencePoints, strengths
-from roomprint.science.layout import Layout
 from roomprint.science.progress import Progress
-from roomprint.science.survey import Survey
 
 FOLDS: Final = 5
 TEST_ROWS: Final = 3000  # enough to rank the methods; further rows of the same points add little

@@ -6,13 +6,13 @@ from typing import Final
 
 import numpy as np
 
-from roomprint.science.fingerprints import NOT_HEARD, Floats, Levels, Names, Readings, heard
-from roomprint.science.layout import Point
+from roomprint.science.data.fingerprints import NOT_HEARD, Floats, Levels, Names, Readings, heard
+from roomprint.science.data.layout import Point
+from roomprint.science.data.survey import Survey
 from roomprint.science.simulation import plan
 from roomprint.science.simulation.crowd import POWER_SPREAD_DB, Crowd
 from roomprint.science.simulation.plan import Place
 from roomprint.science.simulation.radio import Radio, received
-from roomprint.science.survey import Survey
 
 SURVEY_START: Final = 1_700_000_000.0
 WALK_START: Final = SURVEY_START + 30 * 86_400

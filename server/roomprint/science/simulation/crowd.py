@@ -7,7 +7,7 @@ from typing import Final
 
 import numpy as np
 
-from roomprint.science.fingerprints import Floats, Readings, heard
+from roomprint.science.data.fingerprints import Floats, Readings, heard
 from roomprint.science.simulation.plan import LAYOUT, ROOMS, Place, room_at, route
 from roomprint.science.simulation.radio import received
 

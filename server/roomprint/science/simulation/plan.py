@@ -6,7 +6,7 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from roomprint.science.layout import Layout, Placement, Point, Zone
+from roomprint.science.data.layout import Layout, Placement, Point, Zone
 
 FLOORS: Final = ("ground", "first")
 WIDTH_M: Final = 24.0

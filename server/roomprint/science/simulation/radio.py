@@ -5,7 +5,7 @@ from typing import Final
 
 import numpy as np
 
-from roomprint.science.fingerprints import NOT_HEARD, Floats, Levels, Mask
+from roomprint.science.data.fingerprints import NOT_HEARD, Floats, Levels, Mask
 from roomprint.science.simulation.plan import FLOORS, Place, walls
 
 # Typical of 2.4 GHz in a building with light inner walls and concrete floors.

@@ -7,8 +7,8 @@ from typing import Final, TypeVar
 
 import numpy as np
 
+from roomprint.science.data.fingerprints import Floats, Ints, Mask
 from roomprint.science.estimators.beliefs import Guesses
-from roomprint.science.fingerprints import Floats, Ints, Mask
 from roomprint.science.tracking.filtering import Memories
 
 NO_SLOT: Final = -1

@@ -6,12 +6,12 @@ from typing import Final
 import numpy as np
 from scipy import sparse
 
+from roomprint.science.data.fingerprints import Floats, Ints, Levels
 from roomprint.science.estimators.beliefs import BELIEF_CELLS, Beliefs, picked
-from roomprint.science.estimators.experts import GAIN_SPREAD_DB, beyond_doubt
 from roomprint.science.estimators.models import Gain
+from roomprint.science.estimators.scorers import GAIN_SPREAD_DB, beyond_doubt
 from roomprint.science.estimators.tiles import Scores
-from roomprint.science.fingerprints import Floats, Ints, Levels
-from roomprint.science.maps import RadioMap
+from roomprint.science.maps.radio_map import RadioMap
 from roomprint.science.tracking.motion import steps
 
 # Walls err in the same way from one second to the next, so hearing the same again proves little more.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from roomprint.science.fingerprints import Floats, Ints
+from roomprint.science.data.fingerprints import Floats, Ints
 
 
 class Heard(NamedTuple):

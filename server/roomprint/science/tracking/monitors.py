@@ -7,7 +7,7 @@ from typing import Final
 
 import numpy as np
 
-from roomprint.science.fingerprints import Floats, Mask
+from roomprint.science.data.fingerprints import Floats, Mask
 
 WINDOW_S: Final = 5.0  # the shortest window: several of our own reports, and time for one retry
 OFFLINE_AFTER_S: Final = 20.0  # or three of its reports, if those take longer

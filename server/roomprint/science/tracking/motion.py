@@ -8,9 +8,9 @@ import shapely
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from roomprint.science.estimators.cells import FLOORS_APART_M, Cells, nearest
-from roomprint.science.fingerprints import Floats, Ints
-from roomprint.science.layout import Layout
+from roomprint.science.data.fingerprints import Floats, Ints
+from roomprint.science.data.layout import Layout
+from roomprint.science.spatial.cells import FLOORS_APART_M, Cells, nearest
 
 STEP_M: Final = 1.5  # a second's brisk walk
 _NEIGHBOURS: Final = 20

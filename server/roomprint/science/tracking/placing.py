@@ -5,8 +5,8 @@ from typing import Final
 
 import numpy as np
 
-from roomprint.science.fingerprints import NOT_LISTENING, Floats, Ints, Levels, any_heard, listening
-from roomprint.science.maps import RadioMap
+from roomprint.science.data.fingerprints import NOT_LISTENING, Floats, Ints, Levels, any_heard, listening
+from roomprint.science.maps.radio_map import RadioMap
 from roomprint.science.tracking.devices import Devices
 from roomprint.science.tracking.filtering import ANYWHERE_AFTER_S, Filter
 from roomprint.science.tracking.monitors import Monitors

@@ -5,9 +5,9 @@ from math import ceil
 
 import numpy as np
 
-from roomprint.science.bands import to_reference
-from roomprint.science.fingerprints import Readings
-from roomprint.science.maps import RadioMap
+from roomprint.science.data.bands import to_reference
+from roomprint.science.data.fingerprints import Readings
+from roomprint.science.maps.radio_map import RadioMap
 from roomprint.science.tracking.ticks import Tick
 from roomprint.science.tracking.tracker import Tracker
 

@@ -4,7 +4,7 @@ from typing import Final
 
 import numpy as np
 
-from roomprint.science.fingerprints import Floats, Ints, Mask
+from roomprint.science.data.fingerprints import Floats, Ints, Mask
 from roomprint.science.tracking.monitors import WINDOW_S, RollCall
 from roomprint.science.tracking.windows import Windows
 

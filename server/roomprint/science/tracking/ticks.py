@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from math import isfinite, isnan
 from typing import Literal
 
-from roomprint.science.estimates import Estimates
-from roomprint.science.fingerprints import Floats, Ints, Levels, Names
+from roomprint.science.data.estimates import Estimates
+from roomprint.science.data.fingerprints import Floats, Ints, Levels, Names
 from roomprint.science.tracking.monitors import RollCall
 from roomprint.science.tracking.windows import Windows
 

@@ -7,9 +7,9 @@ from typing import Final
 import numpy as np
 from numpy.typing import ArrayLike
 
-from roomprint.science.estimates import Estimates
-from roomprint.science.fingerprints import Ints, Levels, Mask, Names
-from roomprint.science.maps import RadioMap
+from roomprint.science.data.estimates import Estimates
+from roomprint.science.data.fingerprints import Ints, Levels, Mask, Names
+from roomprint.science.maps.radio_map import RadioMap
 from roomprint.science.tracking.devices import NO_SLOT, Devices
 from roomprint.science.tracking.inbox import Inbox
 from roomprint.science.tracking.monitors import WINDOW_S, Monitors, RollCall

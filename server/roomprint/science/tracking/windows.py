@@ -6,7 +6,7 @@ from typing import Final, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from roomprint.science.fingerprints import Floats, Ints, Levels, Mask
+from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask
 from roomprint.science.tracking.monitors import RollCall
 
 MEMORY_S: Final = 0.8  # a reading's weight in the mean falls by a factor of e in this time

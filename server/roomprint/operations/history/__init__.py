@@ -1,0 +1,1 @@
+"""What happened: events, counts over time, webhooks, and their expiry."""

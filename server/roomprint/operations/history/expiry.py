@@ -1,0 +1,81 @@
+"""Removing what is past its retention, and the readings of deleted devices."""
+
+import time
+from collections.abc import Iterable
+from typing import Final
+
+from sqlalchemy import delete, func, select, update
+
+from roomprint.operations.ingest.identities import DAY_S
+from roomprint.operations.site.config import Roster
+from roomprint.storage.journal import Journal
+from roomprint.storage.models import Count, Erasure, Event, Token
+from roomprint.storage.store import Store
+
+# A batch that was at the door as its device was deleted reaches the journal well within this time.
+IN_FLIGHT_S: Final = 5.0
+
+
+def expire(store: Store, journal: Journal, rosters: Iterable[Roster]) -> None:
+    now, by_id = store.clock(), {roster.id: roster for roster in rosters}
+    for segment in journal.segments():
+        # A site newer than the rosters is not among them, and its segments are only just begun.
+        if roster := by_id.get(segment.site):
+            kept = roster.settings.retention
+            kept_s = (
+                60 * kept.strangers_minutes if segment.whose == "strangers" else DAY_S * kept.enrolled_days
+            )
+            if segment.start > now - kept_s:  # by its start, so that nothing is kept for too long
+                continue
+        elif store.has_site(segment.site):
+            continue
+        journal.drop(segment)
+    journal.forget_batch_ids(now)
+    for roster in by_id.values():
+        _expire_history(store, roster, now)
+    with store.database.writing() as db:
+        db.execute(delete(Token).where(Token.expires < now - DAY_S))
+    for database in {store.database, journal.database}:
+        database.scrub()
+
+
+def _expire_history(store: Store, roster: Roster, now: float) -> None:
+    oldest = now - DAY_S * roster.settings.retention.history_days
+    with store.database.writing() as db:
+        db.execute(delete(Event).where(Event.site_id == roster.id, Event.time < oldest))
+        old = (Count.site_id == roster.id, Count.time < oldest)
+        # A count lasts until its zone's next row, so the last of the old ones still says something of today.
+        lasting = select(func.max(Count.id)).where(*old).group_by(Count.zone)
+        is_zero = Count.enrolled + Count.stable + Count.randomised == 0
+        db.execute(delete(Count).where(*old, is_zero | Count.id.not_in(lasting)))
+
+
+def erase(store: Store, journal: Journal, *, seconds: float) -> None:
+    """Go on taking deleted devices out of the journal, for about so long."""
+    deadline = time.monotonic() + seconds
+    with store.database.reading() as db:
+        pending = db.scalars(select(Erasure).order_by(Erasure.id)).all()
+    for erasure in pending:
+        done = _erase_some(journal, erasure, deadline)
+        with store.database.writing() as db:
+            where = Erasure.id == erasure.id
+            if not done:
+                db.execute(update(Erasure).where(where).values(segment=erasure.segment, entry=erasure.entry))
+                return
+            if store.clock() > erasure.asked + IN_FLIGHT_S:
+                db.execute(delete(Erasure).where(where))
+    if pending:
+        for database in {store.database, journal.database}:
+            database.scrub()
+
+
+def _erase_some(journal: Journal, erasure: Erasure, deadline: float) -> bool:
+    for segment in journal.segments():
+        if segment[:2] == (erasure.site_id, "enrolled") and segment.start >= erasure.segment:
+            after: int | None = erasure.entry if segment.start == erasure.segment else 0
+            while after is not None:
+                erasure.segment, erasure.entry = segment.start, after
+                if time.monotonic() > deadline:
+                    return False
+                after = journal.erase(segment, erasure.device, after)
+    return True

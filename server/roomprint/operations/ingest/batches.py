@@ -1,0 +1,125 @@
+"""The one door. Every input, ours or a peer's, enters as a batch and leaves with a time and no address."""
+
+import asyncio
+import hashlib
+from collections import Counter
+from collections.abc import Awaitable, Callable
+
+from roomprint.operations.ingest.config_cache import Directory
+from roomprint.operations.ingest.enrolment import Candidates
+from roomprint.operations.ingest.identities import Identities
+from roomprint.operations.site import monitors
+from roomprint.operations.site.config import Roster
+from roomprint.operations.site.contacts import Contacts, next_contact
+from roomprint.storage.journal import ENROLLED_PREFIX, LATE_S, SEGMENT_S, Entry
+from roomprint.storage.keys import KeyStore
+from roomprint.storage.store import Store
+from roomprint_shared.errors import OverloadedError, UnavailableError
+from roomprint_shared.wire import Batch, Radio, Reading, Receipt, is_possible
+
+# Stores an entry for good and hands it to its tracker. False: its id had been seen before.
+Submit = Callable[[Entry], Awaitable[bool]]
+
+
+class Door:
+    """Used from the event loop only."""
+
+    def __init__(self, store: Store, directory: Directory, keys: KeyStore, submit: Submit) -> None:
+        self._store, self._directory, self._keys, self._submit = store, directory, keys, submit
+        self._identities: dict[tuple[int, Radio], Identities] = {}
+        self.contacts: Contacts = {}
+        self.candidates = Candidates()
+        # Since the start, by site and outcome: accepted, repeated, impossible or refused.
+        self.readings: Counter[tuple[str, str]] = Counter()
+
+    async def admit(
+        self, site: str, batch: Batch, *, cadence_s: float | None = None, censored: bool = False
+    ) -> Receipt:
+        """Returns once the batch would survive the server being killed.
+
+        `cadence_s` is the time between a monitor's reports, where it is known. A `censored` monitor withholds
+        some of what it hears, so its silence is no evidence.
+        """
+        now = self._store.clock()
+        roster = await self._directory.roster(site)
+        monitor = roster.monitors.get(batch.monitor)
+        if monitor is None:
+            roster = await asyncio.to_thread(self._welcome, site, batch)
+            monitor = roster.monitors[batch.monitor]
+        key = (monitor.id, batch.radio)
+        contact = self.contacts[key] = next_contact(self.contacts.get(key), now, cadence_s, batch.health)
+        channels = contact.health.channels if contact.health else None
+        entry = Entry(
+            site=roster.id,
+            monitor=batch.monitor,
+            radio=batch.radio,
+            time=now,
+            digest=hashlib.blake2b(f"{key} {batch.batch}".encode(), digest_size=16).digest()
+            if batch.readings
+            else b"",
+            listening=contact.listening,
+            censored=censored or bool(channels and roster.channels_in_use.difference(channels)),
+            cadence_s=cadence_s,
+        )
+        possible = [reading for reading in batch.readings if is_possible(reading["rssi"])]
+        strangers = self._identify(entry, possible, roster)
+        if monitor.enrolling_until and now < monitor.enrolling_until:
+            self.candidates.hear((monitor.id, monitor.enrolling_until), batch.radio, strangers)
+
+        try:
+            fresh = await self._submit(entry)
+        except (OverloadedError, UnavailableError):
+            self.readings[site, "refused"] += len(batch.readings)
+            raise
+        impossible = len(batch.readings) - len(possible)
+        self.readings[site, "accepted" if fresh else "repeated"] += len(possible)
+        self.readings[site, "impossible"] += impossible
+        now = self._store.clock()
+        orders = roster.orders(batch.monitor, batch.radio, now)
+        return Receipt(
+            accepted=len(possible) if fresh else 0, impossible=impossible, time=now, **vars(orders)
+        )
+
+    def forget_addresses(self) -> None:
+        """Let go of the addresses in memory whose time is up, also when no batch comes to prompt it."""
+        now, rosters = self._store.clock(), self._directory.rosters.values()
+        by_id = {roster.id: roster for roster in rosters}
+        for key, identities in list(self._identities.items()):
+            if key[0] not in by_id or not identities.is_for(by_id[key[0]], now):
+                self._identities.pop(key, None)
+        windows = ((m.id, m.enrolling_until or 0) for roster in rosters for m in roster.monitors.values())
+        self.candidates.keep_only({window for window in windows if now < window[1]})
+
+    def _identify(self, entry: Entry, readings: list[Reading], roster: Roster) -> list[Reading]:
+        """Fill the entry. Returns the readings that are strangers'."""
+        identities = self._identities.get((roster.id, entry.radio))
+        if identities is None or not identities.is_for(roster, entry.time):
+            identities = Identities(roster, entry.radio, self._keys, entry.time)
+            self._identities[roster.id, entry.radio] = identities
+        # A reading nearly as old as the retention would go into a segment that is being dropped.
+        strangers_kept_s = 60 * roster.settings.retention.strangers_minutes - SEGMENT_S["strangers"] - LATE_S
+        is_wifi = entry.radio == "wifi"
+        strangers = []
+        for reading in readings:
+            address, beacon, age = reading["address"], reading.get("beacon"), reading.get("age", 0.0)
+            identity = identities.known.get((address, beacon) if beacon else address)
+            if identity is None:
+                identity, retired = identities.resolve(address, beacon, reading.get("random"))
+                entry.retired += retired
+            device, monitor = identity
+            if device is None:
+                if monitor and monitor != entry.monitor:
+                    entry.links.append((monitor, reading["rssi"]))
+                continue
+            if device[0] != ENROLLED_PREFIX:
+                if age > strangers_kept_s:
+                    continue
+                strangers.append(reading)
+            channel = (is_wifi and reading.get("channel")) or 0
+            entry.readings.append((device, reading["rssi"], age, channel))
+        return strangers
+
+    def _welcome(self, name: str, batch: Batch) -> Roster:
+        with self._store.edit(name) as site:
+            monitors.ensure(site, batch.monitor)
+        return self._directory.current(name)

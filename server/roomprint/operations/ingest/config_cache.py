@@ -1,0 +1,70 @@
+"""Tokens and rosters in memory, so that a batch needs no query before it is stored."""
+
+import asyncio
+import threading
+
+from pydantic import SecretStr
+from sqlalchemy import func, select
+
+from roomprint.operations.access import tokens
+from roomprint.operations.access.tokens import Grant
+from roomprint.operations.site.config import Roster
+from roomprint.storage.models import Site, Token
+from roomprint.storage.store import OpenSite, Store, no_site
+from roomprint_shared.errors import UnauthorizedError
+
+
+class Directory:
+    """It sees this process's changes at once, and other processes' at the next `refresh`."""
+
+    def __init__(self, store: Store, admin_token: SecretStr | None) -> None:
+        self._store = store
+        # Not stored, so that changing the setting revokes it.
+        self._configured = (
+            {tokens.digest(admin_token.get_secret_value()): Grant("admin")} if admin_token else {}
+        )
+        self._grants: dict[str, Grant] = {}
+        self._tokens_seen: object = None
+        self._generation = -1
+        self._refreshing = threading.Lock()
+        self.rosters: dict[str, Roster] = {}
+
+    def refresh(self) -> None:
+        with self._refreshing, self._store.database.reading() as db:
+            generation = self._store.generation
+            tokens_now = tuple(db.execute(select(func.count(), func.sum(Token.id))).one())
+            if tokens_now != self._tokens_seen:
+                self._grants, self._tokens_seen = {**tokens.grants(db), **self._configured}, tokens_now
+            rosters = {}
+            for site in db.scalars(select(Site)).all():
+                known = self.rosters.get(site.name)
+                current = known and (known.id, known.revision) == (site.id, site.revision)
+                rosters[site.name] = known if known and current else Roster.of(OpenSite(db, site, 0))
+            self.rosters, self._generation = rosters, generation
+
+    def current(self, site: str) -> Roster:
+        """For threads."""
+        if self._is_behind() or site not in self.rosters:
+            self.refresh()
+        if (roster := self.rosters.get(site)) is None:
+            raise no_site(site)
+        return roster
+
+    async def roster(self, site: str) -> Roster:
+        """For the event loop, which must not wait on the database."""
+        roster = None if self._is_behind() else self.rosters.get(site)
+        return roster or await asyncio.to_thread(self.current, site)
+
+    async def grant(self, token: str) -> Grant:
+        digest = tokens.digest(token)
+        if digest not in self._configured and (self._is_behind() or digest not in self._grants):
+            await asyncio.to_thread(self.refresh)
+        grant = self._configured.get(digest) or self._grants.get(digest)
+        if grant is None:
+            raise UnauthorizedError("this token is unknown, or has been revoked or used up")
+        if grant.expires is not None and self._store.clock() >= grant.expires:
+            raise UnauthorizedError("this token has expired")
+        return grant
+
+    def _is_behind(self) -> bool:
+        return self._generation != self._store.generation

@@ -1,0 +1,67 @@
+"""Enrolling a device by holding it near a monitor: the one time that strangers' addresses are shown."""
+
+from typing import Final
+
+from pydantic import Field
+
+from roomprint.operations.schema import Output
+from roomprint.operations.site.devices import rotation_warning
+from roomprint.storage.models import Monitor
+from roomprint.storage.store import OpenSite
+from roomprint_shared.addresses import canonical
+from roomprint_shared.wire import Radio, Reading
+
+WINDOW_S: Final = 60.0
+# Few enough that people further from the monitor than the device in hand are not listed.
+LOUDEST: Final = 5
+
+
+class Candidate(Output):
+    address: str = Field(description="Its beacon identity, if it has one.")
+    radio: Radio
+    rssi: float
+    warning: str | None
+
+
+class Window(Output):
+    seconds_left: float
+    candidates: list[Candidate] = Field(description="The loudest first.")
+
+
+def open_window(site: OpenSite, monitor: str) -> None:
+    site.named(Monitor, monitor).enrolling_until = site.now + WINDOW_S
+
+
+def close_window(site: OpenSite, monitor: str) -> None:
+    site.named(Monitor, monitor).enrolling_until = None
+
+
+def loudest(candidates: list[Candidate]) -> list[Candidate]:
+    by_address = {c.address: c for c in sorted(candidates, key=lambda candidate: candidate.rssi)}
+    return sorted(by_address.values(), key=lambda candidate: -candidate.rssi)[:LOUDEST]
+
+
+class Candidates:
+    """Held in memory only, by monitor id and the end of its window."""
+
+    def __init__(self) -> None:
+        self._held: dict[tuple[int, float], list[Candidate]] = {}
+
+    def hear(self, window: tuple[int, float], radio: Radio, readings: list[Reading]) -> None:
+        heard = [
+            _candidate(reading, radio) for reading in readings if "irk:" not in reading["address"].lower()
+        ]
+        self._held[window] = loudest([*self.of(window), *heard])
+
+    def of(self, window: tuple[int, float]) -> list[Candidate]:
+        return self._held.get(window, [])
+
+    def keep_only(self, windows: set[tuple[int, float]]) -> None:
+        for window in self._held.keys() - windows:
+            del self._held[window]
+
+
+def _candidate(reading: Reading, radio: Radio) -> Candidate:
+    address = canonical(reading.get("beacon") or reading["address"])
+    warning = rotation_warning(address, radio, reading.get("random"))
+    return Candidate(address=address, radio=radio, rssi=reading["rssi"], warning=warning)

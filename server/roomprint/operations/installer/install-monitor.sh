@@ -1,1 +1,0 @@
-../../../../deploy/install-monitor.sh

@@ -1,1 +1,0 @@
-"""From a batch at the door to estimates, counts and events."""

@@ -1,0 +1,109 @@
+"""What a map is made of: a site's surveys as they stand today, or as a version recorded them."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Final
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from roomprint.operations.site import renaming, zones
+from roomprint.operations.site.settings import settings_of
+from roomprint.operations.surveying import surveys
+from roomprint.science.data import survey as science
+from roomprint.science.data.fingerprints import NOT_LISTENING, any_heard, ever_listening
+from roomprint.science.data.grouping import numbered
+from roomprint.science.data.layout import Layout, Renaming
+from roomprint.science.data.walks import coverage
+from roomprint.science.maps.radio_map import Recipe
+from roomprint.storage import arrays
+from roomprint.storage.models import Json, Map, Monitor, Survey, Zone
+from roomprint.storage.store import OpenSite
+from roomprint_shared.errors import ConflictError
+from roomprint_shared.wire import Radio
+
+_LAYOUT: Final = TypeAdapter(Layout)
+
+
+@dataclass(frozen=True)
+class Ingredients:
+    survey: science.Survey
+    layout: Layout
+    recipe: Recipe
+    # Rows are numbered on from one survey to the next: row r of `survey` is row r - offset of the
+    # last of these whose offset is below r.
+    surveys: list[Json]
+
+    @classmethod
+    def today(cls, site: OpenSite, radio: Radio) -> "Ingredients":
+        stored = site.all(Survey, Survey.radio == radio, Survey.enabled)
+        # A self-survey is a stand-in, for as long as nobody has walked the site.
+        stored = [row for row in stored if row.source != "self-survey"] or stored[-1:]
+        if not stored:
+            raise ConflictError(f"the site has no {radio} survey yet")
+        changed = {monitor.name: monitor.changed for monitor in site.all(Monitor)}
+        parts, origins, offset = [], [], 0
+        for row in stored:
+            rows = surveys.rows_of(row)
+            origins.append({"id": row.id, "offset": offset})
+            parts.append(replace(_still_true(rows, row, changed), row=rows.row + offset))
+            parts[-1] = parts[-1].take(~np.isin(rows.row, row.excluded_rows))
+            offset += int(rows.row.max())
+        survey = science.Survey.joined(parts)
+        in_use = np.isin(survey.zone, [zone.name for zone in site.all(Zone)])
+        survey = replace(survey, zone=np.where(in_use, survey.zone, "")).take(any_heard(survey.rssi))
+        if radio == "ble":  # its channels 37 to 39 are all at 2.4 GHz, and must not be taken for Wi-Fi's
+            survey = replace(survey, channel=survey.channel * 0)
+        if not len(survey):
+            raise ConflictError(
+                f"every monitor in the {radio} surveys has since been moved, replaced or deleted, "
+                "or every row is excluded; survey again"
+            )
+        # Maps need to tell devices apart, not to name them, and outlive the devices that they would name.
+        neutral = np.where(
+            survey.device == "", "", np.char.add("device-", (numbered(survey.device) + 1).astype(str))
+        )
+        return cls(
+            replace(survey, device=neutral), zones.layout_of(site), settings_of(site.row).recipe, origins
+        )
+
+    @classmethod
+    def of(cls, version: Map, *, as_named_then: bool = False) -> "Ingredients":
+        names = Renaming() if as_named_then else renaming.of(version)
+        survey, layout = arrays.unpack(version.arrays), _LAYOUT.validate_python(version.layout)
+        recipe = Recipe.model_validate(version.recipe)
+        return cls(names.survey(survey), names.layout(layout), recipe, version.summary["surveys"])
+
+    def columns(self) -> dict[str, Any]:
+        """What a version stores so that `of` can read it back."""
+        return {
+            "arrays": arrays.pack(self.survey),
+            "layout": _LAYOUT.dump_python(self.layout, mode="json"),
+            "recipe": self.recipe.model_dump(mode="json"),
+        }
+
+    def summary(self) -> Json:
+        survey = self.layout.label(self.survey)
+        covered = coverage(survey)
+        watched = {zone: ever_listening(survey.rssi[survey.zone == zone]) for zone in covered}
+        return {
+            "surveys": self.surveys,
+            "fingerprints": len(survey),
+            "coverage": {zone: cover._asdict() for zone, cover in covered.items()},
+            # Per monitor, the zones where it was never listening.
+            "blind": {
+                monitor: [zone for zone in covered if not watched[zone][column]]
+                for column, monitor in enumerate(survey.monitors)
+            },
+        }
+
+
+def _still_true(rows: science.Survey, stored: Survey, changed: dict[str, float | None]) -> science.Survey:
+    """Without deleted monitors, and without what any monitor measured before it was moved or replaced."""
+    rows = rows.with_monitors([name for name in rows.monitors if name in changed])
+    measured = np.fmin(rows.time, stored.created)
+    since = np.array([changed[name] or -np.inf for name in rows.monitors])
+    rssi = np.where(measured[:, None] < since, np.float32(NOT_LISTENING), rows.rssi)
+    in_use = ever_listening(rssi)
+    return replace(rows, rssi=rssi).with_monitors(
+        [n for n, used in zip(rows.monitors, in_use, strict=True) if used]
+    )

@@ -1,0 +1,182 @@
+"""Map versions: building them, choosing the active one, and loading it."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any, Final
+
+from pydantic import Field
+
+from roomprint.operations.jobs import job_queue
+from roomprint.operations.jobs.job_queue import Outcome, Work
+from roomprint.operations.maps.inputs import Ingredients
+from roomprint.operations.schema import Output
+from roomprint.operations.site import renaming
+from roomprint.science.data.layout import Renaming
+from roomprint.science.maps.radio_map import RadioMap, Recipe, StaleMapError, build_map
+from roomprint.science.progress import Progress
+from roomprint.storage.models import Job, Map, Survey
+from roomprint.storage.store import OpenSite, Store
+from roomprint_shared.errors import ConflictError, NotFoundError
+from roomprint_shared.wire import Radio
+
+# Rolling back this far is instant. An older version is built again first, which saves its space.
+BUILT_VERSIONS_KEPT: Final = 5
+
+Loader = Callable[[Progress], RadioMap]
+
+
+class Origin(Output):
+    id: int = Field(description="A survey's.")
+    offset: int = Field(description="Its row r is row r + offset in this version's diagnoses.")
+
+
+class Coverage(Output):
+    fingerprints: int
+    visits: int
+
+
+class MapInfo(Output):
+    radio: Radio
+    version: int
+    created: float
+    active: bool
+    pinned: bool = Field(description="While the active version is pinned, new ones do not replace it.")
+    recipe: Recipe
+    fingerprints: int
+    surveys: list[Origin]
+    coverage: dict[str, Coverage]
+    learned: dict[str, Any]
+
+
+def describe(row: Map) -> MapInfo:
+    columns = {key: getattr(row, key) for key in MapInfo.model_fields if key not in row.summary}
+    return MapInfo.model_validate({**renaming.summary_today(row), **columns})
+
+
+def version(site: OpenSite, radio: Radio, number: int | None = None) -> Map:
+    """A version, by default the active one."""
+    row = site.last(Map, Map.radio == radio, Map.active if number is None else Map.version == number)
+    if row is not None:
+        return row
+    if number is not None:
+        raise NotFoundError(f"there is no version {number} of the {radio} map")
+    raise ConflictError(f"there is no {radio} map yet; add a survey, or wait for its map to be built")
+
+
+def activate(site: OpenSite, row: Map, *, pin: bool) -> MapInfo:
+    for other in site.all(Map, Map.radio == row.radio, Map.active):
+        other.active = other.pinned = False
+    row.active, row.pinned = True, pin
+    if row.built_at is None:
+        job_queue.queue(site, "restore", row.radio, {"version": row.version})
+    site.reconfigured()
+    return describe(row)
+
+
+def roll_back(site: OpenSite, radio: Radio) -> MapInfo:
+    active = version(site, radio)
+    earlier = site.last(Map, Map.radio == radio, Map.version < active.version)
+    if earlier is None:
+        raise ConflictError(f"version {active.version} is the first; there is none to roll back to")
+    return activate(site, earlier, pin=True)
+
+
+def follow_latest(site: OpenSite, radio: Radio) -> MapInfo:
+    return activate(site, site.last(Map, Map.radio == radio) or version(site, radio), pin=False)
+
+
+def require_survey(site: OpenSite, radio: Radio) -> None:
+    if not site.count(Survey, Survey.radio == radio, Survey.enabled):
+        raise ConflictError(f"the site has no {radio} survey yet")
+
+
+def rebuild(site: OpenSite, radio: Radio) -> Job:
+    require_survey(site, radio)
+    return job_queue.queue(site, "build", radio)
+
+
+def load(store: Store, site_name: str, radio: Radio, number: int) -> RadioMap | None:
+    """A version ready for use; None while it is being built again."""
+    with store.read(site_name) as site:
+        row = version(site, radio, number)
+        built, names = row.built, renaming.of(row)
+    if loaded := _unpacked(built, names):
+        return loaded
+    with store.edit(site_name) as site:
+        row = version(site, radio, number)
+        if row.built == built:
+            row.built = row.built_at = None
+            job_queue.queue(site, "restore", radio, {"version": number})
+    return None
+
+
+def loader(row: Map) -> Loader:
+    """For work in another process: it gives the version as it was built or, failing that, builds it again."""
+    return partial(_load_or_build, row.built, renaming.of(row), Ingredients.of(row))
+
+
+def plan_build(site: OpenSite, job: Job) -> Work:
+    ingredients, radio, read_at = Ingredients.today(site, job.radio), job.radio, site.now
+    columns, names = ingredients.columns(), {row.id: renaming.of(row) for row in site.all(Survey)}
+
+    def keep(site: OpenSite, outcome: Outcome) -> Outcome:
+        latest, active = (site.last(Map, Map.radio == radio, *only) for only in ((), (Map.active,)))
+        if latest and latest.created > read_at:  # another replica has built from newer surveys
+            return Outcome({"version": latest.version})
+        if any(names.get(row.id) not in (None, renaming.of(row)) for row in site.all(Survey)):
+            job_queue.queue(
+                site, "build", radio
+            )  # something was renamed meanwhile, and this has the old name
+            return Outcome({"version": None})
+        row = site.add(
+            Map(
+                radio=radio,
+                version=latest.version + 1 if latest else 1,
+                created=read_at,
+                summary={},
+                **columns,
+            )
+        )
+        _keep_built(site, row, outcome)
+        if not (active and active.pinned) and site.count(Survey, Survey.radio == radio, Survey.enabled):
+            activate(site, row, pin=False)
+        old = (Map.version <= row.version - BUILT_VERSIONS_KEPT, ~Map.active, Map.built_at.is_not(None))
+        for stale in site.all(Map, Map.radio == radio, *old):
+            stale.built = stale.built_at = None
+        return Outcome({"version": row.version})
+
+    return Work(partial(_build, ingredients), keep)
+
+
+def plan_restore(site: OpenSite, job: Job) -> Work:
+    radio, number = job.radio, job.options["version"]
+
+    def keep(site: OpenSite, outcome: Outcome) -> Outcome:
+        _keep_built(site, version(site, radio, number), outcome)
+        return Outcome({"version": number})
+
+    return Work(partial(_build, Ingredients.of(version(site, radio, number), as_named_then=True)), keep)
+
+
+def _unpacked(built: bytes | None, names: Renaming) -> RadioMap | None:
+    with suppress(StaleMapError):
+        return RadioMap.from_bytes(built, names) if built else None
+    return None
+
+
+def _load_or_build(
+    built: bytes | None, names: Renaming, ingredients: Ingredients, progress: Progress
+) -> RadioMap:
+    return _unpacked(built, names) or build_map(
+        ingredients.survey, ingredients.recipe, ingredients.layout, progress
+    )
+
+
+def _build(ingredients: Ingredients, progress: Progress) -> Outcome:
+    built = build_map(ingredients.survey, ingredients.recipe, ingredients.layout, progress)
+    return Outcome({**ingredients.summary(), "learned": built.summary}, {"map": built.to_bytes()})
+
+
+def _keep_built(site: OpenSite, row: Map, outcome: Outcome) -> None:
+    row.summary, row.built, row.built_at = outcome.result, outcome.files["map"], site.now

@@ -1,0 +1,1 @@
+"""How a site is set up: its settings, floors, zones, monitors and enrolled devices."""

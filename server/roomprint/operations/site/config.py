@@ -1,0 +1,179 @@
+"""All that the door and the trackers need to know of a site, read at once and never changed."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Final, NamedTuple
+from uuid import UUID
+
+from sqlalchemy import select
+
+from roomprint.operations.site.settings import SiteSettings, settings_of
+from roomprint.storage.journal import ENROLLED_PREFIX
+from roomprint.storage.models import Device, Json, Map, Monitor, OptOut, SelfSurvey, Walk, Zone
+from roomprint.storage.store import OpenSite
+from roomprint_shared.addresses import BEACON_BSSID_PREFIX, canonical, ibeacon
+from roomprint_shared.channels import band_of
+from roomprint_shared.wire import RADIOS, Mode, Orders, Radio
+
+# The three that do not overlap at 2.4 GHz, until a monitor has seen what is in use nearby.
+DEFAULT_CHANNELS: Final = (6, 1, 11)
+# Each one more takes a share of the listening time from all the others.
+HOPPED_CHANNELS: Final = 3
+# A Wi-Fi adapter takes a second or two to change mode each way; the rest gives some 50 beacons.
+TURN_S: Final = 8.0
+
+
+def device_key(device_id: int) -> str:
+    """What an enrolled device is called past the door. Unlike its name and address, it never changes."""
+    return f"{ENROLLED_PREFIX}{device_id}"
+
+
+class Enrolled(NamedTuple):
+    id: int
+    name: str
+    address: str | None
+    irk: bytes | None
+    fixture: bool
+
+
+class RadioSetting(NamedTuple):
+    mode: Mode
+    mode_until: float | None
+    gain_db: float
+
+
+class MonitorSetting(NamedTuple):
+    id: int
+    changed: float | None
+    enrolling_until: float | None
+    radios: dict[Radio, RadioSetting]
+
+
+class ActiveMap(NamedTuple):
+    version: int
+    created: float
+    built_at: float | None
+    renamed: Json  # so that a new name makes it another, to be loaded
+
+
+class Turns(NamedTuple):
+    """A self-survey under way."""
+
+    id: int
+    started: float
+    ends: float
+    monitors: list[str]
+
+    def beaconing(self, now: float) -> str | None:
+        turn = int((now - self.started) // TURN_S)
+        return self.monitors[turn] if 0 <= turn < len(self.monitors) else None
+
+
+@dataclass(frozen=True)
+class Roster:
+    id: int
+    name: str
+    revision: int
+    uuid: UUID
+    settings: SiteSettings
+    zones: dict[str, str | None]  # with their floors
+    monitors: dict[str, MonitorSetting]
+    own_addresses: dict[str, str]  # that monitors have reported, with whose they are
+    enrolled: dict[str, Enrolled]  # by device key
+    opted_out: frozenset[str]
+    maps: dict[Radio, ActiveMap]
+    carried: dict[tuple[Radio, str], int]  # the walk that each carried device is on
+    self_surveys: dict[Radio, Turns]
+    channels: list[int]  # Wi-Fi, as ordered
+    channels_in_use: frozenset[int]  # as reported
+
+    @classmethod
+    def of(cls, site: OpenSite) -> "Roster":
+        settings, monitors = settings_of(site.row), site.all(Monitor)
+        health = [(m.name, row.health) for m in monitors for row in m.radios if row.health]
+        up = [row.health for m in monitors for row in m.radios if row.health and row.up is not False]
+        nearby = Counter(channel for told in up for channel in told["nearby_channels"])
+        columns = select(Device.id, Device.name, Device.address, Device.irk, Device.fixture)
+        devices = site.db.execute(columns.where(Device.site_id == site.row.id))
+        return cls(
+            id=site.row.id,
+            name=site.row.name,
+            revision=site.row.revision,
+            uuid=UUID(site.row.uuid),
+            settings=settings,
+            zones={zone.name: zone.floor for zone in site.all(Zone)},
+            monitors={monitor.name: _setting(monitor) for monitor in monitors},
+            own_addresses={canonical(own): name for name, told in health for own in told["addresses"]},
+            enrolled={device_key(row.id): Enrolled(*row) for row in devices},
+            opted_out=frozenset(row.address for row in site.all(OptOut)),
+            maps={
+                m.radio: ActiveMap(m.version, m.created, m.built_at, m.renamed)
+                for m in site.all(Map, Map.active)
+            },
+            carried={
+                (w.radio, device_key(w.device_id)): w.id for w in site.all(Walk, Walk.open) if w.device_id
+            },
+            self_surveys={
+                row.radio: Turns(row.id, row.started, row.ends, row.turns)
+                for row in site.all(SelfSurvey, SelfSurvey.result.is_(None))
+            },
+            channels=_beacon_channel_first(
+                settings.wifi_channels or [channel for channel, _ in nearby.most_common(HOPPED_CHANNELS)]
+            ),
+            channels_in_use=frozenset(channel for told in up for channel in told["channels"]),
+        )
+
+    @cached_property
+    def key_of_name(self) -> dict[str, str]:
+        return {device.name: key for key, device in self.enrolled.items()}
+
+    @cached_property
+    def key_of_address(self) -> dict[str, str]:
+        return {device.address: key for key, device in self.enrolled.items() if device.address}
+
+    @cached_property
+    def monitor_of_address(self) -> dict[str, str]:
+        """Every address that is a monitor and not a device. ESPresense's nodes call each other `node:`."""
+        beacons = {self.beacon_of(name, radio): name for name in self.monitors for radio in RADIOS}
+        return {**self.own_addresses, **beacons, **{f"node:{name}": name for name in self.monitors}}
+
+    def moved_since(self, version: ActiveMap) -> list[str]:
+        """The monitors of which a map knows nothing that is still true."""
+        return [name for name, monitor in self.monitors.items() if (monitor.changed or 0) > version.created]
+
+    def beacon_of(self, monitor: str, radio: Radio) -> str:
+        number = self.monitors[monitor].id
+        if radio == "ble":
+            return ibeacon(self.uuid, *divmod(number % 2**32, 2**16))
+        # Offset by the site's UUID, so that a neighbour's monitors have other addresses than ours.
+        return f"{BEACON_BSSID_PREFIX}:{((self.uuid.int + number) % 2**24).to_bytes(3).hex(':')}"
+
+    def mode_of(self, monitor: str, radio: Radio, now: float) -> Mode:
+        turns = self.self_surveys.get(radio)
+        if turns and turns.beaconing(now) == monitor:
+            return "beacon"
+        setting = self.monitors[monitor].radios.get(radio) if monitor in self.monitors else None
+        if setting is None or (setting.mode_until is not None and now >= setting.mode_until):
+            return "capture"
+        return setting.mode
+
+    def orders(self, monitor: str, radio: Radio, now: float) -> Orders:
+        mode = self.mode_of(monitor, radio, now)
+        # While monitors take turns, the listeners must stay on the beacon's channel.
+        channels = self.channels[:1] if radio in self.self_surveys else self.channels
+        return Orders(
+            mode=mode,
+            beacon=self.beacon_of(monitor, radio) if mode == "beacon" else None,
+            channels=channels if radio == "wifi" else [],
+        )
+
+
+def _setting(monitor: Monitor) -> MonitorSetting:
+    radios = {row.radio: RadioSetting(row.mode, row.mode_until, row.gain_db) for row in monitor.radios}
+    return MonitorSetting(monitor.id, monitor.changed, monitor.enrolling_until, radios)
+
+
+def _beacon_channel_first(channels: list[int]) -> list[int]:
+    """2.4 GHz leads, since most 5 GHz channels may not be beaconed on until a country is set."""
+    return sorted(channels or DEFAULT_CHANNELS, key=lambda channel: band_of(channel) != "2.4")

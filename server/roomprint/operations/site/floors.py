@@ -1,0 +1,128 @@
+"""Floors, and the pictures of their plans."""
+
+import hashlib
+import io
+from typing import Final
+
+from PIL import Image, ImageOps
+from pydantic import Field
+from sqlalchemy import update
+
+from roomprint.operations.schema import Input, Output
+from roomprint.operations.site import renaming
+from roomprint.storage.models import Floor, Map, Monitor, Survey, Walk, Zone
+from roomprint.storage.store import OpenSite
+from roomprint_shared.errors import BadInputError, ConflictError, NotFoundError, TooLargeError
+from roomprint_shared.walks import Metres
+from roomprint_shared.wire import Name
+
+MAX_FLOORS: Final = 1_000
+MAX_PLAN_BYTES: Final = 20 * 2**20
+# An A1 sheet at 200 dpi is 31 million; decoded, this many take 160 MB.
+MAX_PLAN_PIXELS: Final = 40_000_000
+
+
+class Scale(Input):
+    """x = (px - origin_x) * metres_per_pixel, and y likewise: downwards, unless `y_up`."""
+
+    metres_per_pixel: float = Field(ge=1e-4, le=100)
+    origin_x: Metres = Field(0, description="In pixels.")
+    origin_y: Metres = Field(0, description="In pixels.")
+    y_up: bool = False
+
+
+class FloorChange(Input):
+    name: Name | None = Field(None, description="A new name.")
+    scale: Scale | None = None
+
+
+class PlanInfo(Output):
+    media_type: str
+    width: int
+    height: int
+    digest: str = Field(description="Changes when the picture does.")
+
+
+class FloorInfo(Output):
+    name: str
+    plan: PlanInfo | None = Field(validation_alias="plan_info")
+    scale: Scale | None
+
+
+def ensure(site: OpenSite, name: str) -> Floor:
+    return site.ensure(Floor, name, limit=MAX_FLOORS)
+
+
+def listed(site: OpenSite) -> list[FloorInfo]:
+    """In the order that they were made, since "first" would sort before "ground"."""
+    return [FloorInfo.model_validate(row) for row in sorted(site.all(Floor), key=lambda row: row.id)]
+
+
+def put(site: OpenSite, name: str, change: FloorChange) -> FloorInfo:
+    row = ensure(site, name)
+    if "scale" in change.model_fields_set:
+        row.scale = change.scale.model_dump() if change.scale else None
+    if change.name and change.name != name:
+        site.rename(row, change.name)
+        for table in (Zone, Monitor, Walk):
+            mine = (table.site_id == site.row.id, table.floor == name)
+            site.db.execute(update(table).where(*mine).values(floor=change.name))
+        renaming.follow(site, Survey, "floor", name, change.name)
+        renaming.follow(site, Map, "floor", name, change.name)
+        renaming.in_open_walks(site, "floor", name, change.name)
+    return FloorInfo.model_validate(row)
+
+
+def delete(site: OpenSite, name: str) -> None:
+    row = site.named(Floor, name)
+    users = [f"zone {zone.name!r}" for zone in site.all(Zone, Zone.floor == name)]
+    users += [f"monitor {monitor.name!r}" for monitor in site.all(Monitor, Monitor.floor == name)]
+    users += [
+        f"survey {survey.id}"
+        for survey in site.all(Survey)
+        if name in map(renaming.of(survey).of_floor, survey.summary["floors"])
+    ]
+    if users:
+        raise ConflictError(f"floor {name!r} is in use by {', '.join(users[:5])}; move or delete those first")
+    site.db.delete(row)
+
+
+def clean_plan(data: bytes) -> tuple[bytes, PlanInfo]:
+    """Encode the picture afresh: upright, and with no metadata or anything else riding along."""
+    try:
+        with Image.open(io.BytesIO(data), formats=("PNG", "JPEG")) as opened:
+            if opened.width * opened.height > MAX_PLAN_PIXELS:
+                raise Image.DecompressionBombError
+            kind = "PNG" if opened.format == "PNG" else "JPEG"
+            image = ImageOps.exif_transpose(opened).convert("RGBA" if opened.has_transparency_data else "RGB")
+    except Image.DecompressionBombError as error:
+        raise TooLargeError(f"a plan has at most {MAX_PLAN_PIXELS:,} pixels; scale it down") from error
+    except (OSError, SyntaxError, ValueError) as error:
+        raise BadInputError(
+            "the plan is not a whole PNG or JPEG picture; the web pages take an SVG, and draw it as a PNG"
+        ) from error
+    image.info.clear()
+    out = io.BytesIO()
+    image.save(out, kind, quality=92)
+    digest = hashlib.sha256(out.getvalue()).hexdigest()[:16]
+    return out.getvalue(), PlanInfo(
+        media_type=Image.MIME[kind], width=image.width, height=image.height, digest=digest
+    )
+
+
+def set_plan(site: OpenSite, name: str, picture: bytes, info: PlanInfo) -> FloorInfo:
+    row = ensure(site, name)
+    row.plan, row.plan_info = picture, info.model_dump()
+    return FloorInfo.model_validate(row)
+
+
+def plan(site: OpenSite, name: str) -> tuple[bytes, str]:
+    row = site.named(Floor, name)
+    if row.plan is None or row.plan_info is None:
+        raise NotFoundError(f"floor {name!r} has no plan")
+    return row.plan, row.plan_info["media_type"]
+
+
+def delete_plan(site: OpenSite, name: str) -> None:
+    row = site.named(Floor, name)
+    row.plan = row.plan_info = None

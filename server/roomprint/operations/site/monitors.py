@@ -1,0 +1,164 @@
+"""Monitors: where they stand, and how their radios are doing."""
+
+import math
+from collections.abc import Mapping
+from typing import Annotated, Final, Literal, Self
+
+from pydantic import Field, model_validator
+
+from roomprint.operations.jobs import job_queue
+from roomprint.operations.schema import Input, Output
+from roomprint.operations.site import floors
+from roomprint.operations.site.config import Roster
+from roomprint.operations.site.contacts import Contact
+from roomprint.science.maps.links import Finding
+from roomprint.storage.models import Monitor, MonitorRadio, Survey
+from roomprint.storage.store import OpenSite
+from roomprint_shared.walks import Metres
+from roomprint_shared.wire import RADIOS, Health, Mode, Name, Radio
+
+MAX_MONITORS: Final = 5_000
+# A smaller change of position is a better drawing of the same place.
+MOVED_M: Final = 1.0
+
+_ADVICE: Final[dict[Finding, tuple[str, str]]] = {
+    "moved": (
+        "the last self-survey found that it has moved",
+        "put it back; or set its new position and walk the zones around it again",
+    ),
+    "deaf": ("the last self-survey found that it has gone deaf", "check its antenna, or replace its adapter"),
+}
+
+Gain = Annotated[float, Field(ge=-30, le=30)]
+
+
+class MonitorChange(Input):
+    floor: Name | None = None
+    x: Metres | None = None
+    y: Metres | None = None
+    gains_db: dict[Radio, Gain] = Field({}, description="How much louder it reads than in the surveys.")
+    changed: bool | None = Field(
+        None,
+        description="true: it was moved or replaced just now, so earlier surveys say nothing of it. "
+        "false: this only corrects the drawing. Unset: true if, once surveyed, it moves floor or over 1 m.",
+    )
+    changed_at: float | None = Field(None, ge=0, description="When that last happened; null if it never did.")
+
+    @model_validator(mode="after")
+    def _whole_position(self) -> Self:
+        given = self.model_fields_set
+        if ("x" in given) != ("y" in given) or (self.x is None) != (self.y is None):
+            raise ValueError("give both x and y, or neither")
+        return self
+
+
+class RadioInfo(Output):
+    radio: Radio
+    mode: Mode = Field(description="The mode that it should be in; `health.mode` is the one that it is in.")
+    mode_until: float | None
+    status: Literal["up", "down", "never seen"]
+    listening: bool
+    last_contact: float | None
+    gain_db: float
+    problem: str | None
+    fix: str | None
+    health: Health | None
+
+
+class MonitorInfo(Output):
+    name: str
+    floor: str | None
+    x: float | None
+    y: float | None
+    changed: float | None = Field(description="When it was last moved or replaced.")
+    radios: list[RadioInfo]
+
+
+def ensure(site: OpenSite, name: str) -> Monitor:
+    """One that comes back under a deleted one's name is a replacement."""
+    if row := site.find(Monitor, name):
+        return row
+    return site.add(
+        Monitor(name=name, changed=site.now if _is_surveyed(site, name) else None), limit=MAX_MONITORS
+    )
+
+
+def put(site: OpenSite, name: str, change: MonitorChange) -> Monitor:
+    row = ensure(site, name)
+    floor, x, y, changed = row.floor, row.x, row.y, row.changed
+    if "floor" in change.model_fields_set:
+        row.floor = change.floor and floors.ensure(site, change.floor).name
+    if "x" in change.model_fields_set:
+        row.x, row.y = change.x, change.y
+    moved = bool(floor and row.floor and floor != row.floor)
+    if x is not None and y is not None and row.x is not None and row.y is not None:
+        moved |= math.dist((x, y), (row.x, row.y)) > MOVED_M
+    if "changed_at" in change.model_fields_set:
+        row.changed = change.changed_at and min(change.changed_at, site.now)
+    elif (moved and _is_surveyed(site, name)) if change.changed is None else change.changed:
+        row.changed = site.now
+        for radio_row in row.radios:
+            radio_row.gain_db = 0  # it was measured against surveys that no longer count
+    for radio, gain_db in change.gains_db.items():
+        row.radio(radio).gain_db = gain_db
+    if row.changed != changed:
+        job_queue.rebuild_maps(site)
+    return row
+
+
+def delete(site: OpenSite, name: str) -> None:
+    """Its token goes with it. Surveys keep its column, and maps are built without it."""
+    site.db.delete(site.named(Monitor, name))
+    job_queue.rebuild_maps(site)
+
+
+def describe(
+    row: Monitor,
+    roster: Roster,
+    contacts: Mapping[tuple[int, Radio], Contact],
+    findings: Mapping[tuple[str, Radio], Finding],
+    now: float,
+) -> MonitorInfo:
+    """`contacts` are this process's own, which may be newer than the stored ones."""
+    radios = []
+    # A radio's first contact is written down a moment after it is made.
+    unwritten = {radio for radio in RADIOS if (row.id, radio) in contacts} - {r.radio for r in row.radios}
+    for stored in (
+        *row.radios,
+        *(MonitorRadio(radio=r, mode="capture", gain_db=0) for r in sorted(unwritten)),
+    ):
+        known = filter(None, (contacts.get((row.id, stored.radio)), Contact.stored(stored)))
+        contact = max(known, key=lambda contact: contact.time, default=None)
+        info = _radio_info(stored, roster.mode_of(row.name, stored.radio, now), contact, now)
+        if info.problem is None and (finding := findings.get((row.name, stored.radio))):
+            info.problem, info.fix = _ADVICE[finding]
+        radios.append(info)
+    return MonitorInfo(name=row.name, floor=row.floor, x=row.x, y=row.y, changed=row.changed, radios=radios)
+
+
+def _is_surveyed(site: OpenSite, name: str) -> bool:
+    """Until it is, a new position is only the plan being drawn, and must not void a table uploaded later."""
+    return any(name in survey.summary["monitors"] for survey in site.all(Survey))
+
+
+def _radio_info(row: MonitorRadio, mode: Mode, contact: Contact | None, now: float) -> RadioInfo:
+    health = contact.health if contact else None
+    up = contact is not None and contact.is_up(now)
+    problem, fix = (health.problem, health.fix) if health else (None, None)
+    if contact and not up:
+        problem = f"nothing has come from it for {now - contact.time:.0f} s"
+        fix = (
+            "check its power and network" + ", then run `roomprint-agent doctor` on it" * contact.takes_orders
+        )
+    return RadioInfo(
+        radio=row.radio,
+        mode=mode,
+        mode_until=row.mode_until if mode == row.mode else None,
+        status="never seen" if contact is None else "up" if up else "down",
+        listening=up and contact is not None and contact.listening,
+        last_contact=contact.time if contact else None,
+        gain_db=row.gain_db,
+        problem=problem,
+        fix=fix,
+        health=health,
+    )

@@ -1,0 +1,67 @@
+"""Giving things new names in surveys and maps, whose stored rows are never edited.
+
+Each keeps a table of `{"zone": {stored label: today's name}, "floor": {...}}` that is applied as it is read.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from roomprint.science.data.layout import Renaming
+from roomprint.storage import arrays
+from roomprint.storage.models import Json, Map, Survey, Walk, WalkNote
+from roomprint.storage.store import OpenSite
+from roomprint.tables import survey_csv
+from roomprint_shared.addresses import canonical
+
+Kind = Literal["zone", "floor", "device"]
+
+
+def of(row: Survey | Map) -> Renaming:
+    return Renaming(row.renamed.get("zone", {}), row.renamed.get("floor", {}))
+
+
+def follow(site: OpenSite, table: type[Survey] | type[Map], kind: Kind, old: str, new: str) -> None:
+    """`new` may be an existing name, which merges the two, or "", which takes the label away."""
+    rows: Sequence[Survey | Map] = site.all(Survey) if table is Survey else site.all(Map)
+    for row in rows:
+        names = {old: old, **row.renamed.get(kind, {})}
+        row.renamed = {
+            **row.renamed,
+            kind: {label: new if name == old else name for label, name in names.items()},
+        }
+
+
+def in_open_walks(site: OpenSite, kind: Kind, old: str, new: str) -> None:
+    for walk in site.all(Walk, Walk.open):
+        for note in site.db.query(WalkNote).filter_by(walk_id=walk.id, kind="mark"):
+            if note.content[kind] == old:
+                note.content = {**note.content, kind: new}
+
+
+def summary_today(version: Map) -> Json:
+    rename, summary = of(version).of_zone, version.summary
+    return summary | {
+        "coverage": {rename(zone): cover for zone, cover in summary["coverage"].items()},
+        "blind": {monitor: list(map(rename, zones)) for monitor, zones in summary["blind"].items()},
+    }
+
+
+def neutralise_device(site: OpenSite, names: set[str], new: str) -> None:
+    """The one edit that a stored survey ever gets: a deleted device's label gives way to a neutral one."""
+    for row in site.all(Survey):
+        today = row.renamed.get("device", {})
+        found = [
+            label for label in row.summary["devices"] if {today.get(label, label), canonical(label)} & names
+        ]
+        row.renamed = {
+            **row.renamed,
+            "device": {old: name for old, name in today.items() if name not in names},
+        }
+        if found:
+            survey = arrays.unpack(row.arrays)
+            survey = replace(survey, device=np.where(np.isin(survey.device, found), new, survey.device))
+            row.original, row.arrays = survey_csv(survey).encode(), arrays.pack(survey)
+            row.summary = {**row.summary, "devices": survey.distinct("device")}

@@ -1,0 +1,114 @@
+"""Sites: one deployment each."""
+
+from uuid import uuid4
+
+from pydantic import Field
+from sqlalchemy import select
+
+from roomprint.operations.jobs import job_queue
+from roomprint.operations.schema import Output
+from roomprint.operations.site import renaming
+from roomprint.operations.site.settings import SiteSettings, settings_of
+from roomprint.storage.models import Device, Floor, Job, Map, Monitor, Site, Survey, Zone
+from roomprint.storage.store import OpenSite, Store
+from roomprint_shared.wire import RADIOS, Radio
+
+
+class WalkAgain(Output):
+    monitor: str
+    radio: Radio
+    zones: list[str]
+
+
+class MapNeeds(Output):
+    """What keeps a radio's map from being complete."""
+
+    building: bool
+    error: str | None = Field(description="Why the last build failed.")
+    unsurveyed_zones: list[str]
+    walk_again: list[WalkAgain] = Field(
+        description="Monitors that are new, moved or replaced since a survey."
+    )
+
+
+class SiteInfo(Output):
+    name: str
+    maps: dict[Radio, int] = Field(description="The active version per radio, once there is one.")
+    needs: dict[Radio, MapNeeds] = Field(description="For each radio that has a survey.")
+    counts: dict[str, int] = Field(description="How many floors, zones, monitors, devices and surveys.")
+    settings: SiteSettings
+
+
+def names(store: Store) -> list[str]:
+    with store.database.reading() as db:
+        return list(db.scalars(select(Site.name).order_by(Site.name)))
+
+
+def ensure(store: Store, name: str) -> None:
+    with store.edit_server() as db:
+        row = {"name": name, "uuid": str(uuid4()), "settings": {}}
+        db.execute(store.database.insert(Site).values(row).on_conflict_do_nothing())
+
+
+def configure(site: OpenSite, change: SiteSettings) -> None:
+    """Set what was given, and keep the rest."""
+    before = settings_of(site.row)
+    stored = dict(site.row.settings)
+    for key, value in change.given().items():
+        stored[key] = {**stored.get(key, {}), **value} if isinstance(value, dict) else value
+    site.row.settings = stored
+    for name in {name for pair in change.doorways for name in pair}:
+        site.named(Zone, name)
+    after = settings_of(site.row)
+    if (before.recipe, before.doorways) != (after.recipe, after.doorways):
+        job_queue.rebuild_maps(site)
+
+
+def delete(site: OpenSite) -> None:
+    site.db.delete(site.row)
+
+
+def describe(site: OpenSite) -> SiteInfo:
+    maps = {row.radio: row for row in site.all(Map, Map.active)}
+    return SiteInfo(
+        name=site.row.name,
+        maps={radio: row.version for radio, row in maps.items()},
+        needs={
+            radio: _needs(site, radio, maps.get(radio))
+            for radio in RADIOS
+            if site.count(Survey, Survey.radio == radio)
+        },
+        counts={table.__tablename__: site.count(table) for table in (Floor, Zone, Monitor, Device, Survey)},
+        settings=settings_of(site.row),
+    )
+
+
+def _needs(site: OpenSite, radio: Radio, active: Map | None) -> MapNeeds:
+    builds = (Job.radio == radio, Job.kind.in_(job_queue.MAP_KINDS))
+    last_build = site.last(Job, *builds)
+    coverage = renaming.summary_today(active)["coverage"] if active else {}
+    return MapNeeds(
+        building=bool(site.count(Job, *builds, Job.state.in_(job_queue.UNFINISHED))),
+        error=last_build.error if last_build else None,
+        unsurveyed_zones=[zone.name for zone in site.all(Zone) if zone.name not in coverage],
+        walk_again=_walk_again(site, active) if active else [],
+    )
+
+
+def _walk_again(site: OpenSite, active: Map) -> list[WalkAgain]:
+    summary = renaming.summary_today(active)
+    blind: dict[str, list[str]] = summary["blind"]
+    floor_of = {zone.name: zone.floor for zone in site.all(Zone)}
+    found = []
+    for monitor in site.all(Monitor):
+        if monitor.name in blind and (monitor.changed or 0) <= active.created:
+            zones = blind[monitor.name]
+        elif monitor.name in blind or any(r.radio == active.radio and r.last_contact for r in monitor.radios):
+            zones = list(summary["coverage"])
+        else:
+            continue
+        # Zones on other floors gain little from it, and would make the list endless.
+        near = [z for z in zones if None in (monitor.floor, floor_of.get(z)) or monitor.floor == floor_of[z]]
+        if near or monitor.name not in blind:
+            found.append(WalkAgain(monitor=monitor.name, radio=active.radio, zones=near))
+    return found

@@ -1,0 +1,149 @@
+"""Zones: named areas, optionally drawn as polygons."""
+
+from typing import Annotated, Final
+
+import shapely
+from pydantic import AfterValidator, Field
+from sqlalchemy import update
+
+from roomprint.operations.jobs import job_queue
+from roomprint.operations.schema import Input, Output
+from roomprint.operations.site import floors, renaming
+from roomprint.operations.site.settings import settings_of
+from roomprint.science.data import layout
+from roomprint.storage.models import Count, Device, Event, Map, Monitor, Survey, Zone
+from roomprint.storage.store import OpenSite
+from roomprint_shared.errors import ConflictError
+from roomprint_shared.walks import Metres
+from roomprint_shared.wire import Name
+
+MAX_ZONES: Final = 10_000
+# Rooms are drawn up to their walls, so zones this far apart are neighbours when they are merged.
+WALL_M: Final = 0.6
+
+Corners = list[Annotated[list[Metres], Field(min_length=2, max_length=2)]]
+
+
+def _simple(corners: Corners) -> Corners:
+    shape = shapely.Polygon(corners)
+    if not shape.is_valid or shape.area == 0:
+        raise ValueError(
+            f"the corners must enclose an area without crossing ({shapely.is_valid_reason(shape)})"
+        )
+    return corners
+
+
+Polygon = Annotated[Corners, Field(min_length=3, max_length=1_000), AfterValidator(_simple)]
+
+
+class ZoneChange(Input):
+    name: Name | None = Field(None, description="A new name. Surveys, maps and history follow it.")
+    floor: Name | None = None
+    polygon: Polygon | None = Field(None, description="Corners as [x, y], in metres.")
+
+
+class Merge(Input):
+    zones: list[Name] = Field(min_length=1, max_length=1_000, description="These become part of the zone.")
+
+
+class ZoneInfo(Output):
+    name: str
+    floor: str | None
+    polygon: Corners | None
+
+
+def ensure(site: OpenSite, name: str) -> Zone:
+    return site.ensure(Zone, name, limit=MAX_ZONES)
+
+
+def listed(site: OpenSite) -> list[ZoneInfo]:
+    return [ZoneInfo.model_validate(row) for row in site.all(Zone)]
+
+
+def put(site: OpenSite, name: str, change: ZoneChange) -> ZoneInfo:
+    is_new, row = site.find(Zone, name) is None, ensure(site, name)
+    before, given = ZoneInfo.model_validate(row), change.given()
+    if "floor" in given:
+        row.floor = change.floor and floors.ensure(site, change.floor).name
+    if "polygon" in given:
+        row.polygon = given["polygon"]
+    if change.name and change.name != name:
+        site.rename(row, change.name)
+        _disown(site, change.name)
+        _follow(site, name, change.name)
+        renaming.follow(site, Map, "zone", name, change.name)
+        for table in (Event, Count, Device):
+            mine = (table.site_id == site.row.id, table.zone == name)
+            site.db.execute(update(table).where(*mine).values(zone=change.name))
+    after = ZoneInfo.model_validate(row)
+    if is_new or (after.floor, after.polygon) != (before.floor, before.polygon):
+        job_queue.rebuild_maps(site)
+    return after
+
+
+def merge(site: OpenSite, name: str, request: Merge) -> ZoneInfo:
+    """Make several zones one. Earlier map versions and history keep them apart."""
+    parts = [site.named(Zone, part) for part in dict.fromkeys(request.zones) if part != name]
+    if site.find(Zone, name) is None:
+        _disown(site, name)
+    row = ensure(site, name)
+    on_floors = {zone.floor for zone in (row, *parts) if zone.floor}
+    if len(on_floors) > 1:
+        raise ConflictError(f"zones on different floors cannot be merged: {', '.join(sorted(on_floors))}")
+    row.floor = next(iter(on_floors), None)
+    row.polygon = _outline([shapely.Polygon(zone.polygon) for zone in (row, *parts) if zone.polygon])
+    for part in parts:
+        _follow(site, part.name, name)
+        site.db.delete(part)
+    job_queue.rebuild_maps(site)
+    return ZoneInfo.model_validate(row)
+
+
+def delete(site: OpenSite, name: str) -> None:
+    """Its survey rows take whichever zone is drawn around them, until a zone of this name is made again."""
+    site.db.delete(site.named(Zone, name))
+    _follow_in_doorways(site, name, "")
+    job_queue.rebuild_maps(site)
+
+
+def layout_of(site: OpenSite) -> layout.Layout:
+    return layout.Layout(
+        zones=tuple(
+            layout.Zone(zone.name, zone.floor or "", tuple((x, y) for x, y in zone.polygon))
+            for zone in site.all(Zone)
+            if zone.polygon
+        ),
+        monitors=tuple(
+            layout.Placement(monitor.name, monitor.floor or "", monitor.x, monitor.y)
+            for monitor in site.all(Monitor)
+            if monitor.x is not None and monitor.y is not None
+        ),
+        doorways=tuple((one, other) for one, other in settings_of(site.row).doorways),
+    )
+
+
+def _outline(shapes: list[shapely.Polygon]) -> Corners | None:
+    if not shapes:
+        return None
+    grown = shapely.union_all([shape.buffer(WALL_M / 2, join_style="mitre") for shape in shapes])
+    whole = grown.buffer(-WALL_M / 2, join_style="mitre").simplify(0.01)
+    if not isinstance(whole, shapely.Polygon) or whole.is_empty:
+        raise ConflictError("these zones do not touch, so no one polygon outlines them; reshape one first")
+    return [[round(x, 3), round(y, 3)] for x, y in whole.exterior.coords[:-1]]
+
+
+def _disown(site: OpenSite, name: str) -> None:
+    """Another zone is taking this name, and must not get the rows of a deleted one that had it."""
+    renaming.follow(site, Survey, "zone", name, "")
+
+
+def _follow(site: OpenSite, old: str, new: str) -> None:
+    renaming.follow(site, Survey, "zone", old, new)
+    renaming.in_open_walks(site, "zone", old, new)
+    _follow_in_doorways(site, old, new)
+
+
+def _follow_in_doorways(site: OpenSite, old: str, new: str) -> None:
+    if doorways := settings_of(site.row).doorways:
+        pairs = ([new if name == old else name for name in pair] for pair in doorways)
+        site.row.settings = {**site.row.settings, "doorways": [p for p in pairs if all(p) and p[0] != p[1]]}

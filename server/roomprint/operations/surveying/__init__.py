@@ -1,0 +1,1 @@
+"""Collecting surveys: uploaded tables, walks and self-surveys."""

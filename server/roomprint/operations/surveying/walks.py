@@ -1,0 +1,301 @@
+"""Walks: surveys while they are being recorded. Every mark and scan is stored as it arrives."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import Final
+
+import numpy as np
+from sqlalchemy import delete, select
+
+from roomprint.operations.site import floors, modes, renaming, zones
+from roomprint.operations.site.config import Roster
+from roomprint.operations.site.contacts import Contact
+from roomprint.operations.surveying import surveys
+from roomprint.science.data import survey as science
+from roomprint.science.data.fingerprints import NOT_HEARD
+from roomprint.science.data.walks import ENOUGH_VISITS, TimedScan, coverage, survey_of
+from roomprint.storage.models import (
+    Device,
+    Floor,
+    Json,
+    Map,
+    Monitor,
+    SelfSurvey,
+    Survey,
+    Walk,
+    WalkNote,
+    Zone,
+)
+from roomprint.storage.store import OpenSite
+from roomprint_shared import walks as wire
+from roomprint_shared.errors import ConflictError, TooLargeError
+from roomprint_shared.wire import Radio, is_possible
+
+# A walk with no mark for this long is forgotten: it is stored as it stands, and monitors capture again.
+FORGOTTEN_S: Final = 30 * 60.0
+# Over five hours at a scan a second. Each mark has the whole walk read again, so it must stay modest.
+MAX_NOTES: Final = 20_000
+# The levels shown as being heard are at most this old.
+RECENT_S: Final = 6.0
+
+
+def start(site: OpenSite, request: wire.WalkStart) -> Walk:
+    device = site.named(Device, request.device) if request.device else None
+    if request.floor:
+        site.named(Floor, request.floor)
+    if site.count(SelfSurvey, SelfSurvey.radio == request.radio, SelfSurvey.result.is_(None)):
+        raise ConflictError("the monitors are surveying each other; start when they have finished")
+    for other in site.all(Walk, Walk.open, Walk.radio == request.radio):
+        overlaps = None in (other.floor, request.floor) or other.floor == request.floor
+        if (device and other.device is device) or (overlaps and other.carried != bool(device)):
+            raise ConflictError(f"walk {other.id} is still open, and needs the monitors; finish it first")
+    walk = site.add(
+        Walk(radio=request.radio, carried=bool(device), device=device, floor=request.floor, touched=site.now)
+    )
+    _set_mode(site, walk)
+    return walk
+
+
+def mark(site: OpenSite, number: int, request: wire.Mark) -> Walk:
+    walk = _open(site, number)
+    zone = zones.ensure(site, request.zone) if request.zone else None
+    floor = request.floor or (zone and zone.floor) or walk.floor
+    if floor:
+        floors.ensure(site, floor)
+        if zone and zone.floor is None and zone.polygon is None:
+            zone.floor = floor
+    content = request.model_dump() | {"floor": floor or None}
+    _note(site, walk, "mark", {request.id: (site.now - request.age, content)})
+    walk.touched = site.now
+    if not walk.carried:
+        _keep_beaconing(site, walk)
+    return walk
+
+
+def take_back(site: OpenSite, number: int, mark_id: str) -> Walk:
+    """The mark becomes a pause, or its scans would be credited to the mark before."""
+    walk = _open(site, number)
+    if note := site.db.get(WalkNote, (walk.id, "mark", mark_id)):
+        note.content = wire.Mark(id=mark_id, kind="pause").model_dump() | {"taken_back": True}
+    return walk
+
+
+def add_scans(site: OpenSite, number: int, request: wire.Scans) -> Walk:
+    """A monitor that a scan lacks was not heard if it was beaconing, and otherwise took no part."""
+    walk = _open(site, number)
+    if walk.carried:
+        raise ConflictError("this walk is recorded by the monitors, from the device that is carried")
+    beaconing = {monitor.name: _is_beaconing(monitor, walk, site.now) for monitor in site.all(Monitor)}
+    silent = {name: NOT_HEARD for name, is_on in beaconing.items() if is_on}
+    scans = {}
+    for scan in request.scans:
+        rssi = silent | {
+            name: dbm for name, dbm in scan.rssi.items() if name in beaconing and is_possible(dbm)
+        }
+        scans[scan.id] = TimedScan(site.now - scan.age, 0, request.surveyor, rssi, scan.channel or 0)
+    _note(site, walk, "scan", {key: _stored(scan) for key, scan in scans.items()})
+    return walk
+
+
+def add_carried_scans(site: OpenSite, scans: Sequence[tuple[int, TimedScan]]) -> None:
+    for walk in site.all(Walk, Walk.open):
+        own = {f"{scan.time:.1f}": _stored(scan) for number, scan in scans if number == walk.id}
+        if own and len(_keys(site, walk, "scan")) + len(own) <= MAX_NOTES:
+            _note(site, walk, "scan", own)
+
+
+def finish(site: OpenSite, number: int) -> Walk:
+    walk = site.numbered(Walk, number)
+    if not walk.open:
+        return walk
+    recorded = _recorded(site, walk)[0]
+    if not len(recorded):
+        raise ConflictError(
+            "nothing was heard at a marked place, so there is no survey; go on, or delete the walk"
+        )
+    source: surveys.Source = "carried" if walk.carried else "walk"
+    table = surveys.Table.of(recorded)
+    walk.survey_id = surveys.add(site, walk.radio, table, name=f"walk {walk.id}", source=source).id
+    _close(site, walk)
+    return walk
+
+
+def calibration_rows(site: OpenSite, number: int) -> science.Survey:
+    """What a carried device has recorded, for learning gains from instead of storing."""
+    walk = _open(site, number)
+    recorded = zones.layout_of(site).label(_recorded(site, walk)[0])
+    if not (walk.carried and len(recorded)):
+        raise ConflictError("gains are learned from an enrolled device, carried through marked places")
+    return recorded
+
+
+def discard(site: OpenSite, number: int) -> None:
+    walk = _open(site, number)
+    _close(site, walk)
+    site.db.delete(walk)
+
+
+def forgotten(site: OpenSite) -> Sequence[Walk]:
+    return site.all(Walk, Walk.open, Walk.touched < site.now - FORGOTTEN_S)
+
+
+def close_forgotten(site: OpenSite) -> None:
+    for walk in forgotten(site):
+        (finish if len(_recorded(site, walk)[0]) else discard)(site, walk.id)
+
+
+def describe(site: OpenSite, walk: Walk, roster: Roster) -> wire.Walk:
+    recorded, marks, scans = _recorded(site, walk)
+    labelled = zones.layout_of(site).label(recorded)
+    recent = [scan for scan in scans[-3:] if site.now - scan.time <= RECENT_S]
+    return wire.Walk(
+        id=walk.id,
+        radio=walk.radio,
+        device=walk.device.name if walk.device else None,
+        state="open" if walk.open else "finished",
+        survey=walk.survey_id,
+        fingerprints=len(recorded) if walk.open else _stored_count(site, walk),
+        marks=[mark.model_copy(update={"age": max(0, site.now - time)}) for time, mark in marks],
+        beacons=_beacons(site, walk, roster) if walk.open and not walk.carried else [],
+        heard={name: dbm for scan in recent for name, dbm in scan.rssi.items() if math.isfinite(dbm)},
+        zones=_zone_coverage(site, walk, labelled),
+        points=_covered_points(recorded),
+    )
+
+
+def surveyed_points(site: OpenSite, radio: Radio) -> list[wire.CoveredPoint]:
+    parts = []
+    for row in site.all(Survey, Survey.radio == radio, Survey.enabled):
+        rows = surveys.rows_of(row).with_monitors([])
+        parts.append(rows.take(~rows.virtual & ~np.isin(rows.row, row.excluded_rows)))
+    return _covered_points(science.Survey.joined(parts)) if parts else []
+
+
+def _open(site: OpenSite, number: int) -> Walk:
+    walk = site.numbered(Walk, number)
+    if not walk.open:
+        raise ConflictError(f"walk {number} is finished; start another")
+    return walk
+
+
+def _close(site: OpenSite, walk: Walk) -> None:
+    walk.open = False
+    site.db.execute(delete(WalkNote).where(WalkNote.walk_id == walk.id))
+    site.reconfigured()
+    if not walk.carried:
+        for monitor in _monitors(site, walk):
+            if monitor.radio(walk.radio).mode == "beacon":
+                monitor.radio(walk.radio).mode = "capture"
+        for other in site.all(Walk, Walk.open, Walk.radio == walk.radio, ~Walk.carried):
+            _set_mode(site, other)
+
+
+def _set_mode(site: OpenSite, walk: Walk) -> None:
+    """A monitor that the operator has idled stays so."""
+    for monitor in _monitors(site, walk):
+        row = monitor.radio(walk.radio)
+        if row.mode != "idle" or (row.mode_until or math.inf) < site.now:
+            row.mode, row.mode_until = (
+                "capture" if walk.carried else "beacon",
+                site.now + 60 * modes.BEACON_MINUTES,
+            )
+    site.reconfigured()
+
+
+def _keep_beaconing(site: OpenSite, walk: Walk) -> None:
+    for monitor in _monitors(site, walk):
+        row = monitor.radio(walk.radio)
+        if row.mode == "beacon" and (row.mode_until or 0) < site.now + FORGOTTEN_S:
+            row.mode_until = site.now + 60 * modes.BEACON_MINUTES
+            site.reconfigured()
+
+
+def _monitors(site: OpenSite, walk: Walk) -> list[Monitor]:
+    return [
+        monitor for monitor in site.all(Monitor) if walk.floor is None or monitor.floor in (None, walk.floor)
+    ]
+
+
+def _is_beaconing(monitor: Monitor, walk: Walk, now: float) -> bool:
+    contact = next((Contact.stored(row) for row in monitor.radios if row.radio == walk.radio), None)
+    return bool(contact and contact.is_up(now) and contact.health and contact.health.mode == "beacon")
+
+
+def _beacons(site: OpenSite, walk: Walk, roster: Roster) -> list[wire.Beacon]:
+    def has_the_radio(monitor: Monitor) -> bool:
+        seen = [row.radio for row in monitor.radios if row.last_contact]
+        return walk.radio in seen or not seen
+
+    return [
+        wire.Beacon(
+            monitor=monitor.name,
+            address=roster.beacon_of(monitor.name, walk.radio),
+            channel=roster.channels[0] if walk.radio == "wifi" else None,
+            beaconing=_is_beaconing(monitor, walk, site.now),
+        )
+        for monitor in _monitors(site, walk)
+        if monitor.name in roster.monitors and has_the_radio(monitor)
+    ]
+
+
+def _stored(scan: TimedScan) -> tuple[float, Json]:
+    rssi = {name: dbm if math.isfinite(dbm) else None for name, dbm in scan.rssi.items()}
+    return scan.time, {"span_s": scan.span_s, "device": scan.device, "rssi": rssi, "channel": scan.channel}
+
+
+def _keys(site: OpenSite, walk: Walk, kind: str) -> set[str]:
+    return set(site.db.scalars(select(WalkNote.key).filter_by(walk_id=walk.id, kind=kind)))
+
+
+def _note(site: OpenSite, walk: Walk, kind: str, notes: dict[str, tuple[float, Json]]) -> None:
+    known = _keys(site, walk, kind)
+    if len(known | notes.keys()) > MAX_NOTES:
+        raise TooLargeError(f"a walk has at most {MAX_NOTES:,} {kind}s; finish this one and start another")
+    site.db.add_all(
+        WalkNote(walk_id=walk.id, kind=kind, key=key, time=time, content=content)
+        for key, (time, content) in notes.items()
+        if key not in known
+    )
+
+
+def _recorded(
+    site: OpenSite, walk: Walk
+) -> tuple[science.Survey, list[tuple[float, wire.Mark]], list[TimedScan]]:
+    """The survey so far, the marks that stand, and all scans."""
+    columns = select(WalkNote.kind, WalkNote.time, WalkNote.content)
+    notes = site.db.execute(columns.filter_by(walk_id=walk.id).order_by(WalkNote.time, WalkNote.key)).all()
+    marks = [(time, wire.Mark(**content)) for kind, time, content in notes if kind == "mark"]
+    taken_back = {content["id"] for kind, _, content in notes if kind == "mark" and "taken_back" in content}
+    scans = []
+    for kind, time, content in notes:
+        if kind == "scan":
+            rssi = {name: NOT_HEARD if dbm is None else dbm for name, dbm in content["rssi"].items()}
+            device = walk.device.name if walk.device else content["device"]
+            scans.append(TimedScan(time, content["span_s"], device, rssi, content["channel"]))
+    return survey_of(marks, scans), [(time, mark) for time, mark in marks if mark.id not in taken_back], scans
+
+
+def _stored_count(site: OpenSite, walk: Walk) -> int:
+    return surveys.describe(site.numbered(Survey, walk.survey_id or 0)).fingerprints
+
+
+def _zone_coverage(site: OpenSite, walk: Walk, recorded: science.Survey) -> list[wire.ZoneCoverage]:
+    latest = site.last(Map, Map.radio == walk.radio)
+    earlier, walked = renaming.summary_today(latest)["coverage"] if latest else {}, coverage(recorded)
+    found = []
+    for zone in site.all(Zone):
+        parts = [earlier.get(zone.name, {}), walked[zone.name]._asdict() if zone.name in walked else {}]
+        totals = {key: sum(part.get(key, 0) for part in parts) for key in ("fingerprints", "visits")}
+        found.append(wire.ZoneCoverage(zone=zone.name, enough=totals["visits"] >= ENOUGH_VISITS, **totals))
+    return found
+
+
+def _covered_points(recorded: science.Survey) -> list[wire.CoveredPoint]:
+    """To the nearest half metre."""
+    placed = recorded.take(recorded.has_position)
+    points = Counter(zip(placed.floor.tolist(), *(np.round(placed.xy * 2) / 2).T.tolist(), strict=True))
+    return [
+        wire.CoveredPoint(floor=f or None, x=x, y=y, fingerprints=count)
+        for (f, x, y), count in points.items()
+    ]

@@ -1,0 +1,240 @@
+"""A tracker's last tick, as the answers that people ask for: estimates and counts."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Final, Literal
+
+import numpy as np
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from roomprint.operations.ingest.identities import KIND_OF_PREFIX, Kind
+from roomprint.operations.schema import Output
+from roomprint.operations.site.config import Roster
+from roomprint.science.data.estimates import Estimates
+from roomprint.science.data.fingerprints import Floats, Ints, Mask, Names
+from roomprint.science.tracking import AWAY_AFTER_S, Tick
+from roomprint.storage.journal import ENROLLED_PREFIX
+from roomprint_shared.wire import Radio
+
+State = Literal["present", "unsure", "stale", "away", "unavailable", "outside"]
+# An unavailable device stays where it was last placed: an outage must not read as everyone leaving.
+COUNTED: Final = ("present", "unsure", "stale", "unavailable")
+
+
+class Estimate(TypedDict):
+    """Where a device is. `zone` is the best guess even when `state` says that it is unsure."""
+
+    device: str
+    kind: Kind
+    radio: Radio | None
+    state: State
+    zone: str | None
+    floor: str | None
+    x: float | None
+    y: float | None
+    confidence: float
+    radius_m: float | None
+    age_s: float | None
+    time: float
+
+
+class ZoneCount(Output):
+    zone: str
+    floor: str | None
+    devices: int = Field(description="The next three together. Devices, never people.")
+    enrolled: int
+    stable: int
+    randomised: int = Field(description="One device may be behind several of these addresses.")
+    unavailable: int = Field(description="Of the devices, those whose monitors are down.")
+
+
+class Occupancy(Output):
+    time: float
+    window_s: float = Field(description="A device counts until it has gone unheard for this long.")
+    zones: list[ZoneCount]
+    unplaced: int = Field(description="Devices that are heard, but in no zone.")
+
+
+@dataclass(frozen=True, eq=False)
+class Board:
+    """What one tracker shows. It never changes, so any thread may read it."""
+
+    radio: Radio
+    time: float
+    listening: bool  # any monitor is
+    devices: Sequence[str]
+    estimates: Estimates
+    state: Names
+    age_s: Floats
+    settled_zone: Names
+
+    @classmethod
+    def of(cls, radio: Radio, tick: Tick) -> "Board":
+        listening = bool(tick.listening)
+        return cls(
+            radio,
+            tick.time,
+            listening,
+            tick.devices,
+            tick.estimates,
+            tick.state,
+            tick.age_s,
+            tick.settled_zone,
+        )
+
+    @cached_property
+    def row_of(self) -> dict[str, int]:
+        return {device: row for row, device in enumerate(self.devices)}
+
+    @cached_property
+    def keys(self) -> Names:
+        return np.array(self.devices, np.str_)
+
+    @cached_property
+    def prefixes(self) -> Names:
+        return self.keys.astype("U1")
+
+    @cached_property
+    def counted_in(self) -> tuple[list[str], Ints]:
+        """The zones, "" for none among them; and for each device, the index of the one that it counts in."""
+        zones = np.where(np.isin(self.state, COUNTED), self.estimates.zone, "")
+        names, index = np.unique(zones, return_inverse=True)
+        return names.tolist(), index
+
+    def described(self, rows: Sequence[int], roster: Roster) -> list[Estimate]:
+        chosen = np.asarray(rows, dtype=int)
+        found = self.estimates.take(chosen)
+        keys = [self.devices[row] for row in rows]
+        columns: dict[str, list[Any]] = {
+            "device": [roster.enrolled[key].name if key in roster.enrolled else key for key in keys],
+            "kind": [KIND_OF_PREFIX[key[0]] for key in keys],
+            "state": self.state[chosen].tolist(),
+            "age_s": _rounded(self.age_s[chosen], 1),
+            **place_columns(found),
+        }
+        same = {"radio": self.radio, "time": round(self.time, 3)}
+        rows_of_values = zip(*columns.values(), strict=True)
+        described: list[Any] = [dict(zip(columns, values, strict=True), **same) for values in rows_of_values]
+        return described
+
+
+def place_columns(estimates: Estimates) -> dict[str, list[Any]]:
+    """Estimates as JSON has them: null where there is no answer."""
+    return {
+        "zone": [zone or None for zone in estimates.zone.tolist()],
+        "floor": [floor or None for floor in estimates.floor.tolist()],
+        "x": _rounded(estimates.xy[:, 0], 2),
+        "y": _rounded(estimates.xy[:, 1], 2),
+        "confidence": _rounded(estimates.confidence, 3),
+        "radius_m": _rounded(estimates.radius_m, 1),
+    }
+
+
+def find(boards: Sequence[Board], key: str) -> tuple[Board, int] | None:
+    """A device's row. If both radios hear it, that of the one that can place it, or else heard it last."""
+    found = [(board, board.row_of[key]) for board in boards if key in board.row_of]
+    return min(found, key=lambda at: _preference(*at), default=None)
+
+
+def unheard(boards: Sequence[Board], name: str, now: float) -> Estimate:
+    """The estimate of an enrolled device that no tracker knows."""
+    state: State = "away" if any(board.listening for board in boards) else "unavailable"
+    nothing: Any = dict.fromkeys(Estimate.__annotations__)
+    estimate: Estimate = nothing | {
+        "device": name,
+        "kind": "enrolled",
+        "state": state,
+        "confidence": 0,
+        "time": now,
+    }
+    return estimate
+
+
+def page(
+    boards: Sequence[Board],
+    roster: Roster,
+    *,
+    after: str,
+    limit: int,
+    zone: str | None,
+    floor: str | None,
+    kind: Kind | None,
+) -> tuple[list[Estimate], str | None]:
+    """Devices that are not away, in an order that lasts from one tick to the next; and the next cursor."""
+    shown = []
+    for board, visible in zip(boards, _visible(boards, roster), strict=True):
+        visible &= board.keys > after
+        for labels, label in (
+            (board.estimates.zone, zone),
+            (board.estimates.floor, floor),
+            (board.prefixes, kind and kind[0]),
+        ):
+            if label is not None:
+                visible &= labels == label
+        shown.append(np.flatnonzero(visible))
+    if not shown:
+        return [], None
+    keys = np.concatenate([board.keys[rows] for board, rows in zip(boards, shown, strict=True)])
+    chosen = np.argsort(keys)[:limit]
+    sources, rows = (
+        np.repeat(np.arange(len(boards)), list(map(len, shown)))[chosen],
+        np.concatenate(shown)[chosen],
+    )
+    described = [
+        iter(board.described(rows[sources == index].tolist(), roster)) for index, board in enumerate(boards)
+    ]
+    cursor = str(keys[chosen[-1]]) if len(keys) > limit else None
+    return [next(described[index]) for index in sources.tolist()], cursor
+
+
+def occupancy(boards: Sequence[Board], roster: Roster, now: float) -> Occupancy:
+    fixtures = [key for key, device in roster.enrolled.items() if device.fixture]
+    tallies: dict[str, Counter[str]] = defaultdict(Counter)
+    for board, visible in zip(boards, _visible(boards, roster), strict=True):
+        visible[[board.row_of[key] for key in fixtures if key in board.row_of]] = False
+        zones, zone_of = board.counted_in
+        groups = {"devices": visible, "unavailable": visible & (board.state == "unavailable")}
+        groups |= {kind: visible & (board.prefixes == prefix) for prefix, kind in KIND_OF_PREFIX.items()}
+        for group, members in groups.items():
+            for zone, count in zip(zones, np.bincount(zone_of[members]).tolist(), strict=False):
+                if count:
+                    tallies[zone][group] += count
+    counts = [
+        ZoneCount(
+            zone=zone,
+            floor=roster.zones.get(zone),
+            **{key: tallies[zone][key] for key in ("devices", "unavailable", *KIND_OF_PREFIX.values())},
+        )
+        for zone in sorted({*roster.zones, *tallies} - {""})
+    ]
+    time = max((board.time for board in boards), default=now)
+    return Occupancy(time=time, window_s=AWAY_AFTER_S, zones=counts, unplaced=tallies[""]["devices"])
+
+
+def _visible(boards: Sequence[Board], roster: Roster) -> Iterator[Mask]:
+    """For each board, the rows to show: no device twice, none that is away, none just deleted."""
+    for board in boards:
+        enrolled = np.flatnonzero(board.prefixes == ENROLLED_PREFIX).tolist()
+        hidden = [row for row in enrolled if board.devices[row] not in roster.enrolled]
+        for other in boards:
+            if other.radio != board.radio:
+                twice = board.row_of.keys() & other.row_of.keys()
+                hidden += [
+                    board.row_of[key] for key in twice if find(boards, key) != (board, board.row_of[key])
+                ]
+        visible = board.state != "away"
+        visible[hidden] = False
+        yield visible
+
+
+def _preference(board: Board, row: int) -> tuple[bool, bool, float]:
+    return board.state[row] == "away", not board.estimates.confidence[row], float(board.age_s[row])
+
+
+def _rounded(values: Floats, digits: int) -> list[float | None]:
+    rounded = np.round(values.astype(float), digits).astype(object)
+    rounded[~np.isfinite(values)] = None
+    return list(rounded)

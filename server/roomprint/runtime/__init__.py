@@ -1,0 +1,1 @@
+"""What wires a server process together, on one machine or in a cluster."""

@@ -1,0 +1,92 @@
+"""The connection to NATS, and the names used on it."""
+
+import logging
+import zlib
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from typing import Final
+
+import nats
+from nats.aio.client import Client
+from nats.js.api import StreamConfig
+
+from roomprint.science.tracking import AWAY_AFTER_S
+from roomprint.settings import Settings
+from roomprint_shared.errors import BadInputError, ConflictError, UnavailableError
+
+log = logging.getLogger(__name__)
+
+STREAM: Final = "roomprint-readings"
+# All but the last are followed by a partition's number. Only readings are stored.
+READINGS: Final = "roomprint.readings"
+BOARDS: Final = "roomprint.boards"
+EXPLAIN: Final = "roomprint.explain"
+CANDIDATES: Final = "roomprint.candidates"
+# All that a worker needs in order to take over. History is in PostgreSQL.
+STREAM_KEPT_S: Final = AWAY_AFTER_S
+TIMEOUT_S: Final = 3.0
+
+
+def partition_of(device: str, partitions: int) -> int:
+    return zlib.crc32(device.encode()) % partitions
+
+
+def require_shared_database(settings: Settings) -> None:
+    if not (settings.database_url and settings.nats_url):
+        raise BadInputError("several machines need both ROOMPRINT_NATS_URL and ROOMPRINT_DATABASE_URL")
+
+
+@contextmanager
+def outages_named() -> Iterator[None]:
+    try:
+        yield
+    except (nats.errors.Error, OSError) as error:
+        raise UnavailableError(f"NATS cannot be used: {error or type(error).__name__}") from error
+
+
+@asynccontextmanager
+async def connected(
+    settings: Settings, reconnected: Callable[[], Awaitable[None]] | None = None
+) -> AsyncIterator[Client]:
+    """Waits for NATS, and finds it again whenever it goes."""
+    assert settings.nats_url
+    complaints: set[str] = set()
+
+    async def complain(error: Exception) -> None:
+        if (kind := type(error).__name__) not in complaints:
+            complaints.add(kind)
+            log.warning("NATS: %s", str(error) or kind)
+
+    client = await nats.connect(
+        settings.nats_url.get_secret_value().split(","),
+        max_reconnect_attempts=-1,
+        reconnect_time_wait=0.5,
+        # A server that has vanished without a word is given up after some seconds, and not minutes.
+        ping_interval=2,
+        pending_size=0,  # nothing is held back for later: a board would be stale, and a batch is sent again
+        error_cb=complain,
+        reconnected_cb=reconnected,
+    )
+    try:
+        with outages_named():
+            await ensure_stream(client, settings.partitions)
+        yield client
+    finally:
+        with suppress(nats.errors.Error, OSError):
+            await client.close()
+
+
+async def ensure_stream(client: Client, partitions: int) -> None:
+    """The stream lists its partitions, so that processes that disagree on their number cannot both run."""
+    streams = client.jetstream(timeout=TIMEOUT_S)
+    subjects = [f"{READINGS}.{partition}" for partition in range(partitions)]
+    try:
+        found = (await streams.stream_info(STREAM)).config.subjects or []
+    except nats.js.errors.NotFoundError:
+        await streams.add_stream(StreamConfig(name=STREAM, subjects=subjects, max_age=STREAM_KEPT_S))
+        return
+    if len(found) != partitions:
+        raise ConflictError(
+            f"the cluster has {len(found)} partitions and ROOMPRINT_PARTITIONS says {partitions}; "
+            f"to change it, stop everything and delete the stream {STREAM}"
+        )

@@ -1,0 +1,111 @@
+"""What replicas and workers send each other. Nothing here outlives a few minutes, or holds an address."""
+
+import io
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, Final
+
+import numpy as np
+from pydantic_core import from_json, to_json
+
+from roomprint.operations.tracking.snapshots import Board
+from roomprint.runtime.base import Pace
+from roomprint.runtime.cluster.bus import partition_of
+from roomprint.science.data.estimates import Estimates
+from roomprint.storage.journal import Entry
+
+# With a batch's worth more, this stays under the megabyte that NATS allows a message by default.
+MESSAGE_BYTES: Final = 400_000
+_BOARD_ARRAYS: Final = ("devices", "state", "age_s", "settled_zone")
+
+
+def split(entries: Sequence[Entry], partitions: int) -> Iterator[tuple[int, bytes]]:
+    """Each partition gets its own devices' readings, and word of every monitor."""
+    parts: list[list[bytes]] = [[] for _ in range(partitions)]
+    for entry in entries:
+        readings: list[list[Any]] = [[] for _ in parts]
+        retired: list[list[str]] = [[] for _ in parts]
+        for reading in entry.readings:
+            readings[partition_of(reading[0], partitions)].append(reading)
+        for device in entry.retired:
+            retired[partition_of(device, partitions)].append(device)
+        head = (
+            entry.site,
+            entry.monitor,
+            entry.radio,
+            entry.time,
+            entry.listening,
+            entry.censored,
+            entry.cadence_s,
+        )
+        for number, part in enumerate(parts):
+            part.append(
+                to_json((*head, readings[number], retired[number], entry.links if number == 0 else []))
+            )
+    for number, part in enumerate(parts):
+        while part:
+            count = int(np.searchsorted(np.cumsum([len(line) for line in part]), MESSAGE_BYTES)) + 1
+            yield number, b"\n".join(part[:count])
+            del part[:count]
+
+
+def entries_of(message: bytes) -> Iterator[Entry]:
+    for line in message.splitlines():
+        site, monitor, radio, time, listening, censored, cadence_s, readings, retired, links = from_json(line)
+        yield Entry(site, monitor, radio, time, b"", readings, listening, censored, cadence_s, retired, links)
+
+
+def pack_boards(boards: dict[int, list[Board]], pace: Pace) -> bytes:
+    """A line of JSON, then the arrays."""
+    listed = [(site, board) for site, own in boards.items() for board in own]
+    arrays: dict[str, Any] = {}
+    for number, (_, board) in enumerate(listed):
+        arrays |= {f"{number}.{name}": np.asarray(getattr(board, name)) for name in _BOARD_ARRAYS}
+        arrays |= {
+            f"{number}.{field.name}": getattr(board.estimates, field.name) for field in fields(Estimates)
+        }
+    buffer = io.BytesIO()
+    np.savez(buffer, allow_pickle=False, **arrays)
+    heads = [(site, board.radio, board.time, board.listening) for site, board in listed]
+    return to_json((tuple(pace), heads)) + b"\n" + zlib.compress(buffer.getvalue(), 1)
+
+
+@dataclass(frozen=True)
+class Shown:
+    """One partition's last word. Its arrays are unpacked only if somebody asks."""
+
+    received: float
+    message: bytes
+
+    @cached_property
+    def _head(self) -> Any:
+        return from_json(self.message[: self.message.index(b"\n")])
+
+    @cached_property
+    def pace(self) -> Pace:
+        backlog, delay_s, late = self._head[0]
+        return Pace(backlog, delay_s, Counter(late))
+
+    @cached_property
+    def boards(self) -> list[tuple[int, Board]]:
+        arrays = np.load(io.BytesIO(zlib.decompress(self.message.partition(b"\n")[2])), allow_pickle=False)
+        found = []
+        for number, (site, radio, time, listening) in enumerate(self._head[1]):
+            devices, *rest = (arrays[f"{number}.{name}"] for name in _BOARD_ARRAYS)
+            estimates = Estimates(*(arrays[f"{number}.{field.name}"] for field in fields(Estimates)))
+            found.append((site, Board(radio, time, listening, devices.tolist(), estimates, *rest)))
+        return found
+
+    @cached_property
+    def orphaned(self) -> list[tuple[int, Board]]:
+        """The boards once their worker has fallen silent: devices stay where they were, unavailable."""
+        return [
+            (
+                site,
+                replace(board, listening=False, state=np.where(board.state == "away", "away", "unavailable")),
+            )
+            for site, board in self.boards
+        ]

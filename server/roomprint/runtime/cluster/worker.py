@@ -1,0 +1,175 @@
+"""A tracker worker: it follows its share of the partitions, and takes over those of one that dies."""
+
+import asyncio
+import logging
+import signal
+import time
+from contextlib import suppress
+from typing import Final
+
+import nats
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+from nats.aio.subscription import Subscription
+from nats.js.api import ConsumerConfig, DeliverPolicy
+from pydantic_core import from_json, to_json
+
+from roomprint.operations.ingest.config_cache import Directory
+from roomprint.operations.tracking.map_cache import MapShelf
+from roomprint.operations.tracking.trackers import CATCH_UP_BYTES, TICK_S, Trackers
+from roomprint.runtime.base import Pace
+from roomprint.runtime.cluster import bus, locks, messages
+from roomprint.runtime.loops import Loop, looping
+from roomprint.runtime.writer import Recorder
+from roomprint.settings import Settings
+from roomprint.storage.data_folder import open_database
+from roomprint.storage.store import Store
+from roomprint_shared.errors import UnavailableError
+
+log = logging.getLogger(__name__)
+
+# The recent past arrives in a rush. Should it never finish, tracking starts all the same after this long.
+CATCH_UP_LIMIT_S: Final = 5.0
+
+
+class Partition:
+    """One share of the devices: its place in the stream, and its trackers."""
+
+    def __init__(self, number: int, trackers: Trackers) -> None:
+        self.number, self.trackers = number, trackers
+        self.tracking = False  # until the recent past has been tracked again
+        self._has_past = False
+        self._taken = time.monotonic()
+        self._sequence = 0
+        self._subscriptions: list[Subscription] = []
+
+    @property
+    def is_ready(self) -> bool:
+        return self._has_past or time.monotonic() - self._taken > CATCH_UP_LIMIT_S
+
+    async def follow(self, client: Client) -> None:
+        """From where it left off or, the first time, from the recent past."""
+        await self.leave()
+        streams = client.jetstream(timeout=bus.TIMEOUT_S)
+        stored = (await streams.stream_info(bus.STREAM)).state
+        if not 0 < self._sequence <= stored.last_seq:  # or the stream has been lost and begun anew
+            self._sequence = stored.last_seq - int(
+                stored.messages * min(1, CATCH_UP_BYTES / (stored.bytes or 1))
+            )
+        start = ConsumerConfig(
+            deliver_policy=DeliverPolicy.BY_START_SEQUENCE, opt_start_seq=self._sequence + 1
+        )
+        readings = await streams.subscribe(
+            f"{bus.READINGS}.{self.number}",
+            stream=bus.STREAM,
+            cb=self._receive,
+            config=start,
+            ordered_consumer=True,
+        )
+        self._subscriptions = [
+            readings,
+            await client.subscribe(f"{bus.EXPLAIN}.{self.number}", cb=self._explain),
+        ]
+        consumer = await readings.consumer_info()
+        self._has_past |= not (
+            consumer.num_pending or (consumer.delivered and consumer.delivered.consumer_seq)
+        )
+
+    async def leave(self) -> None:
+        for subscription in self._subscriptions:
+            with suppress(nats.errors.Error):
+                await subscription.unsubscribe()
+        self._subscriptions = []
+
+    async def _receive(self, message: Msg) -> None:
+        self._sequence = message.metadata.sequence.stream
+        for entry in messages.entries_of(message.data):
+            self.trackers.deliver(entry)
+        self._has_past |= message.metadata.num_pending == 0
+
+    async def _explain(self, question: Msg) -> None:
+        await question.respond(to_json(self.trackers.explain(*from_json(question.data))))
+
+
+class Worker:
+    _nats: Client
+    _loop: asyncio.AbstractEventLoop
+
+    def __init__(self, settings: Settings) -> None:
+        bus.require_shared_database(settings)
+        self._settings = settings
+        self._store = Store(open_database(settings))
+        self._directory = Directory(self._store, None)
+        self._directory.refresh()
+        self._shelf = MapShelf(self._store)
+        self._recorder = Recorder(self._store)
+        self._recording = Loop("recording", TICK_S, self._recorder.write_news)
+        self._shares = locks.Shares(self._store.database, locks.PARTITION, settings.partitions)
+        self._partitions: dict[int, Partition] = {}
+        self._followed: set[int] = set()
+
+    async def run(self) -> None:
+        """Until told to stop."""
+        self._loop, stop = asyncio.get_running_loop(), asyncio.Event()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            self._loop.add_signal_handler(number, stop.set)
+        loops = [
+            Loop("refreshing", 0.5, self._directory.refresh),
+            Loop("tracking", TICK_S, self._track),
+            self._recording,
+        ]
+        async with bus.connected(self._settings, self._reconnected) as self._nats, looping(loops):
+            while not stop.is_set():
+                # In an outage it tracks on with what it has; the loops say what is wrong.
+                with suppress(UnavailableError):
+                    await self._take(await asyncio.to_thread(self._shares.claim, set(self._partitions)))
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(stop.wait(), TICK_S)
+        self._shares.close()
+
+    async def _reconnected(self) -> None:
+        self._followed.clear()  # a restarted NATS has forgotten its consumers
+
+    async def _take(self, numbers: set[int]) -> None:
+        before = self._partitions
+        self._partitions = {number: before.get(number) or self._partition(number) for number in numbers}
+        if numbers != before.keys():
+            log.info("tracking partitions %s", sorted(numbers))
+        self._followed &= numbers
+        for number in before.keys() - numbers:
+            await before[number].leave()
+        for number in numbers - self._followed:
+            with bus.outages_named():
+                await self._partitions[number].follow(self._nats)
+            self._followed.add(number)
+
+    def _partition(self, number: int) -> Partition:
+        count = self._settings.partitions
+        trackers = Trackers(
+            self._store,
+            self._shelf,
+            shares=count,
+            owns=lambda device: bus.partition_of(device, count) == number,
+        )
+        return Partition(number, trackers)
+
+    def _track(self) -> None:
+        partitions = [partition for partition in self._partitions.values() if partition.is_ready]
+        backlog = sum(partition.trackers.backlog() for partition in partitions if partition.tracking)
+        for partition in partitions:
+            trackers, rosters = partition.trackers, list(self._directory.rosters.values())
+            if not partition.tracking:
+                self._recorder.unwritten += trackers.catch_up(rosters, self._store.clock())
+                partition.tracking = True
+            self._recorder.unwritten += trackers.step(rosters, self._store.clock())
+            packed = messages.pack_boards(trackers.boards, Pace(backlog, trackers.delay_s, trackers.late))
+            asyncio.run_coroutine_threadsafe(self._show(partition.number, packed), self._loop)
+        self._recording.wake()
+
+    async def _show(self, number: int, packed: bytes) -> None:
+        try:
+            await self._nats.publish(f"{bus.BOARDS}.{number}", packed)
+        except nats.errors.MaxPayloadError:
+            log.error("a partition's estimates take %d bytes; raise max_payload in NATS", len(packed))
+        except nats.errors.Error:
+            pass  # NATS is away, and the next tick's will be newer

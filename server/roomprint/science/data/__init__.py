@@ -1,0 +1,1 @@
+"""The arrays that everything else works on: fingerprints, surveys, layouts and estimates."""

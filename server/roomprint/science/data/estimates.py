@@ -1,0 +1,48 @@
+"""Where some devices are, as arrays with a row per device."""
+
+from dataclasses import dataclass, fields
+from typing import Any, Final, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roomprint.science.data.fingerprints import Floats, Mask, Names
+
+RUNNERS_UP: Final = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    zone: Names  # the best guess; "" where there is none
+    floor: Names
+    xy: Floats  # (rows, 2), metres; NaN where there is none
+    confidence: Floats  # the chance that the zone is right; without zones, that floor and position are
+    radius_m: Floats  # nine times in ten the device is this close to `xy`
+    outside: Mask  # heard, but like nothing in the survey
+    other_zones: Names  # (rows, RUNNERS_UP), the next best first
+    other_chances: Floats
+
+    @classmethod
+    def unknown(cls, count: int) -> Self:
+        """Estimates that say nothing."""
+        return cls(
+            zone=np.full(count, ""),
+            floor=np.full(count, ""),
+            xy=np.full((count, 2), np.nan),
+            confidence=np.zeros(count),
+            radius_m=np.full(count, np.nan),
+            outside=np.zeros(count, bool),
+            other_zones=np.full((count, RUNNERS_UP), ""),
+            other_chances=np.zeros((count, RUNNERS_UP)),
+        )
+
+    def __len__(self) -> int:
+        return len(self.zone)
+
+    def take(self, rows: NDArray[Any] | slice) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def runners_up(self, row: int) -> list[tuple[str, float]]:
+        """The next most likely zones, each with its probability."""
+        pairs = zip(self.other_zones[row].tolist(), self.other_chances[row].tolist(), strict=True)
+        return [(zone, chance) for zone, chance in pairs if zone]

@@ -1,0 +1,88 @@
+"""What the operator has drawn: zones' polygons and monitors' places, in metres."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import shapely
+
+from roomprint.science.data.fingerprints import Floats, Names
+from roomprint.science.data.survey import Survey
+
+Point = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Renaming:
+    """New names for some zones and floors, by their old ones."""
+
+    zone: Mapping[str, str] = field(default_factory=dict)
+    floor: Mapping[str, str] = field(default_factory=dict)
+
+    def of_zone(self, name: str) -> str:
+        return self.zone.get(name, name)
+
+    def of_floor(self, name: str) -> str:
+        return self.floor.get(name, name)
+
+    def labels(self, zone: Names, floor: Names) -> dict[str, Names]:
+        def each(rename: Callable[[str], str], names: Names) -> Names:
+            distinct, which = np.unique(names, return_inverse=True)
+            return np.array(list(map(rename, distinct.tolist())), np.str_)[which]
+
+        return {"zone": each(self.of_zone, zone), "floor": each(self.of_floor, floor)}
+
+    def survey(self, survey: Survey) -> Survey:
+        labels = self.labels(survey.zone, survey.floor)
+        return replace(survey, zone=labels["zone"], floor=labels["floor"])
+
+    def layout(self, layout: "Layout") -> "Layout":
+        return Layout(
+            tuple(replace(z, name=self.of_zone(z.name), floor=self.of_floor(z.floor)) for z in layout.zones),
+            tuple(replace(monitor, floor=self.of_floor(monitor.floor)) for monitor in layout.monitors),
+            tuple((self.of_zone(one), self.of_zone(other)) for one, other in layout.doorways),
+        )
+
+
+@dataclass(frozen=True)
+class Zone:
+    name: str
+    floor: str  # "" on a site without floors
+    polygon: tuple[Point, ...]
+
+    @property
+    def shape(self) -> shapely.Polygon:
+        return shapely.Polygon(self.polygon)
+
+
+@dataclass(frozen=True)
+class Placement:
+    monitor: str
+    floor: str
+    x: float
+    y: float
+
+
+@dataclass(frozen=True)
+class Layout:
+    zones: tuple[Zone, ...] = ()
+    monitors: tuple[Placement, ...] = ()
+    # Pairs of zones with a door or stairs between them. Empty: zones that touch are connected.
+    doorways: tuple[tuple[str, str], ...] = ()
+
+    def zones_at(self, floor: Names, xy: Floats) -> Names:
+        """The zone around each position, the smallest where they nest; "" outside them all.
+
+        A position with no floor can be placed only while every zone is on the same floor.
+        """
+        one_floor = len({zone.floor for zone in self.zones}) == 1
+        found = np.full(len(xy), "", dtype=object)
+        for zone in sorted(self.zones, key=lambda zone: -zone.shape.area):
+            on_floor = (floor == zone.floor) | (one_floor & ((floor == "") | (zone.floor == "")))
+            found[on_floor & shapely.intersects_xy(zone.shape, xy[:, 0], xy[:, 1])] = zone.name
+        return found.astype(np.str_)
+
+    def label(self, survey: Survey) -> Survey:
+        """Give rows with a position and no zone the zone that they stand in."""
+        drawn = self.zones_at(survey.floor, survey.xy)
+        return replace(survey, zone=np.where(survey.has_zone, survey.zone, drawn))

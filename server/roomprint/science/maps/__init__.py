@@ -1,0 +1,1 @@
+"""Radio maps: building one from surveys, locating with it, and learning monitors' gains."""

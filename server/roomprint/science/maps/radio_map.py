@@ -1,0 +1,175 @@
+"""A radio map: what a survey teaches, in the form that locates fingerprints."""
+
+import io
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Final, Literal, Self
+from zipfile import BadZipFile
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import BaseModel, ConfigDict, Field
+
+from roomprint.science.data.bands import on_reference_band
+from roomprint.science.data.estimates import Estimates
+from roomprint.science.data.fingerprints import Ints, Levels, any_heard
+from roomprint.science.data.grouping import POINT_M, numbered
+from roomprint.science.data.layout import Layout, Renaming
+from roomprint.science.data.survey import Survey
+from roomprint.science.estimators import BASELINES, tuning
+from roomprint.science.estimators.beliefs import Beliefs, Guesses, Honesty, Readout
+from roomprint.science.estimators.models import Blend, Model, Vote
+from roomprint.science.estimators.packing import packed, unpacked
+from roomprint.science.interpolation import Method, densify
+from roomprint.science.progress import Progress, part_of, silent
+from roomprint.science.spatial.cells import Cells, cell_numbers, redundant, with_floors
+from roomprint_shared.errors import BadInputError, RoomprintError
+
+FORMAT: Final = 4  # raised whenever a stored map would no longer mean the same
+_BATCH_ENTRIES: Final = 4_000_000  # fingerprints times monitors or cells, scored at a time
+
+
+class StaleMapError(RoomprintError):
+    """The stored map is not in today's format; build it again from its surveys and recipe."""
+
+
+class Recipe(BaseModel):
+    """Everything but the surveys and the layout that decides what a map becomes."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    estimator: Literal["default", "freeloc", "knn"] = "default"
+    interpolation: Method = Field(
+        "auto", description="auto: the default estimator adds virtual cells where held-out points gain by it."
+    )
+    tune: bool = Field(True, description="Learn the site's settings on held-out rows. It is most of a build.")
+    seed: int = Field(0, ge=0)
+
+
+class _Header(BaseModel):
+    format: int
+    monitors: tuple[str, ...]
+    recipe: Recipe
+    layout: Layout
+    honesty: Honesty
+    summary: dict[str, Any]
+    settings: dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class RadioMap:
+    monitors: tuple[str, ...]
+    recipe: Recipe
+    layout: Layout
+    honesty: Honesty
+    summary: dict[str, Any]  # what was learned, and how well held-out rows were placed
+    model: Model
+
+    @property
+    def zones(self) -> tuple[str, ...]:
+        return tuple(self.readout.zone_names[1:].tolist())
+
+    @cached_property
+    def readout(self) -> Readout:
+        return Readout(self.model.cells, self.layout, self.honesty, median=isinstance(self.model, Blend))
+
+    def locate(self, rssi: ArrayLike) -> Estimates:
+        """Place fingerprints, (fingerprints, monitors) in the order of `monitors`, each by itself."""
+        levels: Levels = np.atleast_2d(np.asarray(rssi, np.float32))
+        if levels.shape[1] != len(self.monitors):
+            raise BadInputError(
+                f"the map has {len(self.monitors)} monitors, and these levels {levels.shape[1]}"
+            )
+        usable = any_heard(levels[:, self.model.hearing])
+        guesses, outside = Guesses.none(len(levels)), any_heard(levels) & ~usable
+        log_prior = np.log(self.model.prior, dtype=np.float32)
+        for rows in self.batches(np.flatnonzero(usable)):
+            evidence = self.model.evidence(levels[rows])
+            beliefs = Beliefs.of(evidence.cells, evidence.log_likelihood + log_prior[evidence.cells])
+            guesses.put(rows, self.readout.guess(beliefs))
+            outside[rows] = evidence.strangeness > 1
+        return self.readout.named(guesses, outside)
+
+    def batches(self, rows: Ints) -> list[Ints]:
+        """The rows in pieces that are small enough to score at once."""
+        size = max(256, _BATCH_ENTRIES // max(len(self.monitors), len(self.model.cells), 4000))
+        return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+    def to_bytes(self) -> bytes:
+        """A zip of arrays and JSON, with no pickles."""
+        settings, arrays = packed(self.model)
+        parts = {name: getattr(self, name) for name in ("monitors", "recipe", "layout", "honesty", "summary")}
+        header = _Header(format=FORMAT, settings=settings, **parts).model_dump_json().encode()
+        file = io.BytesIO()
+        np.savez_compressed(file, allow_pickle=False, header=np.frombuffer(header, np.uint8), **arrays)
+        return file.getvalue()
+
+    @classmethod
+    def from_bytes(cls, data: bytes, renaming: Renaming | None = None) -> Self:
+        renaming = renaming or Renaming()
+        try:
+            arrays = dict(np.lib.npyio.NpzFile(io.BytesIO(data), allow_pickle=False))
+            header = _Header.model_validate_json(arrays["header"].tobytes())
+            if header.format != FORMAT:
+                raise ValueError(f"its format is {header.format}, and today's is {FORMAT}")
+            arrays |= renaming.labels(arrays["zone"], arrays["floor"])
+            model = unpacked(header.recipe.estimator, header.settings, arrays)
+        except (BadZipFile, EOFError, KeyError, RuntimeError, ValueError, zlib.error) as error:
+            raise StaleMapError("the stored map is damaged or in another format; build it again") from error
+        return cls(
+            header.monitors,
+            header.recipe,
+            renaming.layout(header.layout),
+            header.honesty,
+            header.summary,
+            model,
+        )
+
+
+def build_map(
+    survey: Survey,
+    recipe: Recipe = Recipe(),  # noqa: B008
+    layout: Layout = Layout(),  # noqa: B008
+    progress: Progress = silent,
+) -> RadioMap:
+    """Rows with a position and no zone take theirs from the layout. The same input gives the same map."""
+    if recipe.interpolation not in ("auto", "none"):
+        survey = densify(survey, recipe.interpolation, layout, part_of(progress, 0, 0.4)).survey
+        progress = part_of(progress, 0.4, 1)
+    survey = _usable(with_floors(on_reference_band(layout.label(survey)), layout))
+    interpolate = recipe.interpolation == "auto" and recipe.estimator not in BASELINES
+    if interpolate:
+        # Where there is enough to go on, the default's own virtual cells serve it better than a table's.
+        survey = survey.take(~redundant(survey))
+    summary = {"estimator": recipe.estimator, "fingerprints": len(survey)}
+    if recipe.estimator in BASELINES:
+        return RadioMap(survey.monitors, recipe, layout, Honesty(1.0), summary, _baseline(survey, recipe))
+    if recipe.tune:
+        learned = tuning.tuned(survey, layout, recipe.seed, progress, interpolate=interpolate)
+    else:
+        learned = tuning.untuned(survey, layout, interpolate=interpolate)
+    return RadioMap(
+        survey.monitors, recipe, layout, learned.honesty, summary | learned.summary, learned.model
+    )
+
+
+def _usable(survey: Survey) -> Survey:
+    labelled = survey.has_zone | survey.has_position
+    if not labelled.any():
+        raise BadInputError("the survey has no fingerprint with a zone or a position")
+    usable = labelled & any_heard(survey.rssi)
+    if not (usable & ~survey.virtual).any():
+        raise BadInputError(
+            "the survey has no measured fingerprint with a zone or a position that a monitor heard"
+        )
+    return survey.take(usable)
+
+
+def _baseline(survey: Survey, recipe: Recipe) -> Vote:
+    cell = cell_numbers(survey, POINT_M)
+    classifier = BASELINES[recipe.estimator]()
+    # More voters than a zone has rows would always outvote it.
+    rows_per_zone = int(np.median(np.bincount(numbered(survey.floor, survey.zone))))
+    classifier.n_neighbors = min(classifier.n_neighbors, rows_per_zone, max(1, len(survey) // 4))
+    return Vote(Cells.of(survey, cell), classifier.fit(survey.rssi, cell))

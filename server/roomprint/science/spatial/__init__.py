@@ -1,0 +1,1 @@
+"""Models of how levels vary over the floor."""

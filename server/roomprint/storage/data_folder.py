@@ -1,0 +1,47 @@
+"""Finding and opening a server's data."""
+
+import fcntl
+from pathlib import Path
+from typing import IO
+
+from roomprint.settings import Settings
+from roomprint.storage.database import DATABASE_FILE, Database
+from roomprint.storage.journal import JOURNAL_FILE, Journal
+from roomprint_shared.errors import ConflictError, NotFoundError
+
+
+def open_database(settings: Settings) -> Database:
+    """The database, with its schema up to date."""
+    if settings.database_url:
+        database = Database.at_url(settings.database_url.get_secret_value())
+    else:
+        settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        database = Database.in_file(settings.data / DATABASE_FILE, survives="power loss")
+    database.migrate()
+    return database
+
+
+def open_existing_database(settings: Settings) -> Database:
+    """For commands that must not take a mistyped folder for a new server."""
+    if not (settings.database_url or (settings.data / DATABASE_FILE).exists()):
+        raise NotFoundError(f"{settings.data} holds no server's data; give the --data that `serve` has")
+    return open_database(settings)
+
+
+def open_journal(settings: Settings, database: Database) -> Journal:
+    """With SQLite it has a file of its own, so that storing a survey or a map never holds up a batch."""
+    if database.is_sqlite:
+        return Journal(Database.in_file(settings.data / JOURNAL_FILE, survives="a killed process"))
+    return Journal(database)
+
+
+def lock_folder(folder: Path) -> IO[str]:
+    """Held until the file is closed or the process ends."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    file = (folder / "lock").open("w")
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        file.close()
+        raise ConflictError(f"another roomprint server is using {folder}") from None
+    return file

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from roomprint.science.maps import links
+from roomprint.science.maps.links import Links
+from roomprint.science.maps.radio_map import Recipe, build_map
+from roomprint.science.simulation import Building
+
+BUILDING = Building(1)
+COUNT = len(BUILDING.monitors)
+
+
+def measured(seed, places=BUILDING.monitor_places, hearing_db=(0,) * COUNT):
+    random = np.random.default_rng(seed)
+    levels = (
+        (
+            BUILDING.monitors[j],
+            BUILDING.monitors[i],
+            BUILDING.level_between(*sorted((places[i], places[j]))) + hearing_db[i],
+        )
+        for i in range(COUNT)
+        for j in range(COUNT)
+        if i != j
+    )
+    noisy = [(sender, listener, dbm + random.normal(0, 1.5)) for sender, listener, dbm in levels]
+    return Links.of(BUILDING.monitors, [reading for reading in noisy if reading[2] > -96])
+
+
+@given(st.integers(0, 2**32), st.integers(2, 8))
+def test_gains_do_not_depend_on_the_paths_between_monitors(seed, count):
+    random = np.random.default_rng(seed)
+    path, hearing, power = random.uniform(-40, -20, (count, count)), *random.uniform(-8, 8, (2, count))
+    levels = path + path.T + hearing[:, None] + power
+    np.fill_diagonal(levels, np.nan)
+    gains = links.gains(Links(tuple(map(str, range(count))), levels.astype(np.float32)))
+    assert list(gains.values()) == pytest.approx(hearing - power - np.mean(hearing - power), abs=0.06)
+
+
+def test_a_first_map_beats_guessing_by_far_and_wrong_positions_do_not():
+    truth = BUILDING.survey(5, visits=1)
+
+    def accuracy(heard):
+        survey = links.first_survey(heard, BUILDING.layout)
+        radio_map = build_map(survey, Recipe(), BUILDING.layout)
+        return np.mean(radio_map.locate(truth.levels_at(radio_map.monitors)).zone == truth.zone)
+
+    heard = measured(0)
+    assert accuracy(heard) > 0.6
+    truth = truth.with_monitors(truth.monitors)
+    truth.rssi[:] = truth.rssi[:, ::-1]
+    assert accuracy(heard) < 0.2
+
+
+@pytest.mark.parametrize("monitor", range(COUNT))
+def test_only_the_monitor_that_changed_is_blamed(monitor):
+    before, name = measured(0), BUILDING.monitors[monitor]
+    assert links.findings(before, measured(monitor + 1)) == {}
+    deaf = np.where(np.arange(COUNT) == monitor, -25, 0)
+    assert links.findings(before, measured(1, hearing_db=deaf)) == {name: "deaf"}
+    places = list(BUILDING.monitor_places)
+    here = places[monitor]
+    far = max(
+        (p for p in places if p.floor == here.floor), key=lambda p: np.hypot(p.x - here.x, p.y - here.y)
+    )
+    places[monitor] = far._replace(x=far.x - 1)
+    assert links.findings(before, measured(1, places)) == {name: "moved"}
