@@ -32,14 +32,14 @@ def database_url(request):
 
 
 @pytest.fixture
-def stage(tmp_path, database_url):
-    from tests.harness import Stage
+def harness(tmp_path, database_url):
+    from tests.harness import Harness
 
-    with Stage(tmp_path / "data", database_url) as opened:
+    with Harness(tmp_path / "data", database_url) as opened:
         yield opened
 
 
 @pytest.fixture
-def flat(stage):
-    """A stage whose site has a map of three rooms, and one enrolled device."""
-    return stage.furnished()
+def flat(harness):
+    """A harness whose site has a map of three rooms, and one enrolled device."""
+    return harness.furnished()

@@ -7,7 +7,7 @@ from fastapi.testclient import TestClient
 
 from roomprint.api.app import create_app
 from roomprint.runtime.single_machine import SingleMachine
-from roomprint.settings import Settings
+from roomprint.settings import ServerSettings
 from tests.daemons import ADMIN_TOKEN
 
 SITE = "/api/v1/sites/home"
@@ -37,13 +37,13 @@ def box(left, right):
     return [[left, 0], [right, 0], [right, 5], [left, 5]]
 
 
-class Stage:
+class Harness:
     """Paths that do not begin with /api or /healthz are under the site "home"."""
 
-    app = None  # preparing its routes takes longer than most tests do, so all stages share one
+    app = None  # preparing its routes takes longer than most tests do, so all harnesses share one
 
     def __init__(self, data, database_url=None):
-        self.settings = Settings(data=data, database_url=database_url, admin_token=ADMIN_TOKEN)
+        self.settings = ServerSettings(data=data, database_url=database_url, admin_token=ADMIN_TOKEN)
         self.now = NOON
         self._batches = itertools.count()
 
@@ -52,8 +52,8 @@ class Stage:
         self.runtime = SingleMachine(self.settings, lambda: self.now, lambda work, progress: work(progress))
         self._stack.callback(self.runtime.close)
         self.runtime.catch_up()
-        self._loops = [*self.runtime.loops, self.runtime.new_upkeep()]
-        self.app = Stage.app = Stage.app or create_app(self.runtime)
+        self._loops = [*self.runtime.loops, self.runtime.new_maintenance()]
+        self.app = Harness.app = Harness.app or create_app(self.runtime)
         self.app.state.runtime = self.runtime
         self.http = self._stack.enter_context(TestClient(self.app))
         return self

@@ -5,7 +5,7 @@ import threading
 import time
 from collections import Counter
 
-from roomprint.settings import Settings
+from roomprint.settings import ServerSettings
 from roomprint.storage.data_folder import open_database, open_journal
 from roomprint_shared.errors import OverloadedError, UnavailableError
 from tests.daemons import eventually
@@ -31,7 +31,7 @@ def answer(site, path, **params):
 
 def stored_batches(data, database_url=None):
     """How often each batch of a `Traffic` is in the journal, by its number."""
-    settings = Settings(data=data, database_url=database_url)
+    settings = ServerSettings(data=data, database_url=database_url)
     database = open_database(settings)
     journal = open_journal(settings, database)
     entries = journal.read(1, "strangers", 0, time.time() + 60)

@@ -24,7 +24,7 @@ from roomprint_shared.wire import RADIOS
 
 log = logging.getLogger(__name__)
 
-# Longer than the slowest honest step, a reset followed by a scan. Then systemd is left to restart us.
+# Longer than the slowest normal step, a reset followed by a scan. Then systemd is left to restart us.
 _STUCK_S: Final = 90.0
 
 

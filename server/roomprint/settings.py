@@ -9,7 +9,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from roomprint_shared.errors import BadInputError
 
 
-class Settings(BaseSettings):
+class ServerSettings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="ROOMPRINT_", env_ignore_empty=True, str_strip_whitespace=True
     )

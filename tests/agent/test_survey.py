@@ -10,7 +10,7 @@ from roomprint_agent.survey.scanners import strongest
 from roomprint_shared.client import SiteClient
 from roomprint_shared.errors import BadInputError
 from roomprint_shared.walks import Scan, Walk
-from tests.harness import MONITORS, ROOMS, Stage
+from tests.harness import MONITORS, ROOMS, Harness
 
 
 @pytest.mark.parametrize("text", ["3.5,-2", "3.5 -2", " 3.5, -2 ", "3,5 -2", "3,5;-2,0"])
@@ -51,17 +51,17 @@ def test_a_scan_keeps_the_strongest_possible_level():
 
 
 class Surveyor:
-    def __init__(self, stage):
-        self.stage, self.in_range, self.answers_lost = stage, True, False
-        token = stage.token("survey")
+    def __init__(self, harness):
+        self.harness, self.in_range, self.answers_lost = harness, True, False
+        token = harness.token("survey")
         client = SiteClient("http://server", "home", token)
         client.http = httpx2.Client(transport=httpx2.MockTransport(self._carry), headers=client.http.headers)
         walk = Walk.model_validate(client.call("POST", "/walks", {"radio": "ble"}))
-        self.outbox = Outbox(client, walk, "laptop", lambda: stage.now)
+        self.outbox = Outbox(client, walk, "laptop", lambda: harness.now)
 
     def _carry(self, request):
         if self.in_range:
-            reply = self.stage.http.request(
+            reply = self.harness.http.request(
                 request.method, request.url, content=request.content, headers=request.headers
             )
             if not self.answers_lost:
@@ -69,11 +69,11 @@ class Surveyor:
         raise httpx2.ReadTimeout("out of range")
 
     def visit(self, room):
-        self.outbox.add(self.stage.now, mark("stay", zone=room))
+        self.outbox.add(self.harness.now, mark("stay", zone=room))
         for _ in range(3):
-            self.stage.now += 1
+            self.harness.now += 1
             rssi = dict(zip(MONITORS, ROOMS[room], strict=True))
-            self.outbox.add(self.stage.now - 0.5, Scan(id=str(self.stage.now), rssi=rssi))
+            self.outbox.add(self.harness.now - 0.5, Scan(id=str(self.harness.now), rssi=rssi))
             self.outbox.exchange()
 
     def covered(self):
@@ -81,11 +81,11 @@ class Surveyor:
 
 
 def test_marks_and_scans_wait_out_of_range_and_count_once_in_the_right_zone(tmp_path, caplog):
-    with Stage(tmp_path) as stage:
-        stage.call("PUT", "", {})
+    with Harness(tmp_path) as harness:
+        harness.call("PUT", "", {})
         for monitor in MONITORS:
-            stage.post(monitor, health={"mode": "beacon"})
-        surveyor = Surveyor(stage)
+            harness.post(monitor, health={"mode": "beacon"})
+        surveyor = Surveyor(harness)
         surveyor.visit("kitchen")
         assert status_line(surveyor.outbox.walk) == "3 fingerprints; hearing m1 -45, m2 -65, m3 -80"
         surveyor.in_range = False

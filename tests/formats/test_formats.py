@@ -9,7 +9,7 @@ from alembic.script import ScriptDirectory
 
 from roomprint.storage import migrations
 from tests.formats.record import BATCH, HERE
-from tests.harness import TAG, Stage
+from tests.harness import TAG, Harness
 
 FOLDERS = sorted(path.parent for path in HERE.glob("*/answers.json"))
 
@@ -33,22 +33,22 @@ def test_it_opens_whole(folder, tmp_path):
     for dump in folder.glob("*.sql"):
         with closing(sqlite3.connect(tmp_path / dump.stem)) as connection:
             connection.executescript(dump.read_text("utf-8"))
-    stage = Stage(tmp_path)
-    stage.now = record["now"]
-    with stage:
-        stage.runtime.jobs.drain(for_maps=True)  # the built map may be in an older format
+    harness = Harness(tmp_path)
+    harness.now = record["now"]
+    with harness:
+        harness.runtime.jobs.drain(for_maps=True)  # the built map may be in an older format
         for path, answer in record["answers"].items():
-            assert cut_to(stage.get(path), answer) == answer, path
-        assert stage.call("GET", "/whoami", token=record["token"])["role"] == "read"
-        assert stage.request("GET", "/surveys/1/table").text == record["table"]
-        assert stage.request("GET", "/floors/ground/plan").content.startswith(b"\x89PNG")
-        assert stage.call("POST", "/readings", BATCH)["accepted"] == 0
+            assert cut_to(harness.get(path), answer) == answer, path
+        assert harness.call("GET", "/whoami", token=record["token"])["role"] == "read"
+        assert harness.request("GET", "/surveys/1/table").text == record["table"]
+        assert harness.request("GET", "/floors/ground/plan").content.startswith(b"\x89PNG")
+        assert harness.call("POST", "/readings", BATCH)["accepted"] == 0
         assert (
-            sum(len(entry.readings) for entry in stage.runtime.journal.read(1, "enrolled", 0, stage.now))
+            sum(len(entry.readings) for entry in harness.runtime.journal.read(1, "enrolled", 0, harness.now))
             == 28
         )
-        assert stage.call("POST", "/walks/1/finish")["fingerprints"] > 0
-        for version in stage.get("/maps")["maps"]:
-            stage.call("POST", f"/maps/ble/{version['version']}/activate")
-            stage.hear({TAG: "study"}, 3)
-            assert stage.estimate()["zone"] == "Büro"
+        assert harness.call("POST", "/walks/1/finish")["fingerprints"] > 0
+        for version in harness.get("/maps")["maps"]:
+            harness.call("POST", f"/maps/ble/{version['version']}/activate")
+            harness.hear({TAG: "study"}, 3)
+            assert harness.estimate()["zone"] == "Büro"

@@ -3,7 +3,7 @@ import pytest
 
 from roomprint_shared.errors import ConflictError, UnavailableError
 from tests.daemons import Postgres, Server, eventually
-from tests.harness import TAG, Stage
+from tests.harness import TAG, Harness
 from tests.traffic import Traffic, answer, furnish, stored_batches
 
 
@@ -36,7 +36,7 @@ def test_the_server_outlives_its_database_going_away(tmp_path):
 
 def test_two_servers_do_not_track_the_same_database(tmp_path, postgres):
     url = postgres.new_database()
-    with Stage(tmp_path / "first", url), pytest.raises(ConflictError, match="ROOMPRINT_NATS_URL"):
-        Stage(tmp_path / "second", url).__enter__()
-    with Stage(tmp_path / "third", url) as later:
+    with Harness(tmp_path / "first", url), pytest.raises(ConflictError, match="ROOMPRINT_NATS_URL"):
+        Harness(tmp_path / "second", url).__enter__()
+    with Harness(tmp_path / "third", url) as later:
         later.call("PUT", "", {})

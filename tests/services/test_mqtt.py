@@ -104,7 +104,7 @@ def test_from_nodes_to_home_assistant_through_every_outage(tmp_path, broker):
     assert not [record for record in records if record["level"] == "error" or "exception" in record]
 
 
-def test_tls_and_a_password_are_checked(tmp_path, stage, caplog):
+def test_tls_and_a_password_are_checked(tmp_path, harness, caplog):
     certificate, key, password = tmp_path / "cert.pem", tmp_path / "key.pem", "p@ss/w#rd"
     request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=broker"
     options = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key]
@@ -119,7 +119,7 @@ def test_tls_and_a_password_are_checked(tmp_path, stage, caplog):
             ({}, "connected to the broker"),
         ]:
             assert "connected to the broker" not in caplog.text
-            service = connected(MqttSettings(**good | change), Publisher, stage.runtime)
-            with stage.http.portal.wrap_async_context_manager(service):
+            service = connected(MqttSettings(**good | change), Publisher, harness.runtime)
+            with harness.http.portal.wrap_async_context_manager(service):
                 eventually(lambda said=said: said in caplog.text)
     assert not any(secret in caplog.text for secret in (password, "hunter2"))

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator
 
 from roomprint.api.errors import DOCUMENTED
 from roomprint.operations.access.tokens import Grant, Role
-from roomprint.operations.site.config import Roster
+from roomprint.operations.site.config import SiteConfig
 from roomprint.runtime.base import Runtime
 from roomprint.storage.store import OpenSite
 from roomprint_shared.wire import Name
@@ -43,8 +43,8 @@ class Caller:
     def record(self) -> AbstractContextManager[OpenSite]:
         return self.runtime.store.record(self.site)
 
-    def roster(self) -> Roster:
-        return self.runtime.directory.current(self.site)
+    def config(self) -> SiteConfig:
+        return self.runtime.config_cache.current(self.site)
 
 
 def caller_at(request: Request, site: str, *roles: Role) -> Caller:

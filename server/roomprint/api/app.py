@@ -11,7 +11,7 @@ from fastapi_offline import FastAPIOffline
 
 from roomprint.api import errors, routes
 from roomprint.api.access import API
-from roomprint.api.middleware import Gate
+from roomprint.api.middleware import AuthMiddleware
 from roomprint.runtime.base import Runtime
 
 
@@ -30,18 +30,18 @@ def create_app(
         swagger_ui_parameters={"validatorUrl": None},
     )
     app.state.runtime = runtime
-    app.add_middleware(Gate)
+    app.add_middleware(AuthMiddleware)
     errors.install(app)
     # Routes are tried in order, and nearly every request is a batch of readings.
     for name in sorted(
         (found.name for found in pkgutil.iter_modules(routes.__path__)), key="readings".__ne__
     ):
         app.include_router(import_module(f"{routes.__name__}.{name}").router)
-    _document_the_gate(app)
+    _document_authentication(app)
     return app
 
 
-def _document_the_gate(app: FastAPI) -> None:
+def _document_authentication(app: FastAPI) -> None:
     generate = app.openapi
 
     def openapi() -> dict[str, Any]:

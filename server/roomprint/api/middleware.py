@@ -26,7 +26,7 @@ _API_HEADERS: Final = [
 ]
 
 
-class Gate:
+class AuthMiddleware:
     """No body is read for a caller without a token. Which tokens may do what is for each route to say."""
 
     def __init__(self, app: ASGIApp) -> None:
@@ -43,7 +43,7 @@ class Gate:
         try:
             if scope["path"].startswith("/api/"):
                 scope["token"] = bearer(headers.get(b"authorization", b""))
-                scope["grant"] = await scope["app"].state.runtime.directory.grant(scope["token"])
+                scope["grant"] = await scope["app"].state.runtime.config_cache.grant(scope["token"])
                 send = _with_api_headers(send)
             if int(headers.get(b"content-length", 0)) > limit:
                 raise _too_large(limit)

@@ -16,7 +16,7 @@ from roomprint.integrations.logs import configure_logging
 from roomprint.operations.access import tokens
 from roomprint.runtime.base import Runtime
 from roomprint.runtime.single_machine import SingleMachine
-from roomprint.settings import Settings
+from roomprint.settings import ServerSettings
 from roomprint_shared.errors import ConflictError
 
 log = logging.getLogger(__name__)
@@ -39,7 +39,9 @@ def prepare_process() -> None:
     gc.freeze()  # or each full collection would walk every imported library, and stall requests meanwhile
 
 
-def run(settings: Settings, port: int, tls_cert: Path | None = None, tls_key: Path | None = None) -> None:
+def run(
+    settings: ServerSettings, port: int, tls_cert: Path | None = None, tls_key: Path | None = None
+) -> None:
     prepare_process()
     listener = _listen(settings.host, port)
     services = integrations.services(settings)
@@ -61,7 +63,7 @@ def run(settings: Settings, port: int, tls_cert: Path | None = None, tls_key: Pa
     uvicorn.Server(config).run([listener])
 
 
-def _runtime(settings: Settings) -> Runtime:
+def _runtime(settings: ServerSettings) -> Runtime:
     if settings.nats_url is None:
         return SingleMachine(settings)
     from roomprint.runtime.cluster.replica import Replica

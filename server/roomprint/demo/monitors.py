@@ -19,7 +19,7 @@ from roomprint_shared.wire import Batch, Health, Orders, Reading, Receipt
 
 
 @dataclass
-class Monitor:
+class SimulatedMonitor:
     name: str
     address: str
     place: Place
@@ -27,20 +27,20 @@ class Monitor:
     orders: Orders = field(default_factory=Orders)
 
 
-class Monitors:
+class SimulatedMonitors:
     def __init__(self, building: Building, client: SiteClient, tokens: dict[str, str], seed: int) -> None:
         self._building = building
         self._client = client
         self._random = np.random.default_rng(seed)
         self.all = [
-            Monitor(name, f"c2:72:70:00:00:{number:02x}", place, tokens[name])
+            SimulatedMonitor(name, f"c2:72:70:00:00:{number:02x}", place, tokens[name])
             for number, (name, place) in enumerate(
                 zip(building.monitors, building.monitor_places, strict=True)
             )
         ]
 
     @property
-    def beaconing(self) -> list[Monitor]:
+    def beaconing(self) -> list[SimulatedMonitor]:
         return [monitor for monitor in self.all if monitor.orders.mode == "beacon"]
 
     def report(self, frames: Readings, now: float) -> None:
@@ -65,7 +65,7 @@ class Monitors:
                 )
             self._post(monitor, readings)
 
-    def _post(self, monitor: Monitor, readings: list[Reading]) -> None:
+    def _post(self, monitor: SimulatedMonitor, readings: list[Reading]) -> None:
         mode = monitor.orders.mode
         health = Health(
             mode=mode,

@@ -7,7 +7,7 @@ from itertools import count
 from typing import Final
 
 from roomprint.demo.display import Moment
-from roomprint.demo.monitors import Monitors
+from roomprint.demo.monitors import SimulatedMonitors
 from roomprint.demo.site import ENROLLED, STRANGERS, set_up
 from roomprint.demo.surveyor import Surveyor
 from roomprint.science.simulation import Building
@@ -25,7 +25,7 @@ class Show:
         building = Building()
         self._admin = admin
         self._crowd = building.crowd([*ENROLLED.values(), *STRANGERS], seed, mean_stay_s=MEAN_STAY_S)
-        self._monitors = Monitors(building, admin, set_up(admin, building), seed)
+        self._monitors = SimulatedMonitors(building, admin, set_up(admin, building), seed)
         self._surveyor = Surveyor(building, self._crowd, self._monitors, admin, seed)
 
     def moments(self) -> Iterator[Moment]:

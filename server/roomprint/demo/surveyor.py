@@ -7,7 +7,7 @@ from uuid import uuid4
 import numpy as np
 import shapely
 
-from roomprint.demo.monitors import Monitors
+from roomprint.demo.monitors import SimulatedMonitors
 from roomprint.demo.site import ENROLLED, RADIO, SURVEY_TAG
 from roomprint.science.simulation import FLOORS, Building, Crowd, Place
 from roomprint.science.simulation.plan import ROOMS
@@ -18,7 +18,7 @@ from roomprint_shared.walks import Mark, Scan, Scans, Walk
 
 class Surveyor:
     def __init__(
-        self, building: Building, crowd: Crowd, monitors: Monitors, admin: SiteClient, seed: int
+        self, building: Building, crowd: Crowd, monitors: SimulatedMonitors, admin: SiteClient, seed: int
     ) -> None:
         self._building = building
         self._crowd = crowd

@@ -1,4 +1,4 @@
-"""Working with what users already own. Each module is an edge: readings enter by the door, like our own."""
+"""Working with what users already own. Each module is an edge: readings enter by ingest, like our own."""
 
 from functools import partial
 
@@ -8,10 +8,10 @@ from roomprint.integrations.mqtt.home_assistant import Publisher
 from roomprint.integrations.mqtt.listener import Listener
 from roomprint.integrations.mqtt.settings import MqttSettings
 from roomprint.runtime.base import Service
-from roomprint.settings import Settings
+from roomprint.settings import ServerSettings
 
 
-def services(settings: Settings) -> list[Service]:
+def services(settings: ServerSettings) -> list[Service]:
     """What runs beside the server. Bad settings are refused now, and not when a service starts."""
     mqtt = MqttSettings.of(**dict(settings))
     found: list[Service] = [webhooks.delivering]

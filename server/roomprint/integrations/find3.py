@@ -10,7 +10,7 @@ from roomprint.integrations.metrics import PEER_MESSAGES
 from roomprint.integrations.peers import Spellings
 from roomprint.operations.access.tokens import Grant
 from roomprint.operations.site import sites
-from roomprint.operations.site.config import Roster
+from roomprint.operations.site.config import SiteConfig
 from roomprint.runtime.base import Runtime
 from roomprint_shared.errors import BadInputError
 from roomprint_shared.wire import Message, Name, Radio, Reading
@@ -24,7 +24,7 @@ CADENCE_RANGE_S: Final = (5.0, 120.0)
 _LowerName = Annotated[Name, BeforeValidator(lambda text: text.lower() if isinstance(text, str) else text)]
 
 
-class Scan(Message):
+class Find3Scan(Message):
     """FIND3's record. Its `t` is the scanner's clock at the scan's start, and is not trusted."""
 
     family: _LowerName = Field(alias="f")
@@ -32,10 +32,10 @@ class Scan(Message):
     sensors: dict[str, dict[str, object] | None] = Field(alias="s")
 
 
-async def take(runtime: Runtime, grant: Grant, scan: Scan) -> str:
+async def take(runtime: Runtime, grant: Grant, scan: Find3Scan) -> str:
     """Admit a scan, and return FIND3's words for that."""
-    roster = await _site(runtime, grant, scan.family)
-    known = [grant.monitor] if grant.monitor else roster.monitors
+    config = await _site(runtime, grant, scan.family)
+    known = [grant.monitor] if grant.monitor else config.monitors
     monitor = Spellings(known).find(scan.scanner) or scan.scanner
     grant.require_monitor(monitor)
     taken = skipped = 0
@@ -44,23 +44,23 @@ async def take(runtime: Runtime, grant: Grant, scan: Scan) -> str:
         readings = [reading for item in levels.items() if (reading := _reading(*item))]
         taken, skipped = taken + len(readings), skipped + len(levels) - len(readings)
         # It stays on one channel, which need not be the one where our agents hear a device.
-        censored = radio == "wifi" and bool(roster.channels_in_use)
-        cadence_s = _cadence_s(runtime, roster, monitor, radio)
-        await peers.admit(runtime, roster, monitor, radio, readings, cadence_s=cadence_s, censored=censored)
-    PEER_MESSAGES.labels(roster.name, "find3", "malformed" if skipped else "taken").inc()
+        censored = radio == "wifi" and bool(config.channels_in_use)
+        cadence_s = _cadence_s(runtime, config, monitor, radio)
+        await peers.admit(runtime, config, monitor, radio, readings, cadence_s=cadence_s, censored=censored)
+    PEER_MESSAGES.labels(config.name, "find3", "malformed" if skipped else "taken").inc()
     if not taken:  # as FIND3 answers, though an empty scan has still shown that the scanner is up
         raise BadInputError("sensor data cannot be empty: there is no wifi or bluetooth level")
     return f"inserted {taken} fingerprints for {scan.family}"
 
 
-async def _site(runtime: Runtime, grant: Grant, family: str) -> Roster:
-    if grant.site is None and family not in runtime.directory.rosters:
-        await asyncio.to_thread(runtime.directory.refresh)
-    known = Spellings([grant.site] if grant.site else runtime.directory.rosters).find(family)
+async def _site(runtime: Runtime, grant: Grant, family: str) -> SiteConfig:
+    if grant.site is None and family not in runtime.config_cache.configs:
+        await asyncio.to_thread(runtime.config_cache.refresh)
+    known = Spellings([grant.site] if grant.site else runtime.config_cache.configs).find(family)
     grant.require(known or family, "monitor")
     if known is None:
         await asyncio.to_thread(sites.ensure, runtime.store, family)
-    return await runtime.directory.roster(known or family)
+    return await runtime.config_cache.config(known or family)
 
 
 def _reading(address: str, dbm: object) -> Reading | None:
@@ -72,10 +72,10 @@ def _reading(address: str, dbm: object) -> Reading | None:
         return None
 
 
-def _cadence_s(runtime: Runtime, roster: Roster, monitor: str, radio: Radio) -> float:
+def _cadence_s(runtime: Runtime, config: SiteConfig, monitor: str, radio: Radio) -> float:
     """It rises at once and falls slowly, since too short a window loses devices between scans."""
-    setting = roster.monitors.get(monitor)
-    last = runtime.door.contacts.get((setting.id, radio)) if setting else None
+    setting = config.monitors.get(monitor)
+    last = runtime.ingest.contacts.get((setting.id, radio)) if setting else None
     if last is None or last.cadence_s is None:
         return STOCK_CADENCE_S
     gap_s, (shortest_s, longest_s) = runtime.store.clock() - last.time, CADENCE_RANGE_S

@@ -8,14 +8,14 @@ from typing import Annotated, Final, Literal
 
 from pydantic import BeforeValidator
 
-from roomprint.settings import Settings
+from roomprint.settings import ServerSettings
 
 # Whatever else a record has was given as `extra`. Uvicorn adds a coloured copy of its message.
 _BUILT_IN: Final = {*vars(logging.makeLogRecord({})), "message", "asctime", "color_message"}
 _AnyCase = BeforeValidator(str.lower)
 
 
-class LogSettings(Settings):
+class LogSettings(ServerSettings):
     log_format: Annotated[Literal["auto", "json", "text"], _AnyCase] = "auto"
     log_level: Annotated[Literal["debug", "info", "warning", "error"], _AnyCase] = "info"
 

@@ -9,7 +9,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from roomprint.operations.history import webhooks
 from roomprint.operations.site import monitors
-from roomprint.operations.site.config import Roster
+from roomprint.operations.site.config import SiteConfig
 from roomprint.operations.tracking import snapshots
 from roomprint.runtime.base import Runtime
 from roomprint.storage.models import Monitor, Webhook
@@ -52,7 +52,7 @@ class _Scrape:
     site: str | None
 
     def collect(self) -> Iterable[Metric]:
-        for metric in (*_pace(self.runtime), *self._of_sites(), *_OF_PROCESS.collect()):
+        for metric in (*_load(self.runtime), *self._of_sites(), *_OF_PROCESS.collect()):
             metric.samples = [
                 sample
                 for sample in metric.samples
@@ -67,11 +67,11 @@ class _Scrape:
             for name, (about, labels) in _GAUGES.items()
         }
         complete = True
-        for roster in self.runtime.directory.rosters.values():
-            for measure in (_live, _stored) if self.site in (None, roster.name) else ():
+        for config in self.runtime.config_cache.configs.values():
+            for measure in (_live, _stored) if self.site in (None, config.name) else ():
                 try:
-                    for name, labels, value in measure(self.runtime, roster):
-                        gauges[name].add_metric([roster.name, *labels], value)
+                    for name, labels, value in measure(self.runtime, config):
+                        gauges[name].add_metric([config.name, *labels], value)
                 except (UnavailableError, NotFoundError):  # an outage is when the rest is needed most
                     complete = False
         about = "0 if the database or the trackers did not answer, and their metrics are missing."
@@ -83,36 +83,36 @@ def exposition(runtime: Runtime, site: str | None) -> bytes:
     return generate_latest(_Scrape(runtime, site))
 
 
-def _pace(runtime: Runtime) -> Iterator[Metric]:
-    pace, counted = runtime.pace(), dict(runtime.door.readings)
-    readings = CounterMetricFamily("roomprint_readings", "Readings at the door.", labels=["site", "outcome"])
+def _load(runtime: Runtime) -> Iterator[Metric]:
+    load, counted = runtime.load(), dict(runtime.ingest.readings)
+    readings = CounterMetricFamily("roomprint_readings", "Readings at ingest.", labels=["site", "outcome"])
     late = CounterMetricFamily("roomprint_late_readings", "Too old to be placed.", labels=["site"])
     outcomes = sorted({"accepted", "repeated", "impossible", "refused", *(key[1] for key in counted)})
-    for site in runtime.directory.rosters:
-        late.add_metric([site], pace.late[site])
+    for site in runtime.config_cache.configs:
+        late.add_metric([site], load.late[site])
         for outcome in outcomes:
             readings.add_metric([site, outcome], counted.get((site, outcome), 0))
     yield from (readings, late)
-    yield GaugeMetricFamily("roomprint_backlog_readings", "Waiting for the trackers.", pace.backlog)
+    yield GaugeMetricFamily("roomprint_backlog_readings", "Waiting for the trackers.", load.backlog)
     yield GaugeMetricFamily(
         "roomprint_estimate_delay_seconds",
         "From the arrival of the last tick's oldest batch to its estimates; 0 if it had none.",
-        pace.delay_s or 0,
+        load.delay_s or 0,
     )
 
 
-def _live(runtime: Runtime, roster: Roster) -> Iterator[_Sample]:
-    shown, now = runtime.boards(roster.id), runtime.store.clock()
+def _live(runtime: Runtime, config: SiteConfig) -> Iterator[_Sample]:
+    shown, now = runtime.snapshots(config.id), runtime.store.clock()
     if shown:
-        yield "estimate_age_seconds", [], now - min(board.time for board in shown)
-    for count in snapshots.occupancy(shown, roster, now).zones:
+        yield "estimate_age_seconds", [], now - min(snapshot.time for snapshot in shown)
+    for count in snapshots.occupancy(shown, config, now).zones:
         yield "zone_devices", [count.zone], count.devices
 
 
-def _stored(runtime: Runtime, roster: Roster) -> Iterator[_Sample]:
-    with runtime.store.read(roster.name) as site:
+def _stored(runtime: Runtime, config: SiteConfig) -> Iterator[_Sample]:
+    with runtime.store.read(config.name) as site:
         for row in site.all(Monitor):
-            for radio in monitors.describe(row, roster, runtime.door.contacts, {}, site.now).radios:
+            for radio in monitors.describe(row, config, runtime.ingest.contacts, {}, site.now).radios:
                 labels = [row.name, radio.radio]
                 if radio.last_contact is not None:  # a radio that it does not have is not down
                     yield "monitor_up", labels, radio.status == "up"

@@ -6,7 +6,7 @@ from uuid import uuid4
 
 from pydantic import TypeAdapter
 
-from roomprint.operations.site.config import Roster
+from roomprint.operations.site.config import SiteConfig
 from roomprint.runtime.base import Runtime
 from roomprint_shared.wire import MAX_BATCH_READINGS, Batch, Health, Name, Radio, Reading
 
@@ -27,7 +27,7 @@ class Spellings:
 
 async def admit(
     runtime: Runtime,
-    roster: Roster,
+    config: SiteConfig,
     monitor: str,
     radio: Radio,
     readings: Sequence[Reading],
@@ -37,7 +37,7 @@ async def admit(
     censored: bool,
 ) -> None:
     """A node cannot be told to idle, so what it hears meanwhile is dropped here."""
-    if roster.mode_of(monitor, radio, runtime.store.clock()) == "idle":
+    if config.mode_of(monitor, radio, runtime.store.clock()) == "idle":
         readings, health = [], health.model_copy(update={"mode": "idle"})
     for start in range(0, max(len(readings), 1), MAX_BATCH_READINGS):
         part = list(readings[start : start + MAX_BATCH_READINGS])
@@ -45,7 +45,7 @@ async def admit(
         batch = Batch.model_construct(
             monitor=monitor, radio=radio, batch=uuid4().hex, readings=part, health=health
         )
-        await runtime.door.admit(roster.name, batch, cadence_s=cadence_s, censored=censored)
+        await runtime.ingest.admit(config.name, batch, cadence_s=cadence_s, censored=censored)
 
 
 def _folded(name: str) -> str:

@@ -51,10 +51,10 @@ def headers(delivery: Delivery, now: float) -> dict[str, str]:
 
 
 def delivering(runtime: Runtime) -> AbstractAsyncContextManager[None]:
-    return background.running(Courier(runtime.store).run)
+    return background.running(WebhookSender(runtime.store).run)
 
 
-class Courier:
+class WebhookSender:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._complaints = background.Complaints(log)

@@ -1,4 +1,4 @@
-"""One server process: its storage, its door and its background work, wired together."""
+"""One server process: its storage, ingest and its background work, wired together."""
 
 import asyncio
 from abc import ABC, abstractmethod
@@ -8,22 +8,22 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontext
 from functools import partial
 from typing import NamedTuple
 
-from roomprint.operations.ingest.batches import Door
-from roomprint.operations.ingest.config_cache import Directory
+from roomprint.operations.ingest.batches import Ingest
+from roomprint.operations.ingest.config_cache import ConfigCache
 from roomprint.operations.ingest.enrolment import Candidate
-from roomprint.operations.ingest.group_commit import Intake
+from roomprint.operations.ingest.group_commit import GroupCommit
 from roomprint.operations.ingest.identities import oldest_key_day, pseudonyms_of
 from roomprint.operations.jobs.runner import JobRunner, Runner
 from roomprint.operations.tracking import snapshots
 from roomprint.operations.tracking.locating import ExplainedEstimate, explained
-from roomprint.operations.tracking.map_cache import MapShelf
-from roomprint.operations.tracking.snapshots import Board
+from roomprint.operations.tracking.map_cache import MapCache
+from roomprint.operations.tracking.snapshots import EstimateSnapshot
 from roomprint.runtime import maintenance
 from roomprint.runtime.loops import Loop, looping
 from roomprint.runtime.planners import planners
-from roomprint.runtime.writer import Recorder
+from roomprint.runtime.writer import BackgroundWriter
 from roomprint.science.tracking import Explanation
-from roomprint.settings import Settings
+from roomprint.settings import ServerSettings
 from roomprint.storage.data_folder import open_database, open_journal
 from roomprint.storage.journal import Entry
 from roomprint.storage.keys import KeyStore
@@ -35,7 +35,7 @@ from roomprint_shared.wire import RADIOS, Radio
 Service = Callable[["Runtime"], AbstractAsyncContextManager[None]]
 
 
-class Pace(NamedTuple):
+class TrackerLoad(NamedTuple):
     """How the trackers are keeping up."""
 
     backlog: int  # readings that wait for a tick
@@ -46,15 +46,15 @@ class Pace(NamedTuple):
 class Runtime(ABC):
     """The trackers are in this process (`SingleMachine`) or in workers (`roomprint.cluster`)."""
 
-    def __init__(self, settings: Settings, keys: KeyStore, clock: Clock, runner: Runner) -> None:
+    def __init__(self, settings: ServerSettings, keys: KeyStore, clock: Clock, runner: Runner) -> None:
         self.settings, self.keys = settings, keys
         self.store = Store(open_database(settings), clock)
         self.journal = open_journal(settings, self.store.database)
-        self.directory = Directory(self.store, settings.admin_token)
-        self.submit = Intake(self.pass_on, self.backlog).submit
-        self.door = Door(self.store, self.directory, keys, self.submit)
-        self.shelf = MapShelf(self.store)
-        self.recorder = Recorder(self.store)
+        self.config_cache = ConfigCache(self.store, settings.admin_token)
+        self.submit = GroupCommit(self.pass_on, self.backlog).submit
+        self.ingest = Ingest(self.store, self.config_cache, keys, self.submit)
+        self.map_cache = MapCache(self.store)
+        self.writer = BackgroundWriter(self.store)
         self.jobs = JobRunner(self.store, planners(self.journal), runner)
         self.loops = [
             Loop("map building", 2.0, partial(self.jobs.drain, for_maps=True)),
@@ -62,21 +62,21 @@ class Runtime(ABC):
             Loop("refreshing", 1.0, self._refresh),
         ]
         self.store.on_change = partial(_wake, tuple(self.loops))
-        self.directory.refresh()
+        self.config_cache.refresh()
 
     @abstractmethod
     async def pass_on(self, entries: list[Entry]) -> list[bool]:
         """Store entries for good and get them to their trackers. Says of each whether it is new."""
 
     @abstractmethod
-    def boards(self, site: int) -> Sequence[Board]: ...
+    def snapshots(self, site: int) -> Sequence[EstimateSnapshot]: ...
 
     @abstractmethod
     def backlog(self) -> int:
         """Readings that wait for a tick. Asked for every batch."""
 
     @abstractmethod
-    def pace(self) -> Pace: ...
+    def load(self) -> TrackerLoad: ...
 
     @abstractmethod
     async def explain(self, site: int, radio: Radio, device: str) -> Explanation | None: ...
@@ -90,32 +90,32 @@ class Runtime(ABC):
 
     async def estimate(self, site: str, name: str) -> ExplainedEstimate:
         """Where an enrolled device is now, and why."""
-        roster = await self.directory.roster(site)
-        key = roster.key_of_name.get(name)
+        config = await self.config_cache.config(site)
+        key = config.key_of_name.get(name)
         if key is None:
             raise NotFoundError(f"site {site!r} has no device {name!r}")
-        shown = self.boards(roster.id)
+        shown = self.snapshots(config.id)
         if (found := snapshots.find(shown, key)) is None:
             return explained(snapshots.unheard(shown, name, self.store.clock()), [], None)
-        board, row = found
-        why = await self.explain(roster.id, board.radio, key)
-        return explained(board.described([row], roster)[0], board.estimates.runners_up(row), why)
+        snapshot, row = found
+        why = await self.explain(config.id, snapshot.radio, key)
+        return explained(snapshot.described([row], config)[0], snapshot.estimates.runners_up(row), why)
 
     async def stop_counting_as_stranger(self, site: str, address: str) -> None:
         """Drop the pseudonyms of an address that was just enrolled or opted out."""
-        roster, now = await self.directory.roster(site), self.store.clock()
-        retired = pseudonyms_of([address], roster, self.keys, now)
-        await self.submit(Entry(roster.id, "", RADIOS[0], now, retired=retired))
+        config, now = await self.config_cache.config(site), self.store.clock()
+        retired = pseudonyms_of([address], config, self.keys, now)
+        await self.submit(Entry(config.id, "", RADIOS[0], now, retired=retired))
 
-    def new_upkeep(self) -> Loop:
+    def new_maintenance(self) -> Loop:
         return Loop(
-            "upkeep",
+            "maintenance",
             maintenance.PERIOD_S,
-            maintenance.Upkeep(self.store, self.journal, self.directory, self.boards).run,
+            maintenance.Maintenance(self.store, self.journal, self.config_cache, self.snapshots).run,
         )
 
     def write_contacts(self) -> None:
-        self.recorder.write_contacts(self.directory.rosters.values(), self.door.contacts)
+        self.writer.write_contacts(self.config_cache.configs.values(), self.ingest.contacts)
 
     def close(self) -> None:
         self.journal.database.close()
@@ -136,15 +136,15 @@ class Runtime(ABC):
     @asynccontextmanager
     async def leading(self, services: Sequence[Service]) -> AsyncIterator[None]:
         """What only one does."""
-        async with looping([self.new_upkeep()]), AsyncExitStack() as stack:
+        async with looping([self.new_maintenance()]), AsyncExitStack() as stack:
             for service in services:
                 await stack.enter_async_context(service(self))
             yield
 
     def _refresh(self) -> None:
-        self.door.forget_addresses()
+        self.ingest.forget_addresses()
         self.keys.destroy_before(oldest_key_day(self.store.clock()))
-        self.directory.refresh()
+        self.config_cache.refresh()
 
 
 def _wake(loops: Iterable[Loop]) -> None:

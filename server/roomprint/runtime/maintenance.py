@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from typing import Final
 
 from roomprint.operations.history import counts, events, expiry
-from roomprint.operations.ingest.config_cache import Directory
-from roomprint.operations.site.config import Roster
+from roomprint.operations.ingest.config_cache import ConfigCache
+from roomprint.operations.site.config import SiteConfig
 from roomprint.operations.site.contacts import DOWN_AFTER_S
 from roomprint.operations.surveying import self_surveys, walks
 from roomprint.operations.tracking import snapshots
-from roomprint.operations.tracking.snapshots import Board
+from roomprint.operations.tracking.snapshots import EstimateSnapshot
 from roomprint.storage.journal import Journal
 from roomprint.storage.store import Store
 
@@ -18,41 +18,46 @@ PERIOD_S: Final = 2.0
 EXPIRY_PERIOD_S: Final = 60.0
 
 
-class Upkeep:
+class Maintenance:
     def __init__(
         self,
         store: Store,
         journal: Journal,
-        directory: Directory,
-        boards_of: Callable[[int], Sequence[Board]],
+        config_cache: ConfigCache,
+        snapshots_of: Callable[[int], Sequence[EstimateSnapshot]],
     ) -> None:
-        self._store, self._journal, self._directory, self._boards_of = store, journal, directory, boards_of
+        self._store, self._journal, self._config_cache, self._snapshots_of = (
+            store,
+            journal,
+            config_cache,
+            snapshots_of,
+        )
         self._started = store.clock()
         self._expired = -math.inf
         self._counts: dict[int, tuple[frozenset[str], dict[str, counts.CountInfo]]] = {}
 
     def run(self) -> None:
-        rosters = list(self._directory.rosters.values())
+        configs = list(self._config_cache.configs.values())
         expiry.erase(self._store, self._journal, seconds=PERIOD_S / 4)
         if abs(self._store.clock() - self._expired) >= EXPIRY_PERIOD_S:
             self._expired = self._store.clock()
-            expiry.expire(self._store, self._journal, rosters)
-        for roster in rosters:
-            self._tend(roster)
+            expiry.expire(self._store, self._journal, configs)
+        for config in configs:
+            self._tend(config)
 
-    def _tend(self, roster: Roster) -> None:
+    def _tend(self, config: SiteConfig) -> None:
         """Look first, and write only if there is something to write."""
-        with self._store.read(roster.name) as site:
-            if self._counts.get(roster.id, [None])[0] != frozenset(roster.zones):
-                self._counts[roster.id] = frozenset(roster.zones), counts.latest(site, math.inf)
+        with self._store.read(config.name) as site:
+            if self._counts.get(config.id, [None])[0] != frozenset(config.zones):
+                self._counts[config.id] = frozenset(config.zones), counts.latest(site, math.inf)
             # Monitors could not reach a server that was down, and get a moment to show that they are up.
             announce = site.now - self._started > DOWN_AFTER_S and events.monitors_changed(site)
             surveys_due = walks.forgotten(site) or self_surveys.has_work(site)
-        shown, written = self._boards_of(roster.id), self._counts[roster.id][1]
-        listening = any(board.listening for board in shown)
-        due = counts.due(snapshots.occupancy(shown, roster, site.now), written, site.now) if listening else []
+        shown, written = self._snapshots_of(config.id), self._counts[config.id][1]
+        listening = any(snapshot.listening for snapshot in shown)
+        due = counts.due(snapshots.occupancy(shown, config, site.now), written, site.now) if listening else []
         if due or announce or surveys_due:
-            with self._store.record(roster.name) as site:
+            with self._store.record(config.name) as site:
                 counts.record(site, due)
                 if announce:
                     events.announce_monitors(site)

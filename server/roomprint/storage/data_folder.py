@@ -4,13 +4,13 @@ import fcntl
 from pathlib import Path
 from typing import IO
 
-from roomprint.settings import Settings
+from roomprint.settings import ServerSettings
 from roomprint.storage.database import DATABASE_FILE, Database
 from roomprint.storage.journal import JOURNAL_FILE, Journal
 from roomprint_shared.errors import ConflictError, NotFoundError
 
 
-def open_database(settings: Settings) -> Database:
+def open_database(settings: ServerSettings) -> Database:
     """The database, with its schema up to date."""
     if settings.database_url:
         database = Database.at_url(settings.database_url.get_secret_value())
@@ -21,14 +21,14 @@ def open_database(settings: Settings) -> Database:
     return database
 
 
-def open_existing_database(settings: Settings) -> Database:
+def open_existing_database(settings: ServerSettings) -> Database:
     """For commands that must not take a mistyped folder for a new server."""
     if not (settings.database_url or (settings.data / DATABASE_FILE).exists()):
         raise NotFoundError(f"{settings.data} holds no server's data; give the --data that `serve` has")
     return open_database(settings)
 
 
-def open_journal(settings: Settings, database: Database) -> Journal:
+def open_journal(settings: ServerSettings, database: Database) -> Journal:
     """With SQLite it has a file of its own, so that storing a survey or a map never holds up a batch."""
     if database.is_sqlite:
         return Journal(Database.in_file(settings.data / JOURNAL_FILE, survives="a killed process"))

@@ -19,7 +19,7 @@ from sqlalchemy.orm import Session
 from roomprint_shared.errors import BadInputError, ConflictError, UnavailableError
 
 DATABASE_FILE: Final = "roomprint.db"
-# Longer than the slowest honest write, which is storing a campus's map on an SD card.
+# Longer than the slowest normal write, which is storing a campus's map on an SD card.
 LOCK_TIMEOUT_S: Final = 30
 # A database that does not answer in this time is down, and the caller should hear so.
 CONNECT_TIMEOUT_S: Final = 5

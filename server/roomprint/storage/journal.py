@@ -55,7 +55,7 @@ _BATCH_IDS = Table(
 
 @dataclass(slots=True)
 class Entry:
-    """A batch after the door: stamped once, and with no address left in it."""
+    """A batch after ingest: stamped once, and with no address left in it."""
 
     site: int
     monitor: str  # "" in an entry that only retires pseudonyms

@@ -82,7 +82,7 @@ class Floor(Named):
     scale: Mapped[Json | None]
 
 
-class Zone(Named):
+class StoredZone(Named):
     __tablename__ = "zones"
     __table_args__ = (UniqueConstraint("site_id", "name"), _NO_REUSE)
 
@@ -176,7 +176,7 @@ class Token(Base):
     monitor: Mapped[Monitor | None] = relationship(lazy="joined")
 
 
-class Survey(OfSite):
+class StoredSurvey(OfSite):
     __tablename__ = "surveys"
     __table_args__ = (UniqueConstraint("site_id", "radio", "digest"), _NO_REUSE)
 
@@ -200,7 +200,7 @@ class Map(OfSite):
 
     radio: Mapped[Radio]
     version: Mapped[int]
-    created: Mapped[float]  # when its ingredients were read
+    created: Mapped[float]  # when its inputs were read
     active: Mapped[bool] = mapped_column(default=False)
     pinned: Mapped[bool] = mapped_column(default=False)
     recipe: Mapped[Json]
@@ -271,7 +271,7 @@ class Count(OfSite):
     randomised: Mapped[int]
 
 
-class Walk(OfSite):
+class StoredWalk(OfSite):
     __tablename__ = "walks"
     __table_args__ = _NO_REUSE
 

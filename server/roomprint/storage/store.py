@@ -69,7 +69,7 @@ class OpenSite:
         row.name = name
 
     def reconfigured(self) -> None:
-        """Have the door and the trackers read this site again once the change is committed."""
+        """Have ingest and the trackers read this site again once the change is committed."""
         self.row.revision += 1
 
     def _found(self, row: Row | None, table: type[Row], which: str) -> Row:
@@ -136,4 +136,4 @@ def no_site(name: str) -> NotFoundError:
 
 
 def _noun(table: type) -> str:
-    return re.sub("(?<=.)([A-Z])", r"-\1", table.__name__).lower()
+    return re.sub("(?<=.)([A-Z])", r"-\1", table.__name__.removeprefix("Stored")).lower()

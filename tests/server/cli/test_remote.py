@@ -19,17 +19,17 @@ from tests.peers import IRK
 
 
 @pytest.fixture
-def roomprint(stage, monkeypatch):
+def roomprint(harness, monkeypatch):
     """While a command sleeps, the server works and `roomprint.meanwhile()` happens."""
 
     def sleep(seconds):
         run.meanwhile()
-        stage.wait(seconds)
+        harness.wait(seconds)
 
     def run(*arguments, token=ADMIN_TOKEN, site=None, **options):
         environment = {"ROOMPRINT_TOKEN": token, "ROOMPRINT_SITE": site, "COLUMNS": "200"}
         with monkeypatch.context() as patch:
-            patch.setattr(httpx2, "Client", lambda headers, **_: TestClient(stage.app, headers=headers))
+            patch.setattr(httpx2, "Client", lambda headers, **_: TestClient(harness.app, headers=headers))
             patch.setattr(time, "sleep", sleep)
             return CliRunner().invoke(
                 app, list(map(str, arguments)), env=environment, catch_exceptions=False, **options
@@ -39,31 +39,31 @@ def roomprint(stage, monkeypatch):
     return run
 
 
-def test_a_site_is_set_up_from_nothing(stage, roomprint, tmp_path):
+def test_a_site_is_set_up_from_nothing(harness, roomprint, tmp_path):
     (table := tmp_path / "walk.csv").write_text(survey_table() + "kitchen,1,1,phone,1,-45,-65,7\n")
     with pytest.raises(BadInputError, match="--site"):
         roomprint("status")
     token = roomprint("token", "monitor", "--monitor", "m1", site="home").stdout.strip()
-    assert stage.call("GET", "/whoami", token=token)["monitor"] == "m1"
+    assert harness.call("GET", "/whoami", token=token)["monitor"] == "m1"
     assert "no survey" in roomprint("status").stdout
-    stage.call("PUT", "", {"recipe": {"tune": False, "interpolation": "none"}})
+    harness.call("PUT", "", {"recipe": {"tune": False, "interpolation": "none"}})
     said = roomprint("upload", table, "--radio", "ble").stderr
     assert all(words in said for words in ("warning: ", "19 fingerprints", "map is version 1"))
     assert "rp_" in roomprint("join-code", "Hall/Pi").stdout
     roomprint("mode", "beacon", "--monitor", "m1", "--radio", "ble")
-    assert stage.post("m1", health={"mode": "capture", "problem": "it is stuck"})["mode"] == "beacon"
+    assert harness.post("m1", health={"mode": "capture", "problem": "it is stuck"})["mode"] == "beacon"
     shown = " ".join(roomprint("status").stdout.split())
     for words in ("ble version 1", "Hall/Pi never seen", "m1 ble up capture (asked: beacon)", "it is stuck"):
         assert words in shown
     with pytest.raises(ForbiddenError):
-        roomprint("mode", "idle", token=stage.token("read"))
+        roomprint("mode", "idle", token=harness.token("read"))
 
 
-def test_a_map_that_cannot_be_built_is_an_error(stage, roomprint):
+def test_a_map_that_cannot_be_built_is_an_error(harness, roomprint):
     def fail(*_):
         raise BadInputError("no luck")
 
-    stage.runtime.jobs._runner = fail
+    harness.runtime.jobs._runner = fail
     with pytest.raises(ConflictError, match=r"survey is stored.*no luck"):
         roomprint("upload", "-", "--radio", "ble", site="home", input=survey_table())
 

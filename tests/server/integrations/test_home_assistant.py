@@ -12,7 +12,7 @@ from roomprint.integrations import services
 from roomprint.integrations.mqtt.home_assistant import Publisher, slug
 from roomprint.integrations.mqtt.settings import Login, MqttSettings
 from roomprint.science.tracking import AWAY_AFTER_S
-from roomprint.settings import Settings
+from roomprint.settings import ServerSettings
 from roomprint_shared.errors import BadInputError, NotFoundError
 from tests.harness import STRANGER, TAG
 
@@ -21,12 +21,12 @@ DEVICE = "roomprint/home/devices/tag"
 
 
 class Broker:
-    def __init__(self, stage):
-        self.stage, self.held = stage, {}
+    def __init__(self, harness):
+        self.harness, self.held = harness, {}
         self.connect()
 
     def connect(self):
-        self.publisher = Publisher(MqttSettings(mqtt_site="home"), self.stage.runtime)
+        self.publisher = Publisher(MqttSettings(mqtt_site="home"), self.harness.runtime)
         for topic, payload in self.held.items():
             self.publisher.receive(topic, payload.encode(), True)
 
@@ -37,7 +37,7 @@ class Broker:
 
     def step(self):
         self.sent = {}
-        self.stage.work()
+        self.harness.work()
         asyncio.run(self.publisher.step(self))
         return self.sent
 
@@ -128,13 +128,13 @@ def test_any_names_make_valid_and_distinct_topics(names):
 
 
 def test_a_broker_alone_turns_on_no_input(monkeypatch):
-    assert len(services(Settings())) == 1
+    assert len(services(ServerSettings())) == 1
     monkeypatch.setenv("ROOMPRINT_MQTT_URL", "mqtts://me%40home:p@ss%2F@[::1]")
     monkeypatch.setenv("ROOMPRINT_MQTT_SITE", "home")
     assert Login.of(MqttSettings().mqtt_url) == ("::1", 8883, True, "me@home", "p@ss/")
-    assert len(services(Settings())) == 2
+    assert len(services(ServerSettings())) == 2
     monkeypatch.setenv("ROOMPRINT_MQTT_INPUTS", "espresense")
-    assert len(services(Settings())) == 3
+    assert len(services(ServerSettings())) == 3
 
 
 @pytest.mark.parametrize(
@@ -154,4 +154,4 @@ def test_a_bad_setting_is_named_and_no_password_is_shown(monkeypatch, setting, v
     for name, text in {"URL": "mqtt://localhost", "SITE": "home", setting: value}.items():
         monkeypatch.setenv(f"ROOMPRINT_MQTT_{name}", text)
     with pytest.raises(BadInputError, match=f"^ROOMPRINT_MQTT_{setting}: (?!.*hunter2)"):
-        services(Settings())
+        services(ServerSettings())

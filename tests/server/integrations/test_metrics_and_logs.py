@@ -11,8 +11,8 @@ from tests.harness import STRANGER, TAG
 from tests.peers import measured
 
 
-def scrape(stage, token=ADMIN_TOKEN):
-    return stage.http.get("/metrics", headers={"Authorization": f"Bearer {token}"} if token else {})
+def scrape(harness, token=ADMIN_TOKEN):
+    return harness.http.get("/metrics", headers={"Authorization": f"Bearer {token}"} if token else {})
 
 
 def test_ingest_delay_monitors_and_drops_are_measured(flat):
@@ -51,7 +51,7 @@ def test_an_outage_leaves_the_other_metrics(flat, monkeypatch):
 
     flat.hear({TAG: "kitchen"}, 1)
     assert measured(scrape(flat).text, "scrape_complete") == 1
-    monkeypatch.setattr(flat.runtime, "boards", away)
+    monkeypatch.setattr(flat.runtime, "snapshots", away)
     text = scrape(flat).text
     assert (measured(text, "scrape_complete"), measured(text, "monitor_up")) == (0, 3)
 

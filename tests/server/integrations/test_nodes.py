@@ -19,29 +19,29 @@ UUID = "e2c56db5-dffb-48d2-b060-d0f5a71096e0"
 
 
 class Wire:
-    def __init__(self, stage):
-        self.stage = stage
+    def __init__(self, harness):
+        self.harness = harness
         both = MqttSettings(mqtt_site="home", mqtt_inputs="espresense, OpenMQTTGateway")
-        self.listener = listener.Listener(both, stage.runtime)
+        self.listener = listener.Listener(both, harness.runtime)
 
     def send(self, topic, payload, retained=False):
         """Returns how the message was counted."""
         before = self._counts()
-        self.stage.runtime.directory.refresh()
+        self.harness.runtime.config_cache.refresh()
         self.listener.receive(topic, payload.encode() if isinstance(payload, str) else payload, retained)
         (outcome,) = (key for key, count in self._counts().items() if count > before.get(key, 0))
         return outcome[1]
 
     def wait(self, seconds=1):
-        self.stage.http.portal.call(self.listener.step)
-        self.stage.wait(seconds)
+        self.harness.http.portal.call(self.listener.step)
+        self.harness.wait(seconds)
 
     def monitors(self):
-        found = self.stage.get("/monitors")["monitors"]
+        found = self.harness.get("/monitors")["monitors"]
         return {m["name"]: m["radios"][0] for m in found if m["radios"] and m["radios"][0]["last_contact"]}
 
     def devices(self):
-        found = self.stage.get("/estimates")["estimates"]
+        found = self.harness.get("/estimates")["estimates"]
         return sorted(e["device"] if e["kind"] == "enrolled" else e["kind"] for e in found)
 
     def _counts(self):
@@ -207,15 +207,15 @@ def test_a_node_cannot_speak_for_our_agent(flat, wire):
     assert wire.monitors()["m1"]["listening"]
 
 
-def test_nodes_that_hear_each_other_make_a_first_map_and_are_no_devices(stage):
-    stage.call("PUT", "", {"recipe": {"tune": False, "interpolation": "none"}})
-    wire, rooms = Wire(stage), {"kitchen": 0, "living_room": 1, "study": 2}
+def test_nodes_that_hear_each_other_make_a_first_map_and_are_no_devices(harness):
+    harness.call("PUT", "", {"recipe": {"tune": False, "interpolation": "none"}})
+    wire, rooms = Wire(harness), {"kitchen": 0, "living_room": 1, "study": 2}
     for room, at in rooms.items():
         name = room.replace("_", " ").title()
-        stage.call(
+        harness.call(
             "PUT", f"/zones/{room}", {"polygon": [[5 * at, 0], [5 * at + 5, 0], [5 * at + 5, 5], [5 * at, 5]]}
         )
-        stage.call("PUT", f"/monitors/{name}", {"x": 5 * at + 2.5, "y": 2.5})
+        harness.call("PUT", f"/monitors/{name}", {"x": 5 * at + 2.5, "y": 2.5})
     for turn in range(8):
         for room, at in rooms.items():
             wire.send(*espresense(room, -60, "24:0a:c4:00:00:99", "node:next_door"))
@@ -225,11 +225,11 @@ def test_nodes_that_hear_each_other_make_a_first_map_and_are_no_devices(stage):
                     wire.send(*espresense(room, level, f"24:0a:c4:00:00:0{there}", f"node:{other}"))
         wire.wait(5)
         if turn == 0:
-            started = stage.call("POST", "/self-survey", {"radio": "ble"})
+            started = harness.call("POST", "/self-survey", {"radio": "ble"})
     assert started["ends"] - started["started"] < 25  # no node was given a turn
-    stage.post("agent", [{"address": "24:0a:c4:00:00:01", "rssi": -50}])
-    stage.wait(1)
-    assert (stage.get()["maps"], wire.devices()) == ({"ble": 1}, [])
+    harness.post("agent", [{"address": "24:0a:c4:00:00:01", "rssi": -50}])
+    harness.wait(1)
+    assert (harness.get()["maps"], wire.devices()) == ({"ble": 1}, [])
     assert set(wire.monitors()) == {"Kitchen", "Living Room", "Study", "agent"}
 
 
@@ -267,7 +267,7 @@ _FIELDS = st.sampled_from(["id", "mac", "rssi", "uuid", "major", "minor", "mac_t
 @given(st.sampled_from(["espresense/devices/x/m1", "home/m1/BTtoMQTT/x"]), st.dictionaries(_FIELDS, _VALUES))
 def test_whatever_is_taken_passes_the_door(wire, topic, fields):
     assert wire.send(topic, json.dumps({"id": TAG, "rssi": -50} | fields)) != "dropped"
-    wire.stage.http.portal.call(wire.listener.step)
+    wire.harness.http.portal.call(wire.listener.step)
 
 
 def test_a_flood_is_bounded_and_costs_other_nodes_nothing(flat, wire, monkeypatch):
@@ -282,8 +282,8 @@ def test_a_flood_is_bounded_and_costs_other_nodes_nothing(flat, wire, monkeypatc
     assert wire.devices() == ["stable"] * 11 + ["tag"]
 
 
-def test_nothing_is_kept_for_a_site_that_does_not_exist(stage):
-    wire = Wire(stage)
+def test_nothing_is_kept_for_a_site_that_does_not_exist(harness):
+    wire = Wire(harness)
     assert wire.send(*espresense("m1", -50, TAG)) == "dropped"
     with pytest.raises(NotFoundError, match="no site 'home'"):
         wire.wait()

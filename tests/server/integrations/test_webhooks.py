@@ -25,15 +25,15 @@ def _quick(monkeypatch):
 
 
 @contextmanager
-def delivering(stage):
-    with stage.http.portal.wrap_async_context_manager(webhooks.delivering(stage.runtime)):
+def delivering(harness):
+    with harness.http.portal.wrap_async_context_manager(webhooks.delivering(harness.runtime)):
         yield
 
 
-def walk(stage):
-    stage.hear({TAG: "kitchen", STRANGER: "hall"}, 6)
-    stage.hear({TAG: "study", STRANGER: "kitchen"}, 20, step=2)
-    return stage.events()
+def walk(harness):
+    harness.hear({TAG: "kitchen", STRANGER: "hall"}, 6)
+    harness.hear({TAG: "study", STRANGER: "kitchen"}, 20, step=2)
+    return harness.events()
 
 
 def told(receiver, path="/"):
@@ -139,8 +139,8 @@ def test_a_new_webhook_gets_no_history_and_its_secret_is_shown_once(flat):
     assert flat.get("/webhooks") == {"webhooks": []}
 
 
-def test_bad_webhooks_are_refused(stage):
-    stage.call("PUT", "", {})
+def test_bad_webhooks_are_refused(harness):
+    harness.call("PUT", "", {})
     url = {"url": "http://127.0.0.1/"}
     for change, cause in [
         ({}, "needs a url"),
@@ -149,5 +149,5 @@ def test_bad_webhooks_are_refused(stage):
         (url | {"secret": "short"}, "at least 16"),
         (url | {"secret": "whsec_not base64 at all, but long"}, "secret"),
     ]:
-        assert cause in stage.refused(422, "PUT", "/webhooks/x", change)
-    assert stage.get("/webhooks") == {"webhooks": []}
+        assert cause in harness.refused(422, "PUT", "/webhooks/x", change)
+    assert harness.get("/webhooks") == {"webhooks": []}

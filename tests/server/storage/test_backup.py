@@ -11,7 +11,7 @@ from roomprint.operations.access import tokens
 from roomprint.storage import backup
 from roomprint.storage.models import Base
 from roomprint_shared.errors import BadInputError, ConflictError, NotFoundError
-from tests.harness import STRANGER, TAG, Stage
+from tests.harness import STRANGER, TAG, Harness
 
 
 def roomprint(command, file, data, url=None, **options):
@@ -20,8 +20,8 @@ def roomprint(command, file, data, url=None, **options):
     return CliRunner().invoke(app, arguments, env=environment, catch_exceptions=False, **options)
 
 
-def contents(stage):
-    with stage.runtime.store.database.reading() as db:
+def contents(harness):
+    with harness.runtime.store.database.reading() as db:
         return {
             t.name: db.execute(select(t).order_by(*t.primary_key)).all() for t in Base.metadata.sorted_tables
         }
@@ -46,7 +46,7 @@ def target(request, tmp_path, database_url):
 def test_a_round_trip_while_serving_keeps_every_row_and_the_site_works(flat, saved, target):
     assert saved.stat().st_mode & 0o777 == 0o600
     roomprint("restore", saved, *target)
-    with Stage(*target) as restored:
+    with Harness(*target) as restored:
         assert contents(restored) == contents(flat)
         restored.now = flat.now
         restored.hear({TAG: "study"}, 30, step=2)
@@ -70,7 +70,7 @@ def test_the_ids_of_deleted_rows_do_not_come_back(flat, target, database_url):
     flat.call("DELETE", "/devices/tag")
     piped = roomprint("backup", "-", flat.settings.data, database_url).stdout_bytes
     roomprint("restore", "-", *target, input=piped)
-    with Stage(*target) as restored:
+    with Harness(*target) as restored:
         restored.call("PUT", "/devices/keys", {"address": STRANGER})
         restored.hear({STRANGER: "study"})
         assert restored.get("/webhooks/all")["waiting"] == 1
@@ -84,7 +84,7 @@ def test_a_backup_is_of_one_moment_and_holds_up_no_writer(flat, target):
     before, out = contents(flat), io.BytesIO()
     backup.write(flat.runtime.store.database, out, flat.now, meanwhile)
     roomprint("restore", "-", *target, input=out.getvalue())
-    with Stage(*target) as restored:
+    with Harness(*target) as restored:
         assert contents(restored) == before != contents(flat)
 
 
@@ -105,10 +105,10 @@ def test_nothing_is_overwritten(flat, saved, tmp_path, database_url):
 
 
 def test_a_server_that_has_only_started_is_filled_and_keeps_its_token(saved, target):
-    with Stage(*target) as started:
+    with Harness(*target) as started:
         token = tokens.first_admin_token(started.runtime.store)
     roomprint("restore", saved, *target)
-    with Stage(*target) as restored:
+    with Harness(*target) as restored:
         assert restored.call("GET", token=token)["maps"] == {"ble": 1}
 
 

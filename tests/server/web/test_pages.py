@@ -13,10 +13,10 @@ STATIC = WEB / "static"
 MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
-def test_every_file_is_served_without_a_token_and_under_the_policy(stage):
+def test_every_file_is_served_without_a_token_and_under_the_policy(harness):
     files = {f"/web/{file.relative_to(STATIC).as_posix()}": file for file in STATIC.rglob("*.*")}
     for path, file in {"/": STATIC / "index.html", **files}.items():
-        answer = stage.http.get(path)
+        answer = harness.http.get(path)
         assert answer.content == file.read_bytes()
         assert answer.headers["content-type"].startswith(MEDIA_TYPES[file.suffix])
         policy = answer.headers["content-security-policy"]
@@ -27,11 +27,12 @@ def test_every_file_is_served_without_a_token_and_under_the_policy(stage):
         assert "set-cookie" not in answer.headers
 
 
-def test_an_unchanged_file_is_checked_but_not_sent_again(stage):
-    first = stage.http.get("/web/js/main.js")
+def test_an_unchanged_file_is_checked_but_not_sent_again(harness):
+    first = harness.http.get("/web/js/main.js")
     assert first.headers["cache-control"] == "no-cache"
     assert (
-        stage.http.get("/web/js/main.js", headers={"If-None-Match": first.headers["etag"]}).status_code == 304
+        harness.http.get("/web/js/main.js", headers={"If-None-Match": first.headers["etag"]}).status_code
+        == 304
     )
 
 
@@ -47,13 +48,13 @@ def test_an_unchanged_file_is_checked_but_not_sent_again(stage):
         "/web/" + "a" * 300,
     ],
 )
-def test_any_other_path_gets_the_one_error_shape(stage, path):
-    answer = stage.http.get(path)
+def test_any_other_path_gets_the_one_error_shape(harness, path):
+    answer = harness.http.get(path)
     assert (answer.status_code, answer.json()["error"]["code"]) == (404, "not_found")
 
 
-def test_the_pages_are_no_part_of_the_api(stage):
-    assert not [path for path in stage.app.openapi()["paths"] if path == "/" or path.startswith("/web")]
+def test_the_pages_are_no_part_of_the_api(harness):
+    assert not [path for path in harness.app.openapi()["paths"] if path == "/" or path.startswith("/web")]
 
 
 def test_every_module_is_used_and_comes_from_this_server():
@@ -67,13 +68,13 @@ def test_every_module_is_used_and_comes_from_this_server():
     assert reached == {module.resolve() for module in STATIC.rglob("*.js")}
 
 
-def test_the_pages_types_name_only_fields_that_the_server_sends(stage):
+def test_the_pages_types_name_only_fields_that_the_server_sends(harness):
     class Results(BaseModel):
         all: tuple[Diagnosis, Views, Comparison]
 
     fields = {}
     schemas = [
-        *stage.app.openapi()["components"]["schemas"].items(),
+        *harness.app.openapi()["components"]["schemas"].items(),
         *Results.model_json_schema()["$defs"].items(),
     ]
     for name, schema in schemas:

@@ -60,7 +60,7 @@ def list_opt_outs(caller: Admin) -> OptOuts:
 
 @router.post("/opt-outs", status_code=201)
 def opt_out(caller: Admin, request: OptOutRequest) -> OptOutInfo:
-    """Drop an address at the door from now on."""
+    """Drop an address at ingest from now on."""
     with caller.edit() as site:
         listed = devices.opt_out(site, request)
     from_thread.run(caller.runtime.stop_counting_as_stranger, caller.site, request.address)
@@ -83,7 +83,7 @@ def open_enrolment(caller: Admin, name: PathName) -> Window:
 
 @router.get("/monitors/{name}/enrolment")
 async def get_enrolment(caller: Admin, name: PathName) -> Window:
-    monitor = (await caller.runtime.directory.roster(caller.site)).monitors.get(name)
+    monitor = (await caller.runtime.config_cache.config(caller.site)).monitors.get(name)
     if monitor is None:
         raise NotFoundError(f"site {caller.site!r} has no monitor {name!r}")
     ends = monitor.enrolling_until or 0

@@ -36,8 +36,8 @@ async def get_estimate(caller: Reader, name: PathName) -> ExplainedEstimate:
 @router.get("/estimates", response_model=EstimatePage)
 async def list_estimates(caller: Reader, query: Annotated[EstimateQuery, Query()]) -> Response:
     """Every device that is not away. A stranger goes by a pseudonym that lasts a day."""
-    roster = await caller.runtime.directory.roster(caller.site)
-    estimates, cursor = snapshots.page(caller.runtime.boards(roster.id), roster, **query.model_dump())
+    config = await caller.runtime.config_cache.config(caller.site)
+    estimates, cursor = snapshots.page(caller.runtime.snapshots(config.id), config, **query.model_dump())
     # Checking thousands of estimates against their model would take longer than making them.
     return Response(to_json({"estimates": estimates, "next": cursor}), media_type="application/json")
 
@@ -45,5 +45,5 @@ async def list_estimates(caller: Reader, query: Annotated[EstimateQuery, Query()
 @router.get("/occupancy")
 async def get_occupancy(caller: Reader) -> Occupancy:
     """Devices per zone, unsure ones included and fixtures left out."""
-    roster = await caller.runtime.directory.roster(caller.site)
-    return snapshots.occupancy(caller.runtime.boards(roster.id), roster, caller.runtime.store.clock())
+    config = await caller.runtime.config_cache.config(caller.site)
+    return snapshots.occupancy(caller.runtime.snapshots(config.id), config, caller.runtime.store.clock())

@@ -7,12 +7,12 @@ from pydantic import ValidationError
 
 from roomprint.api.errors import DOCUMENTED, Failure, explain, response_to
 from roomprint.integrations import find3
-from roomprint.integrations.find3 import Scan
+from roomprint.integrations.find3 import Find3Scan
 from roomprint.integrations.metrics import PEER_MESSAGES
 from roomprint.operations.schema import Output
 from roomprint_shared.errors import BadInputError, RoomprintError
 
-_BODY: Final = {"requestBody": {"content": {"application/json": {"schema": Scan.model_json_schema()}}}}
+_BODY: Final = {"requestBody": {"content": {"application/json": {"schema": Find3Scan.model_json_schema()}}}}
 
 
 class Find3Reply(Output):
@@ -20,7 +20,7 @@ class Find3Reply(Output):
     message: str
 
 
-# The gate and the router answer 413 and most 404s before the route is reached, in our usual shape.
+# The middleware and the router answer 413 and most 404s before the route is reached, in our usual shape.
 router = APIRouter(
     tags=["FIND3"],
     responses={
@@ -36,10 +36,10 @@ async def post_passive(token: str, request: Request) -> JSONResponse:
     """For FIND3's scanner, with the monitor's token or an admin's. As in FIND3, a bad record gets 200."""
     runtime = request.app.state.runtime
     try:
-        grant = await runtime.directory.grant(unquote(token))
+        grant = await runtime.config_cache.grant(unquote(token))
         grant.require(grant.site, "monitor")
         try:
-            scan = Scan.model_validate_json(await request.body())
+            scan = Find3Scan.model_validate_json(await request.body())
         except ValidationError as error:
             PEER_MESSAGES.labels(grant.site or "", "find3", "malformed").inc()
             problems = error.errors()

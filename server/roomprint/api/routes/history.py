@@ -50,7 +50,7 @@ def stream_events(
             if polls % KEEP_ALIVE_POLLS == 0:
                 yield ": listening\n\n"
             try:
-                await caller.runtime.directory.grant(request.scope["token"])  # it may have been revoked
+                await caller.runtime.config_cache.grant(request.scope["token"])  # it may have been revoked
                 page = await list_events(caller, EventQuery(after=after))
             except RoomprintError:
                 return

@@ -22,7 +22,7 @@ router = api_router("judging maps")
 
 
 class Jobs(Output):
-    job_queue: list[JobInfo]
+    jobs: list[JobInfo]
 
 
 def _ask(
@@ -66,7 +66,7 @@ def preview(caller: Admin, radio: Radio, request: PreviewRequest) -> JobInfo:
 def list_jobs(caller: Reader) -> Jobs:
     """The oldest first. The last 20 of each kind are kept."""
     with caller.read() as site:
-        return Jobs(job_queue=[JobInfo.model_validate(row) for row in site.all(Job)])
+        return Jobs(jobs=[JobInfo.model_validate(row) for row in site.all(Job)])
 
 
 @router.get("/jobs/{number}")

@@ -14,13 +14,13 @@ router = api_router("maps")
 
 
 class Maps(Output):
-    versions: list[MapInfo] = Field(description="The oldest first.")
+    maps: list[MapInfo] = Field(description="The oldest first.")
 
 
 @router.get("/maps")
 def list_maps(caller: PlanReader) -> Maps:
     with caller.read() as site:
-        return Maps(versions=[versions.describe(row) for row in site.all(Map)])
+        return Maps(maps=[versions.describe(row) for row in site.all(Map)])
 
 
 @router.post("/maps/{radio}/build", status_code=202)
@@ -54,4 +54,4 @@ def activate(caller: Admin, radio: Radio, version: PathId) -> MapInfo:
 @router.post("/locate")
 def locate(caller: Reader, fingerprint: Fingerprint) -> Located:
     """Where one fingerprint was taken. Nothing is stored."""
-    return locating.locate(caller.runtime.store, caller.runtime.shelf, caller.roster(), fingerprint)
+    return locating.locate(caller.runtime.store, caller.runtime.map_cache, caller.config(), fingerprint)

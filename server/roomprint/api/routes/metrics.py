@@ -15,7 +15,9 @@ router = APIRouter(tags=["health"], responses={status: DOCUMENTED[status] for st
 async def get_metrics(request: Request) -> Response:
     """For Prometheus, with a read token. A site's token shows no other site."""
     runtime = request.app.state.runtime
-    grant = await runtime.directory.grant(bearer(dict(request.scope["headers"]).get(b"authorization", b"")))
+    grant = await runtime.config_cache.grant(
+        bearer(dict(request.scope["headers"]).get(b"authorization", b""))
+    )
     grant.require(grant.site, "read")
     text = await asyncio.to_thread(metrics.exposition, runtime, grant.site)
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4, headers={"Cache-Control": "no-store"})

@@ -20,11 +20,11 @@ class Switched(Output):
 
 
 def _described(caller: Caller, name: str | None = None) -> Sequence[MonitorInfo]:
-    roster = caller.roster()
+    config = caller.config()
     with caller.read() as site:
-        findings, contacts = self_surveys.standing_findings(site), caller.runtime.door.contacts
+        findings, contacts = self_surveys.standing_findings(site), caller.runtime.ingest.contacts
         rows = site.all(Monitor) if name is None else [site.named(Monitor, name)]
-        return [monitors.describe(row, roster, contacts, findings, site.now) for row in rows]
+        return [monitors.describe(row, config, contacts, findings, site.now) for row in rows]
 
 
 @router.get("/monitors")

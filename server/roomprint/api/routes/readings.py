@@ -35,4 +35,4 @@ router.route_class = _Direct
 async def post_readings(caller: Reporter, batch: Batch) -> Receipt:
     """Acknowledged once stored; a repeat, with `accepted: 0`. An empty batch is a heartbeat."""
     caller.grant.require_monitor(batch.monitor)
-    return await caller.runtime.door.admit(caller.site, batch)
+    return await caller.runtime.ingest.admit(caller.site, batch)

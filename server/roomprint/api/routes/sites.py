@@ -57,5 +57,5 @@ def delete_site(caller: Admin) -> None:
 @router.get("/sites/{site}/whoami")
 async def whoami_at_site(caller: Member) -> Whoami:
     """Also checks that the site exists, and that the token is for it."""
-    await caller.runtime.directory.roster(caller.site)
+    await caller.runtime.config_cache.config(caller.site)
     return Whoami(**vars(caller.grant) | {"site": caller.site}, time=caller.runtime.store.clock())

@@ -6,8 +6,8 @@ from roomprint.api.access import Admin, PathId, PlanReader, Reader, Surveyor, ap
 from roomprint.api.files import Upload, download, gives, takes
 from roomprint.operations.schema import Output
 from roomprint.operations.surveying import surveys
-from roomprint.operations.surveying.surveys import SurveyChange, SurveyInfo, Table
-from roomprint.storage.models import Survey
+from roomprint.operations.surveying.surveys import EncodedSurvey, SurveyChange, SurveyInfo
+from roomprint.storage.models import StoredSurvey
 from roomprint.tables import survey_csv
 from roomprint_shared.wire import Radio, Text
 
@@ -25,7 +25,7 @@ class Surveys(Output):
 @router.post("/surveys", status_code=201, openapi_extra=takes(*_MEDIA_TYPES))
 def post_survey(caller: Surveyor, radio: Radio, table: Upload, name: Text = "") -> SurveyInfo:
     """Store a survey table, and the zones and monitors that it names. Its map is built in the background."""
-    parsed = Table.parse(table, list(caller.roster().monitors))
+    parsed = EncodedSurvey.parse(table, list(caller.config().monitors))
     with caller.edit() as site:
         return surveys.describe(surveys.add(site, radio, parsed, name=name))
 
@@ -33,13 +33,13 @@ def post_survey(caller: Surveyor, radio: Radio, table: Upload, name: Text = "") 
 @router.get("/surveys")
 def list_surveys(caller: PlanReader) -> Surveys:
     with caller.read() as site:
-        return Surveys(surveys=[surveys.describe(row) for row in site.all(Survey)])
+        return Surveys(surveys=[surveys.describe(row) for row in site.all(StoredSurvey)])
 
 
 @router.get("/surveys/{number}")
 def get_survey(caller: PlanReader, number: PathId) -> SurveyInfo:
     with caller.read() as site:
-        return surveys.describe(site.numbered(Survey, number))
+        return surveys.describe(site.numbered(StoredSurvey, number))
 
 
 @router.get("/surveys/{number}/table", **gives(*_MEDIA_TYPES))
@@ -48,7 +48,7 @@ def export_survey(
 ) -> Response:
     """`original`: the file as it came. `clean`: a CSV under today's names, safe to open in a spreadsheet."""
     with caller.read() as site:
-        row = site.numbered(Survey, number)
+        row = site.numbered(StoredSurvey, number)
         table = row.original if form == "original" else survey_csv(surveys.rows_of(row)).encode()
     media_type, suffix = _KIND_OF_MAGIC.get(table[:3], ("text/csv", "csv"))
     return download(table, media_type, f"survey-{number}.{suffix}")

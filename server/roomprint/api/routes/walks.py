@@ -17,7 +17,7 @@ class Walks(Output):
     walks: list[Walk]
 
 
-class Coverage(Output):
+class SurveyedPoints(Output):
     points: list[CoveredPoint]
 
 
@@ -26,16 +26,16 @@ class SelfSurveys(Output):
 
 
 def _described(caller: Caller, number: int) -> Walk:
-    roster = caller.roster()
+    config = caller.config()
     with caller.read() as site:
-        return walks.describe(site, site.numbered(models.Walk, number), roster)
+        return walks.describe(site, site.numbered(models.StoredWalk, number), config)
 
 
 @router.get("/coverage")
-def get_coverage(caller: PlanReader, radio: Radio) -> Coverage:
+def get_coverage(caller: PlanReader, radio: Radio) -> SurveyedPoints:
     """Where the stored surveys that are in use have been."""
     with caller.read() as site:
-        return Coverage(points=walks.surveyed_points(site, radio))
+        return SurveyedPoints(points=walks.surveyed_points(site, radio))
 
 
 @router.post("/walks", status_code=201)
@@ -48,10 +48,10 @@ def start_walk(caller: Surveyor, request: WalkStart) -> Walk:
 
 @router.get("/walks")
 def list_walks(caller: Surveyor, state: Literal["open", "finished"] = "open") -> Walks:
-    roster = caller.roster()
+    config = caller.config()
     with caller.read() as site:
-        rows = site.all(models.Walk, models.Walk.open == (state == "open"))
-        return Walks(walks=[walks.describe(site, walk, roster) for walk in rows])
+        rows = site.all(models.StoredWalk, models.StoredWalk.open == (state == "open"))
+        return Walks(walks=[walks.describe(site, walk, config) for walk in rows])
 
 
 @router.get("/walks/{number}")

@@ -2,7 +2,7 @@ from roomprint.api.access import Admin, PathName, PlanReader, api_router
 from roomprint.operations.schema import Output
 from roomprint.operations.site import zones
 from roomprint.operations.site.zones import Merge, ZoneChange, ZoneInfo
-from roomprint.storage.models import Zone
+from roomprint.storage.models import StoredZone
 
 router = api_router("zones")
 
@@ -20,7 +20,7 @@ def list_zones(caller: PlanReader) -> Zones:
 @router.get("/zones/{name}")
 def get_zone(caller: PlanReader, name: PathName) -> ZoneInfo:
     with caller.read() as site:
-        return ZoneInfo.model_validate(site.named(Zone, name))
+        return ZoneInfo.model_validate(site.named(StoredZone, name))
 
 
 @router.put("/zones/{name}")

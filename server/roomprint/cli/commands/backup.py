@@ -30,14 +30,14 @@ def backup(
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Save every site, with no readings. Run it where the server runs; the server may be serving."""
-    from roomprint.settings import Settings
+    from roomprint.settings import ServerSettings
     from roomprint.storage.backup import write
     from roomprint.storage.data_folder import open_existing_database
 
     if file == PIPE and sys.stdout.isatty():
         raise BadInputError("a backup is not text; send it to a file or a pipe")
     with (
-        closing(open_existing_database(Settings.of(data=data))) as database,
+        closing(open_existing_database(ServerSettings.of(data=data))) as database,
         nullcontext(sys.stdout.buffer) if file == PIPE else _whole_or_nothing(file) as out,
         progress_bar() as progress,
     ):
@@ -51,12 +51,12 @@ def restore(
     data: Data = DEFAULT_DATA,
 ) -> None:
     """Fill a new data folder, or the empty database of ROOMPRINT_DATABASE_URL, from a backup."""
-    from roomprint.settings import Settings
+    from roomprint.settings import ServerSettings
     from roomprint.storage import backup
     from roomprint.storage.data_folder import lock_folder, open_journal
     from roomprint.storage.database import DATABASE_FILE, Database
 
-    settings = Settings.of(data=data)
+    settings = ServerSettings.of(data=data)
     with nullcontext(sys.stdin.buffer) if file == PIPE else file.open("rb") as source, lock_folder(data):
         if settings.database_url:
             database = Database.at_url(settings.database_url.get_secret_value())

@@ -25,9 +25,9 @@ def serve(
 ) -> None:
     """Run the server. ROOMPRINT_ADMIN_TOKEN sets the admin token, and ROOMPRINT_DATABASE_URL PostgreSQL."""
     from roomprint.cli.serving import run
-    from roomprint.settings import Settings
+    from roomprint.settings import ServerSettings
 
-    run(Settings.of(data=data, host=host), port, tls_cert, tls_key)
+    run(ServerSettings.of(data=data, host=host), port, tls_cert, tls_key)
 
 
 @app.command()
@@ -36,9 +36,9 @@ def admin_token(data: Data = DEFAULT_DATA) -> None:
     import time
 
     from roomprint.operations.access import tokens
-    from roomprint.settings import Settings
+    from roomprint.settings import ServerSettings
     from roomprint.storage.data_folder import open_existing_database
 
-    with open_existing_database(Settings.of(data=data)).writing() as db:
+    with open_existing_database(ServerSettings.of(data=data)).writing() as db:
         issued = tokens.issue(db, time.time(), tokens.TokenRequest(role="admin", label="command line"))
     print(issued.token)

@@ -12,7 +12,7 @@ def work() -> None:
 
     from roomprint.cli.serving import prepare_process
     from roomprint.runtime.cluster.worker import Worker
-    from roomprint.settings import Settings
+    from roomprint.settings import ServerSettings
 
     prepare_process()
-    asyncio.run(Worker(Settings.of()).run())
+    asyncio.run(Worker(ServerSettings.of()).run())

@@ -19,7 +19,7 @@ _SHARED: Final = ("ad:", "apple:", "exp:", "md:", "msft:", "name:", "sd:", "smar
 _DOUBLED_BYTE: Final = re.compile(r"^(eddy:[0-9a-f]{8})([0-9a-f]{2})\2(?=[0-9a-f]{10}-)")
 
 
-class _Heard(Message):
+class _NodeReading(Message):
     id: Name
     rssi: Dbm
     mac: Name | None = None
@@ -33,11 +33,11 @@ def parse(levels: list[str], payload: bytes, known: Known) -> Report | None:
             Message.model_validate_json(payload)
             return Report(known.monitor(room))
         case ["devices", _, room] if payload:
-            return _report(known.monitor(room), _Heard.model_validate_json(payload), known)
+            return _report(known.monitor(room), _NodeReading.model_validate_json(payload), known)
     return None
 
 
-def _report(node: str, heard: _Heard, known: Known) -> Report:
+def _report(node: str, heard: _NodeReading, known: Known) -> Report:
     mac = canonical(heard.mac) if heard.mac and mac_bytes(heard.mac) else None
     if not heard.id.startswith("node:"):
         return Report(node, _reading(heard, mac, known))
@@ -48,7 +48,7 @@ def _report(node: str, heard: _Heard, known: Known) -> Report:
     return Report(node, link, neighbour=(other, mac) if mac else None)
 
 
-def _reading(heard: _Heard, mac: str | None, known: Known) -> Reading | None:
+def _reading(heard: _NodeReading, mac: str | None, known: Known) -> Reading | None:
     """By its address where there is one, so that it is the device that our own agents hear."""
     identity = _DOUBLED_BYTE.sub(r"\1\2", heard.id)
     if "irk:" in identity.lower():
@@ -58,6 +58,6 @@ def _reading(heard: _Heard, mac: str | None, known: Known) -> Reading | None:
     if identity.lower().startswith(_SHARED):
         return {"address": mac, "rssi": heard.rssi} if mac else None
     names_address = canonical(identity.rpartition(":")[2]) == mac or canonical(identity) == mac
-    if mac is None or (names_address and identity not in known.roster.key_of_address):
+    if mac is None or (names_address and identity not in known.config.key_of_address):
         return {"address": mac or identity, "rssi": heard.rssi}
     return {"address": mac, "beacon": identity, "rssi": heard.rssi}

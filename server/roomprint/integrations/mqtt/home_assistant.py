@@ -15,9 +15,9 @@ from sqlalchemy import select
 
 from roomprint.integrations.mqtt.settings import MqttSettings
 from roomprint.operations.history import events
-from roomprint.operations.site.config import Roster
+from roomprint.operations.site.config import SiteConfig
 from roomprint.operations.tracking import snapshots
-from roomprint.operations.tracking.snapshots import Board
+from roomprint.operations.tracking.snapshots import EstimateSnapshot
 from roomprint.runtime.base import Runtime
 from roomprint.storage.models import Device
 from roomprint.storage.store import no_site
@@ -62,14 +62,16 @@ class Topics:
             f"{self._discovery}/+/{self._node}/+/config",
         ]
 
-    def discovery(self, roster: Roster) -> Retained:
-        return dict(self._entities(roster))
+    def discovery(self, config: SiteConfig) -> Retained:
+        return dict(self._entities(config))
 
-    def devices(self, roster: Roster, shown: Sequence[Board], zones: Mapping[str, str]) -> Retained:
+    def devices(
+        self, config: SiteConfig, shown: Sequence[EstimateSnapshot], zones: Mapping[str, str]
+    ) -> Retained:
         """`zones` are those of the devices' last events, so that these messages and webhooks agree."""
-        listening = any(board.listening for board in shown)
+        listening = any(snapshot.listening for snapshot in shown)
         messages = {self._listening: _online(listening)}
-        for key, device in roster.enrolled.items():
+        for key, device in config.enrolled.items():
             found = snapshots.find(shown, key)
             state = found[0].state[found[1]] if found else "away" if listening else "unavailable"
             zone, topic = zones.get(device.name), self._device(device.name)
@@ -80,21 +82,21 @@ class Topics:
             messages[f"{topic}/availability"] = _online(state != "unavailable")
         return messages
 
-    def counts(self, roster: Roster, shown: Sequence[Board], now: float) -> Retained:
-        if not any(board.listening for board in shown):
+    def counts(self, config: SiteConfig, shown: Sequence[EstimateSnapshot], now: float) -> Retained:
+        if not any(snapshot.listening for snapshot in shown):
             return {}
-        counts = snapshots.occupancy(shown, roster, now).zones
-        return {self._count(count.zone): str(count.devices) for count in counts if count.zone in roster.zones}
+        counts = snapshots.occupancy(shown, config, now).zones
+        return {self._count(count.zone): str(count.devices) for count in counts if count.zone in config.zones}
 
-    def states(self, roster: Roster) -> set[str]:
+    def states(self, config: SiteConfig) -> set[str]:
         """The topics that keep their last word while nothing is known."""
-        devices = (self._device(device.name) for device in roster.enrolled.values())
+        devices = (self._device(device.name) for device in config.enrolled.values())
         return {f"{topic}/{leaf}" for topic in devices for leaf in ("zone", "presence")} | {
-            self._count(zone) for zone in roster.zones
+            self._count(zone) for zone in config.zones
         }
 
-    def _entities(self, roster: Roster) -> Iterator[tuple[str, str]]:
-        for device in roster.enrolled.values():
+    def _entities(self, config: SiteConfig) -> Iterator[tuple[str, str]]:
+        for device in config.enrolled.values():
             topic, name = self._device(device.name), slug(device.name)
             common = self._part_of(topic, device.name, f"{topic}/availability")
             zone = {"name": "Zone", "icon": "mdi:floor-plan"}
@@ -107,7 +109,7 @@ class Topics:
             }
             yield self._entity("device_tracker", f"device_{name}", f"{topic}/presence", tracker | common)
         common = self._part_of(self._root, self._site, self._listening)
-        for name in roster.zones:
+        for name in config.zones:
             count = {"name": f"{name} devices", "icon": "mdi:devices", "state_class": "measurement"}
             yield self._entity("sensor", f"zone_{slug(name)}", self._count(name), count | common)
 
@@ -145,7 +147,7 @@ class Publisher:
         self.topics = [*self._topics.ours, self._topics.birth]
         self.will: Will | None = Will(self._topics.status, "offline", qos=1, retain=True)
         self._held: Retained = {}
-        self._roster: Roster | None = None
+        self._config: SiteConfig | None = None
         self._discovery: Retained = {}
         self._last_event = -1
         self._zones: dict[str, str] = {}
@@ -170,7 +172,7 @@ class Publisher:
             self._held.keys() - wanted.keys() - kept, key=lambda topic: not topic.endswith("/config")
         )
         await self._publish(client, dict.fromkeys(gone, "") | wanted)
-        if self._site not in self._runtime.directory.rosters:
+        if self._site not in self._runtime.config_cache.configs:
             raise no_site(self._site)
 
     async def cut_off(self) -> None:
@@ -186,26 +188,26 @@ class Publisher:
 
     def _wanted(self) -> tuple[Retained, set[str]]:
         online = {self._topics.status: "online"}
-        roster, now = self._runtime.directory.rosters.get(self._site), self._runtime.store.clock()
-        if roster is None:
+        config, now = self._runtime.config_cache.configs.get(self._site), self._runtime.store.clock()
+        if config is None:
             return online, set()
-        shown = self._runtime.boards(roster.id)
-        self._follow(roster)
+        shown = self._runtime.snapshots(config.id)
+        self._follow(config)
         if not self._counts or abs(now - self._counted) >= COUNT_EVERY_S:
-            self._counts, self._counted = self._topics.counts(roster, shown, now), now
-        devices = self._topics.devices(roster, shown, self._zones)
-        return self._counts | devices | self._discovery | online, self._topics.states(roster)
+            self._counts, self._counted = self._topics.counts(config, shown, now), now
+        devices = self._topics.devices(config, shown, self._zones)
+        return self._counts | devices | self._discovery | online, self._topics.states(config)
 
-    def _follow(self, roster: Roster) -> None:
+    def _follow(self, config: SiteConfig) -> None:
         with self._runtime.store.read(self._site) as site:
             last_event = events.last_id(site)
-            if roster is self._roster and last_event == self._last_event:
+            if config is self._config and last_event == self._last_event:
                 return
-            placed = select(Device.name, Device.zone).filter_by(site_id=roster.id)
+            placed = select(Device.name, Device.zone).filter_by(site_id=config.id)
             self._zones = {name: zone for name, zone in site.db.execute(placed) if zone}
-        if roster is not self._roster:
-            self._discovery = self._topics.discovery(roster)
-        self._roster, self._last_event, self._counts = roster, last_event, {}
+        if config is not self._config:
+            self._discovery = self._topics.discovery(config)
+        self._config, self._last_event, self._counts = config, last_event, {}
 
 
 def _online(is_online: bool) -> str:

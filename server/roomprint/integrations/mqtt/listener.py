@@ -12,7 +12,7 @@ from roomprint.integrations.mqtt import espresense, openmqttgateway
 from roomprint.integrations.mqtt.nodes import Node
 from roomprint.integrations.mqtt.reports import Firmware, Known, Report
 from roomprint.integrations.mqtt.settings import MqttSettings, Source
-from roomprint.operations.site.config import Roster
+from roomprint.operations.site.config import SiteConfig
 from roomprint.runtime.base import Runtime
 from roomprint_shared.errors import RoomprintError
 
@@ -55,9 +55,9 @@ class Listener:
                 PEER_MESSAGES.labels(self._site, source, outcome).inc()
 
     async def step(self, client: Client | None = None) -> None:
-        """A batch that the door refuses is lost: a fresher one is on its way."""
+        """A batch that ingest refuses is lost: a fresher one is on its way."""
         try:
-            roster = self._follow(await self._runtime.directory.roster(self._site)).roster
+            config = self._follow(await self._runtime.config_cache.config(self._site)).config
         except RoomprintError:
             self._nodes = {}
             raise
@@ -70,7 +70,7 @@ class Listener:
                 admissions.append(
                     peers.admit(
                         self._runtime,
-                        roster,
+                        config,
                         name,
                         "ble",
                         readings,
@@ -80,7 +80,7 @@ class Listener:
                     )
                 )
         errors = await asyncio.gather(*admissions, return_exceptions=True)
-        self._follow(await self._runtime.directory.roster(self._site))  # the door may have made monitors
+        self._follow(await self._runtime.config_cache.config(self._site))  # ingest may have made monitors
         if error := next(filter(None, errors), None):
             raise error
 
@@ -91,52 +91,52 @@ class Listener:
         await self.step()
 
     def _take(self, firmware: Firmware, levels: list[str], payload: bytes, retained: bool) -> Outcome:
-        roster = self._runtime.directory.rosters.get(self._site)
-        if roster is None:
+        config = self._runtime.config_cache.configs.get(self._site)
+        if config is None:
             return "dropped"
         if len(payload) > MAX_PAYLOAD_BYTES:
             return "malformed"
         try:
-            report = firmware.parse(levels, payload, self._follow(roster))
+            report = firmware.parse(levels, payload, self._follow(config))
         except ValueError:
             return "malformed"
         # What the broker has kept may be months old. Only a status is still true.
         if report is None or (retained and report.online is None):
             return "ignored"
-        if self._is_agent(report.node, roster):
+        if self._is_agent(report.node, config):
             self._complaints.warn(
                 "a node has the name of our agent %r, and is ignored; rename it", report.node
             )
             return "dropped"
-        return self._gather(firmware, report, roster, retained)
+        return self._gather(firmware, report, config, retained)
 
-    def _gather(self, firmware: Firmware, report: Report, roster: Roster, retained: bool) -> Outcome:
+    def _gather(self, firmware: Firmware, report: Report, config: SiteConfig, retained: bool) -> Outcome:
         now, node = self._runtime.store.clock(), self._nodes.get(report.node)
         if node is None:
-            monitor = roster.monitors.get(report.node)
+            monitor = config.monitors.get(report.node)
             expected = monitor and ("ble" in monitor.radios or not monitor.radios)
             if (retained and not report.online) or not (report.scans or expected):
                 return "ignored"
-            if not monitor and len(self._nodes.keys() | roster.monitors.keys()) >= MAX_SELF_MADE_MONITORS:
+            if not monitor and len(self._nodes.keys() | config.monitors.keys()) >= MAX_SELF_MADE_MONITORS:
                 self._complaints.warn("the site has many monitors, so an admin must create each new node's")
                 return "dropped"
             node = self._nodes[report.node] = Node(firmware, now)
-            node.addresses = [own for own, name in roster.own_addresses.items() if name == report.node][:1]
+            node.addresses = [own for own, name in config.own_addresses.items() if name == report.node][:1]
         if report.neighbour and (heard := self._nodes.get(report.neighbour[0])):
             heard.addresses = [report.neighbour[1]]  # so that our agents do not count it as a device
         return "taken" if node.take(report, now) else "dropped"
 
-    def _follow(self, roster: Roster) -> Known:
+    def _follow(self, config: SiteConfig) -> Known:
         """Lets go of deleted monitors, which a heartbeat would bring back."""
-        if self._known is None or self._known.roster is not roster:
-            for name in self._known.roster.monitors.keys() - roster.monitors.keys() if self._known else ():
+        if self._known is None or self._known.config is not config:
+            for name in self._known.config.monitors.keys() - config.monitors.keys() if self._known else ():
                 self._nodes.pop(name, None)
-            self._known = Known(roster)
+            self._known = Known(config)
         return self._known
 
-    def _is_agent(self, name: str, roster: Roster) -> bool:
-        monitor = roster.monitors.get(name)
-        contact = self._runtime.door.contacts.get((monitor.id, "ble")) if monitor else None
+    def _is_agent(self, name: str, config: SiteConfig) -> bool:
+        monitor = config.monitors.get(name)
+        contact = self._runtime.ingest.contacts.get((monitor.id, "ble")) if monitor else None
         if contact is None or contact.health is None:
             return False
         return contact.health.takes_orders and contact.is_up(self._runtime.store.clock())

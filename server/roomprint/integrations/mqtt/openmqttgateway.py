@@ -18,7 +18,7 @@ CADENCE_S: Final = None
 _Part = Annotated[int, Field(ge=0, lt=2**16)]
 
 
-class _Heard(Message):
+class _GatewayAdvert(Message):
     id: Name | None = None
     rssi: Dbm | None = None
     mac: Name | None = None
@@ -35,12 +35,12 @@ def parse(levels: list[str], payload: bytes, known: Known) -> Report | None:
         case [gateway, "SYStoMQTT"] if payload:
             return Report(known.monitor(gateway), scans=False)
         case [gateway, "BTtoMQTT", last] if payload and last != "undecoded":
-            reading = _reading(_Heard.model_validate_json(payload))
+            reading = _reading(_GatewayAdvert.model_validate_json(payload))
             return Report(known.monitor(gateway), reading) if reading else None
     return None
 
 
-def _reading(heard: _Heard) -> Reading | None:
+def _reading(heard: _GatewayAdvert) -> Reading | None:
     """A sensor's values and a tracker's time-out come on the same topics, with no level."""
     # `id` may be an iBeacon's UUID, which a whole box of beacons shares.
     address = next((text for text in (heard.id, heard.mac) if text and mac_bytes(text)), None)

@@ -7,7 +7,7 @@ from typing import Annotated, Protocol
 from pydantic import Field
 
 from roomprint.integrations.peers import NAME, Spellings
-from roomprint.operations.site.config import Roster
+from roomprint.operations.site.config import SiteConfig
 from roomprint.operations.site.irk import Resolver
 from roomprint_shared.wire import Reading
 
@@ -26,10 +26,10 @@ class Report:
 
 
 class Known:
-    """What a parser needs of a roster."""
+    """What a parser needs of a site config."""
 
-    def __init__(self, roster: Roster) -> None:
-        self.roster, self.monitors = roster, Spellings(roster.monitors)
+    def __init__(self, config: SiteConfig) -> None:
+        self.config, self.monitors = config, Spellings(config.monitors)
 
     def monitor(self, level: str) -> str:
         """What a topic's level is called as a monitor."""
@@ -37,7 +37,7 @@ class Known:
 
     @cached_property
     def irks(self) -> Resolver:
-        return Resolver({device.irk: key for key, device in self.roster.enrolled.items() if device.irk})
+        return Resolver({device.irk: key for key, device in self.config.enrolled.items() if device.irk})
 
 
 class Firmware(Protocol):

@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, FilePath, SecretStr, ValidationInfo
 from pydantic_settings import NoDecode
 
-from roomprint.settings import Settings
+from roomprint.settings import ServerSettings
 from roomprint_shared.wire import Name
 
 Source = Literal["espresense", "openmqttgateway"]
@@ -71,7 +71,7 @@ def _certificates(path: FilePath) -> FilePath:
 _Prefix = Annotated[str, Field(max_length=200), AfterValidator(_topic)]
 
 
-class MqttSettings(Settings):
+class MqttSettings(ServerSettings):
     mqtt_url: Annotated[SecretStr, AfterValidator(_sound)] | None = None
     mqtt_password: SecretStr | None = None
     mqtt_ca: Annotated[FilePath, AfterValidator(_certificates)] | None = None

@@ -7,21 +7,21 @@ from typing import Final
 from sqlalchemy import delete, func, select, update
 
 from roomprint.operations.ingest.identities import DAY_S
-from roomprint.operations.site.config import Roster
+from roomprint.operations.site.config import SiteConfig
 from roomprint.storage.journal import Journal
 from roomprint.storage.models import Count, Erasure, Event, Token
 from roomprint.storage.store import Store
 
-# A batch that was at the door as its device was deleted reaches the journal well within this time.
+# A batch that was at ingest as its device was deleted reaches the journal well within this time.
 IN_FLIGHT_S: Final = 5.0
 
 
-def expire(store: Store, journal: Journal, rosters: Iterable[Roster]) -> None:
-    now, by_id = store.clock(), {roster.id: roster for roster in rosters}
+def expire(store: Store, journal: Journal, configs: Iterable[SiteConfig]) -> None:
+    now, by_id = store.clock(), {config.id: config for config in configs}
     for segment in journal.segments():
-        # A site newer than the rosters is not among them, and its segments are only just begun.
-        if roster := by_id.get(segment.site):
-            kept = roster.settings.retention
+        # A site newer than the site configs is not among them, and its segments are only just begun.
+        if config := by_id.get(segment.site):
+            kept = config.settings.retention
             kept_s = (
                 60 * kept.strangers_minutes if segment.whose == "strangers" else DAY_S * kept.enrolled_days
             )
@@ -31,19 +31,19 @@ def expire(store: Store, journal: Journal, rosters: Iterable[Roster]) -> None:
             continue
         journal.drop(segment)
     journal.forget_batch_ids(now)
-    for roster in by_id.values():
-        _expire_history(store, roster, now)
+    for config in by_id.values():
+        _expire_history(store, config, now)
     with store.database.writing() as db:
         db.execute(delete(Token).where(Token.expires < now - DAY_S))
     for database in {store.database, journal.database}:
         database.scrub()
 
 
-def _expire_history(store: Store, roster: Roster, now: float) -> None:
-    oldest = now - DAY_S * roster.settings.retention.history_days
+def _expire_history(store: Store, config: SiteConfig, now: float) -> None:
+    oldest = now - DAY_S * config.settings.retention.history_days
     with store.database.writing() as db:
-        db.execute(delete(Event).where(Event.site_id == roster.id, Event.time < oldest))
-        old = (Count.site_id == roster.id, Count.time < oldest)
+        db.execute(delete(Event).where(Event.site_id == config.id, Event.time < oldest))
+        old = (Count.site_id == config.id, Count.time < oldest)
         # A count lasts until its zone's next row, so the last of the old ones still says something of today.
         lasting = select(func.max(Count.id)).where(*old).group_by(Count.zone)
         is_zero = Count.enrolled + Count.stable + Count.randomised == 0

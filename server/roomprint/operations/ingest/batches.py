@@ -1,15 +1,15 @@
-"""The one door. Every input, ours or a peer's, enters as a batch and leaves with a time and no address."""
+"""Ingest. Every input, ours or a peer's, enters as a batch and leaves with a time and no address."""
 
 import asyncio
 import hashlib
 from collections import Counter
 from collections.abc import Awaitable, Callable
 
-from roomprint.operations.ingest.config_cache import Directory
+from roomprint.operations.ingest.config_cache import ConfigCache
 from roomprint.operations.ingest.enrolment import Candidates
 from roomprint.operations.ingest.identities import Identities
 from roomprint.operations.site import monitors
-from roomprint.operations.site.config import Roster
+from roomprint.operations.site.config import SiteConfig
 from roomprint.operations.site.contacts import Contacts, next_contact
 from roomprint.storage.journal import ENROLLED_PREFIX, LATE_S, SEGMENT_S, Entry
 from roomprint.storage.keys import KeyStore
@@ -21,11 +21,11 @@ from roomprint_shared.wire import Batch, Radio, Reading, Receipt, is_possible
 Submit = Callable[[Entry], Awaitable[bool]]
 
 
-class Door:
+class Ingest:
     """Used from the event loop only."""
 
-    def __init__(self, store: Store, directory: Directory, keys: KeyStore, submit: Submit) -> None:
-        self._store, self._directory, self._keys, self._submit = store, directory, keys, submit
+    def __init__(self, store: Store, config_cache: ConfigCache, keys: KeyStore, submit: Submit) -> None:
+        self._store, self._config_cache, self._keys, self._submit = store, config_cache, keys, submit
         self._identities: dict[tuple[int, Radio], Identities] = {}
         self.contacts: Contacts = {}
         self.candidates = Candidates()
@@ -41,16 +41,16 @@ class Door:
         some of what it hears, so its silence is no evidence.
         """
         now = self._store.clock()
-        roster = await self._directory.roster(site)
-        monitor = roster.monitors.get(batch.monitor)
+        config = await self._config_cache.config(site)
+        monitor = config.monitors.get(batch.monitor)
         if monitor is None:
-            roster = await asyncio.to_thread(self._welcome, site, batch)
-            monitor = roster.monitors[batch.monitor]
+            config = await asyncio.to_thread(self._welcome, site, batch)
+            monitor = config.monitors[batch.monitor]
         key = (monitor.id, batch.radio)
         contact = self.contacts[key] = next_contact(self.contacts.get(key), now, cadence_s, batch.health)
         channels = contact.health.channels if contact.health else None
         entry = Entry(
-            site=roster.id,
+            site=config.id,
             monitor=batch.monitor,
             radio=batch.radio,
             time=now,
@@ -58,11 +58,11 @@ class Door:
             if batch.readings
             else b"",
             listening=contact.listening,
-            censored=censored or bool(channels and roster.channels_in_use.difference(channels)),
+            censored=censored or bool(channels and config.channels_in_use.difference(channels)),
             cadence_s=cadence_s,
         )
         possible = [reading for reading in batch.readings if is_possible(reading["rssi"])]
-        strangers = self._identify(entry, possible, roster)
+        strangers = self._identify(entry, possible, config)
         if monitor.enrolling_until and now < monitor.enrolling_until:
             self.candidates.hear((monitor.id, monitor.enrolling_until), batch.radio, strangers)
 
@@ -75,29 +75,29 @@ class Door:
         self.readings[site, "accepted" if fresh else "repeated"] += len(possible)
         self.readings[site, "impossible"] += impossible
         now = self._store.clock()
-        orders = roster.orders(batch.monitor, batch.radio, now)
+        orders = config.orders(batch.monitor, batch.radio, now)
         return Receipt(
             accepted=len(possible) if fresh else 0, impossible=impossible, time=now, **vars(orders)
         )
 
     def forget_addresses(self) -> None:
         """Let go of the addresses in memory whose time is up, also when no batch comes to prompt it."""
-        now, rosters = self._store.clock(), self._directory.rosters.values()
-        by_id = {roster.id: roster for roster in rosters}
+        now, configs = self._store.clock(), self._config_cache.configs.values()
+        by_id = {config.id: config for config in configs}
         for key, identities in list(self._identities.items()):
             if key[0] not in by_id or not identities.is_for(by_id[key[0]], now):
                 self._identities.pop(key, None)
-        windows = ((m.id, m.enrolling_until or 0) for roster in rosters for m in roster.monitors.values())
+        windows = ((m.id, m.enrolling_until or 0) for config in configs for m in config.monitors.values())
         self.candidates.keep_only({window for window in windows if now < window[1]})
 
-    def _identify(self, entry: Entry, readings: list[Reading], roster: Roster) -> list[Reading]:
+    def _identify(self, entry: Entry, readings: list[Reading], config: SiteConfig) -> list[Reading]:
         """Fill the entry. Returns the readings that are strangers'."""
-        identities = self._identities.get((roster.id, entry.radio))
-        if identities is None or not identities.is_for(roster, entry.time):
-            identities = Identities(roster, entry.radio, self._keys, entry.time)
-            self._identities[roster.id, entry.radio] = identities
+        identities = self._identities.get((config.id, entry.radio))
+        if identities is None or not identities.is_for(config, entry.time):
+            identities = Identities(config, entry.radio, self._keys, entry.time)
+            self._identities[config.id, entry.radio] = identities
         # A reading nearly as old as the retention would go into a segment that is being dropped.
-        strangers_kept_s = 60 * roster.settings.retention.strangers_minutes - SEGMENT_S["strangers"] - LATE_S
+        strangers_kept_s = 60 * config.settings.retention.strangers_minutes - SEGMENT_S["strangers"] - LATE_S
         is_wifi = entry.radio == "wifi"
         strangers = []
         for reading in readings:
@@ -119,7 +119,7 @@ class Door:
             entry.readings.append((device, reading["rssi"], age, channel))
         return strangers
 
-    def _welcome(self, name: str, batch: Batch) -> Roster:
+    def _welcome(self, name: str, batch: Batch) -> SiteConfig:
         with self._store.edit(name) as site:
             monitors.ensure(site, batch.monitor)
-        return self._directory.current(name)
+        return self._config_cache.current(name)

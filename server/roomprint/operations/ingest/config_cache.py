@@ -1,4 +1,4 @@
-"""Tokens and rosters in memory, so that a batch needs no query before it is stored."""
+"""Tokens and site configs in memory, so that a batch needs no query before it is stored."""
 
 import asyncio
 import threading
@@ -8,13 +8,13 @@ from sqlalchemy import func, select
 
 from roomprint.operations.access import tokens
 from roomprint.operations.access.tokens import Grant
-from roomprint.operations.site.config import Roster
+from roomprint.operations.site.config import SiteConfig
 from roomprint.storage.models import Site, Token
 from roomprint.storage.store import OpenSite, Store, no_site
 from roomprint_shared.errors import UnauthorizedError
 
 
-class Directory:
+class ConfigCache:
     """It sees this process's changes at once, and other processes' at the next `refresh`."""
 
     def __init__(self, store: Store, admin_token: SecretStr | None) -> None:
@@ -27,7 +27,7 @@ class Directory:
         self._tokens_seen: object = None
         self._generation = -1
         self._refreshing = threading.Lock()
-        self.rosters: dict[str, Roster] = {}
+        self.configs: dict[str, SiteConfig] = {}
 
     def refresh(self) -> None:
         with self._refreshing, self._store.database.reading() as db:
@@ -35,25 +35,25 @@ class Directory:
             tokens_now = tuple(db.execute(select(func.count(), func.sum(Token.id))).one())
             if tokens_now != self._tokens_seen:
                 self._grants, self._tokens_seen = {**tokens.grants(db), **self._configured}, tokens_now
-            rosters = {}
+            configs = {}
             for site in db.scalars(select(Site)).all():
-                known = self.rosters.get(site.name)
+                known = self.configs.get(site.name)
                 current = known and (known.id, known.revision) == (site.id, site.revision)
-                rosters[site.name] = known if known and current else Roster.of(OpenSite(db, site, 0))
-            self.rosters, self._generation = rosters, generation
+                configs[site.name] = known if known and current else SiteConfig.of(OpenSite(db, site, 0))
+            self.configs, self._generation = configs, generation
 
-    def current(self, site: str) -> Roster:
+    def current(self, site: str) -> SiteConfig:
         """For threads."""
-        if self._is_behind() or site not in self.rosters:
+        if self._is_behind() or site not in self.configs:
             self.refresh()
-        if (roster := self.rosters.get(site)) is None:
+        if (config := self.configs.get(site)) is None:
             raise no_site(site)
-        return roster
+        return config
 
-    async def roster(self, site: str) -> Roster:
+    async def config(self, site: str) -> SiteConfig:
         """For the event loop, which must not wait on the database."""
-        roster = None if self._is_behind() else self.rosters.get(site)
-        return roster or await asyncio.to_thread(self.current, site)
+        config = None if self._is_behind() else self.configs.get(site)
+        return config or await asyncio.to_thread(self.current, site)
 
     async def grant(self, token: str) -> Grant:
         digest = tokens.digest(token)

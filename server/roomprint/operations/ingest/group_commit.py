@@ -13,7 +13,7 @@ MAX_WAITING_READINGS: Final = 250_000
 GATHER_S: Final = 0.004
 
 
-class Intake:
+class GroupCommit:
     """While one group of batches is being written, the next one gathers. Used from the event loop only."""
 
     def __init__(

@@ -8,7 +8,7 @@ import hashlib
 from collections.abc import Iterable
 from typing import Final, Literal, NamedTuple
 
-from roomprint.operations.site.config import Roster
+from roomprint.operations.site.config import SiteConfig
 from roomprint.operations.site.irk import Resolver
 from roomprint.storage.journal import ENROLLED_PREFIX
 from roomprint.storage.keys import KeyStore
@@ -36,44 +36,44 @@ def oldest_key_day(now: float) -> int:
     return int((now - KEY_OVERLAP_S) // DAY_S)
 
 
-def pseudonym(key: bytes, roster: Roster, address: str, kind: Kind) -> str:
-    digest = hashlib.blake2b(address.encode(), key=key, salt=roster.uuid.bytes, digest_size=8)
+def pseudonym(key: bytes, config: SiteConfig, address: str, kind: Kind) -> str:
+    digest = hashlib.blake2b(address.encode(), key=key, salt=config.uuid.bytes, digest_size=8)
     return kind[0] + digest.hexdigest()
 
 
-def pseudonyms_of(addresses: Iterable[str], roster: Roster, keys: KeyStore, now: float) -> list[str]:
+def pseudonyms_of(addresses: Iterable[str], config: SiteConfig, keys: KeyStore, now: float) -> list[str]:
     """All that these addresses may be tracked under."""
     in_use = [keys.key(day) for day in range(oldest_key_day(now), int(now // DAY_S) + 1)]
     kinds: tuple[Kind, ...] = ("stable", "randomised")
     return [
-        pseudonym(key, roster, address, kind) for address in addresses for key in in_use for kind in kinds
+        pseudonym(key, config, address, kind) for address in addresses for key in in_use for kind in kinds
     ]
 
 
 class Identities:
-    """For one roster, one radio and about a minute; after that, make another."""
+    """For one site config, one radio and about a minute; after that, make another."""
 
-    def __init__(self, roster: Roster, radio: Radio, keys: KeyStore, now: float) -> None:
-        self._roster, self._radio, self._made = roster, radio, now
+    def __init__(self, config: SiteConfig, radio: Radio, keys: KeyStore, now: float) -> None:
+        self._config, self._radio, self._made = config, radio, now
         self._day = int(now // DAY_S)
         self._key = keys.key(self._day)
         self._earlier_keys = [keys.key(day) for day in range(oldest_key_day(now), self._day)]
-        self._resolver = Resolver({device.irk: key for key, device in roster.enrolled.items() if device.irk})
+        self._resolver = Resolver({device.irk: key for key, device in config.enrolled.items() if device.irk})
         self.known: dict[str | tuple[str, str], Identity] = {}
 
-    def is_for(self, roster: Roster, now: float) -> bool:
+    def is_for(self, config: SiteConfig, now: float) -> bool:
         recent = 0 <= now - self._made < REMEMBER_S and now // DAY_S == self._day
-        return recent and roster is self._roster and len(self.known) < MAX_REMEMBERED
+        return recent and config is self._config and len(self.known) < MAX_REMEMBERED
 
     def resolve(self, address: str, beacon: str | None, random: bool | None) -> tuple[Identity, list[str]]:
         """The identity, and the pseudonyms that must stop counting now that it has this one."""
-        roster, text = self._roster, canonical(address)
+        config, text = self._config, canonical(address)
         forms = (canonical(beacon), text) if beacon else (text,)
         kind = address_kind(text, self._radio, random)
-        today, *earlier = (pseudonym(key, roster, text, kind) for key in (self._key, *self._earlier_keys))
-        enrolled = next(filter(None, map(roster.key_of_address.get, forms)), None)
-        monitor = next(filter(None, map(roster.monitor_of_address.get, forms)), None)
-        if not roster.opted_out.isdisjoint(forms):
+        today, *earlier = (pseudonym(key, config, text, kind) for key in (self._key, *self._earlier_keys))
+        enrolled = next(filter(None, map(config.key_of_address.get, forms)), None)
+        monitor = next(filter(None, map(config.monitor_of_address.get, forms)), None)
+        if not config.opted_out.isdisjoint(forms):
             identity = Identity()
         elif monitor and not enrolled:  # or one monitor could hide any device, by calling it its own
             identity = Identity(monitor=monitor)

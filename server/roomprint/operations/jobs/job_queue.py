@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from roomprint.operations.schema import Output
 from roomprint.science.progress import Progress
-from roomprint.storage.models import Job, JobFile, Json, Map, Survey
+from roomprint.storage.models import Job, JobFile, Json, Map, StoredSurvey
 from roomprint.storage.store import OpenSite
 from roomprint_shared.errors import NotFoundError, OverloadedError
 from roomprint_shared.wire import RADIOS, Radio
@@ -67,7 +67,7 @@ def rebuild_maps(site: OpenSite, radio: Radio | None = None) -> None:
     """Something that maps are made of has changed."""
     for each in (radio,) if radio else RADIOS:
         active = site.last(Map, Map.radio == each, Map.active)
-        if site.count(Survey, Survey.radio == each, Survey.enabled):
+        if site.count(StoredSurvey, StoredSurvey.radio == each, StoredSurvey.enabled):
             queue(site, "build", each)
         elif active and not active.pinned:
             active.active = False

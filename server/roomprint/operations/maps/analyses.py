@@ -9,7 +9,7 @@ from pydantic import Field
 from roomprint.operations.jobs import job_queue
 from roomprint.operations.jobs.job_queue import Outcome, Work
 from roomprint.operations.maps import previews, versions
-from roomprint.operations.maps.inputs import Ingredients
+from roomprint.operations.maps.inputs import MapInputs
 from roomprint.operations.schema import Id, Input
 from roomprint.operations.site.floors import Scale
 from roomprint.science.diagnostics.options import DiagnoseOptions
@@ -55,38 +55,38 @@ def ask(
     return job_queue.queue(site, kind, radio, request.model_dump(mode="json"))
 
 
-def _ingredients(site: OpenSite, radio: Radio, version: int | None) -> Ingredients:
+def _inputs(site: OpenSite, radio: Radio, version: int | None) -> MapInputs:
     return (
-        Ingredients.today(site, radio)
+        MapInputs.today(site, radio)
         if version is None
-        else Ingredients.of(versions.version(site, radio, version))
+        else MapInputs.of(versions.version(site, radio, version))
     )
 
 
 def plan_diagnose(site: OpenSite, job: Job) -> Work:
     request = DiagnoseRequest.model_validate(job.options)
     plans = {row.name: (row.plan, Scale(**row.scale)) for row in site.all(Floor) if row.scale and row.plan}
-    return Work(partial(_diagnose, _ingredients(site, job.radio, request.version), request.options, plans))
+    return Work(partial(_diagnose, _inputs(site, job.radio, request.version), request.options, plans))
 
 
 def plan_evaluate(site: OpenSite, job: Job) -> Work:
     request = EvaluateRequest.model_validate(job.options)
-    return Work(partial(_evaluate, _ingredients(site, job.radio, request.version), request.options))
+    return Work(partial(_evaluate, _inputs(site, job.radio, request.version), request.options))
 
 
 def plan_compare(site: OpenSite, job: Job) -> Work:
     request = CompareRequest.model_validate(job.options)
-    before, after = (_ingredients(site, job.radio, version) for version in (request.before, request.version))
+    before, after = (_inputs(site, job.radio, version) for version in (request.before, request.version))
     return Work(partial(_compare, before, after, request.options))
 
 
 def plan_densify(site: OpenSite, job: Job) -> Work:
     request = DensifyRequest.model_validate(job.options)
-    return Work(partial(_densify, _ingredients(site, job.radio, request.version), request))
+    return Work(partial(_densify, _inputs(site, job.radio, request.version), request))
 
 
 def _diagnose(
-    of: Ingredients, options: DiagnoseOptions, plans: dict[str, tuple[bytes, Scale]], progress: Progress
+    of: MapInputs, options: DiagnoseOptions, plans: dict[str, tuple[bytes, Scale]], progress: Progress
 ) -> Outcome:
     # Here, in the job's own process: serving must load neither matplotlib nor openTSNE.
     from roomprint.report import Plan, write_report
@@ -102,13 +102,13 @@ def _diagnose(
         return Outcome(_with_origins(report, of), _files(folder))
 
 
-def _evaluate(of: Ingredients, options: EvaluateOptions | None, progress: Progress) -> Outcome:
+def _evaluate(of: MapInputs, options: EvaluateOptions | None, progress: Progress) -> Outcome:
     found = evaluate(of.survey, options or _as_built(of), of.layout, progress)
     return Outcome(_with_origins(found.model_dump(mode="json"), of))
 
 
 def _compare(
-    before: Ingredients, after: Ingredients, options: EvaluateOptions | None, progress: Progress
+    before: MapInputs, after: MapInputs, options: EvaluateOptions | None, progress: Progress
 ) -> Outcome:
     found = compare(
         before.survey,
@@ -130,17 +130,17 @@ def _files(folder: str) -> dict[str, bytes]:
     return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
 
 
-def _densify(of: Ingredients, request: DensifyRequest, progress: Progress) -> Outcome:
+def _densify(of: MapInputs, request: DensifyRequest, progress: Progress) -> Outcome:
     dense = densify(of.survey, request.method, of.layout, progress, request.options)
     return Outcome(dense.summary.model_dump(mode="json"), {"survey.csv": survey_csv(dense.survey).encode()})
 
 
-def _as_built(of: Ingredients) -> EvaluateOptions:
+def _as_built(of: MapInputs) -> EvaluateOptions:
     return EvaluateOptions.model_validate(
         of.recipe.model_dump(include={"estimator", "interpolation", "seed"})
     )
 
 
-def _with_origins(result: Json, of: Ingredients) -> Json:
+def _with_origins(result: Json, of: MapInputs) -> Json:
     """So that a row of the result can be traced to its survey, and excluded there."""
     return {**result, "surveys": of.surveys}

@@ -9,12 +9,12 @@ from roomprint.operations.surveying import walks
 from roomprint.science.data.survey import Survey
 from roomprint.science.maps.gains import learn_gains
 from roomprint.science.progress import Progress
-from roomprint.storage.models import Job, Monitor, Walk
+from roomprint.storage.models import Job, Monitor, StoredWalk
 from roomprint.storage.store import OpenSite
 
 
 def ask(site: OpenSite, walk: int) -> Job:
-    radio = site.numbered(Walk, walk).radio
+    radio = site.numbered(StoredWalk, walk).radio
     versions.version(site, radio)
     walks.calibration_rows(site, walk)
     return job_queue.queue(site, "gains", radio, {"walk": walk})

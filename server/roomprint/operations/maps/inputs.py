@@ -16,7 +16,7 @@ from roomprint.science.data.layout import Layout, Renaming
 from roomprint.science.data.walks import coverage
 from roomprint.science.maps.radio_map import Recipe
 from roomprint.storage import arrays
-from roomprint.storage.models import Json, Map, Monitor, Survey, Zone
+from roomprint.storage.models import Json, Map, Monitor, StoredSurvey, StoredZone
 from roomprint.storage.store import OpenSite
 from roomprint_shared.errors import ConflictError
 from roomprint_shared.wire import Radio
@@ -25,7 +25,7 @@ _LAYOUT: Final = TypeAdapter(Layout)
 
 
 @dataclass(frozen=True)
-class Ingredients:
+class MapInputs:
     survey: science.Survey
     layout: Layout
     recipe: Recipe
@@ -34,8 +34,8 @@ class Ingredients:
     surveys: list[Json]
 
     @classmethod
-    def today(cls, site: OpenSite, radio: Radio) -> "Ingredients":
-        stored = site.all(Survey, Survey.radio == radio, Survey.enabled)
+    def today(cls, site: OpenSite, radio: Radio) -> "MapInputs":
+        stored = site.all(StoredSurvey, StoredSurvey.radio == radio, StoredSurvey.enabled)
         # A self-survey is a stand-in, for as long as nobody has walked the site.
         stored = [row for row in stored if row.source != "self-survey"] or stored[-1:]
         if not stored:
@@ -49,7 +49,7 @@ class Ingredients:
             parts[-1] = parts[-1].take(~np.isin(rows.row, row.excluded_rows))
             offset += int(rows.row.max())
         survey = science.Survey.joined(parts)
-        in_use = np.isin(survey.zone, [zone.name for zone in site.all(Zone)])
+        in_use = np.isin(survey.zone, [zone.name for zone in site.all(StoredZone)])
         survey = replace(survey, zone=np.where(in_use, survey.zone, "")).take(any_heard(survey.rssi))
         if radio == "ble":  # its channels 37 to 39 are all at 2.4 GHz, and must not be taken for Wi-Fi's
             survey = replace(survey, channel=survey.channel * 0)
@@ -67,7 +67,7 @@ class Ingredients:
         )
 
     @classmethod
-    def of(cls, version: Map, *, as_named_then: bool = False) -> "Ingredients":
+    def of(cls, version: Map, *, as_named_then: bool = False) -> "MapInputs":
         names = Renaming() if as_named_then else renaming.of(version)
         survey, layout = arrays.unpack(version.arrays), _LAYOUT.validate_python(version.layout)
         recipe = Recipe.model_validate(version.recipe)
@@ -97,7 +97,9 @@ class Ingredients:
         }
 
 
-def _still_true(rows: science.Survey, stored: Survey, changed: dict[str, float | None]) -> science.Survey:
+def _still_true(
+    rows: science.Survey, stored: StoredSurvey, changed: dict[str, float | None]
+) -> science.Survey:
     """Without deleted monitors, and without what any monitor measured before it was moved or replaced."""
     rows = rows.with_monitors([name for name in rows.monitors if name in changed])
     measured = np.fmin(rows.time, stored.created)

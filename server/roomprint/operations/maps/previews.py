@@ -10,7 +10,7 @@ from pydantic import Field
 from roomprint.operations.jobs.job_queue import Outcome, Work
 from roomprint.operations.maps import versions
 from roomprint.operations.schema import Id, Input, Output
-from roomprint.operations.site.config import Roster
+from roomprint.operations.site.config import SiteConfig
 from roomprint.science.data.fingerprints import Readings
 from roomprint.science.progress import Progress, part_of
 from roomprint.science.tracking import track
@@ -29,7 +29,7 @@ class PreviewRequest(Input):
     strangers: bool = Field(False, description="Also strangers' readings, as far as they are retained.")
 
 
-class Change(Output):
+class ZoneDifference(Output):
     active_zone: str | None
     tried_zone: str | None
     device_seconds: int
@@ -45,7 +45,7 @@ class Preview(Output):
     readings: int
     device_seconds: int
     changed_share: float = Field(description="Of those, the ones in another zone on the tried map.")
-    changes: list[Change] = Field(description="The most frequent first.")
+    changes: list[ZoneDifference] = Field(description="The most frequent first.")
     active: Behaviour
     tried: Behaviour
 
@@ -53,24 +53,24 @@ class Preview(Output):
 def plan(journal: Journal, site: OpenSite, job: Job) -> Work:
     request = PreviewRequest.model_validate(job.options)
     rows = versions.version(site, job.radio), versions.version(site, job.radio, request.version)
-    roster = Roster.of(site)
+    config = SiteConfig.of(site)
     gains = {
-        name: m.radios[job.radio].gain_db for name, m in roster.monitors.items() if job.radio in m.radios
+        name: m.radios[job.radio].gain_db for name, m in config.monitors.items() if job.radio in m.radios
     }
-    readings = _retained(journal, roster, job, site.now - 60 * request.minutes, site.now)
+    readings = _retained(journal, config, job, site.now - 60 * request.minutes, site.now)
     return Work(partial(_compare, [(row.version, versions.loader(row)) for row in rows], readings, gains))
 
 
-def _retained(journal: Journal, roster: Roster, job: Job, since: float, until: float) -> Readings:
+def _retained(journal: Journal, config: SiteConfig, job: Job, since: float, until: float) -> Readings:
     found = []
     kinds: list[Whose] = ["enrolled", "strangers"] if job.options.get("strangers") else ["enrolled"]
     for whose in kinds:
-        for entry in journal.read(roster.id, whose, since, until):
+        for entry in journal.read(config.id, whose, since, until):
             if entry.radio == job.radio:
                 found += [
                     (entry.time - age, entry.monitor, device, rssi, channel)
                     for device, rssi, age, channel in entry.readings
-                    if whose == "strangers" or device in roster.enrolled
+                    if whose == "strangers" or device in config.enrolled
                 ]
             if len(found) > MAX_READINGS:
                 raise TooLargeError(f"that span has over {MAX_READINGS:,} readings; ask for fewer minutes")
@@ -81,12 +81,12 @@ def _retained(journal: Journal, roster: Roster, job: Job, since: float, until: f
 
 
 def _compare(
-    versions: list[tuple[int, versions.Loader]],
+    loaders: list[tuple[int, versions.Loader]],
     readings: Readings,
     gains: dict[str, float],
     progress: Progress,
 ) -> Outcome:
-    tracks = [track(load(part_of(progress, 0, 0.1)), readings, gains) for _, load in versions]
+    tracks = [track(load(part_of(progress, 0, 0.1)), readings, gains) for _, load in loaders]
     pairs: Counter[tuple[str, str]] = Counter()
     changes, confidence = [0, 0], [0.0, 0.0]
     settled: list[dict[str, str]] = [{}, {}]
@@ -105,7 +105,7 @@ def _compare(
         pairs.update((zone, zones[1].get(device, "")) for device, zone in zones[0].items())
     total = max(1, pairs.total())
     differing = [
-        Change(active_zone=before or None, tried_zone=after or None, device_seconds=seconds)
+        ZoneDifference(active_zone=before or None, tried_zone=after or None, device_seconds=seconds)
         for (before, after), seconds in pairs.most_common()
         if before != after
     ]
@@ -113,7 +113,7 @@ def _compare(
         Behaviour(
             version=version, zone_changes=changes[side], mean_confidence=round(confidence[side] / total, 3)
         )
-        for side, (version, _) in enumerate(versions)
+        for side, (version, _) in enumerate(loaders)
     )
     preview = Preview(
         readings=len(readings),

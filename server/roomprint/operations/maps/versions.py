@@ -9,13 +9,13 @@ from pydantic import Field
 
 from roomprint.operations.jobs import job_queue
 from roomprint.operations.jobs.job_queue import Outcome, Work
-from roomprint.operations.maps.inputs import Ingredients
+from roomprint.operations.maps.inputs import MapInputs
 from roomprint.operations.schema import Output
 from roomprint.operations.site import renaming
 from roomprint.science.data.layout import Renaming
 from roomprint.science.maps.radio_map import RadioMap, Recipe, StaleMapError, build_map
 from roomprint.science.progress import Progress
-from roomprint.storage.models import Job, Map, Survey
+from roomprint.storage.models import Job, Map, StoredSurvey
 from roomprint.storage.store import OpenSite, Store
 from roomprint_shared.errors import ConflictError, NotFoundError
 from roomprint_shared.wire import Radio
@@ -31,7 +31,7 @@ class Origin(Output):
     offset: int = Field(description="Its row r is row r + offset in this version's diagnoses.")
 
 
-class Coverage(Output):
+class CoverageInfo(Output):
     fingerprints: int
     visits: int
 
@@ -45,7 +45,7 @@ class MapInfo(Output):
     recipe: Recipe
     fingerprints: int
     surveys: list[Origin]
-    coverage: dict[str, Coverage]
+    coverage: dict[str, CoverageInfo]
     learned: dict[str, Any]
 
 
@@ -87,7 +87,7 @@ def follow_latest(site: OpenSite, radio: Radio) -> MapInfo:
 
 
 def require_survey(site: OpenSite, radio: Radio) -> None:
-    if not site.count(Survey, Survey.radio == radio, Survey.enabled):
+    if not site.count(StoredSurvey, StoredSurvey.radio == radio, StoredSurvey.enabled):
         raise ConflictError(f"the site has no {radio} survey yet")
 
 
@@ -113,18 +113,18 @@ def load(store: Store, site_name: str, radio: Radio, number: int) -> RadioMap | 
 
 def loader(row: Map) -> Loader:
     """For work in another process: it gives the version as it was built or, failing that, builds it again."""
-    return partial(_load_or_build, row.built, renaming.of(row), Ingredients.of(row))
+    return partial(_load_or_build, row.built, renaming.of(row), MapInputs.of(row))
 
 
 def plan_build(site: OpenSite, job: Job) -> Work:
-    ingredients, radio, read_at = Ingredients.today(site, job.radio), job.radio, site.now
-    columns, names = ingredients.columns(), {row.id: renaming.of(row) for row in site.all(Survey)}
+    inputs, radio, read_at = MapInputs.today(site, job.radio), job.radio, site.now
+    columns, names = inputs.columns(), {row.id: renaming.of(row) for row in site.all(StoredSurvey)}
 
     def keep(site: OpenSite, outcome: Outcome) -> Outcome:
         latest, active = (site.last(Map, Map.radio == radio, *only) for only in ((), (Map.active,)))
         if latest and latest.created > read_at:  # another replica has built from newer surveys
             return Outcome({"version": latest.version})
-        if any(names.get(row.id) not in (None, renaming.of(row)) for row in site.all(Survey)):
+        if any(names.get(row.id) not in (None, renaming.of(row)) for row in site.all(StoredSurvey)):
             job_queue.queue(
                 site, "build", radio
             )  # something was renamed meanwhile, and this has the old name
@@ -139,14 +139,16 @@ def plan_build(site: OpenSite, job: Job) -> Work:
             )
         )
         _keep_built(site, row, outcome)
-        if not (active and active.pinned) and site.count(Survey, Survey.radio == radio, Survey.enabled):
+        if not (active and active.pinned) and site.count(
+            StoredSurvey, StoredSurvey.radio == radio, StoredSurvey.enabled
+        ):
             activate(site, row, pin=False)
         old = (Map.version <= row.version - BUILT_VERSIONS_KEPT, ~Map.active, Map.built_at.is_not(None))
         for stale in site.all(Map, Map.radio == radio, *old):
             stale.built = stale.built_at = None
         return Outcome({"version": row.version})
 
-    return Work(partial(_build, ingredients), keep)
+    return Work(partial(_build, inputs), keep)
 
 
 def plan_restore(site: OpenSite, job: Job) -> Work:
@@ -156,7 +158,7 @@ def plan_restore(site: OpenSite, job: Job) -> Work:
         _keep_built(site, version(site, radio, number), outcome)
         return Outcome({"version": number})
 
-    return Work(partial(_build, Ingredients.of(version(site, radio, number), as_named_then=True)), keep)
+    return Work(partial(_build, MapInputs.of(version(site, radio, number), as_named_then=True)), keep)
 
 
 def _unpacked(built: bytes | None, names: Renaming) -> RadioMap | None:
@@ -165,17 +167,13 @@ def _unpacked(built: bytes | None, names: Renaming) -> RadioMap | None:
     return None
 
 
-def _load_or_build(
-    built: bytes | None, names: Renaming, ingredients: Ingredients, progress: Progress
-) -> RadioMap:
-    return _unpacked(built, names) or build_map(
-        ingredients.survey, ingredients.recipe, ingredients.layout, progress
-    )
+def _load_or_build(built: bytes | None, names: Renaming, inputs: MapInputs, progress: Progress) -> RadioMap:
+    return _unpacked(built, names) or build_map(inputs.survey, inputs.recipe, inputs.layout, progress)
 
 
-def _build(ingredients: Ingredients, progress: Progress) -> Outcome:
-    built = build_map(ingredients.survey, ingredients.recipe, ingredients.layout, progress)
-    return Outcome({**ingredients.summary(), "learned": built.summary}, {"map": built.to_bytes()})
+def _build(inputs: MapInputs, progress: Progress) -> Outcome:
+    built = build_map(inputs.survey, inputs.recipe, inputs.layout, progress)
+    return Outcome({**inputs.summary(), "learned": built.summary}, {"map": built.to_bytes()})
 
 
 def _keep_built(site: OpenSite, row: Map, outcome: Outcome) -> None:

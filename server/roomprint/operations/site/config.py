@@ -1,4 +1,4 @@
-"""All that the door and the trackers need to know of a site, read at once and never changed."""
+"""All that ingest and the trackers need to know of a site, read at once and never changed."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from sqlalchemy import select
 
 from roomprint.operations.site.settings import SiteSettings, settings_of
 from roomprint.storage.journal import ENROLLED_PREFIX
-from roomprint.storage.models import Device, Json, Map, Monitor, OptOut, SelfSurvey, Walk, Zone
+from roomprint.storage.models import Device, Json, Map, Monitor, OptOut, SelfSurvey, StoredWalk, StoredZone
 from roomprint.storage.store import OpenSite
 from roomprint_shared.addresses import BEACON_BSSID_PREFIX, canonical, ibeacon
 from roomprint_shared.channels import band_of
@@ -25,7 +25,7 @@ TURN_S: Final = 8.0
 
 
 def device_key(device_id: int) -> str:
-    """What an enrolled device is called past the door. Unlike its name and address, it never changes."""
+    """What an enrolled device is called past ingest. Unlike its name and address, it never changes."""
     return f"{ENROLLED_PREFIX}{device_id}"
 
 
@@ -57,7 +57,7 @@ class ActiveMap(NamedTuple):
     renamed: Json  # so that a new name makes it another, to be loaded
 
 
-class Turns(NamedTuple):
+class BeaconSchedule(NamedTuple):
     """A self-survey under way."""
 
     id: int
@@ -71,7 +71,7 @@ class Turns(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Roster:
+class SiteConfig:
     id: int
     name: str
     revision: int
@@ -84,12 +84,12 @@ class Roster:
     opted_out: frozenset[str]
     maps: dict[Radio, ActiveMap]
     carried: dict[tuple[Radio, str], int]  # the walk that each carried device is on
-    self_surveys: dict[Radio, Turns]
+    self_surveys: dict[Radio, BeaconSchedule]
     channels: list[int]  # Wi-Fi, as ordered
     channels_in_use: frozenset[int]  # as reported
 
     @classmethod
-    def of(cls, site: OpenSite) -> "Roster":
+    def of(cls, site: OpenSite) -> "SiteConfig":
         settings, monitors = settings_of(site.row), site.all(Monitor)
         health = [(m.name, row.health) for m in monitors for row in m.radios if row.health]
         up = [row.health for m in monitors for row in m.radios if row.health and row.up is not False]
@@ -102,7 +102,7 @@ class Roster:
             revision=site.row.revision,
             uuid=UUID(site.row.uuid),
             settings=settings,
-            zones={zone.name: zone.floor for zone in site.all(Zone)},
+            zones={zone.name: zone.floor for zone in site.all(StoredZone)},
             monitors={monitor.name: _setting(monitor) for monitor in monitors},
             own_addresses={canonical(own): name for name, told in health for own in told["addresses"]},
             enrolled={device_key(row.id): Enrolled(*row) for row in devices},
@@ -112,10 +112,12 @@ class Roster:
                 for m in site.all(Map, Map.active)
             },
             carried={
-                (w.radio, device_key(w.device_id)): w.id for w in site.all(Walk, Walk.open) if w.device_id
+                (w.radio, device_key(w.device_id)): w.id
+                for w in site.all(StoredWalk, StoredWalk.open)
+                if w.device_id
             },
             self_surveys={
-                row.radio: Turns(row.id, row.started, row.ends, row.turns)
+                row.radio: BeaconSchedule(row.id, row.started, row.ends, row.turns)
                 for row in site.all(SelfSurvey, SelfSurvey.result.is_(None))
             },
             channels=_beacon_channel_first(

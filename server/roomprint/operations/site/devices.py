@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, SecretStr, computed_field
 from roomprint.operations.schema import Input, Output
 from roomprint.operations.site import irk, renaming
 from roomprint.operations.site.config import device_key
-from roomprint.storage.models import Device, Erasure, OptOut, Survey
+from roomprint.storage.models import Device, Erasure, OptOut, StoredSurvey
 from roomprint.storage.store import OpenSite
 from roomprint_shared.addresses import address_kind, canonical
 from roomprint_shared.errors import BadInputError, ConflictError
@@ -95,7 +95,7 @@ def put(site: OpenSite, name: str, change: DeviceChange) -> DeviceInfo:
         raise BadInputError("a device needs an address or an IRK")
     if change.name and change.name != name:
         site.rename(row, change.name)
-        renaming.follow(site, Survey, "device", name, change.name)
+        renaming.follow(site, StoredSurvey, "device", name, change.name)
     return describe(row)
 
 

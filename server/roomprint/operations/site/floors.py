@@ -10,7 +10,7 @@ from sqlalchemy import update
 
 from roomprint.operations.schema import Input, Output
 from roomprint.operations.site import renaming
-from roomprint.storage.models import Floor, Map, Monitor, Survey, Walk, Zone
+from roomprint.storage.models import Floor, Map, Monitor, StoredSurvey, StoredWalk, StoredZone
 from roomprint.storage.store import OpenSite
 from roomprint_shared.errors import BadInputError, ConflictError, NotFoundError, TooLargeError
 from roomprint_shared.walks import Metres
@@ -64,10 +64,10 @@ def put(site: OpenSite, name: str, change: FloorChange) -> FloorInfo:
         row.scale = change.scale.model_dump() if change.scale else None
     if change.name and change.name != name:
         site.rename(row, change.name)
-        for table in (Zone, Monitor, Walk):
+        for table in (StoredZone, Monitor, StoredWalk):
             mine = (table.site_id == site.row.id, table.floor == name)
             site.db.execute(update(table).where(*mine).values(floor=change.name))
-        renaming.follow(site, Survey, "floor", name, change.name)
+        renaming.follow(site, StoredSurvey, "floor", name, change.name)
         renaming.follow(site, Map, "floor", name, change.name)
         renaming.in_open_walks(site, "floor", name, change.name)
     return FloorInfo.model_validate(row)
@@ -75,11 +75,11 @@ def put(site: OpenSite, name: str, change: FloorChange) -> FloorInfo:
 
 def delete(site: OpenSite, name: str) -> None:
     row = site.named(Floor, name)
-    users = [f"zone {zone.name!r}" for zone in site.all(Zone, Zone.floor == name)]
+    users = [f"zone {zone.name!r}" for zone in site.all(StoredZone, StoredZone.floor == name)]
     users += [f"monitor {monitor.name!r}" for monitor in site.all(Monitor, Monitor.floor == name)]
     users += [
         f"survey {survey.id}"
-        for survey in site.all(Survey)
+        for survey in site.all(StoredSurvey)
         if name in map(renaming.of(survey).of_floor, survey.summary["floors"])
     ]
     if users:

@@ -9,10 +9,10 @@ from pydantic import Field, model_validator
 from roomprint.operations.jobs import job_queue
 from roomprint.operations.schema import Input, Output
 from roomprint.operations.site import floors
-from roomprint.operations.site.config import Roster
+from roomprint.operations.site.config import SiteConfig
 from roomprint.operations.site.contacts import Contact
 from roomprint.science.maps.links import Finding
-from roomprint.storage.models import Monitor, MonitorRadio, Survey
+from roomprint.storage.models import Monitor, MonitorRadio, StoredSurvey
 from roomprint.storage.store import OpenSite
 from roomprint_shared.walks import Metres
 from roomprint_shared.wire import RADIOS, Health, Mode, Name, Radio
@@ -114,7 +114,7 @@ def delete(site: OpenSite, name: str) -> None:
 
 def describe(
     row: Monitor,
-    roster: Roster,
+    config: SiteConfig,
     contacts: Mapping[tuple[int, Radio], Contact],
     findings: Mapping[tuple[str, Radio], Finding],
     now: float,
@@ -129,7 +129,7 @@ def describe(
     ):
         known = filter(None, (contacts.get((row.id, stored.radio)), Contact.stored(stored)))
         contact = max(known, key=lambda contact: contact.time, default=None)
-        info = _radio_info(stored, roster.mode_of(row.name, stored.radio, now), contact, now)
+        info = _radio_info(stored, config.mode_of(row.name, stored.radio, now), contact, now)
         if info.problem is None and (finding := findings.get((row.name, stored.radio))):
             info.problem, info.fix = _ADVICE[finding]
         radios.append(info)
@@ -138,7 +138,7 @@ def describe(
 
 def _is_surveyed(site: OpenSite, name: str) -> bool:
     """Until it is, a new position is only the plan being drawn, and must not void a table uploaded later."""
-    return any(name in survey.summary["monitors"] for survey in site.all(Survey))
+    return any(name in survey.summary["monitors"] for survey in site.all(StoredSurvey))
 
 
 def _radio_info(row: MonitorRadio, mode: Mode, contact: Contact | None, now: float) -> RadioInfo:

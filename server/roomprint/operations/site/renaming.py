@@ -11,7 +11,7 @@ import numpy as np
 
 from roomprint.science.data.layout import Renaming
 from roomprint.storage import arrays
-from roomprint.storage.models import Json, Map, Survey, Walk, WalkNote
+from roomprint.storage.models import Json, Map, StoredSurvey, StoredWalk, WalkNote
 from roomprint.storage.store import OpenSite
 from roomprint.tables import survey_csv
 from roomprint_shared.addresses import canonical
@@ -19,13 +19,13 @@ from roomprint_shared.addresses import canonical
 Kind = Literal["zone", "floor", "device"]
 
 
-def of(row: Survey | Map) -> Renaming:
+def of(row: StoredSurvey | Map) -> Renaming:
     return Renaming(row.renamed.get("zone", {}), row.renamed.get("floor", {}))
 
 
-def follow(site: OpenSite, table: type[Survey] | type[Map], kind: Kind, old: str, new: str) -> None:
+def follow(site: OpenSite, table: type[StoredSurvey] | type[Map], kind: Kind, old: str, new: str) -> None:
     """`new` may be an existing name, which merges the two, or "", which takes the label away."""
-    rows: Sequence[Survey | Map] = site.all(Survey) if table is Survey else site.all(Map)
+    rows: Sequence[StoredSurvey | Map] = site.all(StoredSurvey) if table is StoredSurvey else site.all(Map)
     for row in rows:
         names = {old: old, **row.renamed.get(kind, {})}
         row.renamed = {
@@ -35,7 +35,7 @@ def follow(site: OpenSite, table: type[Survey] | type[Map], kind: Kind, old: str
 
 
 def in_open_walks(site: OpenSite, kind: Kind, old: str, new: str) -> None:
-    for walk in site.all(Walk, Walk.open):
+    for walk in site.all(StoredWalk, StoredWalk.open):
         for note in site.db.query(WalkNote).filter_by(walk_id=walk.id, kind="mark"):
             if note.content[kind] == old:
                 note.content = {**note.content, kind: new}
@@ -51,7 +51,7 @@ def summary_today(version: Map) -> Json:
 
 def neutralise_device(site: OpenSite, names: set[str], new: str) -> None:
     """The one edit that a stored survey ever gets: a deleted device's label gives way to a neutral one."""
-    for row in site.all(Survey):
+    for row in site.all(StoredSurvey):
         today = row.renamed.get("device", {})
         found = [
             label for label in row.summary["devices"] if {today.get(label, label), canonical(label)} & names

@@ -9,7 +9,7 @@ from roomprint.operations.jobs import job_queue
 from roomprint.operations.schema import Output
 from roomprint.operations.site import renaming
 from roomprint.operations.site.settings import SiteSettings, settings_of
-from roomprint.storage.models import Device, Floor, Job, Map, Monitor, Site, Survey, Zone
+from roomprint.storage.models import Device, Floor, Job, Map, Monitor, Site, StoredSurvey, StoredZone
 from roomprint.storage.store import OpenSite, Store
 from roomprint_shared.wire import RADIOS, Radio
 
@@ -58,7 +58,7 @@ def configure(site: OpenSite, change: SiteSettings) -> None:
         stored[key] = {**stored.get(key, {}), **value} if isinstance(value, dict) else value
     site.row.settings = stored
     for name in {name for pair in change.doorways for name in pair}:
-        site.named(Zone, name)
+        site.named(StoredZone, name)
     after = settings_of(site.row)
     if (before.recipe, before.doorways) != (after.recipe, after.doorways):
         job_queue.rebuild_maps(site)
@@ -76,9 +76,12 @@ def describe(site: OpenSite) -> SiteInfo:
         needs={
             radio: _needs(site, radio, maps.get(radio))
             for radio in RADIOS
-            if site.count(Survey, Survey.radio == radio)
+            if site.count(StoredSurvey, StoredSurvey.radio == radio)
         },
-        counts={table.__tablename__: site.count(table) for table in (Floor, Zone, Monitor, Device, Survey)},
+        counts={
+            table.__tablename__: site.count(table)
+            for table in (Floor, StoredZone, Monitor, Device, StoredSurvey)
+        },
         settings=settings_of(site.row),
     )
 
@@ -90,7 +93,7 @@ def _needs(site: OpenSite, radio: Radio, active: Map | None) -> MapNeeds:
     return MapNeeds(
         building=bool(site.count(Job, *builds, Job.state.in_(job_queue.UNFINISHED))),
         error=last_build.error if last_build else None,
-        unsurveyed_zones=[zone.name for zone in site.all(Zone) if zone.name not in coverage],
+        unsurveyed_zones=[zone.name for zone in site.all(StoredZone) if zone.name not in coverage],
         walk_again=_walk_again(site, active) if active else [],
     )
 
@@ -98,7 +101,7 @@ def _needs(site: OpenSite, radio: Radio, active: Map | None) -> MapNeeds:
 def _walk_again(site: OpenSite, active: Map) -> list[WalkAgain]:
     summary = renaming.summary_today(active)
     blind: dict[str, list[str]] = summary["blind"]
-    floor_of = {zone.name: zone.floor for zone in site.all(Zone)}
+    floor_of = {zone.name: zone.floor for zone in site.all(StoredZone)}
     found = []
     for monitor in site.all(Monitor):
         if monitor.name in blind and (monitor.changed or 0) <= active.created:

@@ -11,7 +11,7 @@ from roomprint.operations.schema import Input, Output
 from roomprint.operations.site import floors, renaming
 from roomprint.operations.site.settings import settings_of
 from roomprint.science.data import layout
-from roomprint.storage.models import Count, Device, Event, Map, Monitor, Survey, Zone
+from roomprint.storage.models import Count, Device, Event, Map, Monitor, StoredSurvey, StoredZone
 from roomprint.storage.store import OpenSite
 from roomprint_shared.errors import ConflictError
 from roomprint_shared.walks import Metres
@@ -52,16 +52,16 @@ class ZoneInfo(Output):
     polygon: Corners | None
 
 
-def ensure(site: OpenSite, name: str) -> Zone:
-    return site.ensure(Zone, name, limit=MAX_ZONES)
+def ensure(site: OpenSite, name: str) -> StoredZone:
+    return site.ensure(StoredZone, name, limit=MAX_ZONES)
 
 
 def listed(site: OpenSite) -> list[ZoneInfo]:
-    return [ZoneInfo.model_validate(row) for row in site.all(Zone)]
+    return [ZoneInfo.model_validate(row) for row in site.all(StoredZone)]
 
 
 def put(site: OpenSite, name: str, change: ZoneChange) -> ZoneInfo:
-    is_new, row = site.find(Zone, name) is None, ensure(site, name)
+    is_new, row = site.find(StoredZone, name) is None, ensure(site, name)
     before, given = ZoneInfo.model_validate(row), change.given()
     if "floor" in given:
         row.floor = change.floor and floors.ensure(site, change.floor).name
@@ -83,8 +83,8 @@ def put(site: OpenSite, name: str, change: ZoneChange) -> ZoneInfo:
 
 def merge(site: OpenSite, name: str, request: Merge) -> ZoneInfo:
     """Make several zones one. Earlier map versions and history keep them apart."""
-    parts = [site.named(Zone, part) for part in dict.fromkeys(request.zones) if part != name]
-    if site.find(Zone, name) is None:
+    parts = [site.named(StoredZone, part) for part in dict.fromkeys(request.zones) if part != name]
+    if site.find(StoredZone, name) is None:
         _disown(site, name)
     row = ensure(site, name)
     on_floors = {zone.floor for zone in (row, *parts) if zone.floor}
@@ -101,7 +101,7 @@ def merge(site: OpenSite, name: str, request: Merge) -> ZoneInfo:
 
 def delete(site: OpenSite, name: str) -> None:
     """Its survey rows take whichever zone is drawn around them, until a zone of this name is made again."""
-    site.db.delete(site.named(Zone, name))
+    site.db.delete(site.named(StoredZone, name))
     _follow_in_doorways(site, name, "")
     job_queue.rebuild_maps(site)
 
@@ -110,7 +110,7 @@ def layout_of(site: OpenSite) -> layout.Layout:
     return layout.Layout(
         zones=tuple(
             layout.Zone(zone.name, zone.floor or "", tuple((x, y) for x, y in zone.polygon))
-            for zone in site.all(Zone)
+            for zone in site.all(StoredZone)
             if zone.polygon
         ),
         monitors=tuple(
@@ -134,11 +134,11 @@ def _outline(shapes: list[shapely.Polygon]) -> Corners | None:
 
 def _disown(site: OpenSite, name: str) -> None:
     """Another zone is taking this name, and must not get the rows of a deleted one that had it."""
-    renaming.follow(site, Survey, "zone", name, "")
+    renaming.follow(site, StoredSurvey, "zone", name, "")
 
 
 def _follow(site: OpenSite, old: str, new: str) -> None:
-    renaming.follow(site, Survey, "zone", old, new)
+    renaming.follow(site, StoredSurvey, "zone", old, new)
     renaming.in_open_walks(site, "zone", old, new)
     _follow_in_doorways(site, old, new)
 

@@ -8,13 +8,13 @@ from sqlalchemy import delete, select
 
 from roomprint.operations.schema import Input, Output
 from roomprint.operations.site import zones
-from roomprint.operations.site.config import TURN_S, Roster
+from roomprint.operations.site.config import TURN_S, SiteConfig
 from roomprint.operations.site.contacts import Contact
 from roomprint.operations.site.settings import settings_of
 from roomprint.operations.surveying import surveys
 from roomprint.science.maps import links
 from roomprint.science.maps.links import Finding, Links
-from roomprint.storage.models import Link, Monitor, SelfSurvey, Survey, Walk
+from roomprint.storage.models import Link, Monitor, SelfSurvey, StoredSurvey, StoredWalk
 from roomprint.storage.store import OpenSite
 from roomprint_shared.errors import ConflictError
 from roomprint_shared.wire import RADIOS, Radio
@@ -128,7 +128,7 @@ def _scheduled(site: OpenSite) -> list[Radio]:
 
 
 def _obstacle(site: OpenSite, radio: Radio) -> str | None:
-    if walk := site.last(Walk, Walk.open, Walk.radio == radio):
+    if walk := site.last(StoredWalk, StoredWalk.open, StoredWalk.radio == radio):
         return f"walk {walk.id} is still open, and needs the monitors; finish it first"
     if len(_listeners(site, radio)) < 2:
         return f"a self-survey needs at least two monitors that are up and capturing {radio}"
@@ -136,14 +136,14 @@ def _obstacle(site: OpenSite, radio: Radio) -> str | None:
 
 
 def _listeners(site: OpenSite, radio: Radio) -> dict[str, Contact]:
-    roster = Roster.of(site)
+    config = SiteConfig.of(site)
     contacts = {
         m.name: Contact.stored(row) for m in site.all(Monitor) for row in m.radios if row.radio == radio
     }
     return {
         name: contact
         for name, contact in contacts.items()
-        if contact and contact.is_up(site.now) and roster.mode_of(name, radio, site.now) != "idle"
+        if contact and contact.is_up(site.now) and config.mode_of(name, radio, site.now) != "idle"
     }
 
 
@@ -159,7 +159,10 @@ def _conclude(site: OpenSite, row: SelfSurvey) -> Result:
     readings = site.db.execute(select(Link.sender, Link.listener, Link.rssi).filter_by(self_survey_id=row.id))
     measured = Links.of(sorted(_listeners(site, row.radio)), [(a, b, rssi) for a, b, rssi in readings])
     found = _compare(site, row.radio, measured)
-    sources = {survey.source for survey in site.all(Survey, Survey.radio == row.radio, Survey.enabled)}
+    sources = {
+        survey.source
+        for survey in site.all(StoredSurvey, StoredSurvey.radio == row.radio, StoredSurvey.enabled)
+    }
     gains = {name: gain for name, gain in links.gains(measured).items() if name not in found}
     applied = bool(gains) and not found and sources <= {"walk", "self-survey"}
     if applied:
@@ -170,11 +173,14 @@ def _conclude(site: OpenSite, row: SelfSurvey) -> Result:
         first = links.first_survey(measured, zones.layout_of(site))
         if len(first):
             for earlier in site.all(
-                Survey, Survey.radio == row.radio, Survey.source == "self-survey", Survey.enabled
+                StoredSurvey,
+                StoredSurvey.radio == row.radio,
+                StoredSurvey.source == "self-survey",
+                StoredSurvey.enabled,
             ):
                 site.db.delete(earlier)  # it cost no walk, and the new one replaces it
             survey = surveys.add(
-                site, row.radio, surveys.Table.of(first), name="self-survey", source="self-survey"
+                site, row.radio, surveys.EncodedSurvey.of(first), name="self-survey", source="self-survey"
             ).id
         else:
             note = "a first map needs at least two monitors that have positions and hear each other"

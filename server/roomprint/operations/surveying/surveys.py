@@ -12,7 +12,7 @@ from roomprint.operations.schema import Id, Input, Output
 from roomprint.operations.site import floors, monitors, renaming, zones
 from roomprint.science.data import survey as science
 from roomprint.storage import arrays
-from roomprint.storage.models import Floor, Monitor, Survey, Zone
+from roomprint.storage.models import Floor, Monitor, StoredSurvey, StoredZone
 from roomprint.storage.store import OpenSite
 from roomprint.tables import match_monitors, parse_survey, survey_csv
 from roomprint_shared.errors import BadInputError
@@ -46,7 +46,7 @@ class SurveyInfo(Output):
 
 
 @dataclass(frozen=True)
-class Table:
+class EncodedSurvey:
     """A survey ready to store. Making one is slow, and needs no transaction."""
 
     survey: science.Survey
@@ -55,7 +55,7 @@ class Table:
     warnings: list[str]
 
     @classmethod
-    def parse(cls, data: bytes, known_monitors: Sequence[str]) -> "Table":
+    def parse(cls, data: bytes, known_monitors: Sequence[str]) -> "EncodedSurvey":
         survey, warnings = parse_survey(data)
         survey = replace(survey, monitors=match_monitors(survey.monitors, known_monitors))
         for name in {*survey.monitors, *survey.distinct("zone"), *survey.distinct("floor")}:
@@ -68,15 +68,17 @@ class Table:
         return cls(survey, data, arrays.pack(survey), warnings)
 
     @classmethod
-    def of(cls, survey: science.Survey) -> "Table":
+    def of(cls, survey: science.Survey) -> "EncodedSurvey":
         return cls(survey, survey_csv(survey).encode(), arrays.pack(survey), [])
 
 
-def add(site: OpenSite, radio: Radio, table: Table, *, name: str = "", source: Source = "table") -> Survey:
+def add(
+    site: OpenSite, radio: Radio, table: EncodedSurvey, *, name: str = "", source: Source = "table"
+) -> StoredSurvey:
     """Store a survey, with the floors, zones and monitors that it names. The same table is stored once."""
     survey, digest = table.survey, hashlib.sha256(table.original).hexdigest()
-    row = site.last(Survey, Survey.radio == radio, Survey.digest == digest) or site.add(
-        Survey(
+    row = site.last(StoredSurvey, StoredSurvey.radio == radio, StoredSurvey.digest == digest) or site.add(
+        StoredSurvey(
             radio=radio,
             name=name,
             source=source,
@@ -101,14 +103,14 @@ def add(site: OpenSite, radio: Radio, table: Table, *, name: str = "", source: S
     return row
 
 
-def describe(row: Survey) -> SurveyInfo:
+def describe(row: StoredSurvey) -> SurveyInfo:
     names = set(map(renaming.of(row).of_zone, row.summary["zones"]))
     columns = {key: getattr(row, key) for key in SurveyInfo.model_fields if key not in row.summary}
     return SurveyInfo.model_validate({**row.summary, **columns, "zones": sorted(names - {""})})
 
 
 def change(site: OpenSite, number: int, request: SurveyChange) -> SurveyInfo:
-    row, given = site.numbered(Survey, number), request.given()
+    row, given = site.numbered(StoredSurvey, number), request.given()
     if "excluded_rows" in given:
         given["excluded_rows"] = sorted(set(request.excluded_rows))
         if unknown := set(request.excluded_rows) - set(arrays.unpack(row.arrays).row.tolist()):
@@ -121,12 +123,12 @@ def change(site: OpenSite, number: int, request: SurveyChange) -> SurveyInfo:
 
 
 def delete(site: OpenSite, number: int) -> None:
-    row = site.numbered(Survey, number)
+    row = site.numbered(StoredSurvey, number)
     site.db.delete(row)
     job_queue.rebuild_maps(site, row.radio)
 
 
-def rows_of(row: Survey) -> science.Survey:
+def rows_of(row: StoredSurvey) -> science.Survey:
     """All of its rows, under today's names."""
     return renaming.of(row).survey(arrays.unpack(row.arrays))
 
@@ -134,7 +136,7 @@ def rows_of(row: Survey) -> science.Survey:
 def _create_named(site: OpenSite, survey: science.Survey) -> None:
     for name in sorted(set(survey.distinct("floor")) - {row.name for row in site.all(Floor)}):
         floors.ensure(site, name)
-    for name in sorted(set(survey.distinct("zone")) - {row.name for row in site.all(Zone)}):
+    for name in sorted(set(survey.distinct("zone")) - {row.name for row in site.all(StoredZone)}):
         on_floors = survey.take(survey.zone == name).distinct("floor")
         zones.ensure(site, name).floor = on_floors[0] if len(on_floors) == 1 else None
     for name in sorted(set(survey.monitors) - {row.name for row in site.all(Monitor)}):

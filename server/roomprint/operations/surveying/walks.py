@@ -9,7 +9,7 @@ import numpy as np
 from sqlalchemy import delete, select
 
 from roomprint.operations.site import floors, modes, renaming, zones
-from roomprint.operations.site.config import Roster
+from roomprint.operations.site.config import SiteConfig
 from roomprint.operations.site.contacts import Contact
 from roomprint.operations.surveying import surveys
 from roomprint.science.data import survey as science
@@ -22,10 +22,10 @@ from roomprint.storage.models import (
     Map,
     Monitor,
     SelfSurvey,
-    Survey,
-    Walk,
+    StoredSurvey,
+    StoredWalk,
+    StoredZone,
     WalkNote,
-    Zone,
 )
 from roomprint.storage.store import OpenSite
 from roomprint_shared import walks as wire
@@ -40,24 +40,26 @@ MAX_NOTES: Final = 20_000
 RECENT_S: Final = 6.0
 
 
-def start(site: OpenSite, request: wire.WalkStart) -> Walk:
+def start(site: OpenSite, request: wire.WalkStart) -> StoredWalk:
     device = site.named(Device, request.device) if request.device else None
     if request.floor:
         site.named(Floor, request.floor)
     if site.count(SelfSurvey, SelfSurvey.radio == request.radio, SelfSurvey.result.is_(None)):
         raise ConflictError("the monitors are surveying each other; start when they have finished")
-    for other in site.all(Walk, Walk.open, Walk.radio == request.radio):
+    for other in site.all(StoredWalk, StoredWalk.open, StoredWalk.radio == request.radio):
         overlaps = None in (other.floor, request.floor) or other.floor == request.floor
         if (device and other.device is device) or (overlaps and other.carried != bool(device)):
             raise ConflictError(f"walk {other.id} is still open, and needs the monitors; finish it first")
     walk = site.add(
-        Walk(radio=request.radio, carried=bool(device), device=device, floor=request.floor, touched=site.now)
+        StoredWalk(
+            radio=request.radio, carried=bool(device), device=device, floor=request.floor, touched=site.now
+        )
     )
     _set_mode(site, walk)
     return walk
 
 
-def mark(site: OpenSite, number: int, request: wire.Mark) -> Walk:
+def mark(site: OpenSite, number: int, request: wire.Mark) -> StoredWalk:
     walk = _open(site, number)
     zone = zones.ensure(site, request.zone) if request.zone else None
     floor = request.floor or (zone and zone.floor) or walk.floor
@@ -73,7 +75,7 @@ def mark(site: OpenSite, number: int, request: wire.Mark) -> Walk:
     return walk
 
 
-def take_back(site: OpenSite, number: int, mark_id: str) -> Walk:
+def take_back(site: OpenSite, number: int, mark_id: str) -> StoredWalk:
     """The mark becomes a pause, or its scans would be credited to the mark before."""
     walk = _open(site, number)
     if note := site.db.get(WalkNote, (walk.id, "mark", mark_id)):
@@ -81,7 +83,7 @@ def take_back(site: OpenSite, number: int, mark_id: str) -> Walk:
     return walk
 
 
-def add_scans(site: OpenSite, number: int, request: wire.Scans) -> Walk:
+def add_scans(site: OpenSite, number: int, request: wire.Scans) -> StoredWalk:
     """A monitor that a scan lacks was not heard if it was beaconing, and otherwise took no part."""
     walk = _open(site, number)
     if walk.carried:
@@ -99,14 +101,14 @@ def add_scans(site: OpenSite, number: int, request: wire.Scans) -> Walk:
 
 
 def add_carried_scans(site: OpenSite, scans: Sequence[tuple[int, TimedScan]]) -> None:
-    for walk in site.all(Walk, Walk.open):
+    for walk in site.all(StoredWalk, StoredWalk.open):
         own = {f"{scan.time:.1f}": _stored(scan) for number, scan in scans if number == walk.id}
         if own and len(_keys(site, walk, "scan")) + len(own) <= MAX_NOTES:
             _note(site, walk, "scan", own)
 
 
-def finish(site: OpenSite, number: int) -> Walk:
-    walk = site.numbered(Walk, number)
+def finish(site: OpenSite, number: int) -> StoredWalk:
+    walk = site.numbered(StoredWalk, number)
     if not walk.open:
         return walk
     recorded = _recorded(site, walk)[0]
@@ -115,7 +117,7 @@ def finish(site: OpenSite, number: int) -> Walk:
             "nothing was heard at a marked place, so there is no survey; go on, or delete the walk"
         )
     source: surveys.Source = "carried" if walk.carried else "walk"
-    table = surveys.Table.of(recorded)
+    table = surveys.EncodedSurvey.of(recorded)
     walk.survey_id = surveys.add(site, walk.radio, table, name=f"walk {walk.id}", source=source).id
     _close(site, walk)
     return walk
@@ -136,8 +138,8 @@ def discard(site: OpenSite, number: int) -> None:
     site.db.delete(walk)
 
 
-def forgotten(site: OpenSite) -> Sequence[Walk]:
-    return site.all(Walk, Walk.open, Walk.touched < site.now - FORGOTTEN_S)
+def forgotten(site: OpenSite) -> Sequence[StoredWalk]:
+    return site.all(StoredWalk, StoredWalk.open, StoredWalk.touched < site.now - FORGOTTEN_S)
 
 
 def close_forgotten(site: OpenSite) -> None:
@@ -145,7 +147,7 @@ def close_forgotten(site: OpenSite) -> None:
         (finish if len(_recorded(site, walk)[0]) else discard)(site, walk.id)
 
 
-def describe(site: OpenSite, walk: Walk, roster: Roster) -> wire.Walk:
+def describe(site: OpenSite, walk: StoredWalk, config: SiteConfig) -> wire.Walk:
     recorded, marks, scans = _recorded(site, walk)
     labelled = zones.layout_of(site).label(recorded)
     recent = [scan for scan in scans[-3:] if site.now - scan.time <= RECENT_S]
@@ -157,7 +159,7 @@ def describe(site: OpenSite, walk: Walk, roster: Roster) -> wire.Walk:
         survey=walk.survey_id,
         fingerprints=len(recorded) if walk.open else _stored_count(site, walk),
         marks=[mark.model_copy(update={"age": max(0, site.now - time)}) for time, mark in marks],
-        beacons=_beacons(site, walk, roster) if walk.open and not walk.carried else [],
+        beacons=_beacons(site, walk, config) if walk.open and not walk.carried else [],
         heard={name: dbm for scan in recent for name, dbm in scan.rssi.items() if math.isfinite(dbm)},
         zones=_zone_coverage(site, walk, labelled),
         points=_covered_points(recorded),
@@ -166,20 +168,20 @@ def describe(site: OpenSite, walk: Walk, roster: Roster) -> wire.Walk:
 
 def surveyed_points(site: OpenSite, radio: Radio) -> list[wire.CoveredPoint]:
     parts = []
-    for row in site.all(Survey, Survey.radio == radio, Survey.enabled):
+    for row in site.all(StoredSurvey, StoredSurvey.radio == radio, StoredSurvey.enabled):
         rows = surveys.rows_of(row).with_monitors([])
         parts.append(rows.take(~rows.virtual & ~np.isin(rows.row, row.excluded_rows)))
     return _covered_points(science.Survey.joined(parts)) if parts else []
 
 
-def _open(site: OpenSite, number: int) -> Walk:
-    walk = site.numbered(Walk, number)
+def _open(site: OpenSite, number: int) -> StoredWalk:
+    walk = site.numbered(StoredWalk, number)
     if not walk.open:
         raise ConflictError(f"walk {number} is finished; start another")
     return walk
 
 
-def _close(site: OpenSite, walk: Walk) -> None:
+def _close(site: OpenSite, walk: StoredWalk) -> None:
     walk.open = False
     site.db.execute(delete(WalkNote).where(WalkNote.walk_id == walk.id))
     site.reconfigured()
@@ -187,11 +189,13 @@ def _close(site: OpenSite, walk: Walk) -> None:
         for monitor in _monitors(site, walk):
             if monitor.radio(walk.radio).mode == "beacon":
                 monitor.radio(walk.radio).mode = "capture"
-        for other in site.all(Walk, Walk.open, Walk.radio == walk.radio, ~Walk.carried):
+        for other in site.all(
+            StoredWalk, StoredWalk.open, StoredWalk.radio == walk.radio, ~StoredWalk.carried
+        ):
             _set_mode(site, other)
 
 
-def _set_mode(site: OpenSite, walk: Walk) -> None:
+def _set_mode(site: OpenSite, walk: StoredWalk) -> None:
     """A monitor that the operator has idled stays so."""
     for monitor in _monitors(site, walk):
         row = monitor.radio(walk.radio)
@@ -203,7 +207,7 @@ def _set_mode(site: OpenSite, walk: Walk) -> None:
     site.reconfigured()
 
 
-def _keep_beaconing(site: OpenSite, walk: Walk) -> None:
+def _keep_beaconing(site: OpenSite, walk: StoredWalk) -> None:
     for monitor in _monitors(site, walk):
         row = monitor.radio(walk.radio)
         if row.mode == "beacon" and (row.mode_until or 0) < site.now + FORGOTTEN_S:
@@ -211,18 +215,18 @@ def _keep_beaconing(site: OpenSite, walk: Walk) -> None:
             site.reconfigured()
 
 
-def _monitors(site: OpenSite, walk: Walk) -> list[Monitor]:
+def _monitors(site: OpenSite, walk: StoredWalk) -> list[Monitor]:
     return [
         monitor for monitor in site.all(Monitor) if walk.floor is None or monitor.floor in (None, walk.floor)
     ]
 
 
-def _is_beaconing(monitor: Monitor, walk: Walk, now: float) -> bool:
+def _is_beaconing(monitor: Monitor, walk: StoredWalk, now: float) -> bool:
     contact = next((Contact.stored(row) for row in monitor.radios if row.radio == walk.radio), None)
     return bool(contact and contact.is_up(now) and contact.health and contact.health.mode == "beacon")
 
 
-def _beacons(site: OpenSite, walk: Walk, roster: Roster) -> list[wire.Beacon]:
+def _beacons(site: OpenSite, walk: StoredWalk, config: SiteConfig) -> list[wire.Beacon]:
     def has_the_radio(monitor: Monitor) -> bool:
         seen = [row.radio for row in monitor.radios if row.last_contact]
         return walk.radio in seen or not seen
@@ -230,12 +234,12 @@ def _beacons(site: OpenSite, walk: Walk, roster: Roster) -> list[wire.Beacon]:
     return [
         wire.Beacon(
             monitor=monitor.name,
-            address=roster.beacon_of(monitor.name, walk.radio),
-            channel=roster.channels[0] if walk.radio == "wifi" else None,
+            address=config.beacon_of(monitor.name, walk.radio),
+            channel=config.channels[0] if walk.radio == "wifi" else None,
             beaconing=_is_beaconing(monitor, walk, site.now),
         )
         for monitor in _monitors(site, walk)
-        if monitor.name in roster.monitors and has_the_radio(monitor)
+        if monitor.name in config.monitors and has_the_radio(monitor)
     ]
 
 
@@ -244,11 +248,11 @@ def _stored(scan: TimedScan) -> tuple[float, Json]:
     return scan.time, {"span_s": scan.span_s, "device": scan.device, "rssi": rssi, "channel": scan.channel}
 
 
-def _keys(site: OpenSite, walk: Walk, kind: str) -> set[str]:
+def _keys(site: OpenSite, walk: StoredWalk, kind: str) -> set[str]:
     return set(site.db.scalars(select(WalkNote.key).filter_by(walk_id=walk.id, kind=kind)))
 
 
-def _note(site: OpenSite, walk: Walk, kind: str, notes: dict[str, tuple[float, Json]]) -> None:
+def _note(site: OpenSite, walk: StoredWalk, kind: str, notes: dict[str, tuple[float, Json]]) -> None:
     known = _keys(site, walk, kind)
     if len(known | notes.keys()) > MAX_NOTES:
         raise TooLargeError(f"a walk has at most {MAX_NOTES:,} {kind}s; finish this one and start another")
@@ -260,7 +264,7 @@ def _note(site: OpenSite, walk: Walk, kind: str, notes: dict[str, tuple[float, J
 
 
 def _recorded(
-    site: OpenSite, walk: Walk
+    site: OpenSite, walk: StoredWalk
 ) -> tuple[science.Survey, list[tuple[float, wire.Mark]], list[TimedScan]]:
     """The survey so far, the marks that stand, and all scans."""
     columns = select(WalkNote.kind, WalkNote.time, WalkNote.content)
@@ -276,15 +280,15 @@ def _recorded(
     return survey_of(marks, scans), [(time, mark) for time, mark in marks if mark.id not in taken_back], scans
 
 
-def _stored_count(site: OpenSite, walk: Walk) -> int:
-    return surveys.describe(site.numbered(Survey, walk.survey_id or 0)).fingerprints
+def _stored_count(site: OpenSite, walk: StoredWalk) -> int:
+    return surveys.describe(site.numbered(StoredSurvey, walk.survey_id or 0)).fingerprints
 
 
-def _zone_coverage(site: OpenSite, walk: Walk, recorded: science.Survey) -> list[wire.ZoneCoverage]:
+def _zone_coverage(site: OpenSite, walk: StoredWalk, recorded: science.Survey) -> list[wire.ZoneCoverage]:
     latest = site.last(Map, Map.radio == walk.radio)
     earlier, walked = renaming.summary_today(latest)["coverage"] if latest else {}, coverage(recorded)
     found = []
-    for zone in site.all(Zone):
+    for zone in site.all(StoredZone):
         parts = [earlier.get(zone.name, {}), walked[zone.name]._asdict() if zone.name in walked else {}]
         totals = {key: sum(part.get(key, 0) for part in parts) for key in ("fingerprints", "visits")}
         found.append(wire.ZoneCoverage(zone=zone.name, enough=totals["visits"] >= ENOUGH_VISITS, **totals))

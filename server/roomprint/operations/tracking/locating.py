@@ -5,9 +5,9 @@ from pydantic import Field
 
 from roomprint.operations.maps import versions
 from roomprint.operations.schema import Id, Input, Output
-from roomprint.operations.site.config import Roster
+from roomprint.operations.site.config import SiteConfig
 from roomprint.operations.tracking import snapshots
-from roomprint.operations.tracking.map_cache import MapShelf
+from roomprint.operations.tracking.map_cache import MapCache
 from roomprint.operations.tracking.snapshots import Estimate
 from roomprint.science.data.bands import to_reference
 from roomprint.science.data.fingerprints import NOT_HEARD, NOT_LISTENING, Fingerprints, heard
@@ -51,12 +51,12 @@ class ExplainedEstimate(Estimate):
     not_listening: list[str]
 
 
-def locate(store: Store, shelf: MapShelf, roster: Roster, request: Fingerprint) -> Located:
+def locate(store: Store, map_cache: MapCache, config: SiteConfig, request: Fingerprint) -> Located:
     """Place one fingerprint on the active map, or on the version that the request names."""
-    with store.read(roster.name) as site:
+    with store.read(config.name) as site:
         number = versions.version(site, request.radio, request.version).version
-    active = shelf.active(roster, request.radio) if request.version is None else None
-    radio_map = active[1] if active else versions.load(store, roster.name, request.radio, number)
+    active = map_cache.active(config, request.radio) if request.version is None else None
+    radio_map = active[1] if active else versions.load(store, config.name, request.radio, number)
     if radio_map is None:
         raise UnavailableError(f"version {number} is being built again; ask again soon")
     levels = {}
@@ -66,11 +66,11 @@ def locate(store: Store, shelf: MapShelf, roster: Roster, request: Fingerprint) 
                 f"{dbm:g} dBm at {name!r} is no level that a receiver measures; null is not heard"
             )
         setting = (
-            roster.monitors[name].radios.get(request.radio) if active and name in roster.monitors else None
+            config.monitors[name].radios.get(request.radio) if active and name in config.monitors else None
         )
         levels[name] = NOT_HEARD if dbm is None else dbm - (setting.gain_db if setting else 0)
     if active:
-        levels |= dict.fromkeys(roster.moved_since(active[0]), NOT_LISTENING)
+        levels |= dict.fromkeys(config.moved_since(active[0]), NOT_LISTENING)
     rssi = Fingerprints(tuple(levels), np.array([list(levels.values())], np.float32)).levels_at(
         radio_map.monitors
     )

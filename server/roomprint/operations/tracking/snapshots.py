@@ -12,7 +12,7 @@ from typing_extensions import TypedDict
 
 from roomprint.operations.ingest.identities import KIND_OF_PREFIX, Kind
 from roomprint.operations.schema import Output
-from roomprint.operations.site.config import Roster
+from roomprint.operations.site.config import SiteConfig
 from roomprint.science.data.estimates import Estimates
 from roomprint.science.data.fingerprints import Floats, Ints, Mask, Names
 from roomprint.science.tracking import AWAY_AFTER_S, Tick
@@ -59,7 +59,7 @@ class Occupancy(Output):
 
 
 @dataclass(frozen=True, eq=False)
-class Board:
+class EstimateSnapshot:
     """What one tracker shows. It never changes, so any thread may read it."""
 
     radio: Radio
@@ -72,7 +72,7 @@ class Board:
     settled_zone: Names
 
     @classmethod
-    def of(cls, radio: Radio, tick: Tick) -> "Board":
+    def of(cls, radio: Radio, tick: Tick) -> "EstimateSnapshot":
         listening = bool(tick.listening)
         return cls(
             radio,
@@ -104,12 +104,12 @@ class Board:
         names, index = np.unique(zones, return_inverse=True)
         return names.tolist(), index
 
-    def described(self, rows: Sequence[int], roster: Roster) -> list[Estimate]:
+    def described(self, rows: Sequence[int], config: SiteConfig) -> list[Estimate]:
         chosen = np.asarray(rows, dtype=int)
         found = self.estimates.take(chosen)
         keys = [self.devices[row] for row in rows]
         columns: dict[str, list[Any]] = {
-            "device": [roster.enrolled[key].name if key in roster.enrolled else key for key in keys],
+            "device": [config.enrolled[key].name if key in config.enrolled else key for key in keys],
             "kind": [KIND_OF_PREFIX[key[0]] for key in keys],
             "state": self.state[chosen].tolist(),
             "age_s": _rounded(self.age_s[chosen], 1),
@@ -133,15 +133,15 @@ def place_columns(estimates: Estimates) -> dict[str, list[Any]]:
     }
 
 
-def find(boards: Sequence[Board], key: str) -> tuple[Board, int] | None:
+def find(snapshots: Sequence[EstimateSnapshot], key: str) -> tuple[EstimateSnapshot, int] | None:
     """A device's row. If both radios hear it, that of the one that can place it, or else heard it last."""
-    found = [(board, board.row_of[key]) for board in boards if key in board.row_of]
+    found = [(snapshot, snapshot.row_of[key]) for snapshot in snapshots if key in snapshot.row_of]
     return min(found, key=lambda at: _preference(*at), default=None)
 
 
-def unheard(boards: Sequence[Board], name: str, now: float) -> Estimate:
+def unheard(snapshots: Sequence[EstimateSnapshot], name: str, now: float) -> Estimate:
     """The estimate of an enrolled device that no tracker knows."""
-    state: State = "away" if any(board.listening for board in boards) else "unavailable"
+    state: State = "away" if any(snapshot.listening for snapshot in snapshots) else "unavailable"
     nothing: Any = dict.fromkeys(Estimate.__annotations__)
     estimate: Estimate = nothing | {
         "device": name,
@@ -154,8 +154,8 @@ def unheard(boards: Sequence[Board], name: str, now: float) -> Estimate:
 
 
 def page(
-    boards: Sequence[Board],
-    roster: Roster,
+    snapshots: Sequence[EstimateSnapshot],
+    config: SiteConfig,
     *,
     after: str,
     limit: int,
@@ -165,39 +165,40 @@ def page(
 ) -> tuple[list[Estimate], str | None]:
     """Devices that are not away, in an order that lasts from one tick to the next; and the next cursor."""
     shown = []
-    for board, visible in zip(boards, _visible(boards, roster), strict=True):
-        visible &= board.keys > after
+    for snapshot, visible in zip(snapshots, _visible(snapshots, config), strict=True):
+        visible &= snapshot.keys > after
         for labels, label in (
-            (board.estimates.zone, zone),
-            (board.estimates.floor, floor),
-            (board.prefixes, kind and kind[0]),
+            (snapshot.estimates.zone, zone),
+            (snapshot.estimates.floor, floor),
+            (snapshot.prefixes, kind and kind[0]),
         ):
             if label is not None:
                 visible &= labels == label
         shown.append(np.flatnonzero(visible))
     if not shown:
         return [], None
-    keys = np.concatenate([board.keys[rows] for board, rows in zip(boards, shown, strict=True)])
+    keys = np.concatenate([snapshot.keys[rows] for snapshot, rows in zip(snapshots, shown, strict=True)])
     chosen = np.argsort(keys)[:limit]
     sources, rows = (
-        np.repeat(np.arange(len(boards)), list(map(len, shown)))[chosen],
+        np.repeat(np.arange(len(snapshots)), list(map(len, shown)))[chosen],
         np.concatenate(shown)[chosen],
     )
     described = [
-        iter(board.described(rows[sources == index].tolist(), roster)) for index, board in enumerate(boards)
+        iter(snapshot.described(rows[sources == index].tolist(), config))
+        for index, snapshot in enumerate(snapshots)
     ]
     cursor = str(keys[chosen[-1]]) if len(keys) > limit else None
     return [next(described[index]) for index in sources.tolist()], cursor
 
 
-def occupancy(boards: Sequence[Board], roster: Roster, now: float) -> Occupancy:
-    fixtures = [key for key, device in roster.enrolled.items() if device.fixture]
+def occupancy(snapshots: Sequence[EstimateSnapshot], config: SiteConfig, now: float) -> Occupancy:
+    fixtures = [key for key, device in config.enrolled.items() if device.fixture]
     tallies: dict[str, Counter[str]] = defaultdict(Counter)
-    for board, visible in zip(boards, _visible(boards, roster), strict=True):
-        visible[[board.row_of[key] for key in fixtures if key in board.row_of]] = False
-        zones, zone_of = board.counted_in
-        groups = {"devices": visible, "unavailable": visible & (board.state == "unavailable")}
-        groups |= {kind: visible & (board.prefixes == prefix) for prefix, kind in KIND_OF_PREFIX.items()}
+    for snapshot, visible in zip(snapshots, _visible(snapshots, config), strict=True):
+        visible[[snapshot.row_of[key] for key in fixtures if key in snapshot.row_of]] = False
+        zones, zone_of = snapshot.counted_in
+        groups = {"devices": visible, "unavailable": visible & (snapshot.state == "unavailable")}
+        groups |= {kind: visible & (snapshot.prefixes == prefix) for prefix, kind in KIND_OF_PREFIX.items()}
         for group, members in groups.items():
             for zone, count in zip(zones, np.bincount(zone_of[members]).tolist(), strict=False):
                 if count:
@@ -205,33 +206,35 @@ def occupancy(boards: Sequence[Board], roster: Roster, now: float) -> Occupancy:
     counts = [
         ZoneCount(
             zone=zone,
-            floor=roster.zones.get(zone),
+            floor=config.zones.get(zone),
             **{key: tallies[zone][key] for key in ("devices", "unavailable", *KIND_OF_PREFIX.values())},
         )
-        for zone in sorted({*roster.zones, *tallies} - {""})
+        for zone in sorted({*config.zones, *tallies} - {""})
     ]
-    time = max((board.time for board in boards), default=now)
+    time = max((snapshot.time for snapshot in snapshots), default=now)
     return Occupancy(time=time, window_s=AWAY_AFTER_S, zones=counts, unplaced=tallies[""]["devices"])
 
 
-def _visible(boards: Sequence[Board], roster: Roster) -> Iterator[Mask]:
-    """For each board, the rows to show: no device twice, none that is away, none just deleted."""
-    for board in boards:
-        enrolled = np.flatnonzero(board.prefixes == ENROLLED_PREFIX).tolist()
-        hidden = [row for row in enrolled if board.devices[row] not in roster.enrolled]
-        for other in boards:
-            if other.radio != board.radio:
-                twice = board.row_of.keys() & other.row_of.keys()
+def _visible(snapshots: Sequence[EstimateSnapshot], config: SiteConfig) -> Iterator[Mask]:
+    """For each snapshot, the rows to show: no device twice, none that is away, none just deleted."""
+    for snapshot in snapshots:
+        enrolled = np.flatnonzero(snapshot.prefixes == ENROLLED_PREFIX).tolist()
+        hidden = [row for row in enrolled if snapshot.devices[row] not in config.enrolled]
+        for other in snapshots:
+            if other.radio != snapshot.radio:
+                twice = snapshot.row_of.keys() & other.row_of.keys()
                 hidden += [
-                    board.row_of[key] for key in twice if find(boards, key) != (board, board.row_of[key])
+                    snapshot.row_of[key]
+                    for key in twice
+                    if find(snapshots, key) != (snapshot, snapshot.row_of[key])
                 ]
-        visible = board.state != "away"
+        visible = snapshot.state != "away"
         visible[hidden] = False
         yield visible
 
 
-def _preference(board: Board, row: int) -> tuple[bool, bool, float]:
-    return board.state[row] == "away", not board.estimates.confidence[row], float(board.age_s[row])
+def _preference(snapshot: EstimateSnapshot, row: int) -> tuple[bool, bool, float]:
+    return snapshot.state[row] == "away", not snapshot.estimates.confidence[row], float(snapshot.age_s[row])
 
 
 def _rounded(values: Floats, digits: int) -> list[float | None]:

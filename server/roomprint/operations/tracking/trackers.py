@@ -9,9 +9,9 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from roomprint.operations.site.config import ActiveMap, Roster, device_key
-from roomprint.operations.tracking.map_cache import MapShelf
-from roomprint.operations.tracking.snapshots import Board
+from roomprint.operations.site.config import ActiveMap, SiteConfig, device_key
+from roomprint.operations.tracking.map_cache import MapCache
+from roomprint.operations.tracking.snapshots import EstimateSnapshot
 from roomprint.science.data.bands import loss_db, to_reference
 from roomprint.science.data.walks import TimedScan
 from roomprint.science.maps.radio_map import RadioMap
@@ -41,7 +41,7 @@ class Move(NamedTuple):
 
 
 @dataclass
-class News:
+class TickChanges:
     """What a tick of one site leaves to be written down."""
 
     site: str
@@ -56,33 +56,33 @@ class News:
 
 
 class RadioTracker:
-    """One radio of one site: a tracker, kept in step with the roster."""
+    """One radio of one site: a tracker, kept in step with the site config."""
 
-    def __init__(self, roster: Roster, radio: Radio, max_devices: int) -> None:
+    def __init__(self, config: SiteConfig, radio: Radio, max_devices: int) -> None:
         self.radio, self.max_devices = radio, max_devices
         self.tracker = Tracker(None, max_devices=max_devices)
         self.tick: Tick | None = None
-        self._roster = roster
+        self._config = config
         self._followed: tuple[int, ActiveMap | None] | None = None
         self._using: object = None
         self._carried_heard: dict[str, int] = {}  # since the last tick, with the channel
 
-    def follow(self, roster: Roster, active: tuple[ActiveMap, RadioMap] | None) -> None:
+    def follow(self, config: SiteConfig, active: tuple[ActiveMap, RadioMap] | None) -> None:
         version, radio_map = active or (None, None)
-        if self._followed == (roster.revision, version):
+        if self._followed == (config.revision, version):
             return
-        for key in self._roster.enrolled.keys() - roster.enrolled.keys():
+        for key in self._config.enrolled.keys() - config.enrolled.keys():
             self.tracker.forget(key)
-        self._roster, self._followed = roster, (roster.revision, version)
-        self.tracker.keep(roster.enrolled)
-        radios = {name: monitor.radios.get(self.radio) for name, monitor in roster.monitors.items()}
+        self._config, self._followed = config, (config.revision, version)
+        self.tracker.keep(config.enrolled)
+        radios = {name: monitor.radios.get(self.radio) for name, monitor in config.monitors.items()}
         self.tracker.set_gains({name: radio.gain_db for name, radio in radios.items() if radio})
-        ignoring = roster.moved_since(version) if version else []
+        ignoring = config.moved_since(version) if version else []
         if self._using != (version, ignoring):
             self._using = (version, ignoring)
             self.tracker.use_map(radio_map, ignoring=ignoring)
 
-    def feed(self, entry: Entry, news: News) -> int:
+    def feed(self, entry: Entry, changes: TickChanges) -> int:
         """Returns how many of the readings were late."""
         self.tracker.monitor_reported(
             entry.monitor,
@@ -91,46 +91,51 @@ class RadioTracker:
             cadence_s=entry.cadence_s,
             censored=entry.censored,
         )
-        if entry.links and (turns := self._roster.self_surveys.get(self.radio)):
-            news.links += [(turns.id, sender, entry.monitor, rssi) for sender, rssi in entry.links]
+        if entry.links and (turns := self._config.self_surveys.get(self.radio)):
+            changes.links += [(turns.id, sender, entry.monitor, rssi) for sender, rssi in entry.links]
         if not entry.readings:
             return 0
         devices, rssi, ages, channels = zip(*entry.readings, strict=True)
         levels = to_reference(rssi, channels) if any(channels) else np.array(rssi, np.float32)
         late = self.tracker.observe(entry.monitor, devices, levels, entry.time - np.array(ages), entry.time)
-        if self._roster.carried:
+        if self._config.carried:
             timely = (at for at, too_old in zip(entry.readings, late, strict=True) if not too_old)
             self._carried_heard |= {
-                at[0]: at[3] for at in timely if (self.radio, at[0]) in self._roster.carried
+                at[0]: at[3] for at in timely if (self.radio, at[0]) in self._config.carried
             }
         return int(np.count_nonzero(late))
 
-    def advance(self, now: float, news: News) -> Board:
+    def advance(self, now: float, changes: TickChanges) -> EstimateSnapshot:
         self.tick = self.tracker.tick(now)
         # A leave and an enter of the same tick are one move.
         settled = {event.device: event.zone if event.kind == "enter" else None for event in self.tick.events}
-        news.moves += [Move(now, self.radio, device, zone) for device, zone in settled.items()]
+        changes.moves += [Move(now, self.radio, device, zone) for device, zone in settled.items()]
         for device, channel in self._carried_heard.items():
-            if walk := self._roster.carried.get((self.radio, device)):
+            if walk := self._config.carried.get((self.radio, device)):
                 # A survey holds levels as measured on their channel, and is corrected when it is used.
                 levels = self.tracker.fingerprint(device, now)
                 rssi = {name: round(level - loss_db(channel), 1) for name, level in levels.items()}
-                news.scans.append((walk, TimedScan(now, WINDOW_S, "", rssi, channel)))
+                changes.scans.append((walk, TimedScan(now, WINDOW_S, "", rssi, channel)))
         self._carried_heard = {}
-        return Board.of(self.radio, self.tick)
+        return EstimateSnapshot.of(self.radio, self.tick)
 
 
 class Trackers:
     """All sites' trackers, for all devices or for one share of them."""
 
     def __init__(
-        self, store: Store, shelf: MapShelf, *, shares: int = 1, owns: Callable[[str], bool] = lambda _: True
+        self,
+        store: Store,
+        map_cache: MapCache,
+        *,
+        shares: int = 1,
+        owns: Callable[[str], bool] = lambda _: True,
     ) -> None:
-        self._store, self._shelf, self._shares, self._owns = store, shelf, shares, owns
+        self._store, self._map_cache, self._shares, self._owns = store, map_cache, shares, owns
         self._inbox: deque[Entry] = deque()
         self._delivered = self._fed = 0  # readings; each is counted by one thread alone
         self._trackers: dict[tuple[int, Radio], RadioTracker] = {}
-        self.boards: dict[int, list[Board]] = {}
+        self.snapshots: dict[int, list[EstimateSnapshot]] = {}
         self.late: Counter[str] = Counter()  # readings since the start, by site
         self.delay_s: float | None = None  # how long the oldest batch of the last tick had waited for it
 
@@ -146,50 +151,52 @@ class Trackers:
         tick = self._trackers[site, radio].tick if (site, radio) in self._trackers else None
         return tick.explain(list(tick.devices).index(device)) if tick and device in tick.devices else None
 
-    def step(self, rosters: Iterable[Roster], now: float) -> list[News]:
+    def step(self, configs: Iterable[SiteConfig], now: float) -> list[TickChanges]:
         """Feed what has been delivered, and tick."""
         entries = self._taken()
-        news = self._advance(rosters, entries, now)
+        changes = self._advance(configs, entries, now)
         self.delay_s = self._store.clock() - entries[0].time if entries else None
-        return news
+        return changes
 
-    def catch_up(self, rosters: Sequence[Roster], now: float) -> list[News]:
-        """Track what was delivered from before a restart. Only where each device ends up is news."""
+    def catch_up(self, configs: Sequence[SiteConfig], now: float) -> list[TickChanges]:
+        """Track what was delivered from before a restart. Only where each device ends up is reported."""
         latest: dict[tuple[str, str], Move] = {}
         in_order = sorted(self._taken(), key=lambda entry: entry.time)
         tick_s = max(TICK_S, (in_order[-1].time - in_order[0].time) / CATCH_UP_TICKS) if in_order else TICK_S
         for _, group in groupby(in_order, key=lambda entry: entry.time // tick_s):
             entries = list(group)
-            for item in self._advance(rosters, entries, min(entries[-1].time, now)):
+            for item in self._advance(configs, entries, min(entries[-1].time, now)):
                 latest |= {(item.site, move.device): move for move in item.moves}
-        return [News(site, [move]) for (site, _), move in latest.items()]
+        return [TickChanges(site, [move]) for (site, _), move in latest.items()]
 
     def _taken(self) -> list[Entry]:
         entries = [self._inbox.popleft() for _ in range(len(self._inbox))]
         self._fed += sum(len(entry.readings) for entry in entries)
         return entries
 
-    def _advance(self, rosters: Iterable[Roster], entries: list[Entry], now: float) -> list[News]:
-        by_id = {roster.id: roster for roster in rosters}
-        self._shelf.keep_only(set(by_id))
+    def _advance(self, configs: Iterable[SiteConfig], entries: list[Entry], now: float) -> list[TickChanges]:
+        by_id = {config.id: config for config in configs}
+        self._map_cache.keep_only(set(by_id))
         self._trackers = {key: tracker for key, tracker in self._trackers.items() if key[0] in by_id}
-        news, boards = [], {}
-        for site, roster in by_id.items():
-            news.append(News(roster.name))
+        changes, snapshots = [], {}
+        for site, config in by_id.items():
+            changes.append(TickChanges(config.name))
             try:
-                boards[site] = self._step(roster, [e for e in entries if e.site == site], now, news[-1])
+                snapshots[site] = self._step(config, [e for e in entries if e.site == site], now, changes[-1])
             except Exception:
-                log.exception("tracking failed for site %r, and starts afresh", roster.name)
+                log.exception("tracking failed for site %r, and starts afresh", config.name)
                 self._trackers = {key: tracker for key, tracker in self._trackers.items() if key[0] != site}
-        self.boards = boards
-        return [item for item in news if item]
+        self.snapshots = snapshots
+        return [item for item in changes if item]
 
-    def _step(self, roster: Roster, entries: list[Entry], now: float, news: News) -> list[Board]:
-        in_use = {entry.radio for entry in entries if entry.monitor} | roster.maps.keys()
+    def _step(
+        self, config: SiteConfig, entries: list[Entry], now: float, changes: TickChanges
+    ) -> list[EstimateSnapshot]:
+        in_use = {entry.radio for entry in entries if entry.monitor} | config.maps.keys()
         trackers = {
-            radio: self._tracker(roster, radio)
+            radio: self._tracker(config, radio)
             for radio in RADIOS
-            if radio in in_use or (roster.id, radio) in self._trackers
+            if radio in in_use or (config.id, radio) in self._trackers
         }
         for entry in entries:
             if entry.retired:
@@ -197,26 +204,26 @@ class Trackers:
                     for device in entry.retired:
                         tracker.tracker.forget(device)
             if entry.monitor:
-                self.late[roster.name] += trackers[entry.radio].feed(entry, news)
-        return [tracker.advance(now, news) for tracker in trackers.values()]
+                self.late[config.name] += trackers[entry.radio].feed(entry, changes)
+        return [tracker.advance(now, changes) for tracker in trackers.values()]
 
-    def _tracker(self, roster: Roster, radio: Radio) -> RadioTracker:
-        max_devices = -(-roster.settings.max_devices // self._shares)
-        tracker = self._trackers.get((roster.id, radio))
+    def _tracker(self, config: SiteConfig, radio: Radio) -> RadioTracker:
+        max_devices = -(-config.settings.max_devices // self._shares)
+        tracker = self._trackers.get((config.id, radio))
         is_new = tracker is None or tracker.max_devices != max_devices
         if tracker is None or is_new:
-            tracker = RadioTracker(roster, radio, max_devices)
+            tracker = RadioTracker(config, radio, max_devices)
         try:
-            tracker.follow(roster, self._shelf.active(roster, radio))
+            tracker.follow(config, self._map_cache.active(config, radio))
             if is_new:
-                self._restore(tracker, roster)
+                self._restore(tracker, config)
         except RoomprintError as error:  # with the database away, tracking goes on with what it has
-            log.warning("site %r: %s", roster.name, error)
-        self._trackers[roster.id, radio] = tracker
+            log.warning("site %r: %s", config.name, error)
+        self._trackers[config.id, radio] = tracker
         return tracker
 
-    def _restore(self, tracker: RadioTracker, roster: Roster) -> None:
-        with self._store.read(roster.name) as site:
+    def _restore(self, tracker: RadioTracker, config: SiteConfig) -> None:
+        with self._store.read(config.name) as site:
             for row in site.all(Device, Device.radio == tracker.radio):
                 if row.zone and self._owns(device_key(row.id)):
                     tracker.tracker.restore(device_key(row.id), row.zone)

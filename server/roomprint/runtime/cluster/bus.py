@@ -11,7 +11,7 @@ from nats.aio.client import Client
 from nats.js.api import StreamConfig
 
 from roomprint.science.tracking import AWAY_AFTER_S
-from roomprint.settings import Settings
+from roomprint.settings import ServerSettings
 from roomprint_shared.errors import BadInputError, ConflictError, UnavailableError
 
 log = logging.getLogger(__name__)
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 STREAM: Final = "roomprint-readings"
 # All but the last are followed by a partition's number. Only readings are stored.
 READINGS: Final = "roomprint.readings"
-BOARDS: Final = "roomprint.boards"
+SNAPSHOTS: Final = "roomprint.snapshots"
 EXPLAIN: Final = "roomprint.explain"
 CANDIDATES: Final = "roomprint.candidates"
 # All that a worker needs in order to take over. History is in PostgreSQL.
@@ -31,7 +31,7 @@ def partition_of(device: str, partitions: int) -> int:
     return zlib.crc32(device.encode()) % partitions
 
 
-def require_shared_database(settings: Settings) -> None:
+def require_shared_database(settings: ServerSettings) -> None:
     if not (settings.database_url and settings.nats_url):
         raise BadInputError("several machines need both ROOMPRINT_NATS_URL and ROOMPRINT_DATABASE_URL")
 
@@ -46,7 +46,7 @@ def outages_named() -> Iterator[None]:
 
 @asynccontextmanager
 async def connected(
-    settings: Settings, reconnected: Callable[[], Awaitable[None]] | None = None
+    settings: ServerSettings, reconnected: Callable[[], Awaitable[None]] | None = None
 ) -> AsyncIterator[Client]:
     """Waits for NATS, and finds it again whenever it goes."""
     assert settings.nats_url
@@ -63,7 +63,7 @@ async def connected(
         reconnect_time_wait=0.5,
         # A server that has vanished without a word is given up after some seconds, and not minutes.
         ping_interval=2,
-        pending_size=0,  # nothing is held back for later: a board would be stale, and a batch is sent again
+        pending_size=0,  # nothing is buffered: a snapshot would be stale, and a batch is sent again
         error_cb=complain,
         reconnected_cb=reconnected,
     )

@@ -14,7 +14,7 @@ BUCKET: Final = "roomprint-keys"
 
 
 class SharedKeys:
-    """The door must not wait, so keys are fetched before their day begins."""
+    """Ingest must not wait, so keys are fetched before their day begins."""
 
     def __init__(self) -> None:
         self._keys: dict[int, bytes] = {}

@@ -22,7 +22,7 @@ _MEMBERS: Final = text(
 )
 
 
-class Shares:
+class LockShare:
     """A fair share of `count` numbered locks, among all processes that ask for this kind."""
 
     def __init__(self, database: Database, kind: int, count: int) -> None:

@@ -11,15 +11,15 @@ from typing import Any, Final
 import numpy as np
 from pydantic_core import from_json, to_json
 
-from roomprint.operations.tracking.snapshots import Board
-from roomprint.runtime.base import Pace
+from roomprint.operations.tracking.snapshots import EstimateSnapshot
+from roomprint.runtime.base import TrackerLoad
 from roomprint.runtime.cluster.bus import partition_of
 from roomprint.science.data.estimates import Estimates
 from roomprint.storage.journal import Entry
 
 # With a batch's worth more, this stays under the megabyte that NATS allows a message by default.
 MESSAGE_BYTES: Final = 400_000
-_BOARD_ARRAYS: Final = ("devices", "state", "age_s", "settled_zone")
+_SNAPSHOT_ARRAYS: Final = ("devices", "state", "age_s", "settled_zone")
 
 
 def split(entries: Sequence[Entry], partitions: int) -> Iterator[tuple[int, bytes]]:
@@ -58,23 +58,23 @@ def entries_of(message: bytes) -> Iterator[Entry]:
         yield Entry(site, monitor, radio, time, b"", readings, listening, censored, cadence_s, retired, links)
 
 
-def pack_boards(boards: dict[int, list[Board]], pace: Pace) -> bytes:
+def pack_snapshots(snapshots: dict[int, list[EstimateSnapshot]], load: TrackerLoad) -> bytes:
     """A line of JSON, then the arrays."""
-    listed = [(site, board) for site, own in boards.items() for board in own]
+    listed = [(site, snapshot) for site, own in snapshots.items() for snapshot in own]
     arrays: dict[str, Any] = {}
-    for number, (_, board) in enumerate(listed):
-        arrays |= {f"{number}.{name}": np.asarray(getattr(board, name)) for name in _BOARD_ARRAYS}
+    for number, (_, snapshot) in enumerate(listed):
+        arrays |= {f"{number}.{name}": np.asarray(getattr(snapshot, name)) for name in _SNAPSHOT_ARRAYS}
         arrays |= {
-            f"{number}.{field.name}": getattr(board.estimates, field.name) for field in fields(Estimates)
+            f"{number}.{field.name}": getattr(snapshot.estimates, field.name) for field in fields(Estimates)
         }
     buffer = io.BytesIO()
     np.savez(buffer, allow_pickle=False, **arrays)
-    heads = [(site, board.radio, board.time, board.listening) for site, board in listed]
-    return to_json((tuple(pace), heads)) + b"\n" + zlib.compress(buffer.getvalue(), 1)
+    heads = [(site, snapshot.radio, snapshot.time, snapshot.listening) for site, snapshot in listed]
+    return to_json((tuple(load), heads)) + b"\n" + zlib.compress(buffer.getvalue(), 1)
 
 
 @dataclass(frozen=True)
-class Shown:
+class PartitionState:
     """One partition's last word. Its arrays are unpacked only if somebody asks."""
 
     received: float
@@ -85,27 +85,29 @@ class Shown:
         return from_json(self.message[: self.message.index(b"\n")])
 
     @cached_property
-    def pace(self) -> Pace:
+    def load(self) -> TrackerLoad:
         backlog, delay_s, late = self._head[0]
-        return Pace(backlog, delay_s, Counter(late))
+        return TrackerLoad(backlog, delay_s, Counter(late))
 
     @cached_property
-    def boards(self) -> list[tuple[int, Board]]:
+    def snapshots(self) -> list[tuple[int, EstimateSnapshot]]:
         arrays = np.load(io.BytesIO(zlib.decompress(self.message.partition(b"\n")[2])), allow_pickle=False)
         found = []
         for number, (site, radio, time, listening) in enumerate(self._head[1]):
-            devices, *rest = (arrays[f"{number}.{name}"] for name in _BOARD_ARRAYS)
+            devices, *rest = (arrays[f"{number}.{name}"] for name in _SNAPSHOT_ARRAYS)
             estimates = Estimates(*(arrays[f"{number}.{field.name}"] for field in fields(Estimates)))
-            found.append((site, Board(radio, time, listening, devices.tolist(), estimates, *rest)))
+            found.append((site, EstimateSnapshot(radio, time, listening, devices.tolist(), estimates, *rest)))
         return found
 
     @cached_property
-    def orphaned(self) -> list[tuple[int, Board]]:
-        """The boards once their worker has fallen silent: devices stay where they were, unavailable."""
+    def orphaned(self) -> list[tuple[int, EstimateSnapshot]]:
+        """The snapshots once their worker has fallen silent: devices stay where they were, unavailable."""
         return [
             (
                 site,
-                replace(board, listening=False, state=np.where(board.state == "away", "away", "unavailable")),
+                replace(
+                    snapshot, listening=False, state=np.where(snapshot.state == "away", "away", "unavailable")
+                ),
             )
-            for site, board in self.boards
+            for site, snapshot in self.snapshots
         ]

@@ -16,20 +16,20 @@ from pydantic_core import from_json, to_json
 
 from roomprint.operations.ingest.enrolment import Candidate, loudest
 from roomprint.operations.jobs import child_process
-from roomprint.operations.tracking.snapshots import Board
-from roomprint.runtime.base import Pace, Runtime, Service
+from roomprint.operations.tracking.snapshots import EstimateSnapshot
+from roomprint.runtime.base import Runtime, Service, TrackerLoad
 from roomprint.runtime.cluster import bus, locks, messages
 from roomprint.runtime.cluster.keys import SharedKeys
 from roomprint.runtime.loops import Loop
 from roomprint.science.tracking import Explanation
-from roomprint.settings import Settings
+from roomprint.settings import ServerSettings
 from roomprint.storage.journal import Entry
 from roomprint_shared.errors import UnavailableError
 from roomprint_shared.wire import Radio
 
 log = logging.getLogger(__name__)
 
-# Workers show their boards every second.
+# Workers show their snapshots every second.
 ORPHANED_AFTER_S: Final = 5.0
 # How long other processes get to answer a question that the caller can do without.
 ASK_S: Final = 0.3
@@ -41,10 +41,10 @@ _EXPLANATION: Final = TypeAdapter[Explanation | None](Explanation | None)
 class Replica(Runtime):
     _nats: Client
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: ServerSettings) -> None:
         bus.require_shared_database(settings)
         self._keys, self._has_stream = SharedKeys(), True
-        self._shown: dict[int, messages.Shown] = {}
+        self._shown: dict[int, messages.PartitionState] = {}
         super().__init__(settings, self._keys, time.time, child_process.run)
         self.store.database.occupy(alone=False)
         self.loops.append(Loop("recording", 1.0, self.write_contacts))
@@ -59,27 +59,27 @@ class Replica(Runtime):
 
         return await asyncio.to_thread(self.journal.append, entries, publish)
 
-    def boards(self, site: int) -> Sequence[Board]:
+    def snapshots(self, site: int) -> Sequence[EstimateSnapshot]:
         if len(self._shown) < self.settings.partitions:
             raise UnavailableError("not every partition has a worker yet; start `roomprint work`")
         now = time.monotonic()
         current = (
-            s.boards if now - s.received < ORPHANED_AFTER_S else s.orphaned
+            s.snapshots if now - s.received < ORPHANED_AFTER_S else s.orphaned
             for s in list(self._shown.values())
         )
-        return [board for boards in current for own, board in boards if own == site]
+        return [snapshot for snapshots in current for own, snapshot in snapshots if own == site]
 
-    def pace(self) -> Pace:
+    def load(self) -> TrackerLoad:
         now = time.monotonic()
-        paces = [
-            shown.pace for shown in list(self._shown.values()) if now - shown.received < ORPHANED_AFTER_S
+        loads = [
+            shown.load for shown in list(self._shown.values()) if now - shown.received < ORPHANED_AFTER_S
         ]
-        delay_s = max((pace.delay_s for pace in paces if pace.delay_s is not None), default=None)
-        return Pace(self.backlog(), delay_s, sum((pace.late for pace in paces), Counter()))
+        delay_s = max((load.delay_s for load in loads if load.delay_s is not None), default=None)
+        return TrackerLoad(self.backlog(), delay_s, sum((load.late for load in loads), Counter()))
 
     def backlog(self) -> int:
         now = time.monotonic()
-        waiting = (s.pace.backlog for s in list(self._shown.values()) if now - s.received < ORPHANED_AFTER_S)
+        waiting = (s.load.backlog for s in list(self._shown.values()) if now - s.received < ORPHANED_AFTER_S)
         return max(waiting, default=0)
 
     async def explain(self, site: int, radio: Radio, device: str) -> Explanation | None:
@@ -107,7 +107,7 @@ class Replica(Runtime):
     @asynccontextmanager
     async def running(self, services: Sequence[Service]) -> AsyncIterator[None]:
         async with bus.connected(self.settings, self._reconnected) as self._nats, self.working():
-            await self._nats.subscribe(f"{bus.BOARDS}.*", cb=self._receive_boards)
+            await self._nats.subscribe(f"{bus.SNAPSHOTS}.*", cb=self._receive_snapshots)
             await self._nats.subscribe(bus.CANDIDATES, cb=self._tell_candidates)
             await self._set_up_nats()
             duty = asyncio.create_task(self._stand_for_leader(services))
@@ -125,12 +125,14 @@ class Replica(Runtime):
                 *(streams.publish(f"{bus.READINGS}.{number}", data) for number, data in parts)
             )
 
-    async def _receive_boards(self, message: Msg) -> None:
-        self._shown[int(message.subject.rpartition(".")[2])] = messages.Shown(time.monotonic(), message.data)
+    async def _receive_snapshots(self, message: Msg) -> None:
+        self._shown[int(message.subject.rpartition(".")[2])] = messages.PartitionState(
+            time.monotonic(), message.data
+        )
 
     async def _tell_candidates(self, question: Msg) -> None:
         await question.respond(
-            _CANDIDATES.dump_json(self.door.candidates.of(tuple(from_json(question.data))))
+            _CANDIDATES.dump_json(self.ingest.candidates.of(tuple(from_json(question.data))))
         )
 
     async def _reconnected(self) -> None:
@@ -147,7 +149,7 @@ class Replica(Runtime):
 
     async def _stand_for_leader(self, services: Sequence[Service]) -> None:
         """Lead for as long as the lock is ours, and keep the keys current either way."""
-        lock = locks.Shares(self.store.database, locks.LEADER, 1)
+        lock = locks.LockShare(self.store.database, locks.LEADER, 1)
         while True:
             try:
                 async with AsyncExitStack() as duties:
@@ -159,7 +161,7 @@ class Replica(Runtime):
                         if await asyncio.to_thread(lock.claim) and not is_leader:
                             is_leader = True
                             await duties.enter_async_context(self.leading(services))
-                            log.info("this replica now does the upkeep and runs the integrations")
+                            log.info("this replica now runs maintenance and the integrations")
                         await asyncio.sleep(1)
             except UnavailableError:
                 pass  # the lock went with the connection, and the other loops report the outage

@@ -14,14 +14,14 @@ from nats.aio.subscription import Subscription
 from nats.js.api import ConsumerConfig, DeliverPolicy
 from pydantic_core import from_json, to_json
 
-from roomprint.operations.ingest.config_cache import Directory
-from roomprint.operations.tracking.map_cache import MapShelf
+from roomprint.operations.ingest.config_cache import ConfigCache
+from roomprint.operations.tracking.map_cache import MapCache
 from roomprint.operations.tracking.trackers import CATCH_UP_BYTES, TICK_S, Trackers
-from roomprint.runtime.base import Pace
+from roomprint.runtime.base import TrackerLoad
 from roomprint.runtime.cluster import bus, locks, messages
 from roomprint.runtime.loops import Loop, looping
-from roomprint.runtime.writer import Recorder
-from roomprint.settings import Settings
+from roomprint.runtime.writer import BackgroundWriter
+from roomprint.settings import ServerSettings
 from roomprint.storage.data_folder import open_database
 from roomprint.storage.store import Store
 from roomprint_shared.errors import UnavailableError
@@ -95,16 +95,16 @@ class Worker:
     _nats: Client
     _loop: asyncio.AbstractEventLoop
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: ServerSettings) -> None:
         bus.require_shared_database(settings)
         self._settings = settings
         self._store = Store(open_database(settings))
-        self._directory = Directory(self._store, None)
-        self._directory.refresh()
-        self._shelf = MapShelf(self._store)
-        self._recorder = Recorder(self._store)
-        self._recording = Loop("recording", TICK_S, self._recorder.write_news)
-        self._shares = locks.Shares(self._store.database, locks.PARTITION, settings.partitions)
+        self._config_cache = ConfigCache(self._store, None)
+        self._config_cache.refresh()
+        self._map_cache = MapCache(self._store)
+        self._writer = BackgroundWriter(self._store)
+        self._recording = Loop("recording", TICK_S, self._writer.write_ticks)
+        self._shares = locks.LockShare(self._store.database, locks.PARTITION, settings.partitions)
         self._partitions: dict[int, Partition] = {}
         self._followed: set[int] = set()
 
@@ -114,7 +114,7 @@ class Worker:
         for number in (signal.SIGTERM, signal.SIGINT):
             self._loop.add_signal_handler(number, stop.set)
         loops = [
-            Loop("refreshing", 0.5, self._directory.refresh),
+            Loop("refreshing", 0.5, self._config_cache.refresh),
             Loop("tracking", TICK_S, self._track),
             self._recording,
         ]
@@ -147,7 +147,7 @@ class Worker:
         count = self._settings.partitions
         trackers = Trackers(
             self._store,
-            self._shelf,
+            self._map_cache,
             shares=count,
             owns=lambda device: bus.partition_of(device, count) == number,
         )
@@ -157,18 +157,20 @@ class Worker:
         partitions = [partition for partition in self._partitions.values() if partition.is_ready]
         backlog = sum(partition.trackers.backlog() for partition in partitions if partition.tracking)
         for partition in partitions:
-            trackers, rosters = partition.trackers, list(self._directory.rosters.values())
+            trackers, configs = partition.trackers, list(self._config_cache.configs.values())
             if not partition.tracking:
-                self._recorder.unwritten += trackers.catch_up(rosters, self._store.clock())
+                self._writer.unwritten += trackers.catch_up(configs, self._store.clock())
                 partition.tracking = True
-            self._recorder.unwritten += trackers.step(rosters, self._store.clock())
-            packed = messages.pack_boards(trackers.boards, Pace(backlog, trackers.delay_s, trackers.late))
+            self._writer.unwritten += trackers.step(configs, self._store.clock())
+            packed = messages.pack_snapshots(
+                trackers.snapshots, TrackerLoad(backlog, trackers.delay_s, trackers.late)
+            )
             asyncio.run_coroutine_threadsafe(self._show(partition.number, packed), self._loop)
         self._recording.wake()
 
     async def _show(self, number: int, packed: bytes) -> None:
         try:
-            await self._nats.publish(f"{bus.BOARDS}.{number}", packed)
+            await self._nats.publish(f"{bus.SNAPSHOTS}.{number}", packed)
         except nats.errors.MaxPayloadError:
             log.error("a partition's estimates take %d bytes; raise max_payload in NATS", len(packed))
         except nats.errors.Error:

@@ -13,7 +13,7 @@ from roomprint.science.diagnostics.outliers import CLEARLY_WRONG, place_in_words
 from roomprint.science.diagnostics.placement import REACH_M, best_spot
 from roomprint.science.diagnostics.results import (
     Advice,
-    Gain,
+    Improvement,
     MonitorValue,
     Outlier,
     Overlap,
@@ -45,7 +45,7 @@ def quoted(names: list[str], most: int = 4) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
 
 
-def in_words(gain: Gain) -> str:
+def in_words(gain: Improvement) -> str:
     change = gain.after - (gain.before or 0)
     opening = gain.basis.capitalize()
     if gain.measure == "mean_error_m":
@@ -67,7 +67,7 @@ def merges(overlaps: list[Overlap], evaluation: Evaluation | None) -> list[Ranke
             continue
         a, b = confusion.zones.index(one), confusion.zones.index(other)
         saved = (counts[a, b] + counts[b, a]) / sum(score.judged_rows for score in evaluation.zones)
-        gain = Gain(measure="accuracy", before=accuracy, after=accuracy + saved, basis="measured")
+        gain = Improvement(measure="accuracy", before=accuracy, after=accuracy + saved, basis="measured")
         sentence = (
             f"Merge “{one}” and “{other}”, unless you need them apart: {overlap.share:.0%} of their rows are "
             f"taken for the other. {in_words(gain)}"
@@ -78,7 +78,7 @@ def merges(overlaps: list[Overlap], evaluation: Evaluation | None) -> list[Ranke
     return sorted(found, key=lambda each: -each.worth)[:MOST_MERGES]
 
 
-def drops(outliers: list[Outlier], survey: Survey, trial: WhatIf | None) -> list[Ranked]:
+def drops(outliers: list[Outlier], survey: Survey, what_if: WhatIf | None) -> list[Ranked]:
     """The gain is that of the other rows: leaving the outliers out of the test would flatter it."""
     if not outliers:
         return []
@@ -88,11 +88,13 @@ def drops(outliers: list[Outlier], survey: Survey, trial: WhatIf | None) -> list
     # Wrong labels cost nothing to mend, so they rank above what their gain alone would earn.
     clear = sum(outlier.score >= CLEARLY_WRONG for outlier in outliers)
     gain, worth = None, min(10 * clear / len(survey), 0.25)
-    if trial:
-        kept = ~np.isin(trial.tests.row, rows)
-        before = mean_of(trial.loss(trial.misses())[kept]) or 0
-        after = mean_of(trial.loss(trial.misses_without(np.isin(trial.references.row, rows)))[kept]) or 0
-        gain = trial.gain(before, after, "measured")
+    if what_if:
+        kept = ~np.isin(what_if.tests.row, rows)
+        before = mean_of(what_if.loss(what_if.misses())[kept]) or 0
+        after = (
+            mean_of(what_if.loss(what_if.misses_without(np.isin(what_if.references.row, rows)))[kept]) or 0
+        )
+        gain = what_if.gain(before, after, "measured")
         sentence += f" {in_words(gain)[:-1]} on the other rows."
         if after > before and 2 * clear < len(rows):  # hard cases that the map needs, and not slips
             sentence, worth = sentence.replace("Drop or relabel", "Check, but do not simply drop,"), 0
@@ -107,7 +109,7 @@ def first_walks(short: list[ShortZone], evaluation: Evaluation | None) -> list[R
         sentence = f"Survey {quoted(empty)}: a device is never placed in a zone that has no fingerprints."
         surveyed = len(evaluation.zones) if evaluation else 0
         share = surveyed / (surveyed + len(empty))
-        gain = Gain(measure="surveyed", before=share, after=1, basis="predicted")
+        gain = Improvement(measure="surveyed", before=share, after=1, basis="predicted")
         found.append(Ranked(2.0, Advice(kind="survey", sentence=sentence, gain=gain, zones=empty)))
     if evaluation and (evaluation.unjudged or not evaluation.judged_rows):
         judged = evaluation.judged_rows / evaluation.rows
@@ -119,21 +121,21 @@ def first_walks(short: list[ShortZone], evaluation: Evaluation | None) -> list[R
         sentence = (
             f"Survey {where} again, {how}. {testable} of the rows can be tested now; then all could be."
         )
-        gain = Gain(measure="judged", before=judged, after=1, basis="predicted")
+        gain = Improvement(measure="judged", before=judged, after=1, basis="predicted")
         advice = Advice(kind="survey", sentence=sentence, gain=gain, zones=evaluation.unjudged)
         found.append(Ranked(1 - judged, advice))
     return found
 
 
-def further_walks(trial: WhatIf, seed: int) -> list[Ranked]:
+def further_walks(what_if: WhatIf, seed: int) -> list[Ranked]:
     """Where the errors are, if the learning curve says that more rows would remove some of them."""
-    loss, tests = trial.loss(trial.misses()), trial.tests
+    loss, tests = what_if.loss(what_if.misses()), what_if.tests
     total, tested = float(np.nansum(loss)), int((~np.isnan(loss)).sum())
     if not total:
         return []
     zones: list[str] = []
     position = None
-    if trial.measure == "accuracy":
+    if what_if.measure == "accuracy":
         weak = [z for z in np.unique(tests.zone) if (mean_of(loss[tests.zone == z]) or 0) > 1 - WEAK_ACCURACY]
         weak.sort(key=lambda zone: -np.nansum(loss[tests.zone == zone]))
         zones = [str(zone) for zone in weak[:MOST_ZONES_TO_WALK]]
@@ -145,10 +147,10 @@ def further_walks(trial: WhatIf, seed: int) -> list[Ranked]:
         centre = int((around @ np.nan_to_num(loss - total / tested)).argmax())
         position = position_of(str(tests.floor[centre]), tests.xy[centre])
         where, rows = f"within {REACH_M:.0f} m of {place_in_words('', position)}", around[centre]
-    saved = float(np.nansum(loss[rows])) * _saving_by_doubling(trial, loss, seed)
+    saved = float(np.nansum(loss[rows])) * _saving_by_doubling(what_if, loss, seed)
     if saved < LEAST_SAVING / 2 * total:
         return []
-    gain = trial.gain(total / tested, (total - saved) / tested, "predicted")
+    gain = what_if.gain(total / tested, (total - saved) / tested, "predicted")
     sentence = (
         f"Survey as much again {where}, at new points: {np.nansum(loss[rows]) / total:.0%} of the error is "
         f"there. {in_words(gain)}"
@@ -157,37 +159,37 @@ def further_walks(trial: WhatIf, seed: int) -> list[Ranked]:
     return [Ranked(saved / total, advice)]
 
 
-def _saving_by_doubling(trial: WhatIf, loss: Floats, seed: int) -> float:
+def _saving_by_doubling(what_if: WhatIf, loss: Floats, seed: int) -> float:
     """The test is run on either half of the visits. Doubling is taken to gain half of what halving loses."""
-    references = trial.references
+    references = what_if.references
     visit = visits(references)
     half: Mask = (np.random.default_rng(seed).permutation(visit.max() + 1) % 2 == 0)[visit]
     full = halved = 0.0
     for left_out in (half, ~half):
-        own_zone = trial.tests.zone[:, None] == references.zone
-        still_known = (own_zone & trial.allowed & ~left_out).any(axis=1)
+        own_zone = what_if.tests.zone[:, None] == references.zone
+        still_known = (own_zone & what_if.allowed & ~left_out).any(axis=1)
         full += float(np.nansum(loss[still_known]))
-        halved += float(np.nansum(trial.loss(trial.misses_without(left_out))[still_known]))
+        halved += float(np.nansum(what_if.loss(what_if.misses_without(left_out))[still_known]))
     return 1 - float(np.sqrt(full / halved)) if halved > full else 0.0
 
 
 def new_monitor(
-    trial: WhatIf, monitors: list[MonitorValue], layout: Layout, seed: int, progress: Progress
+    what_if: WhatIf, monitors: list[MonitorValue], layout: Layout, seed: int, progress: Progress
 ) -> list[Ranked]:
     """Add one; or move one, if the site has one that adds nothing where it is."""
-    spots, best, saving = best_spot(trial, layout, seed, progress)
-    before = trial.mean_loss(trial.misses())
-    if saving < LEAST_SAVING or (trial.measure == "accuracy" and saving * before < LEAST_ACCURACY):
+    spots, best, saving = best_spot(what_if, layout, seed, progress)
+    before = what_if.mean_loss(what_if.misses())
+    if saving < LEAST_SAVING or (what_if.measure == "accuracy" and saving * before < LEAST_ACCURACY):
         return []
     zone, position = str(spots.zone[best]), position_of(str(spots.floor[best]), spots.xy[best])
     where = ", ".join(
         [f"in “{zone}”"] * bool(zone) + [f"near {place_in_words('', position)}"] * bool(position)
     )
-    rows = trial.references
+    rows = what_if.references
     there = np.linalg.norm(rows.xy - spots.xy[best], axis=1) <= REACH_M if position else rows.zone == zone
     movable = (value for value in reversed(monitors) if value.spare and value.heard)
     spare = next((value for value in movable if not _is_loud(rows, value.monitor, there)), None)
-    gain = trial.gain(before, before * (1 - saving), "predicted")
+    gain = what_if.gain(before, before * (1 - saving), "predicted")
     action = (
         f"Move “{spare.monitor}”, which adds nothing where it is, to a place" if spare else "Add a monitor"
     )
@@ -216,7 +218,7 @@ def zoning(
     sentence = f"Draw the {len(proposed)} proposed zones, which follow the signals' own clusters."
     gain, today = None, evaluation.accuracy if evaluation else None
     if accuracy is not None:
-        gain = Gain(measure="accuracy", before=today, after=accuracy, basis="predicted")
+        gain = Improvement(measure="accuracy", before=today, after=accuracy, basis="predicted")
         sentence += f" Predicted: {accuracy:.0%} of held-out rows in the right one."
     advice = Advice(kind="zones", sentence=sentence, gain=gain, zones=[zone.name for zone in proposed])
     return [Ranked(0.05, advice)]

@@ -57,17 +57,17 @@ def diagnose(
     viewer = Viewer(measured, options)
     is_labelled = measured.has_zone | measured.has_position
     labelled = measured.take(is_labelled)
-    tested, trial = _test(labelled, options, layout, part_of(progress, 0, 0.12))
+    tested, what_if = _test(labelled, options, layout, part_of(progress, 0, 0.12))
     evaluation = tested.evaluation if tested else None
     overlaps, outliers = _overlaps_and_outliers(measured, tested, part_of(progress, 0.12, 0.35))
-    monitors = monitor_values(measured, trial, part_of(progress, 0.35, 0.45))
+    monitors = monitor_values(measured, what_if, part_of(progress, 0.35, 0.45))
     short_zones = find_short_zones(evaluation, layout)
 
     ranked = advice.first_walks(short_zones, evaluation)
-    ranked += advice.merges(overlaps, evaluation) + advice.drops(outliers, measured, trial)
-    if trial:
-        ranked += advice.further_walks(trial, options.seed)
-        ranked += advice.new_monitor(trial, monitors, layout, options.seed, part_of(progress, 0.45, 0.5))
+    ranked += advice.merges(overlaps, evaluation) + advice.drops(outliers, measured, what_if)
+    if what_if:
+        ranked += advice.further_walks(what_if, options.seed)
+        ranked += advice.new_monitor(what_if, monitors, layout, options.seed, part_of(progress, 0.45, 0.5))
 
     views = viewer.views(part_of(progress, 0.5, 0.97))
     embedding = every_row(measured, views.projections[0])
@@ -76,7 +76,7 @@ def diagnose(
         progress("proposing zones", 0.97)
         rows = is_labelled if len(labelled) else slice(None)
         proposed, accuracy = propose_zones(
-            measured.take(rows), embedding[rows], trial, options.propose_zones, options.seed
+            measured.take(rows), embedding[rows], what_if, options.propose_zones, options.seed
         )
         ranked += advice.zoning(proposed, accuracy, evaluation)
 
@@ -101,7 +101,7 @@ def diagnose(
             ViewSummary(**view.model_dump(include=set(ViewSummary.model_fields)))
             for view in views.projections
         ],
-        notes=_notes(survey, labelled, evaluation, trial) + viewer.notes,
+        notes=_notes(survey, labelled, evaluation, what_if) + viewer.notes,
     )
     loss = np.full(len(measured), np.nan)
     if tested:
@@ -173,7 +173,7 @@ def _verdict(evaluation: Evaluation | None) -> Verdict:
 
 
 def _notes(
-    survey: Survey, labelled: Survey, evaluation: Evaluation | None, trial: WhatIf | None
+    survey: Survey, labelled: Survey, evaluation: Evaluation | None, what_if: WhatIf | None
 ) -> list[str]:
     notes = []
     if evaluation and evaluation.estimator == "quick" and evaluation.judged_rows:
@@ -181,14 +181,14 @@ def _notes(
             "These figures come from the quick model, a nearest-neighbour stand-in. "
             "`roomprint evaluate` tests the estimator that goes live."
         )
-    elif trial:
+    elif what_if:
         notes.append(
             "Outliers, monitors' values and all gains but those of merges come from the quick model."
         )
-    if trial and len(trial.tests) < (evaluation.judged_rows if evaluation else 0):
+    if what_if and len(what_if.tests) < (evaluation.judged_rows if evaluation else 0):
         notes.append(
-            f"Monitors' values and advice are thinned to {len(trial.tests):,} test rows against "
-            f"{len(trial.references):,} of {len(labelled):,} rows. The verdict and outliers use every row."
+            f"Monitors' values and advice are thinned to {len(what_if.tests):,} test rows against "
+            f"{len(what_if.references):,} of {len(labelled):,} rows. The verdict and outliers use every row."
         )
     if survey.virtual.any():
         notes.append(f"{int(survey.virtual.sum()):,} virtual rows take no part: they are never test data.")

@@ -22,7 +22,7 @@ OFTEN_HEARD: Final = 0.25
 FEWEST_LEFT: Final = 3
 
 
-def monitor_values(survey: Survey, trial: WhatIf | None, progress: Progress) -> list[MonitorValue]:
+def monitor_values(survey: Survey, what_if: WhatIf | None, progress: Progress) -> list[MonitorValue]:
     """The most valuable first. A lost monitor is not listening, as it would be when the map is live."""
     share = heard(survey.rssi).mean(axis=0)
     values = [
@@ -37,39 +37,39 @@ def monitor_values(survey: Survey, trial: WhatIf | None, progress: Progress) -> 
         )
         for column, monitor in enumerate(survey.monitors)
     ]
-    if trial is None:
+    if what_if is None:
         return sorted(values, key=lambda value: -value.heard)
-    products, base, visit = trial.products(), trial.misses(), visits(trial.tests)
+    products, base, visit = what_if.products(), what_if.misses(), visits(what_if.tests)
     doubt = []
     for column, value in enumerate(values):
         progress("taking out each monitor", 0.6 * column / len(values))
-        misses = _without(trial, products, base, column)
+        misses = _without(what_if, products, base, column)
         value.accuracy_lost = mean_of(misses.zone - base.zone)
         value.floor_accuracy_lost = mean_of(misses.floor - base.floor)
         value.error_added_m = mean_of(misses.metres - base.metres)
-        value.hardest_hit = _hardest_hit(trial.tests.zone, misses.zone - base.zone)
+        value.hardest_hit = _hardest_hit(what_if.tests.zone, misses.zone - base.zone)
         doubt.append(_at_most(base, misses, visit).tolist())
     order = sorted(range(len(values)), key=doubt.__getitem__)
-    _mark_spare(trial, products, values, order, _serves_untested(survey, trial), progress)
+    _mark_spare(what_if, products, values, order, _serves_untested(survey, what_if), progress)
     return sorted(values, key=lambda value: (-(value.accuracy_lost or 0), -(value.error_added_m or 0)))
 
 
-def _without(trial: WhatIf, products: Products, base: Misses, column: int) -> Misses:
+def _without(what_if: WhatIf, products: Products, base: Misses, column: int) -> Misses:
     """Only the rows that hear it are located again, or else a campus would take an hour.
 
     A row that does not hear it can lose that silence as evidence, so with few monitors all are redone.
     """
-    hears = heard(trial.tests.rssi[:, column])
-    rows = np.flatnonzero(hears | (len(trial.tests.monitors) <= 60))
+    hears = heard(what_if.tests.rssi[:, column])
+    rows = np.flatnonzero(hears | (len(what_if.tests.monitors) <= 60))
     misses = replace(base, zone=base.zone.copy(), floor=base.floor.copy(), metres=base.metres.copy())
     if len(rows):
-        redone = trial.misses(smallest(products.distances(rows, without=column)), rows)
+        redone = what_if.misses(smallest(products.distances(rows, without=column)), rows)
         misses.zone[rows], misses.floor[rows], misses.metres[rows] = redone.zone, redone.floor, redone.metres
     return misses
 
 
 def _mark_spare(
-    trial: WhatIf,
+    what_if: WhatIf,
     products: Products,
     values: list[MonitorValue],
     order: list[int],
@@ -81,7 +81,7 @@ def _mark_spare(
     Each is charged the most that it could plausibly cost, and none earns credit for a lucky gain. Otherwise
     the search fits the test rows, and calls hundreds of a campus's monitors spare that are not.
     """
-    now, visit = trial.misses(), visits(trial.tests)
+    now, visit = what_if.misses(), visits(what_if.tests)
     budget = np.array([SPARE_ACCURACY, SPARE_ACCURACY, SPARE_ERROR_SHARE * (mean_of(now.metres) or 0)])
     left = sum(not value.spare for value in values)
     for done, column in enumerate(order):
@@ -90,7 +90,7 @@ def _mark_spare(
         dear = (value.accuracy_lost or 0) > budget[0] or (value.error_added_m or 0) > budget[2]
         if value.spare or needed[column] or dear or left <= FEWEST_LEFT:
             continue
-        misses = _without(trial, products, now, column)
+        misses = _without(what_if, products, now, column)
         cost = _at_most(now, misses, visit)
         if (cost <= budget).all():
             products.remove(column)
@@ -106,9 +106,9 @@ def _at_most(before: Misses, after: Misses, visit: Ints) -> Floats:
     return np.maximum(bounds, 0)
 
 
-def _serves_untested(survey: Survey, trial: WhatIf) -> Mask:
+def _serves_untested(survey: Survey, what_if: WhatIf) -> Mask:
     """Monitors that hear a zone in which no test row stands: the test cannot say what they add there."""
-    untested = np.setdiff1d(survey.zone[survey.has_zone], trial.tests.zone)
+    untested = np.setdiff1d(survey.zone[survey.has_zone], what_if.tests.zone)
     shares = [heard(survey.rssi[survey.zone == zone]).mean(axis=0) for zone in untested]
     return np.asarray(np.max([np.zeros(len(survey.monitors)), *shares], axis=0) >= OFTEN_HEARD)
 

@@ -91,44 +91,44 @@ def candidate_spots(survey: Survey) -> Spots:
 
 
 def best_spot(
-    trial: WhatIf, layout: Layout, seed: int = 0, progress: Progress = silent
+    what_if: WhatIf, layout: Layout, seed: int = 0, progress: Progress = silent
 ) -> tuple[Spots, int, float]:
     """The spots that were tried, the index of the best, and the share of the loss that it would remove.
 
     The prediction is good to about a factor of two, and flatters corners, where it has the least to go on.
     So of the spots within that factor of the best, this takes the one with the most error within reach.
     """
-    spots = candidate_spots(trial.references)
-    savings = predicted_savings(trial, spots, layout, seed, progress)
+    spots = candidate_spots(what_if.references)
+    savings = predicted_savings(what_if, spots, layout, seed, progress)
     for at in layout.monitors:
         beside = np.linalg.norm(spots.xy - (at.x, at.y), axis=1) < MOUNT_M
-        if at.monitor in trial.references.monitors:  # its twin would only hear the same shadows
+        if at.monitor in what_if.references.monitors:  # its twin would only hear the same shadows
             savings[beside & ((spots.floor == at.floor) | (not at.floor))] = 0
     best = int(savings.argmax())
     if savings[best] > 0 and not np.isnan(spots.xy).any():
-        tests = trial.tests
+        tests = what_if.tests
         within = np.exp(-0.5 * (cdist(spots.xy, tests.xy) / REACH_M) ** 2) * (
             spots.floor[:, None] == tests.floor
         )
-        error = np.nansum(within * trial.loss(trial.misses()), axis=1)
+        error = np.nansum(within * what_if.loss(what_if.misses()), axis=1)
         best = int(np.where(savings >= savings[best] / 2, error, -1).argmax())
     return spots, best, float(savings[best])
 
 
 def predicted_savings(
-    trial: WhatIf, spots: Spots, layout: Layout, seed: int = 0, progress: Progress = silent
+    what_if: WhatIf, spots: Spots, layout: Layout, seed: int = 0, progress: Progress = silent
 ) -> Floats:
     """For each spot, the share of the held-out loss that a monitor there is predicted to remove."""
-    references = trial.references
+    references = what_if.references
     if np.isnan(spots.xy).any():
         mean_dbm, noise_db = _zone_levels(spots, references)
     else:
         path_loss = PathLoss.of(references, layout)
         mean_dbm, noise_db = path_loss.levels(spots, references), path_loss.noise_db
     faintest_dbm = np.percentile(references.rssi[heard(references.rssi)], 1)
-    rows = thinned(trial.tests, MAX_TESTS, seed)
-    shortlist = smallest(trial.distance[rows], SHORTLIST)
-    before = trial.mean_loss(trial.misses(smallest(trial.distance[rows]), rows))
+    rows = thinned(what_if.tests, MAX_TESTS, seed)
+    shortlist = smallest(what_if.distance[rows], SHORTLIST)
+    before = what_if.mean_loss(what_if.misses(smallest(what_if.distance[rows]), rows))
     energy = ANCHOR + (powed(references.rssi) ** 2).sum(axis=1)
     random, visit = np.random.default_rng(seed), visits(references)
     after = np.zeros(len(spots.floor))
@@ -138,8 +138,8 @@ def predicted_savings(
         noise = random.normal(size=visit.max() + 1)[visit] + random.normal(size=len(visit))
         for spot, level in enumerate(mean_dbm + noise * noise_db / np.sqrt(2)):
             added = powed(np.where(level >= faintest_dbm, level, -np.inf).astype(np.float32))
-            neighbours = _with_monitor(shortlist, trial.test_index[rows], energy, added.astype(float))
-            after[spot] += trial.mean_loss(trial.misses(neighbours, rows)) / DRAWS
+            neighbours = _with_monitor(shortlist, what_if.test_index[rows], energy, added.astype(float))
+            after[spot] += what_if.mean_loss(what_if.misses(neighbours, rows)) / DRAWS
     return _smoothed(spots, 1 - after / before) if before else np.zeros(len(after))
 
 

@@ -26,7 +26,7 @@ ADJACENT_POINTS: Final = 4
 
 
 def propose_zones(
-    survey: Survey, embedding: Floats, trial: WhatIf | None, count: int | None, seed: int
+    survey: Survey, embedding: Floats, what_if: WhatIf | None, count: int | None, seed: int
 ) -> tuple[list[ProposedZone], float | None]:
     """The zones, and their held-out accuracy where there are positions to hold out.
 
@@ -43,7 +43,9 @@ def propose_zones(
     if leaf.max() < 3:
         return [], None
     cuts = {len(np.unique(cut)): cut[leaf] for cut in _cuts(placed, embedding, leaf, by_position, count)}
-    hits = {size: _hits(trial, len(survey), rows, cut) for size, cut in cuts.items() if by_position and trial}
+    hits = {
+        size: _hits(what_if, len(survey), rows, cut) for size, cut in cuts.items() if by_position and what_if
+    }
     if count:
         size = min(cuts, key=lambda size: abs(size - count))
     elif hits:
@@ -98,14 +100,14 @@ def _cuts(
             yield cluster.copy()
 
 
-def _hits(trial: WhatIf, size: int, rows: Ints, cluster: Ints) -> Floats:
+def _hits(what_if: WhatIf, size: int, rows: Ints, cluster: Ints) -> Floats:
     """For each of `rows`, 1 if the quick model finds its cluster when it is held out; NaN if not tested."""
     zone = np.full(size, "", dtype="U8")
     zone[rows] = cluster.astype(np.str_)
-    references = replace(trial.references, zone=zone[trial.index])
-    tested = trial.index[trial.test_index]
+    references = replace(what_if.references, zone=zone[what_if.index])
+    tested = what_if.index[what_if.test_index]
     hits = np.full(size, np.nan)
-    hits[tested] = Voters(references).guess(trial.neighbours).zone == zone[tested]
+    hits[tested] = Voters(references).guess(what_if.neighbours).zone == zone[tested]
     return hits[rows]
 
 

@@ -56,7 +56,7 @@ class MonitorValue(BaseModel):
     spare: bool = Field(description="It adds nothing, even once all the other spare monitors are gone.")
 
 
-class Gain(BaseModel):
+class Improvement(BaseModel):
     measure: Literal["accuracy", "mean_error_m", "judged", "surveyed"] = Field(
         description="'judged' is the share of rows that can be tested; 'surveyed', of zones that have any."
     )
@@ -68,7 +68,7 @@ class Gain(BaseModel):
 class Advice(BaseModel):
     kind: Literal["merge", "survey", "drop", "add-monitor", "move-monitor", "zones"]
     sentence: str
-    gain: Gain | None = Field(description="None where the survey has nothing to measure it on.")
+    gain: Improvement | None = Field(description="None where the survey has nothing to measure it on.")
     zones: list[str] = []
     rows: list[int] = []
     monitor: str | None = None

@@ -7,7 +7,7 @@ import numpy as np
 
 from roomprint.science.data.fingerprints import Floats, Ints, Mask
 from roomprint.science.data.survey import Survey
-from roomprint.science.diagnostics.results import Gain
+from roomprint.science.diagnostics.results import Improvement
 from roomprint.science.evaluation.quick import Matrix, Neighbours, Products, Voters, smallest
 from roomprint.science.evaluation.scoring import Misses, mean_of
 from roomprint.science.model_selection.folds import Folds, turns, visits
@@ -46,7 +46,7 @@ class WhatIf:
         index = judged[thinned(references.take(judged), MAX_TESTS, seed)]
         allowed = folds.train[folds.fold[index]]
         distance = Products(references.rssi[index], references.rssi, allowed).distances()
-        trial = cls(
+        what_if = cls(
             references,
             rows,
             references.take(index),
@@ -56,7 +56,7 @@ class WhatIf:
             smallest(distance),
             Voters(references),
         )
-        return None if np.isnan(trial.loss(trial.misses())).all() else trial
+        return None if np.isnan(what_if.loss(what_if.misses())).all() else what_if
 
     @property
     def measure(self) -> Literal["accuracy", "mean_error_m"]:
@@ -83,8 +83,8 @@ class WhatIf:
     def mean_loss(self, misses: Misses) -> float:
         return mean_of(self.loss(misses)) or 0.0
 
-    def gain(self, before: float, after: float, basis: Literal["measured", "predicted"]) -> Gain:
+    def gain(self, before: float, after: float, basis: Literal["measured", "predicted"]) -> Improvement:
         """A change in the mean loss, as people say it."""
         if self.measure == "accuracy":
             before, after = 1 - before, 1 - after
-        return Gain(measure=self.measure, before=before, after=after, basis=basis)
+        return Improvement(measure=self.measure, before=before, after=after, basis=basis)

@@ -38,7 +38,7 @@ class Beliefs:
 
 
 @dataclass(frozen=True)
-class Honesty:
+class Calibration:
     """Corrections, learned on held-out rows, that make stated chances come true."""
 
     sharpness: float = 0.8  # the exponent on the zones' chances
@@ -46,7 +46,7 @@ class Honesty:
 
 
 @dataclass(frozen=True, eq=False)
-class Guesses:
+class EncodedEstimates:
     """Estimates with numbers for names, which are cheap to store and compare. Number 0 is no name."""
 
     zones: Ints  # (devices, 1 + RUNNERS_UP), the best first
@@ -71,17 +71,19 @@ class Guesses:
     def take(self, rows: NDArray[Any]) -> Self:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
 
-    def put(self, rows: NDArray[Any], guesses: "Guesses") -> None:
+    def put(self, rows: NDArray[Any], guesses: "EncodedEstimates") -> None:
         for field in fields(self):
             getattr(self, field.name)[rows] = getattr(guesses, field.name)
 
 
 class Readout:
-    def __init__(self, cells: Cells, layout: Layout, honesty: Honesty, *, median: bool = True) -> None:
+    def __init__(
+        self, cells: Cells, layout: Layout, calibration: Calibration, *, median: bool = True
+    ) -> None:
         """A position is the belief's geometric median, which has the least mean error; or else its mean."""
         self.zone_names, self.zone_of = _numbered_from_blank(cells.zone)
         self.floor_names, self._floor_of = _numbered_from_blank(cells.floor)
-        self.honesty, self._rounds = honesty, _MEDIAN_ROUNDS * median
+        self.calibration, self._rounds = calibration, _MEDIAN_ROUNDS * median
         # Where zones are drawn, a measured point outside them all is in none. Elsewhere it is not known.
         drawn = np.isin(cells.floor, [zone.floor for zone in layout.zones]) & ~cells.virtual
         self._votes = (self.zone_of > 0) | (drawn & (len(self.zone_names) > 1))
@@ -112,10 +114,10 @@ class Readout:
     def as_points(self, xy: Floats) -> NDArray[np.complex64]:
         return np.asarray((xy - self._origin) @ [1, 1j], np.complex64)
 
-    def guess(self, beliefs: Beliefs) -> Guesses:
+    def guess(self, beliefs: Beliefs) -> EncodedEstimates:
         rows = np.arange(len(beliefs.cells))
-        guesses = Guesses.none(len(rows))
-        chances = sharpened(self.zone_chances(beliefs), self.honesty.sharpness)
+        guesses = EncodedEstimates.none(len(rows))
+        chances = sharpened(self.zone_chances(beliefs), self.calibration.sharpness)
         for rank in range(min(1 + RUNNERS_UP, len(self.zone_names))):
             best = chances.argmax(axis=1)
             guesses.zones[:, rank] = np.where(chances[rows, best] > (5e-4 if rank else 0), best, 0)
@@ -133,10 +135,12 @@ class Readout:
             centre = (pull * points).sum(axis=1) / pull.sum(axis=1)
         squares = np.abs(points - centre[:, None]) ** 2 + self._own_variance[beliefs.cells[placed]]
         guesses.xy[placed] = np.column_stack([centre.real, centre.imag]) + self._origin
-        guesses.radius_m[placed] = self.honesty.radius_per_spread * np.sqrt((weights * squares).sum(axis=1))
+        guesses.radius_m[placed] = self.calibration.radius_per_spread * np.sqrt(
+            (weights * squares).sum(axis=1)
+        )
         return guesses
 
-    def named(self, guesses: Guesses, outside: Mask) -> Estimates:
+    def named(self, guesses: EncodedEstimates, outside: Mask) -> Estimates:
         zone = guesses.zones[:, 0]
         floor = np.where(self._floor_of_zone[zone] > 0, self._floor_of_zone[zone], guesses.floor)
         confidence = guesses.chances[:, 0]

@@ -31,7 +31,7 @@ RANGE_DB: Final = 30.0  # the least that there is between a site's loud levels a
 
 
 @dataclass(frozen=True)
-class Hearing:
+class DetectionCurve:
     """The chance that a monitor hears a device, as a function of the level."""
 
     sensitivity_dbm: float
@@ -50,13 +50,13 @@ class Hearing:
 
 
 @dataclass(frozen=True, eq=False)
-class Field:
+class SignalField:
     cells: Cells
     level: Levels  # (cells, monitors); NaN where the monitor was not listening
     exemplars: Levels  # (exemplars, monitors): some of the survey's fingerprints
     exemplar_shares: sparse.csr_array  # (cells, exemplars): how much each one speaks for each cell
     prior: Floats  # (cells,), in proportion to the ground that each stands for
-    hearing: Hearing
+    hearing: DetectionCurve
     kernel: Kernel
 
     def without_virtual_cells(self) -> Self:
@@ -89,7 +89,7 @@ def without_device_gains(survey: Survey, cell: Ints) -> Levels:
 
 def learn_field(
     survey: Survey, layout: Layout, cell_m: float, *, interpolate: bool, kernel: Kernel | None = None
-) -> Field:
+) -> SignalField:
     """Every row must have been heard and have a zone or a position, and some must be measured.
 
     Without a kernel, one is fitted.
@@ -130,7 +130,7 @@ def learn_field(
     level, exemplars = (array.astype(np.float16).astype(np.float32) for array in (level, above[kept]))
     exemplars[:, ~hits.any(axis=0)] = np.nan
     prior = _prior(cells, np.bincount(cell), np.bincount(cell, redundant(survey)) > 0)
-    return Field(cells, level, exemplars, shares, prior, hearing, kernel)
+    return SignalField(cells, level, exemplars, shares, prior, hearing, kernel)
 
 
 def _sensitivity(rssi: Levels) -> float:
@@ -161,19 +161,21 @@ def _filled(cells: Cells, level: Levels) -> Levels:
     return filled
 
 
-def _fitted_hearing(sensitivity: float, level: Levels, hits: Levels, chances: Levels) -> Hearing:
+def _fitted_hearing(sensitivity: float, level: Levels, hits: Levels, chances: Levels) -> DetectionCurve:
     """The most likely curve, from a grid of them."""
     near = level > SILENT_DB
     step = np.round(level[near] - SILENT_DB).astype(np.int64)
     heard_at, missed_at = np.bincount(step, hits[near]), np.bincount(step, (chances - hits)[near])
     steps = np.arange(len(heard_at), dtype=np.float32) + np.float32(SILENT_DB)
 
-    def likelihood(hearing: Hearing) -> float:
+    def likelihood(hearing: DetectionCurve) -> float:
         chance = hearing.chance(steps)
         return float(heard_at @ np.log(chance) + missed_at @ np.log1p(-chance))
 
     ceilings = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
-    curves = (Hearing(sensitivity, midpoint, top) for midpoint in range(-12, 25, 2) for top in ceilings)
+    curves = (
+        DetectionCurve(sensitivity, midpoint, top) for midpoint in range(-12, 25, 2) for top in ceilings
+    )
     return max(curves, key=likelihood)
 
 

@@ -1,4 +1,4 @@
-"""What a map scores fingerprints with: the default's blend of experts, or a kNN baseline."""
+"""What a map scores fingerprints with: the default's blend of scorers, or a kNN baseline."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,9 +7,9 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, heard, listening
-from roomprint.science.estimators.field import SILENT_DB, Field
+from roomprint.science.estimators.field import SILENT_DB, SignalField
 from roomprint.science.estimators.neighbours import NeighbourClassifier
-from roomprint.science.estimators.scorers import GAIN_SPREAD_DB, USUAL_WEIGHTS, Experts, Opinions
+from roomprint.science.estimators.scorers import GAIN_SPREAD_DB, USUAL_WEIGHTS, LogScores, Scorers
 from roomprint.science.estimators.tiles import Scores
 from roomprint.science.spatial.cells import Cells
 
@@ -18,7 +18,7 @@ FAINTEST_INSIDE_DB: Final = 20.0
 MISFIT_INSIDE_DB: Final = 14.0  # well above what monitors with gains 8 dB off give
 
 
-class Gain(NamedTuple):
+class GainPrior(NamedTuple):
     """What is known beforehand of how much louder than the survey each device is."""
 
     mean_db: Scores
@@ -37,7 +37,7 @@ class Evidence:
 
 @dataclass(frozen=True, eq=False)
 class Blend:
-    field: Field
+    field: SignalField
     weights: tuple[float, ...] = USUAL_WEIGHTS
     rare_misfit_db: float = 9.0  # one held-out fingerprint in a hundred fits worse
 
@@ -46,8 +46,8 @@ class Blend:
         return self.field.cells
 
     @cached_property
-    def experts(self) -> Experts:
-        return Experts(self.field)
+    def scorers(self) -> Scorers:
+        return Scorers(self.field)
 
     @cached_property
     def prior(self) -> Floats:
@@ -60,23 +60,25 @@ class Blend:
             (self.field.level > SILENT_DB).any(axis=0) | heard(self.field.exemplars).any(axis=0)
         )
 
-    def evidence(self, rssi: Levels, gain: Gain | None = None) -> Evidence:
+    def evidence(self, rssi: Levels, gain: GainPrior | None = None) -> Evidence:
         known_db, spread_db = gain or (np.zeros(len(rssi), np.float32), GAIN_SPREAD_DB)
         # Trusting the levels more must not narrow the prior on the gain.
         spread_db = spread_db * (self.weights[0] / USUAL_WEIGHTS[0]) ** 0.5
-        opinions = self.experts.consult(rssi - known_db[:, None], spread_db)
-        combined = self.combined(opinions)
-        best = opinions.cells[np.arange(len(rssi)), combined.argmax(axis=1)]
+        log_scores = self.scorers.score(rssi - known_db[:, None], spread_db)
+        combined = self.combined(log_scores)
+        best = log_scores.cells[np.arange(len(rssi)), combined.argmax(axis=1)]
         misfit = self.misfit_db(rssi, best)
         # Faint and ill-fitting at once is stranger than either: a weak device inside still fits its cell.
         faint = self.faintness_db(rssi, best) * np.maximum(0.6 + misfit / self.rare_misfit_db, 1)
         strangeness = np.maximum(
             faint / FAINTEST_INSIDE_DB, misfit / max(MISFIT_INSIDE_DB, 1.3 * self.rare_misfit_db)
         )
-        return Evidence(opinions.cells, combined, known_db + opinions.gain_db, strangeness.astype(np.float32))
+        return Evidence(
+            log_scores.cells, combined, known_db + log_scores.gain_db, strangeness.astype(np.float32)
+        )
 
-    def combined(self, opinions: Opinions) -> Scores:
-        return np.tensordot(np.array(self.weights, np.float32), opinions.scores, 1)
+    def combined(self, log_scores: LogScores) -> Scores:
+        return np.tensordot(np.array(self.weights, np.float32), log_scores.scores, 1)
 
     def faintness_db(self, rssi: Levels, cell: Ints) -> Levels:
         """How far each fingerprint's loudest level falls short of its cell's, and of the faintest cells'.
@@ -98,7 +100,7 @@ class Blend:
         """The scatter of each fingerprint about its cell's levels, once its gain is taken off."""
         row, monitor = np.nonzero(heard(rssi))
         expected = self.field.hearing.mean_heard(self.field.level[cell[row], monitor])
-        residual = self.experts.levels_of(rssi)[row, monitor] - expected
+        residual = self.scorers.levels_of(rssi)[row, monitor] - expected
         row, residual = row[~np.isnan(residual)], residual[~np.isnan(residual)]
         count = np.maximum(np.bincount(row, minlength=len(rssi)), 1)
         gain = np.bincount(row, residual, len(rssi)) / count
@@ -120,7 +122,7 @@ class Vote:
     def hearing(self) -> Mask:
         return np.asarray(heard(self.classifier.rssi_).any(axis=0))
 
-    def evidence(self, rssi: Levels, gain: Gain | None = None) -> Evidence:
+    def evidence(self, rssi: Levels, gain: GainPrior | None = None) -> Evidence:
         cells = self.classifier.labels_[self.classifier.neighbours(rssi)]
         nearer_first = np.broadcast_to(1e-3 * 0.5 ** np.arange(cells.shape[1]), cells.shape)
         nothing = np.zeros(len(rssi), np.float32)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from roomprint.science.estimators import BASELINES
-from roomprint.science.estimators.field import Field, Hearing
+from roomprint.science.estimators.field import DetectionCurve, SignalField
 from roomprint.science.estimators.models import Blend, Model, Vote
 from roomprint.science.spatial.cells import Cells
 from roomprint.science.spatial.kriging import Kernel
@@ -46,6 +46,6 @@ def unpacked(estimator: str, settings: dict[str, Any], arrays: Arrays) -> Model:
     shares = sparse.csr_array(
         (arrays["shares"], arrays["share_columns"], arrays["share_starts"]), (len(level), len(exemplars))
     )
-    hearing, kernel = Hearing(**settings["hearing"]), Kernel(**settings["kernel"])
-    field = Field(cells, level, exemplars, shares, arrays["prior"], hearing, kernel)
+    hearing, kernel = DetectionCurve(**settings["hearing"]), Kernel(**settings["kernel"])
+    field = SignalField(cells, level, exemplars, shares, arrays["prior"], hearing, kernel)
     return Blend(field, tuple(settings["weights"]), settings["rare_misfit_db"])

@@ -1,4 +1,4 @@
-"""The default estimator's four experts, each of which scores fingerprints against their likely cells.
+"""The default estimator's four scorers, each of which scores fingerprints against their likely cells.
 
 - Levels: the likelihood of the levels heard, with the device's gain integrated out.
 - Hearing: the likelihood of which monitors heard it and which did not.
@@ -15,11 +15,11 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from roomprint.science.data.fingerprints import Floats, Ints, Levels, heard
 from roomprint.science.data.grouping import numbered
-from roomprint.science.estimators.field import SILENT_DB, Field
+from roomprint.science.estimators.field import SILENT_DB, SignalField
 from roomprint.science.estimators.tiles import Scores, Tile, loudness, rank_weight
 from roomprint.science.spatial.cells import FLOORS_APART_M
 
-EXPERTS: Final = ("levels", "hearing", "resemblance", "order")
+SCORERS: Final = ("levels", "hearing", "resemblance", "order")
 TILE_CELLS: Final = 64
 TILES_SCORED: Final = 6  # per fingerprint, whatever the size of the site; 16 were hardly better
 _SKETCH_CELLS: Final = 8
@@ -29,19 +29,19 @@ GAIN_DOUBT_DB: Final = 4.0  # about a gain's own error; below it, the absolute l
 REDUNDANCY: Final = 0.05
 # A device held against a monitor reads louder than any survey, and is still in that monitor's room.
 LOUDER_DB: Final = 12.0
-USUAL_WEIGHTS: Final = (1.6, 0.65, 1.1, 0.2)  # of the experts, until a survey shows better ones
+USUAL_WEIGHTS: Final = (1.6, 0.65, 1.1, 0.2)  # of the scorers, until a survey shows better ones
 _IMPOSSIBLE: Final = -1e6
 
 
 @dataclass(frozen=True, eq=False)
-class Opinions:
+class LogScores:
     cells: Ints  # (fingerprints, candidates)
-    scores: Scores  # (EXPERTS, fingerprints, candidates), as logarithms
+    scores: Scores  # (SCORERS, fingerprints, candidates), as logarithms
     gain_db: Scores  # how much louder than the survey each fingerprint seems
 
 
-class Experts:
-    def __init__(self, field: Field) -> None:
+class Scorers:
+    def __init__(self, field: SignalField) -> None:
         self._sensitivity = np.float32(field.hearing.sensitivity_dbm)
         surveyed = np.fmax(np.fmax.reduce(field.exemplars), np.fmax.reduce(field.level))
         self._loudest = surveyed + np.float32(LOUDER_DB)
@@ -63,7 +63,7 @@ class Experts:
         level = rssi - self._sensitivity
         return np.where(level > self._loudest, self._loudest, level)
 
-    def consult(self, rssi: Levels, gain_spread_db: Scores | float = GAIN_SPREAD_DB) -> Opinions:
+    def score(self, rssi: Levels, gain_spread_db: Scores | float = GAIN_SPREAD_DB) -> LogScores:
         """`gain_spread_db` is how far from 0 the gain may be, for all fingerprints or for each."""
         level = self.levels_of(rssi)
         row, monitor = np.nonzero(heard(level))
@@ -75,7 +75,7 @@ class Experts:
         chosen = self._likely_tiles(by_monitor(_shape(values)))
         visits = [(index, *np.nonzero(chosen == index)) for index in np.unique(chosen).tolist()]
         own = {index: level[rows[:, None], self._tiles[index].monitors] for index, rows, _ in visits}
-        scores = np.empty((len(EXPERTS), *chosen.shape, self._cells.shape[1]), np.float32)
+        scores = np.empty((len(SCORERS), *chosen.shape, self._cells.shape[1]), np.float32)
         gains = np.empty_like(scores[0])
 
         far = np.stack([by_monitor(values**power) @ self._far for power in range(3)], axis=2)
@@ -105,7 +105,7 @@ class Experts:
                 dense_ranks[rows[:, None], tile.monitors], np.isnan(own[index]), far_ranks[rows, index]
             )
         cells = self._cells[chosen].reshape(len(level), -1)
-        return Opinions(cells, scores.reshape(len(EXPERTS), *cells.shape), gain)
+        return LogScores(cells, scores.reshape(len(SCORERS), *cells.shape), gain)
 
     def _likely_tiles(self, shape: sparse.csr_array) -> Ints:
         """For each fingerprint, the tiles whose loud monitors are most like its own."""
@@ -140,7 +140,7 @@ def _ranks(row: Ints, values: Levels, starts: Ints) -> Floats:
     return ranks - starts[row]
 
 
-def _coordinates(field: Field) -> Floats:
+def _coordinates(field: SignalField) -> Floats:
     """Places in which similar cells are close. Those without a position line up by their loudest monitor."""
     points, unplaced = field.cells.points(), ~field.cells.placed
     if unplaced.any():

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.stats import rankdata
 
 from roomprint.science.data.fingerprints import Ints, Levels, Mask, heard
-from roomprint.science.estimators.field import SILENT_DB, STRAY_CHANCE, Field
+from roomprint.science.estimators.field import SILENT_DB, STRAY_CHANCE, SignalField
 
 Scores = NDArray[np.float32]
 
@@ -37,7 +37,7 @@ def rank_weight(rank: NDArray[np.floating]) -> Levels:
 
 
 class Tile:
-    def __init__(self, field: Field, cells: Ints) -> None:
+    def __init__(self, field: SignalField, cells: Ints) -> None:
         shares = field.exemplar_shares[cells]
         used = np.unique(shares.indices)
         level, exemplars = field.level[cells], field.exemplars[used]
@@ -106,11 +106,11 @@ class Tile:
 _USUAL_SQUARE: Final = 0.5
 
 
-def _usually_heard(field: Field) -> np.float32:
+def _usually_heard(field: SignalField) -> np.float32:
     return np.float32(np.log(0.8 * field.hearing.ceiling / STRAY_CHANCE))
 
 
-def _residual_tables(field: Field, level: Levels) -> tuple[Scores, Scores, Scores]:
+def _residual_tables(field: SignalField, level: Levels) -> tuple[Scores, Scores, Scores]:
     """They take (heard, level, level squared) per monitor to the residuals' count, sum and sum of squares."""
     mean, unknown = np.nan_to_num(field.hearing.mean_heard(level)), np.isnan(level)
     one = (~unknown / NOISE_DB**2).astype(np.float32)
@@ -118,7 +118,7 @@ def _residual_tables(field: Field, level: Levels) -> tuple[Scores, Scores, Score
     return one, np.vstack([-one * mean, one], dtype=np.float32), np.vstack(squares, dtype=np.float32)
 
 
-def _hearing_table(field: Field, level: Levels, reach: float) -> Scores:
+def _hearing_table(field: SignalField, level: Levels, reach: float) -> Scores:
     chance = field.hearing.chance(level, reach)
     when_heard = np.where(np.isnan(chance), _usually_heard(field), np.log(chance / STRAY_CHANCE))
     when_silent = np.nan_to_num(np.log((1 - chance) / (1 - STRAY_CHANCE)))

@@ -10,11 +10,11 @@ from roomprint.science.data.fingerprints import Floats
 from roomprint.science.data.grouping import POINT_M
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
-from roomprint.science.estimators.beliefs import Beliefs, Honesty, sharpened
-from roomprint.science.estimators.field import Field, learn_field
+from roomprint.science.estimators.beliefs import Beliefs, Calibration, sharpened
+from roomprint.science.estimators.field import SignalField, learn_field
 from roomprint.science.estimators.models import Blend
-from roomprint.science.estimators.scorers import EXPERTS, USUAL_WEIGHTS
-from roomprint.science.estimators.trials import FEWEST_ROWS, Fold, Trial, folds_of
+from roomprint.science.estimators.scorers import SCORERS, USUAL_WEIGHTS
+from roomprint.science.estimators.validation import FEWEST_ROWS, Fold, ScoredFold, folds_of
 from roomprint.science.progress import Progress, part_of
 from roomprint.science.spatial.cells import cell_numbers
 
@@ -29,13 +29,13 @@ _ZONE_SLACK: Final = 0.05  # keeps a nearly perfect Brier score from counting fo
 @dataclass(frozen=True, eq=False)
 class Tuned:
     model: Blend
-    honesty: Honesty
+    calibration: Calibration
     summary: dict[str, Any]
 
 
 def untuned(survey: Survey, layout: Layout, *, interpolate: bool) -> Tuned:
     model = Blend(learn_field(survey, layout, POINT_M, interpolate=interpolate))
-    return Tuned(model, Honesty(), _summary(model, POINT_M, []))
+    return Tuned(model, Calibration(), _summary(model, POINT_M, []))
 
 
 def tuned(survey: Survey, layout: Layout, seed: int, progress: Progress, *, interpolate: bool) -> Tuned:
@@ -43,61 +43,69 @@ def tuned(survey: Survey, layout: Layout, seed: int, progress: Progress, *, inte
     if not folds:
         return untuned(survey, layout, interpolate=interpolate)
 
-    def attempt(cell_m: float, progress: Progress) -> tuple[Field, list[Trial]]:
+    def attempt(cell_m: float, progress: Progress) -> tuple[SignalField, list[ScoredFold]]:
         progress("learning the monitors' levels", 0)
         field = learn_field(survey, layout, cell_m, interpolate=interpolate)
-        return field, _trials(folds, field, layout, cell_m, progress, interpolate=interpolate)
+        return field, _scored_folds(folds, field, layout, cell_m, progress, interpolate=interpolate)
 
-    cell_m, (field, trials) = POINT_M, attempt(POINT_M, part_of(progress, 0, 0.5))
-    if len(errors := _errors_m(trials)):
+    cell_m, (field, scored_folds) = POINT_M, attempt(POINT_M, part_of(progress, 0, 0.5))
+    if len(errors := _errors_m(scored_folds)):
         coarse_m = round(max(float(np.median(errors)) / CELLS_PER_ERROR, POINT_M), 1)
         if cell_numbers(survey, coarse_m).max() < 0.7 * cell_numbers(survey, cell_m).max():
-            coarse, coarse_trials = attempt(coarse_m, part_of(progress, 0.5, 0.9))
-            if _errors_m(coarse_trials).mean() <= 1.01 * errors.mean():
-                cell_m, field, trials = coarse_m, coarse, coarse_trials
+            coarse, coarse_scored_folds = attempt(coarse_m, part_of(progress, 0.5, 0.9))
+            if _errors_m(coarse_scored_folds).mean() <= 1.01 * errors.mean():
+                cell_m, field, scored_folds = coarse_m, coarse, coarse_scored_folds
 
     progress("weighing the evidence", 0.9)
-    unsurveyed = [trial for trial in trials if trial.by == "point"]
+    unsurveyed = [scored for scored in scored_folds if scored.by == "point"]
     with_them, without = _errors_m(unsurveyed), _errors_m(unsurveyed, virtual=False)
     # A table's own virtual rows cannot be tried, having been made from the held-out rows too.
     virtual = bool(survey.virtual.any() or not len(with_them) or with_them.mean() < without.mean())
     if interpolate and not virtual:
         field = field.without_virtual_cells()
-    weights = _best_weights(trials, virtual=virtual)
-    misfit = np.percentile(np.concatenate([trial.misfit_db for trial in trials]), 99)
+    weights = _best_weights(scored_folds, virtual=virtual)
+    misfit = np.percentile(np.concatenate([scored.misfit_db for scored in scored_folds]), 99)
     model = Blend(field, weights, max(float(misfit), _LEAST_MISFIT_DB))
-    outcomes = [(trial, trial.beliefs(weights, virtual=virtual)) for trial in trials]
-    return Tuned(model, _honesty(outcomes), _summary(model, cell_m, outcomes))
+    outcomes = [(scored, scored.beliefs(weights, virtual=virtual)) for scored in scored_folds]
+    return Tuned(model, _calibration(outcomes), _summary(model, cell_m, outcomes))
 
 
-def _trials(
-    folds: list[Fold], field: Field, layout: Layout, cell_m: float, progress: Progress, *, interpolate: bool
-) -> list[Trial]:
-    trials = []
+def _scored_folds(
+    folds: list[Fold],
+    field: SignalField,
+    layout: Layout,
+    cell_m: float,
+    progress: Progress,
+    *,
+    interpolate: bool,
+) -> list[ScoredFold]:
+    scored_folds = []
     for done, fold in enumerate(folds, start=1):
         progress("trying held-out parts of the survey", done / (len(folds) + 1))
         part = learn_field(fold.train, layout, cell_m, interpolate=interpolate, kernel=field.kernel)
-        trials.append(Trial.of(fold, part, layout))
-    return trials
+        scored_folds.append(ScoredFold.of(fold, part, layout))
+    return scored_folds
 
 
 def _pooled(parts: Iterable[Floats]) -> Floats:
     return np.concatenate([np.empty(0), *parts])
 
 
-def _errors_m(trials: list[Trial], *, virtual: bool = True) -> Floats:
-    return _pooled(trial.errors_m(trial.beliefs(USUAL_WEIGHTS, virtual=virtual))[0] for trial in trials)
+def _errors_m(scored_folds: list[ScoredFold], *, virtual: bool = True) -> Floats:
+    return _pooled(
+        scored.errors_m(scored.beliefs(USUAL_WEIGHTS, virtual=virtual))[0] for scored in scored_folds
+    )
 
 
-def _best_weights(trials: list[Trial], *, virtual: bool) -> tuple[float, ...]:
+def _best_weights(scored_folds: list[ScoredFold], *, virtual: bool) -> tuple[float, ...]:
     def scores(doublings: Floats) -> Floats:
         weights = (USUAL_WEIGHTS * 2**doublings).tolist()
-        outcomes = [(trial, trial.beliefs(weights, virtual=virtual)) for trial in trials]
-        zones = _pooled(trial.brier_scores(beliefs) + _ZONE_SLACK for trial, beliefs in outcomes)
-        metres = _pooled(trial.energy_scores(beliefs) + 0.1 for trial, beliefs in outcomes)
+        outcomes = [(scored, scored.beliefs(weights, virtual=virtual)) for scored in scored_folds]
+        zones = _pooled(scored.brier_scores(beliefs) + _ZONE_SLACK for scored, beliefs in outcomes)
+        metres = _pooled(scored.energy_scores(beliefs) + 0.1 for scored, beliefs in outcomes)
         return np.array([rows.mean() if len(rows) >= FEWEST_ROWS else np.nan for rows in (zones, metres)])
 
-    usual = scores(np.zeros(len(EXPERTS)))
+    usual = scores(np.zeros(len(SCORERS)))
     if np.isnan(usual).all():
         return USUAL_WEIGHTS
     best = _descend(lambda at: float(np.nanmean(scores(at) / usual) + COST_OF_DOUBLING * at @ at))
@@ -106,7 +114,7 @@ def _best_weights(trials: list[Trial], *, virtual: bool) -> tuple[float, ...]:
 
 def _descend(loss: Callable[[Floats], float]) -> Floats:
     """Steps along one axis at a time from the origin, for as long as that lowers the loss."""
-    best = np.zeros(len(EXPERTS))
+    best = np.zeros(len(SCORERS))
     lowest = loss(best)
     for size in (0.6, 0.3):
         for step in size * np.vstack([np.eye(len(best)), -np.eye(len(best))]):
@@ -115,25 +123,25 @@ def _descend(loss: Callable[[Floats], float]) -> Floats:
     return best
 
 
-def _honesty(outcomes: list[tuple[Trial, Beliefs]]) -> Honesty:
-    usual = Honesty()
-    zones = [trial.zone_chances(beliefs) for trial, beliefs in outcomes if trial.by != "stretch"]
+def _calibration(outcomes: list[tuple[ScoredFold, Beliefs]]) -> Calibration:
+    usual = Calibration()
+    zones = [scored.zone_chances(beliefs) for scored, beliefs in outcomes if scored.by != "stretch"]
 
     def surprise(sharpness: float) -> float:
         right = (sharpened(chances, sharpness)[np.arange(len(truth)), truth] for chances, truth in zones)
         # A visit's rows err together, so it takes many rows to overturn the usual value.
         return float(-np.log(_pooled(right) + 1e-3).sum() + 100 * np.log(sharpness / usual.sharpness) ** 2)
 
-    ratios = _pooled(np.divide(*trial.errors_m(beliefs)) for trial, beliefs in outcomes)
-    return Honesty(
+    ratios = _pooled(np.divide(*scored.errors_m(beliefs)) for scored, beliefs in outcomes)
+    return Calibration(
         min((0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0), key=surprise),
         max(1.0, float(np.percentile(ratios, 90))) if len(ratios) >= FEWEST_ROWS else usual.radius_per_spread,
     )
 
 
-def _summary(model: Blend, cell_m: float, outcomes: list[tuple[Trial, Beliefs]]) -> dict[str, Any]:
-    errors = _pooled(trial.errors_m(beliefs)[0] for trial, beliefs in outcomes)
-    zones = (trial.zone_chances(beliefs) for trial, beliefs in outcomes)
+def _summary(model: Blend, cell_m: float, outcomes: list[tuple[ScoredFold, Beliefs]]) -> dict[str, Any]:
+    errors = _pooled(scored.errors_m(beliefs)[0] for scored, beliefs in outcomes)
+    zones = (scored.zone_chances(beliefs) for scored, beliefs in outcomes)
     right = _pooled(chances.argmax(axis=1) == truth for chances, truth in zones)
     placed, kernel = model.cells.placed.any(), model.field.kernel
     return {
@@ -142,10 +150,10 @@ def _summary(model: Blend, cell_m: float, outcomes: list[tuple[Trial, Beliefs]])
         "cell_m": cell_m if placed else None,
         "smoothing_m": round(kernel.length_m, 1) if placed else None,
         "sensitivity_dbm": round(model.field.hearing.sensitivity_dbm, 1),
-        "weights": dict(zip(EXPERTS, model.weights, strict=True)),
+        "weights": dict(zip(SCORERS, model.weights, strict=True)),
         "held_out": {
-            "by": sorted({trial.by for trial, _ in outcomes}),
-            "rows": sum(len(trial.test) for trial, _ in outcomes),
+            "by": sorted({scored.by for scored, _ in outcomes}),
+            "rows": sum(len(scored.test) for scored, _ in outcomes),
             "zone_accuracy": round(float(right.mean()), 3) if len(right) else None,
             "mean_error_m": round(float(errors.mean()), 2) if len(errors) else None,
         },

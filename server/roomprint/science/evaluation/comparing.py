@@ -9,12 +9,12 @@ from roomprint.science.data.grouping import numbered
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
 from roomprint.science.evaluation.results import (
-    Change,
     Comparison,
     EvaluateOptions,
     Evaluation,
     Measure,
-    ZoneChange,
+    MeasureChange,
+    ZoneComparison,
 )
 from roomprint.science.evaluation.scoring import Tested, cross_test, folds_for, labelled_rows, run_test
 from roomprint.science.model_selection.folds import Folds, turns, visits
@@ -86,7 +86,7 @@ def compare(
         changes=changes,
         differences=_differences(before, after),
         zones=[
-            ZoneChange(zone=zone, before=old_zones.get(zone), after=new_zones.get(zone))
+            ZoneComparison(zone=zone, before=old_zones.get(zone), after=new_zones.get(zone))
             for zone in sorted(old_zones | new_zones)
         ],
         before=old.evaluation,
@@ -127,7 +127,9 @@ def _identities(old: Survey, new: Survey) -> tuple[Ints, Ints]:
     return key[: len(old)], key[len(old) :]
 
 
-def _changes(old: tuple[Tested, Mask, Ints], new: tuple[Tested, Mask, Ints], seed: int) -> list[Change]:
+def _changes(
+    old: tuple[Tested, Mask, Ints], new: tuple[Tested, Mask, Ints], seed: int
+) -> list[MeasureChange]:
     """Resamples whole visits, since the rows of one are nearly copies.
 
     The interval is 98% wide, so that three measures together raise about one false alarm in twenty.
@@ -147,7 +149,7 @@ def _changes(old: tuple[Tested, Mask, Ints], new: tuple[Tested, Mask, Ints], see
             "unclear" if not clear else "better" if helped else "worse"
         )
         changes.append(
-            Change(measure=measure, before=before, after=after, low=low, high=high, verdict=verdict)
+            MeasureChange(measure=measure, before=before, after=after, low=low, high=high, verdict=verdict)
         )
     return changes
 
@@ -186,7 +188,7 @@ def _differences(old: Survey, new: Survey) -> list[str]:
     return found
 
 
-def _summary(verdict: str, basis: str, changes: list[Change], old: Evaluation, new: Evaluation) -> str:
+def _summary(verdict: str, basis: str, changes: list[MeasureChange], old: Evaluation, new: Evaluation) -> str:
     if new.judged_rows and not old.judged_rows:
         return "Only the newer map can be judged: in the older one, no place was surveyed twice."
     if not changes:

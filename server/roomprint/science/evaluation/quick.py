@@ -39,7 +39,7 @@ class Neighbours:
 
 
 @dataclass(frozen=True, eq=False)
-class Guesses:
+class Predictions:
     zone: Names
     floor: Names
     xy: Floats
@@ -148,7 +148,7 @@ class Voters:
         self._has_zone, self._has_position = references.has_zone, references.has_position
         self._xy = np.nan_to_num(references.xy)
 
-    def guess(self, neighbours: Neighbours, weight: Floats | None = None) -> Guesses:
+    def guess(self, neighbours: Neighbours, weight: Floats | None = None) -> Predictions:
         index = neighbours.index
         weight = weights(neighbours) if weight is None else weight
         by_zone = _winner(index, self._zone, weight * self._has_zone[index])
@@ -156,7 +156,7 @@ class Voters:
         placed = weight * (self._has_position[index] & (self._floor[index] == self._floor[by_floor, None]))
         with np.errstate(invalid="ignore"):
             xy = np.einsum("qk,qkd->qd", placed, self._xy[index]) / placed.sum(axis=1, keepdims=True)
-        return Guesses(self._references.zone[by_zone], self._references.floor[by_floor], xy)
+        return Predictions(self._references.zone[by_zone], self._references.floor[by_floor], xy)
 
 
 def weights(neighbours: Neighbours) -> Floats:

@@ -74,7 +74,7 @@ class Evaluation(Score):
     confusion: Confusion
 
 
-class Change(BaseModel):
+class MeasureChange(BaseModel):
     measure: Measure
     before: float
     after: float
@@ -83,7 +83,7 @@ class Change(BaseModel):
     verdict: Literal["better", "worse", "unclear"]
 
 
-class ZoneChange(BaseModel):
+class ZoneComparison(BaseModel):
     zone: str
     before: ZoneScore | None
     after: ZoneScore | None
@@ -93,8 +93,8 @@ class Comparison(BaseModel):
     verdict: Literal["better", "worse", "mixed", "unclear"]
     summary: str
     basis: Literal["test survey", "shared rows", "own rows"] = Field(description="What `changes` is over.")
-    changes: list[Change]
+    changes: list[MeasureChange]
     differences: list[str] = Field(description="What was done between the two, in words.")
-    zones: list[ZoneChange]
+    zones: list[ZoneComparison]
     before: Evaluation
     after: Evaluation

@@ -9,7 +9,7 @@ from roomprint.science.data.bands import on_reference_band
 from roomprint.science.data.fingerprints import Floats, Mask, Names, any_heard
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
-from roomprint.science.evaluation.quick import Guesses, Voters, nearest
+from roomprint.science.evaluation.quick import Predictions, Voters, nearest
 from roomprint.science.evaluation.results import (
     ESTIMATOR_NAMES,
     Confusion,
@@ -39,7 +39,9 @@ class Misses:
     metres: Floats
 
     @classmethod
-    def of(cls, truth: Survey, guesses: Guesses, judged: Mask, *, among: Survey | None = None) -> "Misses":
+    def of(
+        cls, truth: Survey, guesses: Predictions, judged: Mask, *, among: Survey | None = None
+    ) -> "Misses":
         """`among` is the whole survey, where `truth` is a part of it."""
         whole = truth if among is None else among
         zones, floors = (_several(names) for names in (whole.zone, whole.floor))
@@ -56,7 +58,7 @@ class Misses:
 @dataclass(frozen=True, eq=False)
 class Tested:
     truth: Survey
-    guesses: Guesses
+    guesses: Predictions
     judged: Mask
     misses: Misses
     evaluation: Evaluation
@@ -115,7 +117,7 @@ def folds_for(survey: Survey, options: EvaluateOptions) -> Folds | None:
 def cross_test(
     survey: Survey, folds: Folds | None, options: EvaluateOptions, layout: Layout, progress: Progress
 ) -> Tested:
-    guesses = Guesses(np.full_like(survey.zone, ""), np.full_like(survey.floor, ""), survey.xy * np.nan)
+    guesses = Predictions(np.full_like(survey.zone, ""), np.full_like(survey.floor, ""), survey.xy * np.nan)
     if folds is None or not folds.judged.any():
         nothing = np.zeros(len(survey), bool)
         return _tested(survey, guesses, nothing, survey, estimator=options.estimator, split=None, folds=0)
@@ -134,16 +136,16 @@ def cross_test(
 
 def _locate(
     train: Survey, test: Survey, options: EvaluateOptions, layout: Layout, progress: Progress
-) -> Guesses:
+) -> Predictions:
     if options.estimator == "quick":
         return Voters(train).guess(nearest(test.levels_at(train.monitors), train.rssi))
     recipe = Recipe(estimator=options.estimator, interpolation=options.interpolation, seed=options.seed)
     radio_map = build_map(train, recipe, layout, progress)
     estimates = radio_map.locate(test.levels_at(radio_map.monitors))
-    return Guesses(estimates.zone, estimates.floor, estimates.xy)
+    return Predictions(estimates.zone, estimates.floor, estimates.xy)
 
 
-def _tested(truth: Survey, guesses: Guesses, judged: Mask, among: Survey, **how: Any) -> Tested:
+def _tested(truth: Survey, guesses: Predictions, judged: Mask, among: Survey, **how: Any) -> Tested:
     misses = Misses.of(truth, guesses, judged, among=among)
     visit = visits(truth)
     zones = [

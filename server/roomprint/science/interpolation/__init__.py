@@ -2,7 +2,13 @@
 
 from roomprint.science.interpolation.densifying import Densified, densify
 from roomprint.science.interpolation.methods import IDW, GaussianProcess
-from roomprint.science.interpolation.options import METHODS, DensifyOptions, DensifySummary, Method, Trial
+from roomprint.science.interpolation.options import (
+    METHODS,
+    DensifyOptions,
+    DensifySummary,
+    Method,
+    MethodScore,
+)
 
 __all__ = [
     "IDW",
@@ -12,6 +18,6 @@ __all__ = [
     "DensifySummary",
     "GaussianProcess",
     "Method",
-    "Trial",
+    "MethodScore",
     "densify",
 ]

@@ -19,7 +19,7 @@ _REDUCTIONS: Final[dict[str, Literal["pca", "tsvd"]]] = {"pca": "pca", "tsvd": "
 
 
 @dataclass(frozen=True)
-class Candidate:
+class CandidateMethod:
     method: Method
     model: IDW | GaussianProcess
 
@@ -63,13 +63,15 @@ def paper_model(method: Method, options: DensifyOptions) -> IDW:
     )
 
 
-def candidates(method: Method, options: DensifyOptions, points: ReferencePoints) -> list[Candidate]:
+def candidates(method: Method, options: DensifyOptions, points: ReferencePoints) -> list[CandidateMethod]:
     """What is tried, the most trusted first. "auto" omits TSVD and plain PCA, which repeat the others."""
     lengths = (options.length_m,) if options.length_m else LENGTHS_M
     priors: tuple[Literal["zero", "mean"], ...] = ("zero", "mean")
     if (points.strength[:, points.strength.any(axis=0)] > 0).mean() > 0.5:  # silence is the exception here
         priors = priors[::-1]
-    processes = [Candidate("gp", GaussianProcess(length, prior)) for length in lengths for prior in priors]
+    processes = [
+        CandidateMethod("gp", GaussianProcess(length, prior)) for length in lengths for prior in priors
+    ]
     if method == "gp":
         return processes
     if method == "auto":
@@ -78,4 +80,4 @@ def candidates(method: Method, options: DensifyOptions, points: ReferencePoints)
             *candidates("idw", options, points),
             *candidates("pca-kmeans-idw", options, points),
         ]
-    return [Candidate(method, paper_model(method, options))]
+    return [CandidateMethod(method, paper_model(method, options))]

@@ -10,11 +10,17 @@ from roomprint.science.data.bands import on_reference_band
 from roomprint.science.data.fingerprints import NOT_HEARD, NOT_LISTENING, Floats, any_heard
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
-from roomprint.science.interpolation.candidates import Candidate, candidates
+from roomprint.science.interpolation.candidates import CandidateMethod, candidates
 from roomprint.science.interpolation.ground import walkable
-from roomprint.science.interpolation.options import METHODS, DensifyOptions, DensifySummary, Method, Trial
+from roomprint.science.interpolation.options import (
+    METHODS,
+    DensifyOptions,
+    DensifySummary,
+    Method,
+    MethodScore,
+)
 from roomprint.science.interpolation.points import SILENCE_DBM, ReferencePoints, spots
-from roomprint.science.interpolation.trials import held_out_errors
+from roomprint.science.interpolation.validation import held_out_errors
 from roomprint.science.progress import Progress, part_of, silent
 from roomprint_shared.errors import BadInputError
 
@@ -73,7 +79,9 @@ def densify(
     return _result(measured, virtual, chosen.method, reason, _trials(tried, errors))
 
 
-def _choose(tried: list[Candidate], errors: Floats, *, may_decline: bool) -> tuple[Candidate | None, str]:
+def _choose(
+    tried: list[CandidateMethod], errors: Floats, *, may_decline: bool
+) -> tuple[CandidateMethod | None, str]:
     if errors.shape[1] < FEWEST_TESTED_POINTS:
         return None if may_decline else tried[0], "The survey has too few points to test interpolation on."
     # Among those that the test cannot tell from the winner, the most trusted.
@@ -95,12 +103,14 @@ def _standard_error(values: Floats) -> Floats:
     return np.asarray(values.std(axis=-1, ddof=1) / np.sqrt(values.shape[-1]))
 
 
-def _trials(tried: list[Candidate], errors: Floats) -> list[Trial]:
+def _trials(tried: list[CandidateMethod], errors: Floats) -> list[MethodScore]:
     if not errors.size:
         return []
     plain, *means = errors.mean(axis=1).tolist()
-    return [Trial(method="none", settings="", error_m=plain, gain=0)] + [
-        Trial(method=each.method, settings=each.settings, error_m=mean, gain=1 - mean / max(plain, 1e-9))
+    return [MethodScore(method="none", settings="", error_m=plain, gain=0)] + [
+        MethodScore(
+            method=each.method, settings=each.settings, error_m=mean, gain=1 - mean / max(plain, 1e-9)
+        )
         for each, mean in zip(tried, means, strict=True)
     ]
 
@@ -109,7 +119,7 @@ def _virtual_rows(
     survey: Survey,
     points: ReferencePoints,
     floor: str,
-    chosen: Candidate,
+    chosen: CandidateMethod,
     layout: Layout,
     options: DensifyOptions,
 ) -> Survey:
@@ -128,7 +138,7 @@ def _virtual_rows(
 
 
 def _result(
-    measured: Survey, virtual: list[Survey], method: Method, reason: str, trials: list[Trial]
+    measured: Survey, virtual: list[Survey], method: Method, reason: str, trials: list[MethodScore]
 ) -> Densified:
     summary = DensifySummary(
         method=method,

@@ -26,7 +26,7 @@ class DensifyOptions(BaseModel):
     seed: int = Field(default=0, ge=0, lt=2**32)
 
 
-class Trial(BaseModel):
+class MethodScore(BaseModel):
     """How one method did on held-out points."""
 
     method: Method
@@ -40,4 +40,4 @@ class DensifySummary(BaseModel):
     reason: str
     measured_rows: int
     virtual_rows: int
-    trials: list[Trial]
+    trials: list[MethodScore]

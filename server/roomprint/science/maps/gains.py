@@ -9,7 +9,7 @@ from roomprint.science.data.bands import on_reference_band
 from roomprint.science.data.fingerprints import Floats, Levels, Mask, heard
 from roomprint.science.data.grouping import POINT_M, numbered, points
 from roomprint.science.data.survey import Survey
-from roomprint.science.estimators.field import Field, learn_field
+from roomprint.science.estimators.field import SignalField, learn_field
 from roomprint.science.estimators.models import Blend
 from roomprint.science.maps.radio_map import RadioMap
 from roomprint.science.spatial.cells import Cells, with_floors
@@ -55,7 +55,7 @@ def learn_gains(radio_map: RadioMap, walk: Survey) -> dict[str, float]:
     return {radio_map.monitors[at]: round(float(gains[at] - gains[known].mean()), 1) for at in known}
 
 
-def _field_of(radio_map: RadioMap) -> Field:
+def _field_of(radio_map: RadioMap) -> SignalField:
     model = radio_map.model
     if isinstance(model, Blend):
         return model.field
@@ -77,7 +77,7 @@ def _cells_at(cells: Cells, row: Survey) -> Mask:
 
 
 def _compared(
-    field: Field, level: Levels, expected: Levels, true: Levels, gains: Floats
+    field: SignalField, level: Levels, expected: Levels, true: Levels, gains: Floats
 ) -> tuple[Floats, Floats]:
     """By how much each monitor read one stay louder than the map says, and how far to trust that."""
     # Near the sensitivity only the loud tail is heard, which hides a gain.

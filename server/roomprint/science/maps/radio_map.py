@@ -18,7 +18,7 @@ from roomprint.science.data.grouping import POINT_M, numbered
 from roomprint.science.data.layout import Layout, Renaming
 from roomprint.science.data.survey import Survey
 from roomprint.science.estimators import BASELINES, tuning
-from roomprint.science.estimators.beliefs import Beliefs, Guesses, Honesty, Readout
+from roomprint.science.estimators.beliefs import Beliefs, Calibration, EncodedEstimates, Readout
 from roomprint.science.estimators.models import Blend, Model, Vote
 from roomprint.science.estimators.packing import packed, unpacked
 from roomprint.science.interpolation import Method, densify
@@ -26,7 +26,7 @@ from roomprint.science.progress import Progress, part_of, silent
 from roomprint.science.spatial.cells import Cells, cell_numbers, redundant, with_floors
 from roomprint_shared.errors import BadInputError, RoomprintError
 
-FORMAT: Final = 4  # raised whenever a stored map would no longer mean the same
+FORMAT: Final = 5  # raised whenever a stored map would no longer mean the same
 _BATCH_ENTRIES: Final = 4_000_000  # fingerprints times monitors or cells, scored at a time
 
 
@@ -52,7 +52,7 @@ class _Header(BaseModel):
     monitors: tuple[str, ...]
     recipe: Recipe
     layout: Layout
-    honesty: Honesty
+    calibration: Calibration
     summary: dict[str, Any]
     settings: dict[str, Any]
 
@@ -62,7 +62,7 @@ class RadioMap:
     monitors: tuple[str, ...]
     recipe: Recipe
     layout: Layout
-    honesty: Honesty
+    calibration: Calibration
     summary: dict[str, Any]  # what was learned, and how well held-out rows were placed
     model: Model
 
@@ -72,7 +72,7 @@ class RadioMap:
 
     @cached_property
     def readout(self) -> Readout:
-        return Readout(self.model.cells, self.layout, self.honesty, median=isinstance(self.model, Blend))
+        return Readout(self.model.cells, self.layout, self.calibration, median=isinstance(self.model, Blend))
 
     def locate(self, rssi: ArrayLike) -> Estimates:
         """Place fingerprints, (fingerprints, monitors) in the order of `monitors`, each by itself."""
@@ -82,7 +82,7 @@ class RadioMap:
                 f"the map has {len(self.monitors)} monitors, and these levels {levels.shape[1]}"
             )
         usable = any_heard(levels[:, self.model.hearing])
-        guesses, outside = Guesses.none(len(levels)), any_heard(levels) & ~usable
+        guesses, outside = EncodedEstimates.none(len(levels)), any_heard(levels) & ~usable
         log_prior = np.log(self.model.prior, dtype=np.float32)
         for rows in self.batches(np.flatnonzero(usable)):
             evidence = self.model.evidence(levels[rows])
@@ -99,7 +99,9 @@ class RadioMap:
     def to_bytes(self) -> bytes:
         """A zip of arrays and JSON, with no pickles."""
         settings, arrays = packed(self.model)
-        parts = {name: getattr(self, name) for name in ("monitors", "recipe", "layout", "honesty", "summary")}
+        parts = {
+            name: getattr(self, name) for name in ("monitors", "recipe", "layout", "calibration", "summary")
+        }
         header = _Header(format=FORMAT, settings=settings, **parts).model_dump_json().encode()
         file = io.BytesIO()
         np.savez_compressed(file, allow_pickle=False, header=np.frombuffer(header, np.uint8), **arrays)
@@ -121,7 +123,7 @@ class RadioMap:
             header.monitors,
             header.recipe,
             renaming.layout(header.layout),
-            header.honesty,
+            header.calibration,
             header.summary,
             model,
         )
@@ -144,13 +146,13 @@ def build_map(
         survey = survey.take(~redundant(survey))
     summary = {"estimator": recipe.estimator, "fingerprints": len(survey)}
     if recipe.estimator in BASELINES:
-        return RadioMap(survey.monitors, recipe, layout, Honesty(1.0), summary, _baseline(survey, recipe))
+        return RadioMap(survey.monitors, recipe, layout, Calibration(1.0), summary, _baseline(survey, recipe))
     if recipe.tune:
         learned = tuning.tuned(survey, layout, recipe.seed, progress, interpolate=interpolate)
     else:
         learned = tuning.untuned(survey, layout, interpolate=interpolate)
     return RadioMap(
-        survey.monitors, recipe, layout, learned.honesty, summary | learned.summary, learned.model
+        survey.monitors, recipe, layout, learned.calibration, summary | learned.summary, learned.model
     )
 
 

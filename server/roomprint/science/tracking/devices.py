@@ -8,8 +8,8 @@ from typing import Final, TypeVar
 import numpy as np
 
 from roomprint.science.data.fingerprints import Floats, Ints, Mask
-from roomprint.science.estimators.beliefs import Guesses
-from roomprint.science.tracking.filtering import Memories
+from roomprint.science.estimators.beliefs import EncodedEstimates
+from roomprint.science.tracking.filtering import FilterState
 
 NO_SLOT: Final = -1
 
@@ -32,14 +32,18 @@ class Presence:
         return cls(used, away, began, last, settled, np.zeros(count), np.zeros(count), outside)
 
 
-Columns = TypeVar("Columns", Presence, Memories, Guesses)
+Columns = TypeVar("Columns", Presence, FilterState, EncodedEstimates)
 
 
-class Devices:
+class DeviceTable:
     def __init__(self) -> None:
         self.slot_of: dict[str, int] = {}
         self.names = np.empty(0, object)
-        self.presence, self.memories, self.guesses = Presence.none(0), Memories.none(0), Guesses.none(0)
+        self.presence, self.filter_state, self.guesses = (
+            Presence.none(0),
+            FilterState.none(0),
+            EncodedEstimates.none(0),
+        )
         self._free: list[int] = []
 
     def slots(self, names: Sequence[str]) -> Ints:
@@ -65,7 +69,7 @@ class Devices:
 
     def unplace(self, slots: Ints) -> None:
         """Forgets where these devices were."""
-        _clear(self.memories, slots)
+        _clear(self.filter_state, slots)
         _clear(self.guesses, slots)
         for column in (self.presence.settled, self.presence.doubt, self.presence.outside):
             column[slots] = 0
@@ -74,7 +78,7 @@ class Devices:
         self._free += reversed(range(len(self.names), len(self.names) + count))
         self.names = np.append(self.names, np.full(count, None))
         self.presence = _extended(self.presence, count)
-        self.memories = _extended(self.memories, count)
+        self.filter_state = _extended(self.filter_state, count)
         self.guesses = _extended(self.guesses, count)
 
 

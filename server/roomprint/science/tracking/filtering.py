@@ -8,7 +8,7 @@ from scipy import sparse
 
 from roomprint.science.data.fingerprints import Floats, Ints, Levels
 from roomprint.science.estimators.beliefs import BELIEF_CELLS, Beliefs, picked
-from roomprint.science.estimators.models import Gain
+from roomprint.science.estimators.models import GainPrior
 from roomprint.science.estimators.scorers import GAIN_SPREAD_DB, beyond_doubt
 from roomprint.science.estimators.tiles import Scores
 from roomprint.science.maps.radio_map import RadioMap
@@ -25,7 +25,7 @@ KNOWN_GAIN_SPREAD_DB: Final = 3.0  # pockets and bodies go on changing it
 
 
 @dataclass(frozen=True, eq=False)
-class Memories:
+class FilterState:
     """What the filter carries for each device from one fingerprint to the next."""
 
     cells: Ints
@@ -35,7 +35,7 @@ class Memories:
     time: Floats  # of the last
 
     @classmethod
-    def none(cls, count: int) -> "Memories":
+    def none(cls, count: int) -> "FilterState":
         belief = (count, BELIEF_CELLS)
         return cls(
             np.zeros(belief, np.int32),
@@ -52,35 +52,42 @@ class Filter:
         self._prior = self._model.prior.astype(np.float32)
         self._steps = steps(self._model.cells, radio_map.layout)
 
-    def update(self, memories: Memories, slots: Ints, rssi: Levels, now: float) -> tuple[Beliefs, Scores]:
+    def update(
+        self, filter_state: FilterState, slots: Ints, rssi: Levels, now: float
+    ) -> tuple[Beliefs, Scores]:
         """Takes one fingerprint per slot into the memories. Returns the beliefs, and how strange each was."""
-        seen = np.minimum(memories.fingerprints[slots], GAIN_MEMORY).astype(np.float32)
-        gain = memories.gain_db[slots]
+        seen = np.minimum(filter_state.fingerprints[slots], GAIN_MEMORY).astype(np.float32)
+        gain = filter_state.gain_db[slots]
         known = beyond_doubt(gain) * seen / (seen + 1)
         spread = KNOWN_GAIN_SPREAD_DB + (GAIN_SPREAD_DB - KNOWN_GAIN_SPREAD_DB) / (seen + 1)
-        evidence = self._model.evidence(rssi, Gain(known, spread))
+        evidence = self._model.evidence(rssi, GainPrior(known, spread))
 
-        pause_s = np.clip(now - memories.time[slots], 0, 10 * ANYWHERE_AFTER_S).astype(np.float32)[:, None]
+        pause_s = np.clip(now - filter_state.time[slots], 0, 10 * ANYWHERE_AFTER_S).astype(np.float32)[
+            :, None
+        ]
         jump = np.maximum(-np.expm1(-JUMP_PER_S * pause_s - (pause_s / ANYWHERE_AFTER_S) ** 2), 1e-4)
         anywhere = self._prior[evidence.cells]
-        expected = (1 - jump) * self._moved(memories, slots, evidence.cells) / anywhere + jump
+        expected = (1 - jump) * self._moved(filter_state, slots, evidence.cells) / anywhere + jump
         beliefs = Beliefs.of(
             evidence.cells, np.log(anywhere) + PAST_POWER * np.log(expected) + evidence.log_likelihood
         )
 
         width = beliefs.cells.shape[1]
-        memories.cells[slots, :width], memories.chances[slots, :width] = beliefs.cells, beliefs.chances
-        memories.gain_db[slots] = gain + (evidence.gain_db - gain) / (seen + 1)
-        memories.fingerprints[slots] += 1
-        memories.time[slots] = now
+        filter_state.cells[slots, :width], filter_state.chances[slots, :width] = (
+            beliefs.cells,
+            beliefs.chances,
+        )
+        filter_state.gain_db[slots] = gain + (evidence.gain_db - gain) / (seen + 1)
+        filter_state.fingerprints[slots] += 1
+        filter_state.time[slots] = now
         return beliefs, evidence.strangeness
 
-    def _moved(self, memories: Memories, slots: Ints, cells: Ints) -> Scores:
+    def _moved(self, filter_state: FilterState, slots: Ints, cells: Ints) -> Scores:
         """The chance of each of these cells, a step after the last belief."""
-        chances = memories.chances[slots]
+        chances = filter_state.chances[slots]
         # Less than the chance of a jump is not worth moving.
         row, place = np.nonzero(chances > 1e-4)
         starts = np.searchsorted(row, np.arange(len(slots) + 1))
-        entries = chances[row, place], memories.cells[slots[row], place], starts
+        entries = chances[row, place], filter_state.cells[slots[row], place], starts
         moved = sparse.csr_array(entries, (len(slots), len(self._prior))) @ self._steps
         return picked(moved.toarray(), cells)

@@ -9,7 +9,7 @@ import numpy as np
 from roomprint.science.data.fingerprints import Floats, Ints
 
 
-class Heard(NamedTuple):
+class PendingReadings(NamedTuple):
     devices: list[str]
     monitor: Ints
     rssi: Floats
@@ -34,13 +34,15 @@ class Inbox:
     def forget(self, device: str) -> None:
         self._forgotten[device] = len(self._devices)
 
-    def take(self) -> tuple[list[str], Heard]:
+    def take(self) -> tuple[list[str], PendingReadings]:
         """The devices that were forgotten, and the readings less those that they had before then."""
         devices, forgotten = self._devices, self._forgotten
         monitors, levels, times = zip(*self._batches, strict=True)
         self._empty()
         columns = np.repeat(monitors, list(map(len, times))), np.concatenate(levels), np.concatenate(times)
         if not forgotten:
-            return [], Heard(devices, *columns)
+            return [], PendingReadings(devices, *columns)
         kept = np.array([index >= forgotten.get(name, 0) for index, name in enumerate(devices)], bool)
-        return list(forgotten), Heard(list(compress(devices, kept)), *(column[kept] for column in columns))
+        return list(forgotten), PendingReadings(
+            list(compress(devices, kept)), *(column[kept] for column in columns)
+        )

@@ -15,7 +15,7 @@ _SLOWEST_CADENCE_S: Final = 120.0  # a longer pause is an outage
 _SAME_REPORT_S: Final = 0.5  # some monitors send a report as a flurry of messages
 
 
-class Monitor:
+class MonitorState:
     def __init__(self, number: int) -> None:
         self.number = number
         self.reported = -np.inf
@@ -46,7 +46,7 @@ class Monitor:
 
 
 @dataclass(frozen=True, eq=False)
-class RollCall:
+class MonitorStatus:
     """The monitors at one moment, by number."""
 
     names: tuple[str, ...]
@@ -57,20 +57,20 @@ class RollCall:
     window_s: Floats
 
 
-class Monitors:
+class MonitorTable:
     def __init__(self) -> None:
-        self._by_name: dict[str, Monitor] = {}
+        self._by_name: dict[str, MonitorState] = {}
 
-    def __getitem__(self, name: str) -> Monitor:
+    def __getitem__(self, name: str) -> MonitorState:
         """A monitor that is not known yet is given the next number."""
         if name not in self._by_name:
-            self._by_name[name] = Monitor(len(self._by_name))
+            self._by_name[name] = MonitorState(len(self._by_name))
         return self._by_name[name]
 
-    def roll_call(self, now: float) -> RollCall:
+    def status(self, now: float) -> MonitorStatus:
         monitors = self._by_name.values()
         listening = np.array([monitor.is_listening(now) for monitor in monitors], bool)
-        return RollCall(
+        return MonitorStatus(
             tuple(self._by_name),
             listening,
             np.where(listening, [monitor.listening_since for monitor in monitors], np.inf),

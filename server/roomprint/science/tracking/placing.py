@@ -7,9 +7,9 @@ import numpy as np
 
 from roomprint.science.data.fingerprints import NOT_LISTENING, Floats, Ints, Levels, any_heard, listening
 from roomprint.science.maps.radio_map import RadioMap
-from roomprint.science.tracking.devices import Devices
+from roomprint.science.tracking.devices import DeviceTable
 from roomprint.science.tracking.filtering import ANYWHERE_AFTER_S, Filter
-from roomprint.science.tracking.monitors import Monitors
+from roomprint.science.tracking.monitors import MonitorTable
 from roomprint.science.tracking.settling import held_first, settled
 
 # A device's first fingerprints may lack reports that were still on their way, so its zone is not held yet.
@@ -22,7 +22,7 @@ _BEYOND_THE_MAP: Final = 2.0  # the strangeness of being heard, but by none of t
 
 
 class Placer:
-    def __init__(self, radio_map: RadioMap, monitors: Monitors, ignoring: Collection[str]) -> None:
+    def __init__(self, radio_map: RadioMap, monitors: MonitorTable, ignoring: Collection[str]) -> None:
         self.map = radio_map
         self._filter = Filter(radio_map)
         self._columns = np.array([monitors[name].number for name in radio_map.monitors])
@@ -30,36 +30,36 @@ class Placer:
             np.array([name in ignoring for name in radio_map.monitors]) | ~radio_map.model.hearing
         )
 
-    def hold(self, devices: Devices, slots: Ints, zones: Sequence[str]) -> None:
+    def hold(self, devices: DeviceTable, slots: Ints, zones: Sequence[str]) -> None:
         """Starts devices in these zones, unless they have been placed already or the map lacks the zone."""
         number_of = {name: number for number, name in enumerate(self.map.zones, start=1)}
         numbers = np.array([number_of.get(zone, 0) for zone in zones])
-        held = (numbers > 0) & (devices.memories.fingerprints[slots] == 0)
+        held = (numbers > 0) & (devices.filter_state.fingerprints[slots] == 0)
         devices.guesses.zones[slots[held], 0], devices.presence.settled[slots[held]] = numbers[held], True
 
-    def place(self, devices: Devices, slots: Ints, rssi: Levels, now: float) -> None:
+    def place(self, devices: DeviceTable, slots: Ints, rssi: Levels, now: float) -> None:
         """`rssi` has a row per slot and a column per monitor number."""
         rssi = rssi[:, self._columns]
         rssi[:, self._no_evidence] = NOT_LISTENING
         usable = any_heard(rssi)
-        unmapped = ~usable & listening(rssi).any(axis=1) & (devices.memories.fingerprints[slots] > 0)
+        unmapped = ~usable & listening(rssi).any(axis=1) & (devices.filter_state.fingerprints[slots] > 0)
         self._judge(
             devices, slots[unmapped], np.full(unmapped.sum(), _BEYOND_THE_MAP), np.ones(unmapped.sum())
         )
         slots = slots[usable]
         if not len(slots):
             return
-        pause_s = now - devices.memories.time[slots]
+        pause_s = now - devices.filter_state.time[slots]
         # The window still holds the readings of a first fingerprint, so what was made of them can go.
-        devices.memories.time[slots[~devices.presence.settled[slots]]] = -np.inf
-        beliefs, strangeness = self._filter.update(devices.memories, slots, rssi[usable], now)
+        devices.filter_state.time[slots[~devices.presence.settled[slots]]] = -np.inf
+        beliefs, strangeness = self._filter.update(devices.filter_state, slots, rssi[usable], now)
         presence = devices.presence
-        new = ~presence.settled[slots] & (devices.memories.fingerprints[slots] <= FIRST_FINGERPRINTS)
+        new = ~presence.settled[slots] & (devices.filter_state.fingerprints[slots] <= FIRST_FINGERPRINTS)
         self._judge(devices, slots, strangeness.astype(float), np.where(new, np.inf, pause_s))
         # Back after a long pause, a device may be anywhere, and its first fingerprint is as partial.
         back = np.isfinite(pause_s) & (pause_s > ANYWHERE_AFTER_S)
         pause_s[~presence.settled[slots]] = np.inf
-        presence.settled[slots] |= devices.memories.fingerprints[slots] >= FIRST_FINGERPRINTS
+        presence.settled[slots] |= devices.filter_state.fingerprints[slots] >= FIRST_FINGERPRINTS
         presence.settled[slots[back]] = False
 
         guesses = self.map.readout.guess(beliefs)
@@ -73,7 +73,7 @@ class Placer:
         devices.guesses.put(slots, guesses)
 
     @staticmethod
-    def _judge(devices: Devices, slots: Ints, strangeness: Floats, pause_s: Floats) -> None:
+    def _judge(devices: DeviceTable, slots: Ints, strangeness: Floats, pause_s: Floats) -> None:
         """One odd fingerprint does not put a device outside, unless it is all that there is."""
         presence = devices.presence
         share = np.where(np.isinf(pause_s), 1, np.minimum(pause_s / _STRANGENESS_MEMORY_S, 0.5))

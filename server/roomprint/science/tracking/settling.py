@@ -5,7 +5,7 @@ from typing import Final
 import numpy as np
 
 from roomprint.science.data.fingerprints import Floats, Ints
-from roomprint.science.estimators.beliefs import Guesses
+from roomprint.science.estimators.beliefs import EncodedEstimates
 
 # Each second a rival zone gains the square root of its lead in probability, less the margin, until it has
 # enough. So no single second suffices, a clear lead needs two, and a slight but lasting one a few more.
@@ -15,7 +15,7 @@ ENOUGH: Final = 1.0
 LONGEST_S: Final = 3.0
 
 
-def settled(held: Ints, doubt: Floats, guesses: Guesses, pause_s: Floats) -> tuple[Ints, Floats]:
+def settled(held: Ints, doubt: Floats, guesses: EncodedEstimates, pause_s: Floats) -> tuple[Ints, Floats]:
     """Each device's zone and the doubt gathered against it, after one more guess."""
     best = guesses.zones[:, 0]
     lead = guesses.chances[:, 0] - (guesses.chances * (guesses.zones == held[:, None])).sum(axis=1)
@@ -27,7 +27,7 @@ def settled(held: Ints, doubt: Floats, guesses: Guesses, pause_s: Floats) -> tup
     return np.where(change, best, held), np.where(change, 0, doubt)
 
 
-def held_first(guesses: Guesses, held: Ints) -> None:
+def held_first(guesses: EncodedEstimates, held: Ints) -> None:
     """Puts the held zone at the head of each ranking, with its own chance, ahead of its rivals."""
     rows = np.flatnonzero(guesses.zones[:, 0] != held)
     zones, chances = guesses.zones[rows], guesses.chances[rows]

@@ -7,7 +7,7 @@ from typing import Literal
 
 from roomprint.science.data.estimates import Estimates
 from roomprint.science.data.fingerprints import Floats, Ints, Levels, Names
-from roomprint.science.tracking.monitors import RollCall
+from roomprint.science.tracking.monitors import MonitorStatus
 from roomprint.science.tracking.windows import Windows
 
 
@@ -27,14 +27,14 @@ class Explanation:
 
 
 @dataclass(frozen=True, eq=False)
-class Testimony:
+class Observations:
     """What is needed to explain any row of a tick, left as it is until someone asks."""
 
     slots: Ints
     began: Floats
     last: Floats
     windows: Windows
-    roll: RollCall
+    status: MonitorStatus
     gains_db: Levels
     ignored: frozenset[str]
 
@@ -51,14 +51,14 @@ class Tick:
     settled_zone: Names  # the zone of its last enter event; "" before that, and after a leave
     events: list[ZoneEvent]
     listening: frozenset[str]
-    testimony: Testimony
+    observations: Observations
 
     def explain(self, row: int) -> Explanation:
         """What each monitor says of one device's last fingerprint."""
-        told = self.testimony
-        rssi = told.windows.fingerprints(told.slots[[row]], told.roll, told.began[[row]], told.last[[row]])
+        told = self.observations
+        rssi = told.windows.fingerprints(told.slots[[row]], told.status, told.began[[row]], told.last[[row]])
         explanation = Explanation({}, [], [])
-        for name, level in sorted(zip(told.roll.names, (rssi[0] - told.gains_db).tolist(), strict=True)):
+        for name, level in sorted(zip(told.status.names, (rssi[0] - told.gains_db).tolist(), strict=True)):
             if isnan(level) or name in told.ignored or not (isfinite(level) or name in self.listening):
                 explanation.not_listening.append(name)
             elif isfinite(level):

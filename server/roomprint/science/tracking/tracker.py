@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 from roomprint.science.data.estimates import Estimates
 from roomprint.science.data.fingerprints import Ints, Levels, Mask, Names
 from roomprint.science.maps.radio_map import RadioMap
-from roomprint.science.tracking.devices import NO_SLOT, Devices
+from roomprint.science.tracking.devices import NO_SLOT, DeviceTable
 from roomprint.science.tracking.inbox import Inbox
-from roomprint.science.tracking.monitors import WINDOW_S, Monitors, RollCall
+from roomprint.science.tracking.monitors import WINDOW_S, MonitorStatus, MonitorTable
 from roomprint.science.tracking.placing import Placer
 from roomprint.science.tracking.states import AWAY_AFTER_S, STALE_AFTER_S, STATES, UNSURE_BELOW, silences
-from roomprint.science.tracking.ticks import Testimony, Tick, ZoneEvent
+from roomprint.science.tracking.ticks import Observations, Tick, ZoneEvent
 from roomprint.science.tracking.windows import Windows
 
 STRANGERS_KEPT_S: Final = 3600.0  # however long an outage lasts; their readings are kept no longer
@@ -30,7 +30,7 @@ class Tracker:
 
     def __init__(self, radio_map: RadioMap | None, *, max_devices: int = 50_000) -> None:
         self._max_devices = max_devices
-        self._monitors, self._devices, self._windows = Monitors(), Devices(), Windows.empty()
+        self._monitors, self._devices, self._windows = MonitorTable(), DeviceTable(), Windows.empty()
         self._inbox = Inbox()
         self._fresh: list[Ints] = []  # slots that have readings which are not in their estimates yet
         self._gains_db: dict[str, float] = {}
@@ -97,24 +97,28 @@ class Tracker:
     def fingerprint(self, device: str, now: float) -> dict[str, float]:
         """The device's window in dBm, less the gains. Monitors that are no witnesses are left out."""
         self._take_in(now)
-        roll, slot = self._monitors.roll_call(now), self._devices.slots([device])
+        status, slot = self._monitors.status(now), self._devices.slots([device])
         windows = self._windows.where(self._windows.entries_of(slot)[0])
-        windows = windows.where(now - windows.time <= roll.window_s[windows.monitor])
-        rssi = windows.fingerprints(slot, roll, np.array([-np.inf]), np.array([now]))[0] - self._gains(roll)
+        windows = windows.where(now - windows.time <= status.window_s[windows.monitor])
+        rssi = windows.fingerprints(slot, status, np.array([-np.inf]), np.array([now]))[0] - self._gains(
+            status
+        )
         return {
-            name: level for name, level in zip(roll.names, rssi.tolist(), strict=True) if not np.isnan(level)
+            name: level
+            for name, level in zip(status.names, rssi.tolist(), strict=True)
+            if not np.isnan(level)
         }
 
     def tick(self, now: float) -> Tick:
         self._take_in(now)
-        roll, devices = self._monitors.roll_call(now), self._devices
+        status, devices = self._monitors.status(now), self._devices
         self._put_back()
-        self._place(roll, now)
+        self._place(status, now)
 
         presence = devices.presence
         slots = np.flatnonzero(presence.used)
         kept, last = self._is_kept()[slots], presence.last[slots]
-        silence_s, down = silences(self._windows, slots, last, roll, now)
+        silence_s, down = silences(self._windows, slots, last, status, now)
         gone = presence.away[slots] | (silence_s > AWAY_AFTER_S) | (~kept & (now - last > STRANGERS_KEPT_S))
         if len(left := slots[gone & kept & ~presence.away[slots]]):
             presence.away[left] = True
@@ -122,7 +126,7 @@ class Tracker:
             self._windows = self._windows.where(~presence.away[self._windows.device])
         self._remove(slots[gone & ~kept])
         shown = kept | ~gone
-        return self._snapshot(slots[shown], kept[shown], down[shown], roll, now)
+        return self._snapshot(slots[shown], kept[shown], down[shown], status, now)
 
     def _put_back(self) -> None:
         """A device goes on from the zone that it had entered, and must be seen to leave it."""
@@ -157,7 +161,7 @@ class Tracker:
         self._fresh.append(fresh)
         # A window ends at the device's last reading, so that its last fingerprint lasts between bursts.
         windows = self._windows.with_readings(slots, monitor, rssi, time)
-        window_s = self._monitors.roll_call(now).window_s
+        window_s = self._monitors.status(now).window_s
         self._windows = windows.where(
             windows.time >= presence.last[windows.device] - window_s[windows.monitor]
         )
@@ -187,18 +191,18 @@ class Tracker:
         kept[slots[slots != NO_SLOT]] = True
         return kept
 
-    def _gains(self, roll: RollCall) -> Levels:
-        return np.array([self._gains_db.get(name, 0) for name in roll.names], np.float32)
+    def _gains(self, status: MonitorStatus) -> Levels:
+        return np.array([self._gains_db.get(name, 0) for name in status.names], np.float32)
 
-    def _place(self, roll: RollCall, now: float) -> None:
-        presence, gains = self._devices.presence, self._gains(roll)
+    def _place(self, status: MonitorStatus, now: float) -> None:
+        presence, gains = self._devices.presence, self._gains(status)
         fresh, self._fresh = np.unique(np.concatenate([np.empty(0, np.int64), *self._fresh])), []
         if self._placer:
             for slots in self._placer.map.batches(self._windows.by_neighbourhood(fresh)):
-                rssi = self._windows.fingerprints(slots, roll, presence.began[slots], presence.last[slots])
+                rssi = self._windows.fingerprints(slots, status, presence.began[slots], presence.last[slots])
                 self._placer.place(self._devices, slots, rssi - gains, now)
 
-    def _snapshot(self, slots: Ints, kept: Mask, down: Mask, roll: RollCall, now: float) -> Tick:
+    def _snapshot(self, slots: Ints, kept: Mask, down: Mask, status: MonitorStatus, now: float) -> Tick:
         devices = self._devices
         away, outside = devices.presence.away[slots], devices.presence.outside[slots]
         age_s, names = now - devices.presence.last[slots], devices.names[slots]
@@ -210,7 +214,9 @@ class Tracker:
         state = STATES[np.select([away, down, outside, age_s > STALE_AFTER_S, unsure], range(5), 5)]
 
         # A lone burst is as settled as it will get once the other monitors' reports have come in.
-        devices.presence.settled[slots] |= (devices.memories.fingerprints[slots] > 0) & (age_s > WINDOW_S / 2)
+        devices.presence.settled[slots] |= (devices.filter_state.fingerprints[slots] > 0) & (
+            age_s > WINDOW_S / 2
+        )
         decided = away | devices.presence.settled[slots]
         settled = np.where(decided, estimates.zone, "").astype(object)
         rows = np.flatnonzero(kept)
@@ -226,8 +232,10 @@ class Tracker:
             age_s=age_s,
             settled_zone=settled.astype(np.str_),
             events=events,
-            listening=frozenset(name for name, up in zip(roll.names, roll.listening, strict=True) if up),
-            testimony=Testimony(slots, began, last, self._windows, roll, self._gains(roll), self._ignored),
+            listening=frozenset(name for name, up in zip(status.names, status.listening, strict=True) if up),
+            observations=Observations(
+                slots, began, last, self._windows, status, self._gains(status), self._ignored
+            ),
         )
 
     def _events(self, devices: Names, zones: Names, now: float) -> list[ZoneEvent]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask
-from roomprint.science.tracking.monitors import RollCall
+from roomprint.science.tracking.monitors import MonitorStatus
 
 MEMORY_S: Final = 0.8  # a reading's weight in the mean falls by a factor of e in this time
 _MONITOR_BITS: Final = 24
@@ -59,14 +59,14 @@ class Windows:
         first = first[np.isin(self.device[first], devices)]
         return self.device[first[np.argsort(self.monitor[first], kind="stable")]]
 
-    def fingerprints(self, devices: Ints, roll: RollCall, began: Floats, last: Floats) -> Levels:
+    def fingerprints(self, devices: Ints, status: MonitorStatus, began: Floats, last: Floats) -> Levels:
         """(devices, monitors), for devices that have been sending from `began` to `last`.
 
         A monitor has not heard a device only if it has reported since the device began, and lately.
         Otherwise its report is still on the way, or it has just died.
         """
-        witness = (roll.witnessed_until >= began[:, None]) & (
-            roll.witnessed_until + roll.window_s / 2 >= last[:, None]
+        witness = (status.witnessed_until >= began[:, None]) & (
+            status.witnessed_until + status.window_s / 2 >= last[:, None]
         )
         rssi = np.where(witness, np.float32(-np.inf), np.float32(np.nan))
         entries, row = self.entries_of(devices)

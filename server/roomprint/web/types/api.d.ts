@@ -181,13 +181,13 @@ declare namespace Api {
     pinned: boolean;
     fingerprints: number;
     surveys: Origin[];
-    coverage: Record<string, Coverage>;
+    coverage: Record<string, CoverageInfo>;
   }
   interface Origin {
     id: number;
     offset: number;
   }
-  interface Coverage {
+  interface CoverageInfo {
     fingerprints: number;
     visits: number;
   }

@@ -24,12 +24,12 @@ declare namespace Api {
   interface Advice {
     kind: string;
     sentence: string;
-    gain: Gain | null;
+    gain: Improvement | null;
     zones: string[];
     rows: number[];
     position: Position | null;
   }
-  interface Gain {
+  interface Improvement {
     measure: string;
     before: number | null;
     after: number;
@@ -79,10 +79,10 @@ declare namespace Api {
   interface Comparison {
     verdict: "better" | "worse" | "mixed" | "unclear";
     summary: string;
-    changes: Change[];
+    changes: MeasureChange[];
     differences: string[];
   }
-  interface Change {
+  interface MeasureChange {
     measure: "accuracy" | "floor_accuracy" | "mean_error_m";
     before: number;
     after: number;

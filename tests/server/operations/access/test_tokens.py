@@ -35,20 +35,20 @@ ALLOWED = {
 }
 
 
-def operations(stage):
-    for path, methods in stage.app.openapi()["paths"].items():
+def operations(harness):
+    for path, methods in harness.app.openapi()["paths"].items():
         if path.startswith("/api/"):
             yield from ((method.upper(), path) for method in methods)
 
 
-def answers(stage, token, site="home"):
+def answers(harness, token, site="home"):
     """The status of every route, by a short name. The event stream is asked something that ends it."""
     found = {}
-    for method, path in sorted(operations(stage), key=lambda operation: operation[0] == "DELETE"):
+    for method, path in sorted(operations(harness), key=lambda operation: operation[0] == "DELETE"):
         url = re.sub("{.*?}", "999", path.replace("{site}", site).replace("{radio}", "ble"))
         name = re.sub("{.*?}", "{}", path.removeprefix("/api/v1").replace("/sites/{site}", "SITE"))
         if path != "/api/v1/join":
-            response = stage.request(method, url, {}, token=token, headers={"Last-Event-ID": "none"})
+            response = harness.request(method, url, {}, token=token, headers={"Last-Event-ID": "none"})
             found[f"{method} {name}"] = response.status_code
     return found
 
@@ -57,100 +57,102 @@ def permitted(statuses):
     return {name for name, status in statuses.items() if status not in (401, 403)}
 
 
-def token_of(stage, role):
+def token_of(harness, role):
     if role == "join":
-        return stage.call("POST", "/monitors/m1/join-code")["code"]
-    return stage.token(role, **({"monitor": "m1"} if role == "monitor" else {}))
+        return harness.call("POST", "/monitors/m1/join-code")["code"]
+    return harness.token(role, **({"monitor": "m1"} if role == "monitor" else {}))
 
 
 @pytest.mark.parametrize("token", [None, "rp_wrong"])
-def test_every_route_but_health_needs_a_token(stage, token):
-    stage.call("PUT", "", {})
-    assert set(answers(stage, token).values()) == {401}
-    assert stage.call("GET", "/healthz", token=None) == {"status": "ok"}
+def test_every_route_but_health_needs_a_token(harness, token):
+    harness.call("PUT", "", {})
+    assert set(answers(harness, token).values()) == {401}
+    assert harness.call("GET", "/healthz", token=None) == {"status": "ok"}
 
 
 @pytest.mark.parametrize("role", ALLOWED)
-def test_each_role_reaches_its_routes_and_no_others_and_no_other_site(stage, role):
-    stage.call("PUT", "", {})
-    stage.call("PUT", "/api/v1/sites/other", {})
-    token = token_of(stage, role)
-    assert permitted(answers(stage, token)) == ANYONE | {name.replace(" ", " SITE") for name in ALLOWED[role]}
-    assert permitted(answers(stage, token, "other")) == ANYONE
-    assert stage.call("GET", "/api/v1/sites", token=token) == {"sites": ["home"]}
+def test_each_role_reaches_its_routes_and_no_others_and_no_other_site(harness, role):
+    harness.call("PUT", "", {})
+    harness.call("PUT", "/api/v1/sites/other", {})
+    token = token_of(harness, role)
+    assert permitted(answers(harness, token)) == ANYONE | {
+        name.replace(" ", " SITE") for name in ALLOWED[role]
+    }
+    assert permitted(answers(harness, token, "other")) == ANYONE
+    assert harness.call("GET", "/api/v1/sites", token=token) == {"sites": ["home"]}
 
 
-def test_a_sites_admin_has_no_say_elsewhere(stage):
-    stage.call("PUT", "", {})
-    stage.call("PUT", "/api/v1/sites/other", {})
-    token = stage.token("admin")
-    assert permitted(answers(stage, token, "other")) == ANYONE
-    foreign = stage.call("POST", "/api/v1/sites/other/tokens", {"role": "read"})
-    stage.refused(404, "DELETE", f"/tokens/{foreign['id']}", token=token)
-    assert max(answers(stage, token).values()) < 500
+def test_a_sites_admin_has_no_say_elsewhere(harness):
+    harness.call("PUT", "", {})
+    harness.call("PUT", "/api/v1/sites/other", {})
+    token = harness.token("admin")
+    assert permitted(answers(harness, token, "other")) == ANYONE
+    foreign = harness.call("POST", "/api/v1/sites/other/tokens", {"role": "read"})
+    harness.refused(404, "DELETE", f"/tokens/{foreign['id']}", token=token)
+    assert max(answers(harness, token).values()) < 500
 
 
-def test_a_monitors_token_speaks_for_it_alone(stage):
-    stage.call("PUT", "", {})
-    token = token_of(stage, "monitor")
-    stage.post("m1", token=token)
+def test_a_monitors_token_speaks_for_it_alone(harness):
+    harness.call("PUT", "", {})
+    token = token_of(harness, "monitor")
+    harness.post("m1", token=token)
     batch = {"monitor": "m2", "radio": "ble", "batch": "1"}
-    assert "'m1' alone" in stage.refused(403, "POST", "/readings", batch, token=token)
-    stage.call("DELETE", "/monitors/m1")
-    stage.refused(401, "POST", "/readings", batch | {"monitor": "m1"}, token=token)
+    assert "'m1' alone" in harness.refused(403, "POST", "/readings", batch, token=token)
+    harness.call("DELETE", "/monitors/m1")
+    harness.refused(401, "POST", "/readings", batch | {"monitor": "m1"}, token=token)
 
 
-def test_tokens_are_stored_hashed_and_can_be_revoked_or_expire(stage):
-    stage.call("PUT", "", {})
-    issued, brief = stage.call("POST", "/api/v1/tokens", {"role": "read"}), stage.token("read", days=1)
-    stage.call("GET", token=issued["token"])
-    assert issued["token"].encode() not in stage.everything_stored()
-    assert "token" not in stage.get("/api/v1/tokens")["tokens"][0]
-    stage.call("DELETE", f"/api/v1/tokens/{issued['id']}")
-    stage.refused(401, "GET", token=issued["token"])
-    stage.call("GET", token=brief)
-    stage.now += 86_400
-    assert "expired" in stage.refused(401, "GET", token=brief)
+def test_tokens_are_stored_hashed_and_can_be_revoked_or_expire(harness):
+    harness.call("PUT", "", {})
+    issued, brief = harness.call("POST", "/api/v1/tokens", {"role": "read"}), harness.token("read", days=1)
+    harness.call("GET", token=issued["token"])
+    assert issued["token"].encode() not in harness.everything_stored()
+    assert "token" not in harness.get("/api/v1/tokens")["tokens"][0]
+    harness.call("DELETE", f"/api/v1/tokens/{issued['id']}")
+    harness.refused(401, "GET", token=issued["token"])
+    harness.call("GET", token=brief)
+    harness.now += 86_400
+    assert "expired" in harness.refused(401, "GET", token=brief)
 
 
-def test_the_first_admin_token_is_made_once(stage):
-    token = tokens.first_admin_token(stage.runtime.store)
-    stage.call("PUT", SITE, {}, token=token)
-    assert tokens.first_admin_token(stage.runtime.store) is None
+def test_the_first_admin_token_is_made_once(harness):
+    token = tokens.first_admin_token(harness.runtime.store)
+    harness.call("PUT", SITE, {}, token=token)
+    assert tokens.first_admin_token(harness.runtime.store) is None
 
 
-def test_a_join_code_works_once_and_replaces_the_monitors_token(stage):
-    stage.call("PUT", "", {})
-    old, code = token_of(stage, "monitor"), token_of(stage, "join")
-    stage.refused(403, "POST", "/api/v1/join", token=old)
-    joined = stage.call("POST", "/api/v1/join", token=code)
+def test_a_join_code_works_once_and_replaces_the_monitors_token(harness):
+    harness.call("PUT", "", {})
+    old, code = token_of(harness, "monitor"), token_of(harness, "join")
+    harness.refused(403, "POST", "/api/v1/join", token=old)
+    joined = harness.call("POST", "/api/v1/join", token=code)
     assert (joined["site"], joined["monitor"]) == ("home", "m1")
-    stage.post("m1", token=joined["token"])
-    stage.refused(401, "POST", "/api/v1/join", token=code)
-    stage.refused(401, "GET", "/whoami", token=old)
+    harness.post("m1", token=joined["token"])
+    harness.refused(401, "POST", "/api/v1/join", token=code)
+    harness.refused(401, "GET", "/whoami", token=old)
 
 
 @pytest.mark.parametrize("host", ["localhost:8000", "127.0.0.1:8000", "[::1]:8000"])
-def test_the_install_line_never_says_localhost(stage, host):
-    stage.call("PUT", "", {})
-    code = stage.call("POST", "/monitors/m1/join-code", headers={"Host": host})
+def test_the_install_line_never_says_localhost(harness, host):
+    harness.call("PUT", "", {})
+    code = harness.call("POST", "/monitors/m1/join-code", headers={"Host": host})
     assert not re.search(r"localhost|127\.|::1", code["command"])
     assert "--host 0.0.0.0" in code["warning"]
-    code = stage.call("POST", "/monitors/m1/join-code", headers={"Host": "rooms.example:81"})
+    code = harness.call("POST", "/monitors/m1/join-code", headers={"Host": "rooms.example:81"})
     assert code["command"].endswith(f"http://rooms.example:81 {code['code']}")
 
 
-def test_a_phone_link_holds_a_surveyors_token(stage):
-    stage.call("PUT", "", {})
-    link = stage.call("POST", "/phone-link")
-    assert stage.call("GET", "/whoami", token=link["link"].partition("#token=")[2])["role"] == "survey"
+def test_a_phone_link_holds_a_surveyors_token(harness):
+    harness.call("PUT", "", {})
+    link = harness.call("POST", "/phone-link")
+    assert harness.call("GET", "/whoami", token=link["link"].partition("#token=")[2])["role"] == "survey"
     assert link["qr"][0].startswith("1111111")
 
 
-def test_the_server_hands_out_its_script_and_an_agent_without_itself(stage):
-    script = stage.request("GET", "/api/v1/agent/install.sh").text
+def test_the_server_hands_out_its_script_and_an_agent_without_itself(harness):
+    script = harness.request("GET", "/api/v1/agent/install.sh").text
     assert "\n[Service]\n" in script
-    with zipfile.ZipFile(io.BytesIO(stage.request("GET", "/api/v1/agent/package").content)) as wheel:
+    with zipfile.ZipFile(io.BytesIO(harness.request("GET", "/api/v1/agent/package").content)) as wheel:
         folders = {name.split("/")[0].split("-")[0] for name in wheel.namelist() if name.endswith(".py")}
         (about,) = (wheel.read(name).decode() for name in wheel.namelist() if name.endswith("METADATA"))
     assert folders == {"roomprint_agent", "roomprint_shared"}

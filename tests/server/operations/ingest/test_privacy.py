@@ -13,12 +13,12 @@ IRK = bytes.fromhex("ec0234a357c8ad05341010a60a397d9b")
 PRIVATE_ADDRESS = "70:81:94:0d:fb:aa"
 
 
-def pseudonyms(stage):
-    return {e["device"] for e in stage.get("/estimates")["estimates"] if e["kind"] != "enrolled"}
+def pseudonyms(harness):
+    return {e["device"] for e in harness.get("/estimates")["estimates"] if e["kind"] != "enrolled"}
 
 
-def stored_readings(stage, whose):
-    return [r for entry in stage.runtime.journal.read(1, whose, 0, stage.now) for r in entry.readings]
+def stored_readings(harness, whose):
+    return [r for entry in harness.runtime.journal.read(1, whose, 0, harness.now) for r in entry.readings]
 
 
 def test_a_strangers_address_is_kept_and_shown_nowhere(flat, caplog):
@@ -193,4 +193,4 @@ def test_enrolment_shows_the_loudest_for_a_minute_and_stores_nothing(flat):
     flat.refused(403, "GET", "/monitors/m1/enrolment", token=flat.token("read"))
     flat.wait(60)
     assert flat.get("/monitors/m1/enrolment") == {"seconds_left": 0, "candidates": []}
-    assert flat.runtime.door.candidates.of((1, NOON + 61)) == []
+    assert flat.runtime.ingest.candidates.of((1, NOON + 61)) == []

@@ -101,16 +101,16 @@ def test_a_monitor_that_says_it_is_deaf_is_no_evidence(flat):
     assert (radio["status"], radio["listening"], radio["fix"]) == ("up", False, "plug it in")
 
 
-def test_devices_are_present_before_there_is_a_map(stage):
-    stage.call("PUT", "", {})
-    stage.call("PUT", "/devices/tag", {"address": TAG})
-    assert stage.estimate()["state"] == "unavailable"
-    stage.hear({TAG: "hall"}, 2)
-    assert stage.estimate()["zone"] is None
-    assert stage.get("/occupancy")["unplaced"] == 1
-    stage.upload(survey_table())
-    stage.hear({TAG: "hall"}, 3)
-    assert stage.estimate()["zone"] == "hall"
+def test_devices_are_present_before_there_is_a_map(harness):
+    harness.call("PUT", "", {})
+    harness.call("PUT", "/devices/tag", {"address": TAG})
+    assert harness.estimate()["state"] == "unavailable"
+    harness.hear({TAG: "hall"}, 2)
+    assert harness.estimate()["zone"] is None
+    assert harness.get("/occupancy")["unplaced"] == 1
+    harness.upload(survey_table())
+    harness.hear({TAG: "hall"}, 3)
+    assert harness.estimate()["zone"] == "hall"
 
 
 def test_counts_keep_kinds_apart_and_leave_out_fixtures_and_monitors(flat):
@@ -175,9 +175,9 @@ def test_impossible_levels_are_dropped_and_counted(flat):
         ({"readings": [{"address": STRANGER, "rssi": -50}] * (MAX_BATCH_READINGS + 1)}, "5000"),
     ],
 )
-def test_a_bad_batch_is_refused_with_its_cause_and_without_its_addresses(stage, change, cause):
-    stage.call("PUT", "", {})
-    message = stage.refused(422, "POST", "/readings", BATCH | change)
+def test_a_bad_batch_is_refused_with_its_cause_and_without_its_addresses(harness, change, cause):
+    harness.call("PUT", "", {})
+    message = harness.refused(422, "POST", "/readings", BATCH | change)
     assert cause in message
     assert STRANGER not in message
 

@@ -14,41 +14,41 @@ from tests.harness import MONITORS, ROOMS, STRANGER, TAG, box, survey_table
 SWAPPED = {"kitchen": ROOMS["study"], "hall": ROOMS["hall"], "study": ROOMS["kitchen"]}
 
 
-def zone_at(stage, room, **fields):
+def zone_at(harness, room, **fields):
     fingerprint = {"radio": "ble", "rssi": dict(zip(MONITORS, ROOMS[room], strict=True)), **fields}
-    return stage.call("POST", "/locate", fingerprint)["zone"]
+    return harness.call("POST", "/locate", fingerprint)["zone"]
 
 
-def replace_survey(stage, table):
-    stage.call("PATCH", "/surveys/1", {"enabled": False})
-    stage.upload(table)
+def replace_survey(harness, table):
+    harness.call("PATCH", "/surveys/1", {"enabled": False})
+    harness.upload(table)
 
 
-def test_a_survey_creates_what_it_names_and_exports_as_it_came(stage):
-    stage.call("PUT", "", {})
+def test_a_survey_creates_what_it_names_and_exports_as_it_came(harness):
+    harness.call("PUT", "", {})
     table = "\ufeffZone;Floor;M1;m2\r\n007;1;-40,5;-80\r\n=Lab 1/2;1;-80;-40\r\nvoid;1;;\r\n".encode()
-    survey = stage.upload(table)
+    survey = harness.upload(table)
     assert (survey["fingerprints"], len(survey["warnings"])) == (2, 1)
-    assert [(z["name"], z["floor"]) for z in stage.get("/zones")["zones"]] == [
+    assert [(z["name"], z["floor"]) for z in harness.get("/zones")["zones"]] == [
         ("007", "1"),
         ("=Lab 1/2", "1"),
     ]
-    assert stage.get("/zones/=Lab%201%2F2")["name"] == "=Lab 1/2"
-    assert stage.request("GET", "/surveys/1/table").content == table
-    assert "\n=Lab" not in stage.request("GET", "/surveys/1/table?form=clean").text
-    assert stage.upload(table)["id"] == survey["id"]
-    stage.upload("zone,m1,M2\n007,-41,-79\n")
-    assert stage.get()["counts"]["monitors"] == 2
+    assert harness.get("/zones/=Lab%201%2F2")["name"] == "=Lab 1/2"
+    assert harness.request("GET", "/surveys/1/table").content == table
+    assert "\n=Lab" not in harness.request("GET", "/surveys/1/table?form=clean").text
+    assert harness.upload(table)["id"] == survey["id"]
+    harness.upload("zone,m1,M2\n007,-41,-79\n")
+    assert harness.get()["counts"]["monitors"] == 2
 
 
-def test_a_bad_survey_stores_nothing(stage):
-    stage.call("PUT", "", {})
-    assert "notes" in stage.refused(
+def test_a_bad_survey_stores_nothing(harness):
+    harness.call("PUT", "", {})
+    assert "notes" in harness.refused(
         422, "POST", "/surveys?radio=ble", content="zone,m1,notes\na,-50,door open\n"
     )
-    assert "128" in stage.refused(422, "POST", "/surveys?radio=ble", content=f"zone,m1\n{'z' * 200},-50\n")
-    assert "radio" in stage.refused(422, "POST", "/surveys", content=survey_table())
-    assert not any(stage.get()["counts"].values())
+    assert "128" in harness.refused(422, "POST", "/surveys?radio=ble", content=f"zone,m1\n{'z' * 200},-50\n")
+    assert "radio" in harness.refused(422, "POST", "/surveys", content=survey_table())
+    assert not any(harness.get()["counts"].values())
 
 
 def test_maps_keep_up_until_one_is_pinned(flat):
@@ -178,13 +178,13 @@ def test_a_moved_monitor_is_no_evidence_until_its_zones_are_walked_again(flat, p
     assert flat.get()["needs"]["ble"]["walk_again"] == []
 
 
-def test_dragging_monitors_into_place_does_not_void_a_table_uploaded_afterwards(stage):
-    stage.call("PUT", "", {"recipe": {"tune": False}})
+def test_dragging_monitors_into_place_does_not_void_a_table_uploaded_afterwards(harness):
+    harness.call("PUT", "", {"recipe": {"tune": False}})
     for name in MONITORS:
-        stage.call("PUT", f"/monitors/{name}", {"x": 0, "y": 0})
-        stage.call("PUT", f"/monitors/{name}", {"x": 9, "y": 9})
-    stage.upload(survey_table())
-    assert zone_at(stage, "study") == "study"
+        harness.call("PUT", f"/monitors/{name}", {"x": 0, "y": 0})
+        harness.call("PUT", f"/monitors/{name}", {"x": 9, "y": 9})
+    harness.upload(survey_table())
+    assert zone_at(harness, "study") == "study"
 
 
 def test_a_new_monitor_asks_for_a_walk(flat):

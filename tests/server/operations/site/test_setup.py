@@ -11,9 +11,9 @@ from tests.harness import NOON, STRANGER, TAG, box, survey_table
 
 
 @pytest.fixture
-def site(stage):
-    stage.call("PUT", "", {})
-    return stage
+def site(harness):
+    harness.call("PUT", "", {})
+    return harness
 
 
 def picture(size=(40, 20), kind="PNG", mode="RGB", **options):
@@ -114,11 +114,11 @@ def test_json_sent_as_a_form_is_understood(site):
     assert site.call("PUT", content='{"max_devices": 200}', headers=form)["settings"]["max_devices"] == 200
 
 
-def test_the_reference_page_needs_no_internet(stage):
-    page = stage.http.get("/docs").text
+def test_the_reference_page_needs_no_internet(harness):
+    page = harness.http.get("/docs").text
     links = re.findall('(?:src|href)="(.*?)"', page)
     assert len(links) >= 2
-    assert all(link.startswith("/") and stage.http.get(link).is_success for link in links)
+    assert all(link.startswith("/") and harness.http.get(link).is_success for link in links)
 
 
 def test_history_comes_by_time_range_and_in_pages(flat):

@@ -12,47 +12,47 @@ from tests.harness import MONITORS, ROOMS, TAG, box
 _ids = map(str, itertools.count())
 
 
-def report(stage, radio="ble"):
+def report(harness, radio="ble"):
     """Each monitor asks for its orders, and says that it has followed them."""
-    orders = {name: stage.post(name, radio=radio) for name in MONITORS}
+    orders = {name: harness.post(name, radio=radio) for name in MONITORS}
     for name, told in orders.items():
-        stage.post(name, radio=radio, health={"mode": told["mode"]})
-    stage.work()
+        harness.post(name, radio=radio, health={"mode": told["mode"]})
+    harness.work()
     return orders
 
 
-def modes_of(stage, radio="ble"):
-    return [orders["mode"] for orders in report(stage, radio).values()]
+def modes_of(harness, radio="ble"):
+    return [orders["mode"] for orders in report(harness, radio).values()]
 
 
-def mark(stage, **fields):
-    return stage.call("POST", "/walks/1/marks", {"id": next(_ids), **fields})
+def mark(harness, **fields):
+    return harness.call("POST", "/walks/1/marks", {"id": next(_ids), **fields})
 
 
-def scan(stage, levels, count=3):
+def scan(harness, levels, count=3):
     for _ in range(count):
-        stage.now += 1
+        harness.now += 1
         rssi = {name: dbm for name, dbm in zip(MONITORS, levels, strict=True) if dbm}
-        walk = stage.call("POST", "/walks/1/scans", {"scans": [{"id": next(_ids), "rssi": rssi}]})
-    stage.now += 0.5
+        walk = harness.call("POST", "/walks/1/scans", {"scans": [{"id": next(_ids), "rssi": rssi}]})
+    harness.now += 0.5
     return walk
 
 
-def finished(stage):
-    number = stage.call("POST", "/walks/1/finish")["survey"]
-    stage.work()
-    return read_survey(stage.request("GET", f"/surveys/{number}/table").content)
+def finished(harness):
+    number = harness.call("POST", "/walks/1/finish")["survey"]
+    harness.work()
+    return read_survey(harness.request("GET", f"/surveys/{number}/table").content)
 
 
 @pytest.fixture
-def site(stage):
-    stage.call("PUT", "", {"recipe": {"tune": False}})
+def site(harness):
+    harness.call("PUT", "", {"recipe": {"tune": False}})
     for number, (name, room) in enumerate(zip(MONITORS, ROOMS, strict=True)):
-        stage.call("PUT", f"/monitors/{name}", {"floor": "0", "x": 5 * number + 2.5, "y": 2.5})
-        stage.call("PUT", f"/zones/{room}", {"floor": "0", "polygon": box(5 * number, 5 * number + 5)})
-    stage.call("PUT", "/devices/tag", {"address": TAG})
-    report(stage)
-    return stage
+        harness.call("PUT", f"/monitors/{name}", {"floor": "0", "x": 5 * number + 2.5, "y": 2.5})
+        harness.call("PUT", f"/zones/{room}", {"floor": "0", "polygon": box(5 * number, 5 * number + 5)})
+    harness.call("PUT", "/devices/tag", {"address": TAG})
+    report(harness)
+    return harness
 
 
 @pytest.fixture
@@ -175,22 +175,22 @@ def test_gains_are_learned_from_a_carried_device(flat):
     assert flat.get("/walks")["walks"] == []
 
 
-def survey_each_other(stage, places=(2.5, 7.5, 12.5), hearing_db=(0, 0, 0)):
+def survey_each_other(harness, places=(2.5, 7.5, 12.5), hearing_db=(0, 0, 0)):
     """Monitors follow their orders until the self-survey has ended."""
     beaconed = []
-    while stage.get("/self-survey")["self_surveys"][-1]["state"] == "running":
-        on_air = {MONITORS.index(name): o["beacon"] for name, o in report(stage).items() if o["beacon"]}
+    while harness.get("/self-survey")["self_surveys"][-1]["state"] == "running":
+        on_air = {MONITORS.index(name): o["beacon"] for name, o in report(harness).items() if o["beacon"]}
         assert len(on_air) <= 1
         for (sender, beacon), listener in itertools.product(on_air.items(), range(3)):
             if sender != listener:
                 rssi = -45 - 28 * math.log10(abs(places[sender] - places[listener])) + hearing_db[listener]
-                stage.post(
+                harness.post(
                     MONITORS[listener], [{"address": "4a:00:00:00:00:01", "beacon": beacon, "rssi": rssi}]
                 )
         beaconed += on_air
-        stage.wait(TURN_S / 2)
+        harness.wait(TURN_S / 2)
     assert set(beaconed) == {0, 1, 2}
-    return stage.get("/self-survey")["self_surveys"][-1]["result"]
+    return harness.get("/self-survey")["self_surveys"][-1]["result"]
 
 
 def test_monitors_survey_each_other_for_a_first_map_and_their_gains(site):

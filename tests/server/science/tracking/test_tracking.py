@@ -197,8 +197,8 @@ def test_ever_new_addresses_evict_the_quietest_strangers_and_memory_levels_off()
     site.tracker.keep(["tag", "late"])
     site.run(1, **{str(index): "hall" for index in range(50)}, late="hall")
     assert (len(site.tick.devices), site.shows("late")[0]) == (20, "hall")
-    assert site.tick.testimony.slots.max() < 25
-    assert len(site.tick.testimony.windows.device) == 20 * len(MONITORS)
+    assert site.tick.observations.slots.max() < 25
+    assert len(site.tick.observations.windows.device) == 20 * len(MONITORS)
 
 
 def test_a_tick_does_not_change_afterwards():

@@ -18,7 +18,7 @@ from urllib.parse import urlsplit
 
 import ifaddr
 
-from roomprint.settings import Settings
+from roomprint.settings import ServerSettings
 
 _AGENT_PACKAGES: Final = ("roomprint_agent", "roomprint_shared")
 _BRIDGES: Final = ("docker", "br-", "veth", "virbr")
@@ -29,7 +29,7 @@ def command(server: str, code: str) -> str:
     return f"{shlex.join(fetch)} | sudo sh -s -- {shlex.join([server, code])}"
 
 
-def reachable_url(settings: Settings, asked_at: str) -> tuple[str, str | None]:
+def reachable_url(settings: ServerSettings, asked_at: str) -> tuple[str, str | None]:
     """An address for the server that another machine can use, and what may still stand in its way."""
     if settings.public_url:
         return str(settings.public_url).rstrip("/"), None

@@ -73,7 +73,7 @@ export async function compare(page, before, after) {
   await dialog.closed;
 }
 
-/** @param {Api.Change} change */
+/** @param {Api.MeasureChange} change */
 function row({ measure, before, after, verdict }) {
   const figure = (/** @type {number} */ value) =>
     measure === "mean_error_m" ? `${value.toFixed(2)} m` : `${(100 * value).toFixed(1)}%`;

@@ -226,7 +226,7 @@ export class Explorer {
       layer === "proposed" ? diagnosis.proposed_zones.length : !(layer in MEANINGS) || views.plan_maps.length,
     );
     return h(
-      "div.card.board.explorer",
+      "div.card.canvas-card.explorer",
       h(
         "div.toolbar",
         segments("Layer", layers, this.layer, (layer) => this.showLayer(layer)),

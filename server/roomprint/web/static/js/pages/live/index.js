@@ -127,7 +127,7 @@ class Live {
       this.#trouble(),
       h(
         "div.workspace",
-        plan.isDrawn ? h("div.card.board", stage.element, this.#legend()) : h("div.card", this.#tiles()),
+        plan.isDrawn ? h("div.card.canvas-card", stage.element, this.#legend()) : h("div.card", this.#tiles()),
         h(
           "aside.card.panel",
           { "aria-label": "Details" },

@@ -39,7 +39,7 @@ function draw(editor) {
     ),
     h(
       "div.workspace",
-      h("div.card.board", toolbar(editor), stage.element, h("p.hint", { role: "status" }, hint(editor))),
+      h("div.card.canvas-card", toolbar(editor), stage.element, h("p.hint", { role: "status" }, hint(editor))),
       panel(editor),
     ),
   );

@@ -130,7 +130,7 @@ class Walking {
           button("Finish", () => this.finish(), { icon: "good" }),
         ),
         h(
-          "div.card.board",
+          "div.card.canvas-card",
           h(
             "div.toolbar",
             floorPicker(this.building, plan.stage.floor.name, openFloor),

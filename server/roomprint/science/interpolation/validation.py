@@ -8,7 +8,7 @@ import numpy as np
 from roomprint.science.data.fingerprints import Floats, Ints, Levels, listening
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
-from roomprint.science.interpolation.candidates import Candidate
+from roomprint.science.interpolation.candidates import CandidateMethod
 from roomprint.science.interpolation.ground import walkable
 from roomprint.science.interpolation.points import ReferencePoints, strengths
 from roomprint.science.progress import Progress
@@ -22,7 +22,7 @@ def held_out_errors(
     survey: Survey,
     point: Ints,
     points: ReferencePoints,
-    tried: Sequence[Candidate],
+    tried: Sequence[CandidateMethod],
     layout: Layout,
     spacing_m: float | None,
     seed: int,

@@ -10,8 +10,8 @@ from roomprint.science.data.fingerprints import Floats, Ints, Mask, any_heard, h
 from roomprint.science.data.grouping import numbered, visits
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
-from roomprint.science.estimators.beliefs import Beliefs, Honesty, Readout
-from roomprint.science.estimators.field import Field
+from roomprint.science.estimators.beliefs import Beliefs, Calibration, Readout
+from roomprint.science.estimators.field import SignalField
 from roomprint.science.estimators.models import Blend
 from roomprint.science.estimators.tiles import Scores
 from roomprint.science.model_selection import splits
@@ -64,33 +64,33 @@ def _drifted(test: Survey, random: np.random.Generator) -> Survey:
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
-    """The experts' scores for each held-out row's likeliest cells, which can be weighed again cheaply."""
+class ScoredFold:
+    """The scorers' scores for each held-out row's likeliest cells, which can be weighed again cheaply."""
 
     test: Survey
     by: splits.Grouping
     readout: Readout
     cells: Ints  # (rows, candidates)
-    scores: Scores  # (experts, rows, candidates)
+    scores: Scores  # (scorers, rows, candidates)
     log_prior: Scores
     virtual: Mask
     misfit_db: Floats
     zone: Ints  # the true zone's number; 0 where there is none, or the rest of the survey lacks it
 
     @classmethod
-    def of(cls, fold: Fold, field: Field, layout: Layout) -> Self:
-        model, readout = Blend(field), Readout(field.cells, layout, Honesty(1.0, 1.0))
-        opinions = model.experts.consult(fold.test.rssi)
-        log_prior = np.log(model.prior, dtype=np.float32)[opinions.cells]
-        best = np.argsort(-(model.combined(opinions) + log_prior), axis=1)[:, :48]
-        cells = np.take_along_axis(opinions.cells, best, 1)
+    def of(cls, fold: Fold, field: SignalField, layout: Layout) -> Self:
+        model, readout = Blend(field), Readout(field.cells, layout, Calibration(1.0, 1.0))
+        log_scores = model.scorers.score(fold.test.rssi)
+        log_prior = np.log(model.prior, dtype=np.float32)[log_scores.cells]
+        best = np.argsort(-(model.combined(log_scores) + log_prior), axis=1)[:, :48]
+        cells = np.take_along_axis(log_scores.cells, best, 1)
         zone = np.searchsorted(readout.zone_names, fold.test.zone).clip(max=len(readout.zone_names) - 1)
         return cls(
             fold.test,
             fold.by,
             readout,
             cells,
-            np.take_along_axis(opinions.scores, best[None], 2),
+            np.take_along_axis(log_scores.scores, best[None], 2),
             np.take_along_axis(log_prior, best, 1),
             field.cells.virtual[cells],
             model.misfit_db(fold.test.rssi, cells[:, 0]),
