@@ -17,13 +17,12 @@ from roomprint.report.canvas import INK, MUTED, label, new_figure, place_labels
 from roomprint.report.plans import Backdrop
 from roomprint.report.projections import MOST_LABELS, toured
 from roomprint.science.data.fingerprints import Floats, Mask
-from roomprint.science.data.grouping import points
+from roomprint.science.data.grouping import points, ranks_within
 from roomprint.science.data.layout import Layout, Placement, Zone
 from roomprint.science.data.survey import Survey
 from roomprint.science.diagnostics.results import Advice, ProposedZone
 from roomprint.science.diagnostics.views import PlanMap
 from roomprint.science.interpolation.ground import gap_m
-from roomprint.science.model_selection.folds import turns
 
 WIDTH_IN: Final = 11.0
 DIFFUSION_PIXELS: Final = 220
@@ -174,7 +173,7 @@ def draw_colours(axes: Axes, ground: Ground, plan_map: PlanMap) -> None:
     axes.imshow(diffused(ground, colours), extent=extent, origin="lower", interpolation="bilinear", zorder=1)
     ground.draw(axes, ground.title("Colour map" + ", zoomed" * plan_map.zoom))
     # Rows of one point are fanned out around it, so that an odd one is not hidden under the rest.
-    turn = turns(points(ground.rows))
+    turn = ranks_within(points(ground.rows))
     radius = float((ground.high - ground.low).max()) / 330 * np.sqrt(turn)
     xy = ground.rows.xy + radius[:, None] * np.column_stack([np.cos(2.4 * turn), np.sin(2.4 * turn)])
     axes.scatter(

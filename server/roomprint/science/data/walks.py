@@ -60,7 +60,7 @@ def survey_of(marks: Sequence[tuple[float, Mark]], scans: Sequence[TimedScan]) -
 def coverage(survey: Survey) -> dict[str, Coverage]:
     """Per zone, its measured fingerprints and its separate visits. A pass over many points is one visit."""
     measured = survey.take(~survey.virtual)
-    visit = visits(replace(measured, xy=np.full_like(measured.xy, np.nan)))
+    visit = visits(measured)
     rows_of = {zone: measured.zone == zone for zone in np.unique(measured.zone).tolist() if zone}
     return {zone: Coverage(int(rows.sum()), len(np.unique(visit[rows]))) for zone, rows in rows_of.items()}
 

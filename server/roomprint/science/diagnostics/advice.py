@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from roomprint.science.data.fingerprints import Floats, Mask
+from roomprint.science.data.grouping import stops
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
 from roomprint.science.diagnostics.outliers import CLEARLY_WRONG, place_in_words, position_of
@@ -23,7 +24,6 @@ from roomprint.science.diagnostics.results import (
 from roomprint.science.diagnostics.what_if import WhatIf
 from roomprint.science.evaluation.results import Evaluation
 from roomprint.science.evaluation.scoring import mean_of
-from roomprint.science.model_selection.folds import visits
 from roomprint.science.progress import Progress
 from roomprint_shared.tables.names import counted
 
@@ -160,10 +160,10 @@ def further_walks(what_if: WhatIf, seed: int) -> list[Ranked]:
 
 
 def _saving_by_doubling(what_if: WhatIf, loss: Floats, seed: int) -> float:
-    """The test is run on either half of the visits. Doubling is taken to gain half of what halving loses."""
+    """The test is run on either half of the stops. Doubling is taken to gain half of what halving loses."""
     references = what_if.references
-    visit = visits(references)
-    half: Mask = (np.random.default_rng(seed).permutation(visit.max() + 1) % 2 == 0)[visit]
+    stop = stops(references)
+    half: Mask = (np.random.default_rng(seed).permutation(stop.max() + 1) % 2 == 0)[stop]
     full = halved = 0.0
     for left_out in (half, ~half):
         own_zone = what_if.tests.zone[:, None] == references.zone

@@ -6,13 +6,14 @@ from typing import Final
 import numpy as np
 
 from roomprint.science.data.fingerprints import Floats, Ints, Mask, Names, heard
+from roomprint.science.data.grouping import stops
 from roomprint.science.data.survey import Survey
 from roomprint.science.diagnostics.results import MonitorValue
 from roomprint.science.diagnostics.what_if import WhatIf
-from roomprint.science.evaluation.quick import Products, smallest
+from roomprint.science.evaluation.quick import NEIGHBOURS, Products
 from roomprint.science.evaluation.scoring import Misses, mean_of
-from roomprint.science.model_selection.folds import visits
 from roomprint.science.progress import Progress
+from roomprint.science.spatial.neighbours import smallest
 
 # What all the spare monitors together may cost.
 SPARE_ACCURACY: Final = 0.005
@@ -39,7 +40,7 @@ def monitor_values(survey: Survey, what_if: WhatIf | None, progress: Progress) -
     ]
     if what_if is None:
         return sorted(values, key=lambda value: -value.heard)
-    products, base, visit = what_if.products(), what_if.misses(), visits(what_if.tests)
+    products, base, stop = what_if.products(), what_if.misses(), stops(what_if.tests)
     doubt = []
     for column, value in enumerate(values):
         progress("taking out each monitor", 0.6 * column / len(values))
@@ -48,7 +49,7 @@ def monitor_values(survey: Survey, what_if: WhatIf | None, progress: Progress) -
         value.floor_accuracy_lost = mean_of(misses.floor - base.floor)
         value.error_added_m = mean_of(misses.metres - base.metres)
         value.hardest_hit = _hardest_hit(what_if.tests.zone, misses.zone - base.zone)
-        doubt.append(_at_most(base, misses, visit).tolist())
+        doubt.append(_at_most(base, misses, stop).tolist())
     order = sorted(range(len(values)), key=doubt.__getitem__)
     _mark_spare(what_if, products, values, order, _serves_untested(survey, what_if), progress)
     return sorted(values, key=lambda value: (-(value.accuracy_lost or 0), -(value.error_added_m or 0)))
@@ -63,7 +64,7 @@ def _without(what_if: WhatIf, products: Products, base: Misses, column: int) -> 
     rows = np.flatnonzero(hears | (len(what_if.tests.monitors) <= 60))
     misses = replace(base, zone=base.zone.copy(), floor=base.floor.copy(), metres=base.metres.copy())
     if len(rows):
-        redone = what_if.misses(smallest(products.distances(rows, without=column)), rows)
+        redone = what_if.misses(smallest(products.distances(rows, without=column), NEIGHBOURS), rows)
         misses.zone[rows], misses.floor[rows], misses.metres[rows] = redone.zone, redone.floor, redone.metres
     return misses
 
@@ -81,7 +82,7 @@ def _mark_spare(
     Each is charged the most that it could plausibly cost, and none earns credit for a lucky gain. Otherwise
     the search fits the test rows, and calls hundreds of a campus's monitors spare that are not.
     """
-    now, visit = what_if.misses(), visits(what_if.tests)
+    now, stop = what_if.misses(), stops(what_if.tests)
     budget = np.array([SPARE_ACCURACY, SPARE_ACCURACY, SPARE_ERROR_SHARE * (mean_of(now.metres) or 0)])
     left = sum(not value.spare for value in values)
     for done, column in enumerate(order):
@@ -91,18 +92,18 @@ def _mark_spare(
         if value.spare or needed[column] or dear or left <= FEWEST_LEFT:
             continue
         misses = _without(what_if, products, now, column)
-        cost = _at_most(now, misses, visit)
+        cost = _at_most(now, misses, stop)
         if (cost <= budget).all():
             products.remove(column)
             now, value.spare, left, budget = misses, True, left - 1, budget - cost
 
 
-def _at_most(before: Misses, after: Misses, visit: Ints) -> Floats:
+def _at_most(before: Misses, after: Misses, stop: Ints) -> Floats:
     """The rise in wrong zones, wrong floors and metres: its mean and two standard errors, or else 0."""
     bounds = []
     for added in (after.zone - before.zone, after.floor - before.floor, after.metres - before.metres):
-        by_visit = np.bincount(visit, np.nan_to_num(added))
-        bounds.append((by_visit.sum() + 2 * np.linalg.norm(by_visit)) / max(int((~np.isnan(added)).sum()), 1))
+        by_stop = np.bincount(stop, np.nan_to_num(added))
+        bounds.append((by_stop.sum() + 2 * np.linalg.norm(by_stop)) / max(int((~np.isnan(added)).sum()), 1))
     return np.maximum(bounds, 0)
 
 

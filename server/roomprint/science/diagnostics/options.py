@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from roomprint.science.data.ternary import DELTA_DB
 from roomprint.science.evaluation.results import Estimator
-from roomprint.science.model_selection.folds import SplitChoice
+from roomprint.science.model_selection import SplitChoice
 
 ViewMethod = Literal["tsne", "pca", "lda", "kernel-pca", "isomap", "lle"]
 Vectors = Literal["ternary", "raw"]

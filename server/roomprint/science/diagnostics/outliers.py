@@ -7,12 +7,12 @@ from typing import Final
 import numpy as np
 
 from roomprint.science.data.fingerprints import Floats, Ints, Mask, heard
-from roomprint.science.data.grouping import numbered
+from roomprint.science.data.grouping import numbered, stops
 from roomprint.science.data.survey import Survey
 from roomprint.science.diagnostics.results import Outlier, Position
-from roomprint.science.evaluation.quick import Matrix, Neighbours, Products, Voters, distance_blocks, smallest
-from roomprint.science.model_selection.folds import visits
+from roomprint.science.evaluation.quick import Products, Voters, distance_blocks
 from roomprint.science.progress import Progress, part_of, silent
+from roomprint.science.spatial.neighbours import Matrix, Neighbours, smallest
 
 WITNESSES: Final = 3  # two rows with the same wrong label cannot vouch for each other
 SAMPLE_ROWS: Final = 500
@@ -22,7 +22,7 @@ MISFIT: Final = 1.25  # times the usual distance from one's own place
 CONTRAST: Final = 2.0  # times closer to another place than to one's own
 CLEARLY_WRONG: Final = 4.0  # a misfit that overlapping zones or a weak map cannot explain
 ODD: Final = 8.0  # times the usual distance, from everything
-MOST: Final = 0.7  # of a visit's rows, or of a row's neighbours
+MOST: Final = 0.7  # of a stop's rows, or of a row's neighbours
 SCREENING_NEIGHBOURS: Final = 7
 _FAR: Final = np.float32(np.inf)
 
@@ -31,8 +31,8 @@ _FAR: Final = np.float32(np.inf)
 class _Evidence:
     """Each row's distance in signal space from its nearest few rows of three kinds; infinite without any."""
 
-    mates: Floats  # of its own visit
-    here: Floats  # of other visits, in its zone or near its position
+    mates: Floats  # of its own stop
+    here: Floats  # of other stops, in its zone or near its position
     elsewhere: Floats
     lookalikes: Neighbours  # those of `elsewhere`
 
@@ -41,17 +41,17 @@ def find_outliers(survey: Survey, progress: Progress = silent) -> list[Outlier]:
     """The worst first. Rows without a zone or a position can be odd, but not misplaced."""
     if len(survey) < 4 * WITNESSES:
         return []
-    visit = visits(survey)
-    evidence = _gather(survey, visit, progress)
+    stop = stops(survey)
+    evidence = _gather(survey, stop, progress)
     own = np.where(np.isfinite(evidence.here), evidence.here, evidence.mates)
     if not np.isfinite(own).any():
         return []
     usual = max(float(np.median(own[np.isfinite(own)])), 0.005)
     misplaced = np.isfinite(own) & (own > MISFIT * usual) & (own > CONTRAST * evidence.elsewhere)
-    # A row that its visit vouches for is wrong only if the visit is: a slip of the finger mislabels them all.
+    # A row that its stop vouches for is wrong only if the stop is: a slip of the finger mislabels them all.
     vouched = evidence.mates < CONTRAST * evidence.elsewhere
-    whole_visit = (np.bincount(visit, misplaced) / np.bincount(visit))[visit] >= MOST
-    misplaced &= ~vouched | whole_visit
+    whole_stop = (np.bincount(stop, misplaced) / np.bincount(stop))[stop] >= MOST
+    misplaced &= ~vouched | whole_stop
     nearest = np.minimum.reduce([evidence.mates, evidence.here, evidence.elsewhere])
     odd = ~misplaced & np.isfinite(nearest) & (nearest > max(ODD * usual, 0.4))
 
@@ -65,21 +65,21 @@ def find_outliers(survey: Survey, progress: Progress = silent) -> list[Outlier]:
     return sorted(found, key=lambda outlier: (-outlier.score, outlier.row))
 
 
-def _gather(survey: Survey, visit: Ints, progress: Progress) -> _Evidence:
-    places = _Places(survey, _near_m(survey, visit))
+def _gather(survey: Survey, stop: Ints, progress: Progress) -> _Evidence:
+    places = _Places(survey, _near_m(survey, stop))
     # Wrong rows must not speak for each other, nor against right ones, so witnesses are screened first.
     closest = Neighbours.empty(len(survey), SCREENING_NEIGHBOURS)
     for rows, distance in _distances(survey, part_of(progress, 0, 0.3)):
-        closest.put(rows, _nearest(distance, SCREENING_NEIGHBOURS))
+        closest.put(rows, smallest(distance, SCREENING_NEIGHBOURS))
     against = places.apart(np.arange(len(survey))[:, None], closest.index)
     doubted = np.average(against, axis=1, weights=1 / (closest.distance + 0.02)) >= MOST
     mates, here, elsewhere = (Neighbours.empty(len(survey), WITNESSES) for _ in range(3))
     for rows, distance in _distances(survey, part_of(progress, 0.3, 1)):
         distance += np.where(doubted, _FAR, np.float32(0))
-        same_visit, apart = visit[rows, None] == visit, places.apart_from_all(rows)
-        mates.put(rows, _nearest(np.where(same_visit, distance, _FAR)))
-        here.put(rows, _nearest(np.where(apart | same_visit, _FAR, distance)))
-        elsewhere.put(rows, _nearest(np.where(apart, distance, _FAR)))
+        same_stop, apart = stop[rows, None] == stop, places.apart_from_all(rows)
+        mates.put(rows, smallest(np.where(same_stop, distance, _FAR), WITNESSES))
+        here.put(rows, smallest(np.where(apart | same_stop, _FAR, distance), WITNESSES))
+        elsewhere.put(rows, smallest(np.where(apart, distance, _FAR), WITNESSES))
     return _Evidence(_mean(mates), _mean(here), _mean(elsewhere), elsewhere)
 
 
@@ -111,28 +111,17 @@ def _distances(survey: Survey, progress: Progress) -> Iterator[tuple[Ints, Matri
         yield rows, distance
 
 
-def _near_m(survey: Survey, visit: Ints) -> float:
+def _near_m(survey: Survey, stop: Ints) -> float:
     """How far apart two positions can be and still sound alike: metres in an office, more on a campus."""
     placed = np.flatnonzero(survey.has_position)
     if not len(placed):
         return LEAST_NEAR_M
     rows = placed[:: -(-len(placed) // SAMPLE_ROWS)]
     spot = numbered(*survey.xy.T)
-    others = (visit[rows, None] != visit[placed]) & (spot[rows, None] != spot[placed])
+    others = (stop[rows, None] != stop[placed]) & (spot[rows, None] != spot[placed])
     index = smallest(Products(survey.rssi[rows], survey.rssi[placed], others).distances(), 1).index[:, 0]
     apart_m = np.linalg.norm(survey.xy[placed[index]] - survey.xy[rows], axis=1)
     return max(LEAST_NEAR_M, NEAR * float(np.median(apart_m)))
-
-
-def _nearest(left: Matrix, count: int = WITNESSES) -> Neighbours:
-    """Uses up `left`. A few passes of argmin beat a partition, which is slow among equal infinities."""
-    rows = np.arange(len(left))
-    index, nearest = np.zeros((len(left), count), np.int64), np.zeros((len(left), count))
-    for rank in range(count):
-        index[:, rank] = left.argmin(axis=1)
-        nearest[:, rank] = left[rows, index[:, rank]]
-        left[rows, index[:, rank]] = np.inf
-    return Neighbours(index, nearest)
 
 
 def _mean(neighbours: Neighbours) -> Floats:

@@ -10,23 +10,24 @@ from typing import Final
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from roomprint.science.data.fingerprints import Floats, Ints, Mask, Names, heard
-from roomprint.science.data.grouping import numbered
+from roomprint.science.data.fingerprints import NOT_LISTENING, Floats, Ints, Mask, Names, heard
+from roomprint.science.data.grouping import numbered, points, stops
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
 from roomprint.science.diagnostics.what_if import WhatIf, thinned
-from roomprint.science.evaluation.quick import ANCHOR, Neighbours, powed, smallest
-from roomprint.science.model_selection.folds import points, visits
+from roomprint.science.evaluation.quick import ANCHOR, NEIGHBOURS, powed
 from roomprint.science.progress import Progress, silent
+from roomprint.science.spatial.neighbours import Neighbours, smallest
+from roomprint.science.spatial.path_loss import PathLoss, path_terms
 
 MAX_SPOTS: Final = 100
 MAX_TESTS: Final = 800
 SHORTLIST: Final = 80  # references per test row that a new monitor could bring to the front
 DRAWS: Final = 3  # of the noise, the same for every spot
-MOUNT_M: Final = 1.5  # between a monitor and a device right under it
+SAME_SPOT_M: Final = 1.5  # a monitor this close to another hears the same shadows
+FEWEST_LEVELS: Final = 10  # for a monitor to take part in the fit of the path loss
+LEAST_NOISE_DB: Final = 2.0
 REACH_M: Final = 5.0  # beyond about this, a step changes a monitor's level by less than its noise
-FLOOR_LOSS_DB: Final = 15.0  # through a concrete floor
-SLOPE_DB: Final = (15.0, 50.0)  # per tenfold distance: from a corridor that guides waves to many walls
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,42 +37,6 @@ class Spots:
     floor: Names
     zone: Names
     xy: Floats
-
-
-@dataclass(frozen=True)
-class PathLoss:
-    near_dbm: float  # at one metre
-    slope_db: float
-    noise_db: float
-
-    @classmethod
-    def of(cls, survey: Survey, layout: Layout) -> "PathLoss":
-        """Medians over the monitors. One that the layout lacks is taken to stand where it is loudest."""
-        drawn = {placement.monitor: placement for placement in layout.monitors}
-        fits = []
-        for column, monitor in enumerate(survey.monitors):
-            rows = np.flatnonzero(heard(survey.rssi[:, column]) & survey.has_position)
-            level = survey.rssi[rows, column].astype(float)
-            if len(rows) < 10:
-                continue
-            loudest = rows[np.argsort(-level, kind="stable")[: max(3, len(rows) // 30)]]
-            floor, xy = survey.floor[loudest[0]], np.median(survey.xy[loudest], axis=0)
-            if at := drawn.get(monitor):
-                floor, xy = at.floor or floor, np.array([at.x, at.y])
-            on = survey.floor[rows] == floor
-            decades = np.log10(np.hypot(np.linalg.norm(survey.xy[rows[on]] - xy, axis=1), MOUNT_M))
-            if on.sum() >= 10 and np.ptp(decades) > 0.3:
-                slope = float(np.clip(-np.polyfit(decades, level[on], 1)[0], *SLOPE_DB))
-                near = level[on] + slope * decades
-                fits.append((near.mean(), slope, near.std()))
-        near_dbm, slope_db, noise_db = np.median(fits, axis=0).tolist() if fits else (-50.0, 30.0, 6.0)
-        return cls(near_dbm, slope_db, max(noise_db, 2.0))
-
-    def levels(self, spots: Spots, survey: Survey) -> Floats:
-        """(spots, rows) in dBm; NaN, which is not listening, for a row without a position."""
-        decades = np.log10(np.hypot(cdist(spots.xy, survey.xy), MOUNT_M))
-        through_floor = spots.floor[:, None] != survey.floor
-        return np.asarray(self.near_dbm - self.slope_db * decades - FLOOR_LOSS_DB * through_floor)
 
 
 def candidate_spots(survey: Survey) -> Spots:
@@ -101,7 +66,7 @@ def best_spot(
     spots = candidate_spots(what_if.references)
     savings = predicted_savings(what_if, spots, layout, seed, progress)
     for at in layout.monitors:
-        beside = np.linalg.norm(spots.xy - (at.x, at.y), axis=1) < MOUNT_M
+        beside = np.linalg.norm(spots.xy - (at.x, at.y), axis=1) < SAME_SPOT_M
         if at.monitor in what_if.references.monitors:  # its twin would only hear the same shadows
             savings[beside & ((spots.floor == at.floor) | (not at.floor))] = 0
     best = int(savings.argmax())
@@ -123,19 +88,20 @@ def predicted_savings(
     if np.isnan(spots.xy).any():
         mean_dbm, noise_db = _zone_levels(spots, references)
     else:
-        path_loss = PathLoss.of(references, layout)
-        mean_dbm, noise_db = path_loss.levels(spots, references), path_loss.noise_db
+        loss = _path_loss(references, layout)
+        mean_dbm = loss.levels(path_terms(spots.floor, spots.xy, references.floor, references.xy))
+        noise_db = max(loss.noise_db, LEAST_NOISE_DB)
     faintest_dbm = np.percentile(references.rssi[heard(references.rssi)], 1)
     rows = thinned(what_if.tests, MAX_TESTS, seed)
     shortlist = smallest(what_if.distance[rows], SHORTLIST)
-    before = what_if.mean_loss(what_if.misses(smallest(what_if.distance[rows]), rows))
+    before = what_if.mean_loss(what_if.misses(smallest(what_if.distance[rows], NEIGHBOURS), rows))
     energy = ANCHOR + (powed(references.rssi) ** 2).sum(axis=1)
-    random, visit = np.random.default_rng(seed), visits(references)
+    random, stop = np.random.default_rng(seed), stops(references)
     after = np.zeros(len(spots.floor))
     for draw in range(DRAWS):
         progress("trying places for another monitor", draw / DRAWS)
-        # Half of the noise stays the same throughout a visit, so repeats do not average it away.
-        noise = random.normal(size=visit.max() + 1)[visit] + random.normal(size=len(visit))
+        # Half of the noise stays the same throughout a stop, so repeats do not average it away.
+        noise = random.normal(size=stop.max() + 1)[stop] + random.normal(size=len(stop))
         for spot, level in enumerate(mean_dbm + noise * noise_db / np.sqrt(2)):
             added = powed(np.where(level >= faintest_dbm, level, -np.inf).astype(np.float32))
             neighbours = _with_monitor(shortlist, what_if.test_index[rows], energy, added.astype(float))
@@ -143,12 +109,28 @@ def predicted_savings(
     return _smoothed(spots, 1 - after / before) if before else np.zeros(len(after))
 
 
+def _path_loss(survey: Survey, layout: Layout) -> PathLoss:
+    """Fitted on each monitor's own floor. One that the layout lacks is taken to stand where it is loudest."""
+    survey, drawn = survey.take(survey.has_position), {at.monitor: at for at in layout.monitors}
+    columns = np.flatnonzero(heard(survey.rssi).sum(axis=0) >= FEWEST_LEVELS)
+    floors, xy = np.empty(len(columns), object), np.empty((len(columns), 2))
+    for index, column in enumerate(columns):
+        rows = np.flatnonzero(heard(survey.rssi[:, column]))
+        loudest = rows[np.argsort(-survey.rssi[rows, column], kind="stable")[: max(3, len(rows) // 30)]]
+        floors[index], xy[index] = survey.floor[loudest[0]], np.median(survey.xy[loudest], axis=0)
+        if at := drawn.get(survey.monitors[column]):
+            floors[index], xy[index] = at.floor or floors[index], (at.x, at.y)
+    terms = path_terms(survey.floor, survey.xy, floors.astype(np.str_), xy)
+    # Through a floor only the loudest frames are heard, which would hide most of its loss.
+    return PathLoss.fit(terms, np.where(terms[..., 2], np.float32(NOT_LISTENING), survey.rssi[:, columns]))
+
+
 def _with_monitor(shortlist: Neighbours, tests: Ints, energy: Floats, added: Floats) -> Neighbours:
     """The quick model's neighbours once every fingerprint has one more powed level."""
     own, other = tests[:, None], shortlist.index
     dot = (1 - shortlist.distance) * np.sqrt(energy[own] * energy[other]) + added[own] * added[other]
     grown = np.sqrt(energy + added**2)
-    best = smallest(np.maximum(1 - dot / (grown[own] * grown[other]), 0).astype(np.float32))
+    best = smallest(np.maximum(1 - dot / (grown[own] * grown[other]), 0).astype(np.float32), NEIGHBOURS)
     return Neighbours(np.take_along_axis(other, best.index, axis=1), best.distance)
 
 
@@ -160,7 +142,7 @@ def _zone_levels(spots: Spots, survey: Survey) -> tuple[Floats, float]:
     next_dbm, best_dbm = np.median(np.sort(means, axis=0)[-2:], axis=1)
     noise_db = float(np.median(spreads[means.argmax(axis=0), np.arange(means.shape[1])]))
     inside: Mask = spots.zone[:, None] == survey.zone
-    return np.asarray(next_dbm + inside * (best_dbm - next_dbm)), max(noise_db, 2.0)
+    return np.asarray(next_dbm + inside * (best_dbm - next_dbm)), max(noise_db, LEAST_NOISE_DB)
 
 
 def _smoothed(spots: Spots, savings: Floats) -> Floats:

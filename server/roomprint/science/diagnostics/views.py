@@ -119,7 +119,7 @@ class Viewer:
         if projections[0].rows < len(survey):
             self.notes.append(
                 f"The views are thinned to {projections[0].rows:,} of {len(survey):,} rows, evenly over the "
-                "visits. In embedding.csv each other row stands with the one that it most resembles."
+                "stops. In embedding.csv each other row stands with the one that it most resembles."
             )
         x, y = np.where(survey.has_position, survey.xy.T, np.array(None)).tolist()
         table = Rows(

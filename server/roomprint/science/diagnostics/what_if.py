@@ -6,22 +6,24 @@ from typing import Final, Literal
 import numpy as np
 
 from roomprint.science.data.fingerprints import Floats, Ints, Mask
+from roomprint.science.data.grouping import ranks_within, stops
 from roomprint.science.data.survey import Survey
 from roomprint.science.diagnostics.results import Improvement
-from roomprint.science.evaluation.quick import Matrix, Neighbours, Products, Voters, smallest
+from roomprint.science.evaluation.quick import NEIGHBOURS, Products, Voters
 from roomprint.science.evaluation.scoring import Misses, mean_of
-from roomprint.science.model_selection.folds import Folds, turns, visits
+from roomprint.science.model_selection import Folds
+from roomprint.science.spatial.neighbours import Matrix, Neighbours, smallest
 
 MAX_REFERENCES: Final = 4000
 MAX_TESTS: Final = 2000
 
 
 def thinned(survey: Survey, most: int, seed: int) -> Ints:
-    """At most `most` rows, in order. Every visit keeps one row before any keeps a second."""
+    """At most `most` rows, in order. Every stop keeps one row before any keeps a second."""
     if len(survey) <= most:
         return np.arange(len(survey))
     shuffled = np.random.default_rng(seed).permutation(len(survey))
-    return np.sort(shuffled[np.argsort(turns(visits(survey)[shuffled]), kind="stable")[:most]])
+    return np.sort(shuffled[np.argsort(ranks_within(stops(survey)[shuffled]), kind="stable")[:most]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +55,7 @@ class WhatIf:
             index,
             allowed,
             distance,
-            smallest(distance),
+            smallest(distance, NEIGHBOURS),
             Voters(references),
         )
         return None if np.isnan(what_if.loss(what_if.misses())).all() else what_if
@@ -75,7 +77,7 @@ class WhatIf:
         )
 
     def misses_without(self, references: Mask) -> Misses:
-        return self.misses(smallest(np.where(references, np.float32(np.inf), self.distance)))
+        return self.misses(smallest(np.where(references, np.float32(np.inf), self.distance), NEIGHBOURS))
 
     def loss(self, misses: Misses) -> Floats:
         return misses.zone if self.measure == "accuracy" else misses.metres

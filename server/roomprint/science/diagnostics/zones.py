@@ -8,9 +8,10 @@ from roomprint.science.data.fingerprints import Floats, Mask
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
 from roomprint.science.diagnostics.results import Overlap, ShortZone
-from roomprint.science.evaluation.quick import distance_blocks, smallest
+from roomprint.science.evaluation.quick import distance_blocks
 from roomprint.science.evaluation.results import Evaluation
 from roomprint.science.evaluation.scoring import Tested
+from roomprint.science.spatial.neighbours import smallest
 from roomprint_shared.tables.names import counted
 
 OVERLAP_SHARE: Final = 0.15  # two zones that cannot be told apart at all reach a half
@@ -72,7 +73,7 @@ def find_short_zones(evaluation: Evaluation | None, layout: Layout) -> list[Shor
         lacks = []
         if score.rows < ENOUGH_ROWS:
             lacks.append(f"It has only {counted(score.rows, 'row')}.")
-        if score.visits == 1:
+        if score.visits == 1 and not score.judged_rows:
             lacks.append("It was visited once, so nothing is left to train on when that is held out.")
         elif not score.judged_rows:
             lacks.append("All its rows are held out together, so it cannot be judged.")

@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from roomprint.science.data.fingerprints import Floats, Ints, Levels, listening
+from roomprint.science.data.fingerprints import Floats, Ints, Levels
 from roomprint.science.data.ternary import DELTA_DB, agreements, raw_vectors
+from roomprint.science.spatial.neighbours import mean_squared_distances, smallest
 
 _BLOCK_DISTANCES: Final = 20_000_000  # 80 MB of distances at a time
 
@@ -29,15 +30,9 @@ class NeighbourClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[
         """The nearest training rows, (queries, n_neighbors), nearest first."""
         check_is_fitted(self)
         queries = validate_data(self, X, dtype=np.float32, ensure_all_finite=False, reset=False)
-        count = min(self.n_neighbors, len(self.rssi_))
         step = max(1, _BLOCK_DISTANCES // len(self.rssi_))
-        found = []
-        for start in range(0, len(queries), step):
-            distances = self._distances(queries[start : start + step])
-            nearest = np.sort(np.argpartition(distances, count - 1, axis=1)[:, :count], axis=1)
-            order = np.argsort(np.take_along_axis(distances, nearest, axis=1), axis=1, kind="stable")
-            found.append(np.take_along_axis(nearest, order, axis=1))
-        return np.concatenate(found)
+        blocks = (self._distances(queries[start : start + step]) for start in range(0, len(queries), step))
+        return np.concatenate([smallest(distances, self.n_neighbors).index for distances in blocks])
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Each class's share of the vote, (queries, classes). The nearer neighbour breaks a tie."""
@@ -65,11 +60,8 @@ class RawKNN(NeighbourClassifier):
     def _distances(self, queries: Levels) -> NDArray[np.float32]:
         # Measured from the floor, most levels are 0, and float32 keeps the squares exact enough.
         floor = raw_vectors(-np.inf)
-        a, b = (np.nan_to_num(raw_vectors(levels) - floor) for levels in (queries, self.rssi_))
-        in_a, in_b = (listening(levels).astype(np.float32) for levels in (queries, self.rssi_))
-        squares = a**2 @ in_b.T + in_a @ (b**2).T - 2 * a @ b.T
-        shared = in_a @ in_b.T
-        return np.asarray(np.divide(squares, shared, out=np.full_like(squares, np.inf), where=shared > 0))
+        a, b = (raw_vectors(levels) - floor for levels in (queries, self.rssi_))
+        return np.asarray(mean_squared_distances(a, b), np.float32)
 
 
 class FreeLocKNN(NeighbourClassifier):

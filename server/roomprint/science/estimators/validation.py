@@ -14,7 +14,7 @@ from roomprint.science.estimators.beliefs import Beliefs, Calibration, Readout
 from roomprint.science.estimators.field import SignalField
 from roomprint.science.estimators.models import Blend
 from roomprint.science.estimators.tiles import Scores
-from roomprint.science.model_selection import splits
+from roomprint.science.model_selection import Grouping, held_out
 
 ROWS_PER_TRIAL: Final = 300
 FOLDS: Final = 5
@@ -30,7 +30,7 @@ MISSED: Final = 0.05
 class Fold:
     train: Survey
     test: Survey  # with drift added
-    by: splits.Grouping
+    by: Grouping
 
 
 def folds_of(survey: Survey, seed: int) -> list[Fold]:
@@ -42,12 +42,12 @@ def folds_of(survey: Survey, seed: int) -> list[Fold]:
     place = numbered(survey.floor, survey.zone)
     visits_per_place = np.bincount(place[np.unique(visits(survey), return_index=True)[1]])
     revisited = (visits_per_place[place] > 1).sum() >= FEWEST_ROWS
-    groupings: list[splits.Grouping] = ["visit" if revisited else "stretch"]
+    groupings: list[Grouping] = ["visit" if revisited else "stretch"]
     if survey.has_position.sum() >= FEWEST_ROWS:
         groupings.append("point")
     folds = []
     for by in groupings:
-        for split in splits.held_out(survey, by, FOLDS, seed)[:FOLDS_TRIED]:
+        for split in held_out(survey, by, FOLDS, seed)[:FOLDS_TRIED]:
             rows = split.test[survey.has_position[split.test]] if by == "point" else split.test
             rows = np.sort(random.permutation(rows)[:ROWS_PER_TRIAL])
             if len(test := _drifted(survey.take(rows), random)):
@@ -68,7 +68,7 @@ class ScoredFold:
     """The scorers' scores for each held-out row's likeliest cells, which can be weighed again cheaply."""
 
     test: Survey
-    by: splits.Grouping
+    by: Grouping
     readout: Readout
     cells: Ints  # (rows, candidates)
     scores: Scores  # (scorers, rows, candidates)

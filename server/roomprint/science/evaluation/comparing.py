@@ -5,7 +5,7 @@ from typing import Final, Literal
 import numpy as np
 
 from roomprint.science.data.fingerprints import Floats, Ints, Mask
-from roomprint.science.data.grouping import numbered
+from roomprint.science.data.grouping import numbered, ranks_within, stops
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
 from roomprint.science.evaluation.results import (
@@ -17,12 +17,12 @@ from roomprint.science.evaluation.results import (
     ZoneComparison,
 )
 from roomprint.science.evaluation.scoring import Tested, cross_test, folds_for, labelled_rows, run_test
-from roomprint.science.model_selection.folds import Folds, turns, visits
+from roomprint.science.model_selection import STRICTEST_FIRST, Folds
 from roomprint.science.progress import Progress, part_of, silent
 from roomprint_shared.tables.names import counted, listed
 
 RESAMPLES: Final = 2000
-FEWEST_VISITS: Final = 5  # fewer say nothing about chance
+FEWEST_STOPS: Final = 5  # fewer say nothing about chance
 _WORDS: Final[dict[Measure, str]] = {
     "accuracy": "right zone",
     "floor_accuracy": "right floor",
@@ -62,15 +62,15 @@ def compare(
     shared = np.intersect1d(old_key[old.judged], new_key[new.judged])
     old_rows, new_rows = np.isin(old_key, shared), np.isin(new_key, shared)
     paired = len(shared) > 0 and 4 * old_rows.sum() >= min(old.judged.sum(), new.judged.sum())
-    old_visit, new_visit = visits(old.truth), visits(new.truth)
+    old_stop, new_stop = stops(old.truth), stops(new.truth)
     if paired:
-        visit_of = np.zeros(max(old_key.max(), new_key.max()) + 1, np.int64)
-        visit_of[old_key] = old_visit
-        old_visit, new_visit = visit_of[old_key], visit_of[new_key]
+        stop_of = np.zeros(max(old_key.max(), new_key.max()) + 1, np.int64)
+        stop_of[old_key] = old_stop
+        old_stop, new_stop = stop_of[old_key], stop_of[new_key]
     else:
-        old_rows, new_rows, new_visit = old.judged, new.judged, new_visit + old_visit.max() + 1
+        old_rows, new_rows, new_stop = old.judged, new.judged, new_stop + old_stop.max() + 1
 
-    changes = _changes((old, old_rows, old_visit), (new, new_rows, new_visit), options.seed)
+    changes = _changes((old, old_rows, old_stop), (new, new_rows, new_stop), options.seed)
     verdicts = {change.verdict for change in changes} - {"unclear"}
     verdict: Literal["better", "worse", "mixed", "unclear"] = (
         "mixed" if len(verdicts) > 1 else verdicts.pop() if verdicts else "unclear"
@@ -103,8 +103,12 @@ def _common_folds(old: Survey, new: Survey, options: EvaluateOptions) -> list[Fo
     units = [folds.unit for folds in own if folds and folds.judged.any()]
     if len(units) < 2:
         return own
-    # Visits can be held out wherever devices or points can.
-    options = options.model_copy(update={"split": units[0] if units[0] == units[1] else "visit"})
+    for unit in STRICTEST_FIRST[max(map(STRICTEST_FIRST.index, units)) :] + STRICTEST_FIRST:
+        options = options.model_copy(update={"split": unit})
+        if all((folds := folds_for(survey, options)) and folds.judged.any() for survey in (old, new)):
+            break
+    else:
+        return own
     old_key, new_key = _identities(old, new)
     added = ~np.isin(new_key, old_key)
     union = folds_for(Survey.joined([old, new.take(added)]), options)
@@ -123,14 +127,16 @@ def _identities(old: Survey, new: Survey) -> tuple[Ints, Ints]:
     levels = np.nan_to_num(np.r_[old.levels_at(both), new.levels_at(both)], nan=1, neginf=2)
     content = np.array([row.tobytes() for row in levels], dtype=object)
     key = numbered(content, np.nan_to_num(np.r_[old.time, new.time]))
-    key = numbered(key, np.r_[turns(key[: len(old)]), turns(key[len(old) :])])  # equal rows pair off in order
+    key = numbered(
+        key, np.r_[ranks_within(key[: len(old)]), ranks_within(key[len(old) :])]
+    )  # equal rows pair off in order
     return key[: len(old)], key[len(old) :]
 
 
 def _changes(
     old: tuple[Tested, Mask, Ints], new: tuple[Tested, Mask, Ints], seed: int
 ) -> list[MeasureChange]:
-    """Resamples whole visits, since the rows of one are nearly copies.
+    """Resamples whole stops, since the rows of one are nearly copies.
 
     The interval is 98% wide, so that three measures together raise about one false alarm in twenty.
     """
@@ -138,12 +144,12 @@ def _changes(
     draws = np.random.default_rng(seed).exponential(size=(RESAMPLES, count))
     changes = []
     for measure in _WORDS:
-        sides = [_resampled(_values(side, measure), rows, visit, draws) for side, rows, visit in (old, new)]
+        sides = [_resampled(_values(side, measure), rows, stop, draws) for side, rows, stop in (old, new)]
         if sides[0] is None or sides[1] is None:
             continue
-        (before, old_draws, old_visits), (after, new_draws, new_visits) = sides[0], sides[1]
+        (before, old_draws, old_stops), (after, new_draws, new_stops) = sides[0], sides[1]
         low, high = np.percentile(new_draws - old_draws, [1, 99]).tolist()
-        clear = (low > 0 or high < 0) and min(old_visits, new_visits) >= FEWEST_VISITS
+        clear = (low > 0 or high < 0) and min(old_stops, new_stops) >= FEWEST_STOPS
         helped = (after < before) == (measure == "mean_error_m")
         verdict: Literal["better", "worse", "unclear"] = (
             "unclear" if not clear else "better" if helped else "worse"
@@ -161,12 +167,12 @@ def _values(tested: Tested, measure: Measure) -> Floats:
     ]
 
 
-def _resampled(values: Floats, rows: Mask, visit: Ints, draws: Floats) -> tuple[float, Floats, int] | None:
+def _resampled(values: Floats, rows: Mask, stop: Ints, draws: Floats) -> tuple[float, Floats, int] | None:
     rows = rows & ~np.isnan(values)
     if not rows.any():
         return None
-    totals = np.bincount(visit[rows], values[rows], draws.shape[1])
-    sizes = np.bincount(visit[rows], minlength=draws.shape[1])
+    totals = np.bincount(stop[rows], values[rows], draws.shape[1])
+    sizes = np.bincount(stop[rows], minlength=draws.shape[1])
     return float(values[rows].mean()), (draws @ totals) / (draws @ sizes), int(np.count_nonzero(sizes))
 
 

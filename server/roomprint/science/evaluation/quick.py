@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from typing import Final
 
 import numpy as np
-from numpy.typing import NDArray
 
 from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, Names, listening
 from roomprint.science.data.grouping import numbered
 from roomprint.science.data.survey import Survey
+from roomprint.science.spatial.neighbours import Matrix, Neighbours, smallest
 
 NEIGHBOURS: Final = 7
 FLOOR_DBM: Final = -105.0  # just below what receivers decode
@@ -21,21 +21,6 @@ EXPONENT: Final = 1.5  # loud levels say more about a place than faint ones
 # A cosine ignores loudness. One constant term keeps some, which a site with two monitors cannot do without.
 ANCHOR: Final = (15.0**EXPONENT) ** 2
 BLOCK_CELLS: Final = 8_000_000  # bounds a block of products to 32 MB
-
-Matrix = NDArray[np.float32]
-
-
-@dataclass(frozen=True, eq=False)
-class Neighbours:
-    index: Ints  # (queries, k) rows of the references, the nearest first
-    distance: Floats  # from 0 to 1; infinite where there were fewer than k to choose from
-
-    @classmethod
-    def empty(cls, queries: int, k: int) -> "Neighbours":
-        return cls(np.zeros((queries, k), np.int64), np.zeros((queries, k)))
-
-    def put(self, rows: Ints, found: "Neighbours") -> None:
-        self.index[rows], self.distance[rows] = found.index, found.distance
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,17 +84,6 @@ def _energy(powed: Matrix, other_listens: Mask) -> Matrix:
     """(rows, others), or (rows, 1) in the usual case that every monitor listened to all the others."""
     listens = other_listens[:1] if other_listens.all() else other_listens
     return np.asarray(ANCHOR + powed**2 @ listens.T.astype(np.float32), np.float32)
-
-
-def smallest(distance: Matrix, k: int = NEIGHBOURS) -> Neighbours:
-    k = min(k, distance.shape[1])
-    index = np.argpartition(distance, k - 1, axis=1)[:, :k]
-    nearest = np.take_along_axis(distance, index, axis=1)
-    order = np.lexsort((index, nearest))
-    return Neighbours(
-        np.take_along_axis(index, order, axis=1),
-        np.take_along_axis(nearest, order, axis=1).astype(np.float64),
-    )
 
 
 def distance_blocks(queries: Levels, references: Levels) -> Iterator[tuple[Ints, Matrix]]:

@@ -5,7 +5,7 @@ from typing import Final, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from roomprint.science.interpolation.options import Method
-from roomprint.science.model_selection.folds import HeldOutUnit, SplitChoice
+from roomprint.science.model_selection import HeldOutUnit, SplitChoice
 
 Estimator = Literal["default", "freeloc", "knn", "quick"]
 Measure = Literal["accuracy", "floor_accuracy", "mean_error_m"]

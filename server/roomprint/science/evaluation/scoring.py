@@ -7,6 +7,7 @@ import numpy as np
 
 from roomprint.science.data.bands import on_reference_band
 from roomprint.science.data.fingerprints import Floats, Mask, Names, any_heard
+from roomprint.science.data.grouping import visits
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
 from roomprint.science.evaluation.quick import Predictions, Voters, nearest
@@ -20,7 +21,7 @@ from roomprint.science.evaluation.results import (
     ZoneScore,
 )
 from roomprint.science.maps.radio_map import Recipe, build_map
-from roomprint.science.model_selection.folds import Folds, make_folds, visits
+from roomprint.science.model_selection import Folds, make_folds
 from roomprint.science.progress import Progress, part_of, silent
 from roomprint.science.spatial.cells import with_floors
 from roomprint_shared.errors import BadInputError

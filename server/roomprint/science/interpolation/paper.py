@@ -20,6 +20,7 @@ from roomprint.science.interpolation.densifying import densify
 from roomprint.science.interpolation.options import DensifyOptions, Method
 from roomprint.science.interpolation.points import SILENCE_DBM, ReferencePoints, strengths
 from roomprint.science.progress import Progress, part_of, silent
+from roomprint.science.spatial.neighbours import mean_squared_distances, smallest
 from roomprint_shared.errors import BadInputError
 
 Parameter = Literal["components", "clusters", "neighbours"]
@@ -134,4 +135,4 @@ def _offsets(xy: Floats, levels: Floats, queries: Survey, method: Method, option
         grid = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
         xy, levels = np.vstack([xy, grid]), np.vstack([model.reduced_, model.predict_reduced(grid)])
         asked = model.transform(asked)
-    return np.asarray(xy[((levels**2).sum(axis=1) - 2 * asked @ levels.T).argmin(axis=1)] - queries.xy)
+    return np.asarray(xy[smallest(mean_squared_distances(asked, levels), 1).index[:, 0]] - queries.xy)

@@ -12,6 +12,7 @@ from roomprint.science.interpolation.candidates import CandidateMethod
 from roomprint.science.interpolation.ground import walkable
 from roomprint.science.interpolation.points import ReferencePoints, strengths
 from roomprint.science.progress import Progress
+from roomprint.science.spatial.neighbours import mean_squared_distances, smallest
 
 FOLDS: Final = 5
 TEST_ROWS: Final = 3000  # enough to rank the methods; further rows of the same points add little
@@ -61,4 +62,5 @@ def _nearest(rssi: Levels, strength: Floats) -> Ints:
     """The Euclidean nearest neighbour, over the monitors that were listening."""
     used = strength.any(axis=0)
     rssi, strength = rssi[:, used], strength[:, used]
-    return np.asarray((listening(rssi) @ (strength**2).T - 2 * strengths(rssi) @ strength.T).argmin(axis=1))
+    asked = np.where(listening(rssi), strengths(rssi), np.nan)
+    return smallest(mean_squared_distances(asked, strength), 1).index[:, 0]

@@ -7,7 +7,7 @@ from scipy.special import softmax
 
 from roomprint.science.data.bands import on_reference_band
 from roomprint.science.data.fingerprints import Floats, Levels, Mask, heard
-from roomprint.science.data.grouping import POINT_M, numbered, points
+from roomprint.science.data.grouping import POINT_M, numbered, squares
 from roomprint.science.data.survey import Survey
 from roomprint.science.estimators.field import SignalField, learn_field
 from roomprint.science.estimators.models import Blend
@@ -31,7 +31,7 @@ def learn_gains(radio_map: RadioMap, walk: Survey) -> dict[str, float]:
     walk = with_floors(on_reference_band(radio_map.layout.label(walk)), radio_map.layout)
     level = walk.levels_at(radio_map.monitors) - np.float32(field.hearing.sensitivity_dbm)
     expected = field.hearing.mean_heard(field.level)
-    place = numbered(points(walk), walk.device)
+    place = numbered(squares(walk, POINT_M), walk.device)
     stays = []
     for rows in (np.flatnonzero(place == number) for number in np.unique(place)):
         if (cells := _cells_at(field.cells, walk.take(rows[:1]))).any():

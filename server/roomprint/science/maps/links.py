@@ -23,14 +23,8 @@ from roomprint.science.data.fingerprints import (
 )
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
+from roomprint.science.spatial.path_loss import PathLoss, path_terms
 
-# Indoor path loss as the literature has it, which the links then correct: dBm at 1 m, dB per decade of
-# distance, and dB per floor. With three monitors there is little else to go on.
-_TYPICAL: Final = np.array([-45.0, -28.0, -15.0])
-_TYPICAL_SPREAD: Final = np.array([15.0, 6.0, 6.0])
-SHADOWING_DB: Final = 6.0
-# The nearest that a device comes to a monitor on a wall or ceiling.
-NEAREST_M: Final = 1.0
 GRID_M: Final = 1.5
 MAX_POINTS_PER_ZONE: Final = 40
 SENSITIVITY_DBM: Final = -96.0
@@ -96,12 +90,12 @@ def first_survey(links: Links, layout: Layout) -> Survey:
         return Survey.of(["none"], np.empty((0, 1)))
     floor = np.array([placed[name].floor for name in links.monitors])
     xy = np.array([(placed[name].x, placed[name].y) for name in links.monitors])
-    terms = _path_terms(floor, xy, floor, xy)
-    loss, power = _fit_path_loss(terms, links.levels)
+    terms = path_terms(floor, xy, floor, xy)
+    loss = PathLoss.fit(terms, links.levels)
 
-    at_monitors = np.where(np.eye(len(xy), dtype=bool), terms @ loss + power, links.levels)
+    at_monitors = np.where(np.eye(len(xy), dtype=bool), loss.levels(terms) + loss.offsets_db, links.levels)
     point_floor, point_xy = _points_in_zones(layout)
-    modelled = _path_terms(point_floor, point_xy, floor, xy) @ loss + power
+    modelled = loss.levels(path_terms(point_floor, point_xy, floor, xy)) + loss.offsets_db
     rssi = np.vstack([at_monitors, np.where(modelled < SENSITIVITY_DBM, NOT_HEARD, modelled)])
     survey = Survey.of(
         links.monitors,
@@ -141,24 +135,6 @@ def _suspicion(change: Floats, monitor: int) -> tuple[float, Finding]:
         return one_way_loss / DEAF_DB + 1, "deaf"
     least = np.minimum(np.abs(hears), np.abs(is_heard))[both_ways]
     return float(np.quantile(least, 0.75, method="lower")) / MOVED_DB, "moved"
-
-
-def _path_terms(floor: Names, xy: Floats, monitor_floor: Names, monitor_xy: Floats) -> Floats:
-    """(points, monitors, 3): what each term of the path loss is multiplied by."""
-    distance = np.hypot(np.linalg.norm(xy[:, None] - monitor_xy, axis=2), NEAREST_M)
-    return np.stack([np.ones_like(distance), np.log10(distance), floor[:, None] != monitor_floor], axis=2)
-
-
-def _fit_path_loss(terms: Floats, levels: Levels) -> tuple[Floats, Floats]:
-    """The site's path loss, and each monitor's power above the rest, both pulled towards the typical."""
-    known = heard(levels)
-    prior = np.diag(SHADOWING_DB / _TYPICAL_SPREAD)
-    loss = np.linalg.lstsq(
-        np.vstack([terms[known], prior]), np.concatenate([levels[known], prior @ _TYPICAL])
-    )[0]
-    residual = np.where(known, levels, 0) - np.where(known, terms @ loss, 0)
-    # Powers spread about half as much as shadowing does, hence four links' worth of doubt.
-    return loss, residual.sum(axis=0) / (known.sum(axis=0) + 4)
 
 
 def _points_in_zones(layout: Layout) -> tuple[Names, Floats]:

@@ -1,90 +1,131 @@
-"""Which rows are held out together. Rows that were measured side by side never train and test each other."""
+"""Dealing a survey's rows into folds by whole devices, points or visits.
 
-from dataclasses import dataclass, replace
+Fingerprints taken a second apart are nearly copies, so a split by single rows would test on training data.
+"""
+
+from dataclasses import dataclass
 from typing import Final, Literal
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from roomprint.science.data import grouping
 from roomprint.science.data.fingerprints import Ints, Mask
-from roomprint.science.data.grouping import numbered
+from roomprint.science.data.grouping import (
+    PATCH_M,
+    is_continuous_walk,
+    numbered,
+    points,
+    ranks_within,
+    visits,
+)
 from roomprint.science.data.survey import Survey
-from roomprint.science.model_selection import splits
+from roomprint_shared.errors import BadInputError
 
 HeldOutUnit = Literal["device", "point", "visit"]
 SplitChoice = Literal["auto", HeldOutUnit]
+# A stretch is a run of one zone's rows in time. It flatters, and is only for zones that were visited once.
+Grouping = Literal[HeldOutUnit, "stretch"]
 
 STRICTEST_FIRST: Final[tuple[HeldOutUnit, ...]] = ("device", "point", "visit")
 ENOUGH_JUDGED: Final = 0.8  # a stricter split is preferred while it judges this share of what the best does
-PATCH_M: Final = 3.0  # on a continuous walk, a square of this side counts as one point
-SIDE_BY_SIDE_S: Final = 2.0  # the rows of a walk that just precede or follow a held-out one
+BUFFER_S: Final = 2.0  # rows this close in time to a held-out row are left out of training too
 SAME_GROUND_M: Final = 5.0  # another device has covered a position if it came about this close
+STRETCHES_PER_ZONE: Final = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Indices of the survey's rows, as scikit-learn's `cv` takes them."""
+
+    train: Ints
+    test: Ints
 
 
 @dataclass(frozen=True, eq=False)
 class Folds:
+    """Several splits of one survey, which between them test each row once."""
+
     unit: HeldOutUnit
-    fold: Ints  # the fold in which each row is tested
+    fold: Ints  # (rows,): the fold in which each row is tested
     train: Mask  # (folds, rows)
-    judged: Mask  # rows whose zone, or else floor, is in their fold's training rows
+    judged: Mask  # (rows,): those whose zone, or else floor, is in their fold's training rows
 
     @classmethod
     def of(cls, survey: Survey, unit: HeldOutUnit, fold: Ints, train: Mask) -> "Folds":
+        """These folds, with the rows that they can judge worked out."""
         zone_known, floor_known = (
             _in_training(numbered(names), fold, train) for names in (survey.zone, survey.floor)
         )
         return cls(unit, fold, train, np.where(survey.has_zone, zone_known, floor_known))
 
     def take(self, rows: Ints) -> "Folds":
+        """The folds of some of the rows."""
         return Folds(self.unit, self.fold[rows], self.train[:, rows], self.judged[rows])
 
 
-def points(survey: Survey) -> Ints:
-    """A number for each surveyed point, or each patch of a continuous walk."""
-    if _is_walk(survey):
-        survey = replace(survey, xy=np.floor(survey.xy / PATCH_M) * PATCH_M)
-    return grouping.points(survey)
-
-
-def visits(survey: Survey) -> Ints:
-    """A number for each stay of a device at a point. Only a pause ends one: stepping out briefly does not."""
-    stay = numbered(survey.device, points(survey))
-    order = np.lexsort((survey.time, stay))
-    begins = np.ones(len(survey), bool)
-    begins[1:] = (np.diff(stay[order]) != 0) | (np.diff(survey.time[order]) > grouping.VISIT_GAP_S)
-    number = np.empty(len(survey), np.int64)
-    number[order] = np.cumsum(begins) - 1
-    return number
-
-
-def turns(group: Ints) -> Ints:
-    """How many earlier rows are in each row's group."""
-    return np.argsort(np.argsort(group, kind="stable")) - np.searchsorted(np.sort(group), group)
-
-
 def make_folds(survey: Survey, split: SplitChoice, count: int, seed: int) -> Folds | None:
-    """Folds of a survey whose rows are all measured and labelled; None if it is all one group."""
+    """Up to `count` folds of a survey whose rows are all measured; None if it is all one group.
+
+    "auto" takes the strictest unit that still leaves most rows' zones something to train on.
+    """
     units = STRICTEST_FIRST if split == "auto" else (split,)
-    options = [folds for unit in units if (folds := _deal(survey, unit, count, seed))]
+    options = [
+        Folds.of(survey, unit, *dealt) for unit in units if (dealt := _deal(survey, unit, count, seed))
+    ]
     if not options:
         return None
     shares = [_covered(survey, folds).mean() for folds in options]
     return next(f for f, share in zip(options, shares, strict=True) if share >= ENOUGH_JUDGED * max(shares))
 
 
-def _deal(survey: Survey, unit: HeldOutUnit, count: int, seed: int) -> Folds | None:
-    group = numbered(survey.device) if unit == "device" else {"point": points, "visit": visits}[unit](survey)
-    dealt = splits.held_out(replace(survey, device=group.astype(np.str_)), "device", count, seed)
-    if not dealt:
+def held_out(survey: Survey, by: Grouping | None = None, folds: int = 5, seed: int = 0) -> list[Split]:
+    """Up to `folds` splits, which between them test each measured row once; none if there is one group.
+
+    By default they are the splits that `evaluate` uses or, where that can judge nothing, stretches.
+    Virtual rows are in neither part: they were made from the measured rows, the held-out ones included.
+    """
+    if by not in (None, *STRICTEST_FIRST, "stretch"):
+        raise BadInputError(f"cannot hold out by {by!r}; choose {', '.join(STRICTEST_FIRST)} or stretch")
+    rows = np.flatnonzero(~survey.virtual)
+    measured = survey.take(rows)
+    if by is None:
+        chosen = make_folds(measured, "auto", folds, seed)
+        by = chosen.unit if chosen and chosen.judged.any() else "stretch"
+    if (dealt := _deal(measured, by, folds, seed)) is None:
+        return []
+    fold, train = dealt
+    return [Split(rows[kept], rows[fold == index]) for index, kept in enumerate(train) if kept.any()]
+
+
+def groups(survey: Survey, by: Grouping) -> Ints:
+    """A number for each row, shared by the rows that are held out together."""
+    if by == "device":
+        return numbered(survey.device)
+    return {"visit": visits, "point": points, "stretch": _stretches}[by](survey)
+
+
+def _stretches(survey: Survey) -> Ints:
+    zone = numbered(survey.floor, survey.zone)
+    order = np.lexsort((survey.time, survey.device))
+    rank = ranks_within(zone[order])[np.argsort(order)]
+    return numbered(zone, rank * STRETCHES_PER_ZONE // np.bincount(zone)[zone])
+
+
+def _deal(survey: Survey, by: Grouping, count: int, seed: int) -> tuple[Ints, Mask] | None:
+    """Each row's fold, and each fold's training rows."""
+    group = groups(survey, by)
+    first_rows = np.unique(group, return_index=True)[1]
+    if len(first_rows) < 2:
         return None
-    fold = np.empty(len(survey), np.int64)
-    for index, split in enumerate(dealt):
-        fold[split.test] = index
-    train = fold != np.arange(len(dealt))[:, None]
-    if unit != "device" and _is_walk(survey):
+    # Dealing the groups out zone by zone keeps every zone in as many training sets as it can be.
+    shuffled = np.random.default_rng(seed).permutation(len(first_rows))
+    order = np.lexsort((shuffled, numbered(survey.floor, survey.zone)[first_rows]))
+    count = min(count, len(first_rows))
+    fold = (np.argsort(order) % count)[group]
+    train = fold != np.arange(count)[:, None]
+    if by == "stretch" or (by != "device" and is_continuous_walk(survey)):
         train &= ~_beside_held_out(survey, ~train)
-    return Folds.of(survey, unit, fold, train)
+    return fold, train
 
 
 def _in_training(label: Ints, fold: Ints, train: Mask) -> Mask:
@@ -100,19 +141,10 @@ def _covered(survey: Survey, folds: Folds) -> Mask:
     return folds.judged & (survey.has_zone | _in_training(square, folds.fold, folds.train))
 
 
-def _is_walk(survey: Survey) -> bool:
-    """Whether most rows were taken a short step after the one before."""
-    placed = np.flatnonzero(survey.has_position)
-    order = placed[np.lexsort((survey.time[placed], survey.device[placed]))]
-    step_m = np.linalg.norm(np.diff(survey.xy[order], axis=0), axis=1)
-    paused = np.diff(survey.time[order]) > 5 * SIDE_BY_SIDE_S
-    return len(step_m) > 0 and bool(((step_m > 0) & (step_m < PATCH_M * 2 / 3) & ~paused).mean() > 0.5)
-
-
 def _beside_held_out(survey: Survey, held_out: Mask) -> Mask:
     # Without times, rows are taken to be a second apart.
     seconds = np.where(np.isnan(survey.time), np.arange(len(survey)), survey.time)
     scaled = np.column_stack(
-        [2.0 * numbered(survey.device), seconds / SIDE_BY_SIDE_S, np.nan_to_num(survey.xy) / PATCH_M]
+        [2.0 * numbered(survey.device), seconds / BUFFER_S, np.nan_to_num(survey.xy) / PATCH_M]
     )
     return np.array([KDTree(scaled[rows]).query(scaled, p=np.inf)[0] <= 1 for rows in held_out])

@@ -88,7 +88,7 @@ def test_a_walk_has_monitors_beacon_and_ends_in_a_map(walking):
 
     for room in ("kitchen", "study", "kitchen"):
         mark(walking, zone=room)
-        walk = scan(walking, ROOMS[room])
+        walk = scan(walking, ROOMS[room], 10)
     assert walk["heard"]["m1"] == -45
     assert {z["zone"]: (z["visits"], z["enough"]) for z in walk["zones"]} == {
         "kitchen": (2, True),
@@ -96,7 +96,7 @@ def test_a_walk_has_monitors_beacon_and_ends_in_a_map(walking):
         "study": (1, False),
     }
     walking.restart()
-    assert len(finished(walking)) == 9
+    assert len(finished(walking)) == 30
     assert modes_of(walking) == ["capture"] * 3
     walking.hear({TAG: "study"})
     assert (walking.estimate()["zone"], walking.estimate()["floor"]) == ("study", "0")

@@ -5,12 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from roomprint.science.data.grouping import stops
 from roomprint.science.data.survey import Survey
 from roomprint.science.evaluation import EvaluateOptions, compare, evaluate
-from roomprint.science.evaluation.quick import Products, nearest, smallest
+from roomprint.science.evaluation.quick import NEIGHBOURS, Products, nearest
 from roomprint.science.interpolation import densify
-from roomprint.science.model_selection.folds import make_folds, visits
+from roomprint.science.model_selection import make_folds
 from roomprint.science.simulation import Building
+from roomprint.science.spatial.neighbours import smallest
 from roomprint_shared.errors import BadInputError
 from tests.faulty_surveys import QUICK
 
@@ -41,7 +43,7 @@ def test_taking_a_monitor_out_equals_never_having_had_it(seed, queries_off, refe
 @given(st.integers(0, 999), st.sampled_from([0, 0.2]))
 def test_the_fast_path_finds_the_same_distances(seed, off):
     queries, references = levels(seed, 5, off), levels(seed + 1, 9, off)
-    expected = smallest(Products(queries, references).distances()).distance
+    expected = smallest(Products(queries, references).distances(), NEIGHBOURS).distance
     np.testing.assert_allclose(nearest(queries, references).distance, expected, atol=1e-3)
 
 
@@ -73,7 +75,7 @@ def test_the_estimators_that_go_live_can_be_tested(estimator):
 @pytest.mark.parametrize("split", ["device", "point", "visit"])
 def test_repeats_of_a_point_cannot_flatter_meaningless_zones(split):
     """Each visit gets a random zone. A split by rows would find its repeats, and score well."""
-    zone = np.random.default_rng(0).choice(list("abcdefgh"), len(SURVEY))[visits(SURVEY)]
+    zone = np.random.default_rng(0).choice(list("abcdefgh"), len(SURVEY))[stops(SURVEY)]
     assert evaluate(replace(SURVEY, zone=zone), QUICK.model_copy(update={"split": split})).accuracy < 0.25
 
 
