@@ -29,6 +29,8 @@ _NO_REUSE = {"sqlite_autoincrement": True}
 
 
 class Base(DeclarativeBase):
+    """The root of every table: it names constraints alike on SQLite and PostgreSQL, for migrations."""
+
     metadata = MetaData(
         naming_convention={
             "ix": "ix_%(table_name)s_%(column_0_N_name)s",
@@ -48,6 +50,8 @@ class Base(DeclarativeBase):
 
 
 class Site(Base):
+    """One building, with its own monitors, devices, surveys and maps."""
+
     __tablename__ = "sites"
     __table_args__ = _NO_REUSE
 
@@ -68,12 +72,16 @@ class OfSite(Base):
 
 
 class Named(OfSite):
+    """A row that the API addresses by a name that is unique within its site."""
+
     __abstract__ = True
 
     name: Mapped[str] = mapped_column(sort_order=-1)
 
 
 class Floor(Named):
+    """A storey, with its plan's image and the scale that turns the image's pixels into metres."""
+
     __tablename__ = "floors"
     __table_args__ = (UniqueConstraint("site_id", "name"), _NO_REUSE)
 
@@ -83,6 +91,8 @@ class Floor(Named):
 
 
 class StoredZone(Named):
+    """A room or other named place. Its outline, if drawn, is a list of [x, y] corners in metres."""
+
     __tablename__ = "zones"
     __table_args__ = (UniqueConstraint("site_id", "name"), _NO_REUSE)
 
@@ -91,6 +101,8 @@ class StoredZone(Named):
 
 
 class Monitor(Named):
+    """A fixed receiver, and its position if that is known."""
+
     __tablename__ = "monitors"
     __table_args__ = (UniqueConstraint("site_id", "name"), _NO_REUSE)
 
@@ -112,6 +124,8 @@ class Monitor(Named):
 
 
 class MonitorRadio(Base):
+    """One radio of a monitor: its mode, its gain in dB, and its latest contact and health."""
+
     __tablename__ = "monitor_radios"
 
     monitor_id: Mapped[int] = mapped_column(
@@ -128,6 +142,8 @@ class MonitorRadio(Base):
 
 
 class Device(Named):
+    """An enrolled device, known by its address or its identity resolving key, and its latest zone."""
+
     __tablename__ = "devices"
     __table_args__ = (UniqueConstraint("site_id", "name"), UniqueConstraint("site_id", "address"), _NO_REUSE)
 
@@ -141,6 +157,8 @@ class Device(Named):
 
 
 class OptOut(OfSite):
+    """An address whose readings are dropped at ingest, so that it is neither tracked nor counted."""
+
     __tablename__ = "opt_outs"
     __table_args__ = (UniqueConstraint("site_id", "address"), _NO_REUSE)
 
@@ -161,6 +179,8 @@ class Erasure(OfSite):
 
 
 class Token(Base):
+    """A credential for the API. Only a digest of its secret is stored."""
+
     __tablename__ = "tokens"
     __table_args__ = _NO_REUSE
 
@@ -177,6 +197,8 @@ class Token(Base):
 
 
 class StoredSurvey(OfSite):
+    """An imported or walked survey, kept both as it arrived and as parsed arrays."""
+
     __tablename__ = "surveys"
     __table_args__ = (UniqueConstraint("site_id", "radio", "digest"), _NO_REUSE)
 
@@ -195,6 +217,8 @@ class StoredSurvey(OfSite):
 
 
 class Map(OfSite):
+    """One version of a site's radio map, with the inputs that it was built from."""
+
     __tablename__ = "maps"
     __table_args__ = (UniqueConstraint("site_id", "radio", "version"), _NO_REUSE)
 
@@ -214,6 +238,8 @@ class Map(OfSite):
 
 
 class Job(OfSite):
+    """A queued, running or finished piece of background work, such as building a map."""
+
     __tablename__ = "jobs"
     __table_args__ = (Index(None, "state"), _NO_REUSE)
 
@@ -231,6 +257,8 @@ class Job(OfSite):
 
 
 class JobFile(Base):
+    """A file that a job produced, such as a figure of a report."""
+
     __tablename__ = "job_files"
 
     job_id: Mapped[int] = mapped_column(BigId, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
@@ -239,6 +267,8 @@ class JobFile(Base):
 
 
 class Event(OfSite):
+    """A change worth announcing: a device entered or left a zone, or a monitor went up or down."""
+
     __tablename__ = "events"
     __table_args__ = (
         UniqueConstraint("site_id", "key"),
@@ -272,6 +302,8 @@ class Count(OfSite):
 
 
 class StoredWalk(OfSite):
+    """A survey walk. It collects marks and scans while open, and becomes a survey when finished."""
+
     __tablename__ = "walks"
     __table_args__ = _NO_REUSE
 
@@ -298,6 +330,8 @@ class WalkNote(Base):
 
 
 class SelfSurvey(OfSite):
+    """A run in which the monitors beacon in turn and record how strongly they hear each other."""
+
     __tablename__ = "self_surveys"
     __table_args__ = _NO_REUSE
 
@@ -323,6 +357,8 @@ class Link(Base):
 
 
 class Webhook(Named):
+    """An address that a site's events are posted to, with how far delivery has got."""
+
     __tablename__ = "webhooks"
     __table_args__ = (UniqueConstraint("site_id", "name"), _NO_REUSE)
 
