@@ -2,6 +2,7 @@ from roomprint_shared.launch import launch
 
 
 def main() -> None:
+    """Run the `roomprint-agent` command, or say which extra is missing."""
     launch("roomprint_agent.cli.app", extra="agent")
 
 

@@ -34,6 +34,8 @@ class NotACaptureError(BadInputError):
 
 
 class Captured(NamedTuple):
+    """One reading of a capture, at its time in Unix seconds."""
+
     time: float
     radio: Radio
     heard: Heard

@@ -39,12 +39,15 @@ Verdict = Literal["ok", "note", "FAIL"]
 
 
 class Finding(NamedTuple):
+    """One line of the doctor's output. Only a "FAIL" makes the command exit with an error."""
+
     verdict: Verdict
     subject: str
     text: str
 
 
 def examine(settings: Settings, *, listen: bool) -> Iterator[Finding]:
+    """Run every check in turn. With `listen`, also capture for TRIAL_S seconds on each working radio."""
     yield from check_server(settings)
     if sys.platform == "linux":
         yield _permissions()
@@ -74,6 +77,7 @@ def _finding(subject: str, check: Callable[[], str], failing: Verdict = "FAIL") 
 
 
 def check_server(settings: Settings) -> Iterator[Finding]:
+    """Check that the server answers and accepts the token, and note an unencrypted connection."""
     yield _finding("server", partial(_greet, settings))
     if settings.server and urlsplit(settings.server).scheme == "http" and not _is_local(settings.server_host):
         yield Finding("note", "server", "the token and readings cross the network in the clear. Use https.")
@@ -196,7 +200,7 @@ def _trials(settings: Settings, folder: Path | None, working: list[Driver]) -> I
 
 
 def _trial(driver: Driver) -> str:
-    """Some drivers offer monitor mode and deliver nothing, so only real frames prove an adapter."""
+    """Capture briefly and say what was heard. Some drivers offer monitor mode and deliver nothing."""
     try:
         with closing(driver.capture()) as task:
             heard, end = [], time.monotonic() + TRIAL_S

@@ -31,6 +31,8 @@ _CAPTURE_SUFFIXES: Final = {".pcap", ".pcapng", ".cap", ".btsnoop"}
 
 
 class Recorded(NamedTuple):
+    """One reading of a recording, at its time in Unix seconds."""
+
     time: float
     monitor: str
     radio: Radio

@@ -50,13 +50,14 @@ def run_monitor(settings: Settings) -> None:
 
 
 def monitor_of_token(client: SiteClient) -> str:
+    """Ask the server which monitor the client's token belongs to."""
     if monitor := client.call("GET", "/whoami")["monitor"]:
         return str(monitor)
     raise BadInputError("this token is not a monitor's own, so give --monitor")
 
 
 def open_spool(settings: Settings, folder: Path | None) -> Spool:
-    """Only one process can hold a spool, which also keeps two agents off one adapter."""
+    """Open and lock the spool. The lock also keeps two agents off one adapter."""
     if settings.spool:
         settings.spool.mkdir(mode=0o700, parents=True, exist_ok=True)
     home = settings.spool or folder
@@ -64,6 +65,7 @@ def open_spool(settings: Settings, folder: Path | None) -> Spool:
 
 
 def drivers(settings: Settings, folder: Path | None) -> list[Driver]:
+    """A driver for each radio that is not turned off."""
     wanted = {"wifi": settings.wifi, "ble": settings.ble}
     if sys.platform != "linux" and settings.wifi == AUTO:
         wanted["wifi"] = OFF

@@ -20,6 +20,8 @@ SYSTEM_FILE: Final = Path("/etc/roomprint-agent/agent.toml")
 
 
 class Settings(BaseModel):
+    """The keys of agent.toml. `wifi` and `ble` are an adapter's name or address, "auto" or "off"."""
+
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
     server: str | None = None
@@ -34,9 +36,11 @@ class Settings(BaseModel):
 
     @property
     def server_host(self) -> str | None:
+        """The server's host name alone, for finding the interface that reaches it."""
         return urlsplit(self.server).hostname if self.server else None
 
     def client(self, timeout_s: float) -> SiteClient:
+        """A client for the site. Raises BadInputError naming the first setting that is missing."""
         if not (self.server and self.site and self.token):
             missing = next(name for name in ("server", "site", "token") if not getattr(self, name))
             raise BadInputError(
@@ -46,7 +50,7 @@ class Settings(BaseModel):
         return connect(self.server, self.site, self.token, self.ca, timeout_s)
 
     def save(self, path: Path) -> None:
-        """The file holds a token, so only its owner can ever read it."""
+        """Write the settings atomically. They hold a token, so only the owner can read the file."""
         values = self.model_dump(mode="json", exclude_none=True)
         # A JSON string or number is a TOML one too.
         text = "".join(
@@ -64,6 +68,7 @@ class Settings(BaseModel):
 
 
 def connect(server: str, site: str, token: str, ca: Path | None, timeout_s: float) -> SiteClient:
+    """A client for the site, after checking the address and the CA file. Nothing is sent yet."""
     try:
         if not urlsplit(server).hostname or urlsplit(server).port == 0:
             raise ValueError("it needs the form https://host:port")
@@ -76,6 +81,7 @@ def connect(server: str, site: str, token: str, ca: Path | None, timeout_s: floa
 
 
 def default_file() -> Path:
+    """The settings file: the system's for root on Linux, and otherwise the user's own."""
     if sys.platform == "linux" and os.geteuid() == 0:
         return SYSTEM_FILE
     return Path(typer.get_app_dir("roomprint-agent")) / "agent.toml"

@@ -36,6 +36,8 @@ COMMIT;
 
 
 class Spooled(NamedTuple):
+    """One stored batch. `made` is in seconds of uptime, and its readings' ages count back from then."""
+
     row: int
     id: str
     monitor: str
@@ -99,9 +101,11 @@ class Spool:
             self._bytes += len(packed) + _ROW_BYTES
 
     def newest(self) -> Spooled | None:
+        """The latest batch of this boot, of any monitor and radio. It stays until it is removed."""
         return self._newest("", ())
 
     def newest_of(self, monitor: str, radio: Radio, since: float) -> Spooled | None:
+        """One radio's latest batch, if it was made at or after the uptime `since`."""
         return self._newest("AND made >= ? AND monitor = ? AND radio = ?", (since, monitor, radio))
 
     def _newest(self, condition: str, values: tuple[object, ...]) -> Spooled | None:
@@ -118,10 +122,12 @@ class Spool:
                 return None
 
     def remove(self, batch: Spooled, *, lost: bool = False) -> None:
+        """Delete a batch. With `lost`, its readings are counted as dropped."""
         with self._lock:
             self._delete("rowid = ? AND id = ?", (batch.row, batch.id), lost=lost)
 
     def expire(self, now: float) -> None:
+        """Drop batches that are too old for the server to recognise as repeats."""
         with self._lock:
             self._delete("boot = ? AND made < ?", (self._boot, now - MAX_SPOOL_AGE_S), lost=True)
             if now > MAX_SPOOL_AGE_S and self._server_offset_s is None:
@@ -145,6 +151,7 @@ class Spool:
             self._db.execute("INSERT INTO boots VALUES (?, ?)", (self._boot, server_offset_s))
 
     def close(self) -> None:
+        """Close the database, which lets another agent open it."""
         with self._lock:
             self._db.close()
 

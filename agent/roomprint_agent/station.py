@@ -26,7 +26,7 @@ FIRST_ORDERS_S: Final = 5.0
 BEACON_ALONE_S: Final = 120.0
 # The longest that an adapter lies unused after its fault is mended.
 _LONGEST_RETRY_S: Final = 8.0
-# A task that has run this long has put earlier failures behind it.
+# After a task has run this long, the retry delay starts again from its shortest.
 _SETTLED_S: Final = 10.0
 # A driver call that has taken this long means that frames are being missed.
 _STALLED_S: Final = 5.0
@@ -64,7 +64,8 @@ class Station:
         uplink.enlist(self)
 
     def obey(self, orders: Orders, now: float) -> None:
-        orders = Orders.model_validate(orders.model_dump())  # a receipt is more than its orders
+        """Take the server's orders for the next `step`, and save them if they changed."""
+        orders = Orders.model_validate(orders.model_dump())  # drops a receipt's other fields
         changed, self._orders, self._ordered_at = orders != self._orders, orders, now
         if changed and self._orders_file:
             try:
@@ -73,6 +74,7 @@ class Station:
                 self._warn(f"cannot note the server's orders: {error}")
 
     def health(self, now: float) -> Health | None:
+        """The state to report to the server; None for a radio that was never asked for or found."""
         if not self._driver.expected:
             return None
         doing, task = self._doing, self._task
@@ -80,7 +82,7 @@ class Station:
         if task and self._watchdog.deaf:
             fault = HungError("the adapter has stopped hearing transmitters that it heard before")
         mode = doing.mode if doing and task else "idle"
-        # A batch vouches for the whole of its second.
+        # Report "listening" only if the task ran for the whole second that the batch covers.
         attentive = now - self._started_at >= BATCH_S and now - self.stepped_at < _STALLED_S
         return Health(
             mode=mode,
@@ -126,6 +128,7 @@ class Station:
         return POLL_S
 
     def close(self) -> None:
+        """Stop the task, submit the last readings, and leave the adapter as it was found."""
         self._stop()
         self._uplink.submit(self, self._clock(), self._tally.take(self._clock()))
         self._driver.release()
@@ -210,7 +213,7 @@ class Station:
 
 
 def _essence(orders: Orders) -> Orders:
-    """A capture follows changes of channel as it runs; a beacon does not."""
+    """The part of the orders whose change restarts the task. A capture retunes as it runs."""
     if orders.mode == "beacon":
         return Orders(mode="beacon", beacon=orders.beacon, channels=orders.channels[:1])
     return Orders(mode=orders.mode)

@@ -27,6 +27,7 @@ class Tally:
         self._senders: dict[_Sender, tuple[list[float], list[float]]] = {}
 
     def add(self, heard: Iterable[Heard], time: float) -> None:
+        """Record what was heard at this uptime, leaving out impossible levels."""
         senders = self._senders
         for address, rssi, channel, random, beacon in heard:
             if not is_possible(rssi):

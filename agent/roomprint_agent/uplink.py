@@ -39,15 +39,18 @@ class Reporter(Protocol):
     """One radio of one monitor."""
 
     @property
-    def monitor(self) -> str: ...
+    def monitor(self) -> str:
+        """The name that its batches are sent under."""
 
     @property
-    def radio(self) -> Radio: ...
+    def radio(self) -> Radio:
+        """The radio that its batches are sent under."""
 
     def health(self, now: float) -> Health | None:
         """None while there is nothing to report, not even a heartbeat."""
 
-    def obey(self, orders: Orders, now: float) -> None: ...
+    def obey(self, orders: Orders, now: float) -> None:
+        """Take the orders that came back with a receipt, at uptime `now`."""
 
 
 class Uplink:
@@ -74,6 +77,7 @@ class Uplink:
         self._due[reporter] = self._clock()
 
     def submit(self, reporter: Reporter, made: float, readings: list[Reading]) -> None:
+        """Spool readings whose ages count back from the uptime `made`, and wake the sending thread."""
         for start in range(0, len(readings), MAX_BATCH_READINGS):
             chunk = readings[start : start + MAX_BATCH_READINGS]
             self.spool.put(reporter.monitor, reporter.radio, made, chunk)

@@ -13,6 +13,8 @@ _FIRST_RESET_GAP_S, _LONGEST_RESET_GAP_S = 60.0, 3600.0
 
 
 class Recovery(Enum):
+    """The steps of recovery, mildest first. Each value is worded for the log."""
+
     RESTART = "restart the capture"
     RESET = "reset the adapter"
 
@@ -34,9 +36,11 @@ class Watchdog:
 
     @property
     def silent(self) -> bool:
+        """Whether the silence has lasted long enough for recovery to have begun."""
         return self._restarted_at is not None
 
     def check(self, now: float, *, heard: bool, expects_traffic: bool) -> Recovery | None:
+        """Note whether anything was heard since the last call, and return the step that is due."""
         if heard or self._silent_since is None:
             self.begin(now)
             return None
@@ -46,7 +50,7 @@ class Watchdog:
             self.deaf, self._restarted_at = expects_traffic, now
             return Recovery.RESTART
         if self._was_reset and not expects_traffic:
-            self.deaf = False  # it came through a reset and answers, so whatever it heard has left
+            self.deaf = False  # it works after a reset, so the transmitters must have left
         if now - self._restarted_at < SILENCE_S:
             return None
         if self.deaf:
@@ -67,9 +71,11 @@ class Watchdog:
         self._silent_since, self._restarted_at = now, None
 
     def may_reset(self, now: float) -> bool:
+        """Whether enough time has passed since the last reset for another."""
         return now - self._reset_at >= self._reset_gap_s
 
     def resetting(self, now: float) -> None:
+        """Note a reset, and double the wait before the next one."""
         if now - self._reset_at > 2 * _LONGEST_RESET_GAP_S:
             self._reset_gap_s = 0.0  # the last one worked
         self._reset_gap_s = min(max(2 * self._reset_gap_s, _FIRST_RESET_GAP_S), _LONGEST_RESET_GAP_S)

@@ -1,1 +1,1 @@
-"""Bytes from a radio to who sent them and how loudly. Free of I/O, and reads no payload."""
+"""Decodes frames to their sender's address and RSSI. Free of I/O, and reads no payload."""

@@ -1,4 +1,4 @@
-"""What a frame yields, and the ways in which it can fail to."""
+"""The result of decoding a frame, and the errors that decoding raises."""
 
 from typing import NamedTuple
 
@@ -18,4 +18,4 @@ class MalformedFrameError(ValueError):
 
 
 class NoSignalError(ValueError):
-    """The frame is sound, but the radio did not say how loud it was."""
+    """The frame is valid, but has no RSSI."""

@@ -1,4 +1,4 @@
-"""What the rest of the agent knows of a radio."""
+"""The interface to a radio: a driver that finds an adapter, and the tasks that it starts."""
 
 import math
 from abc import ABC, abstractmethod
@@ -30,13 +30,13 @@ class HungError(RadioError):
 
 
 def blocked(adapter: str, kind: str) -> RadioError:
-    """A block is someone's decision, or the law's, so the agent waits for it to be lifted."""
+    """The error for an rfkill block. The agent never lifts one, as it may be deliberate or regulatory."""
     country = " (a Raspberry Pi needs its Wi-Fi country set first)" if kind == "wifi" else ""
     return RadioError(f"{adapter} is blocked by rfkill", f"Run `sudo rfkill unblock {kind}`{country}.")
 
 
 class Task(ABC):
-    """One spell of capturing or beaconing. Any method but `close` may raise `RadioError`."""
+    """One period of capturing or beaconing. Any method but `close` may raise `RadioError`."""
 
     channels: Sequence[int] = ()
     # Frames or reports so far, of any kind: the sign that the adapter is alive.
@@ -60,7 +60,8 @@ class Task(ABC):
         """Called once a second, to notice that the adapter was taken away."""
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Stop, and free the task's sockets and processes."""
 
 
 class Driver(ABC):
@@ -77,13 +78,15 @@ class Driver(ABC):
         """Look for the adapter anew, since it may have been plugged in or renamed. Gives its name."""
 
     @abstractmethod
-    def capture(self) -> Task: ...
+    def capture(self) -> Task:
+        """Start listening on the adapter that `find` chose."""
 
     @abstractmethod
-    def beacon(self, orders: Orders) -> Task: ...
+    def beacon(self, orders: Orders) -> Task:
+        """Start transmitting the identity in `orders`, for a survey."""
 
     def refresh(self) -> None:  # noqa: B027 (most drivers remember nothing)
-        """Forget what is known of the surroundings, as a task's lifetime ends."""
+        """Forget the nearby access points' channels, so that the next capture scans for them again."""
 
     @abstractmethod
     def reset(self) -> None:

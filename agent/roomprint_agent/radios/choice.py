@@ -8,6 +8,7 @@ from roomprint_shared.wire import Radio
 
 
 def ble_driver(wanted: str) -> Driver:
+    """The Linux driver for the adapter `wanted`; on other systems, one for the system's own adapter."""
     if sys.platform == "linux":
         from roomprint_agent.radios.ble.driver import BleDriver
 
@@ -18,6 +19,7 @@ def ble_driver(wanted: str) -> Driver:
 
 
 def driver_for(radio: Radio, wanted: str, folder: Path | None, server_host: str | None) -> Driver:
+    """The driver for the adapter `wanted`. Wi-Fi notes its state in `folder`, and spares the uplink."""
     if radio == "ble":
         return ble_driver(wanted)
     if sys.platform != "linux" or folder is None:

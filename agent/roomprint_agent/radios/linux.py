@@ -17,11 +17,13 @@ _TOOL_TIMEOUT_S: Final = 30
 
 
 def find_tool(name: str) -> str | None:
+    """The path of a system tool, or None if it is not installed."""
     # Users' paths often lack sbin.
     return shutil.which(name) or shutil.which(name, path="/usr/sbin:/sbin")
 
 
 def tool(name: str) -> str:
+    """The path of a system tool. Raises RadioError, naming its package, if it is not installed."""
     if path := find_tool(name):
         return path
     raise RadioError(
@@ -53,6 +55,7 @@ def run(name: str, *arguments: object) -> str:
 
 
 def has_capability(number: int) -> bool:
+    """Whether this process has the Linux capability in its effective set; False on other systems."""
     if sys.platform != "linux":
         return False
     effective = Path("/proc/self/status").read_text().partition("CapEff:")[2].split()[0]

@@ -14,6 +14,7 @@ _BURST_PACKETS: Final = 5_000
 
 
 def prepare(sock: socket.socket) -> None:
+    """Make the socket non-blocking, with a buffer that holds the frames between two polls."""
     sock.setblocking(False)
     try:
         sock.setsockopt(socket.SOL_SOCKET, _SO_RCVBUFFORCE, _BUFFER_BYTES)
@@ -22,6 +23,7 @@ def prepare(sock: socket.socket) -> None:
 
 
 def waiting(sock: socket.socket) -> Iterator[bytes]:
+    """The packets that are already queued, up to one burst, each cut to the length of its headers."""
     try:
         for _ in range(_BURST_PACKETS):
             yield sock.recv(_PACKET_BYTES)

@@ -1,9 +1,10 @@
-"""How a walk stands, in words."""
+"""A walk's progress, as lines for the terminal."""
 
 from roomprint_shared.walks import Walk, ZoneCoverage
 
 
 def status_line(walk: Walk) -> str:
+    """The count of fingerprints so far, and the four loudest monitors with their dBm."""
     loudest = sorted(walk.heard.items(), key=lambda level: -level[1])
     heard = ", ".join(f"{monitor} {rssi:.0f}" for monitor, rssi in loudest[:4])
     more = f" and {len(loudest) - 4} more" if len(loudest) > 4 else ""
@@ -11,6 +12,7 @@ def status_line(walk: Walk) -> str:
 
 
 def coverage_lines(walk: Walk) -> list[str]:
+    """A line for each zone, saying whether it has enough fingerprints and what to do if not."""
     width = max((len(zone.zone) for zone in walk.zones), default=0)
     lines = [
         f"  {zone.zone:<{width}}  {zone.fingerprints:>4} in {zone.visits} visit(s): {_verdict(zone)}"

@@ -32,6 +32,7 @@ def parse_point(text: str) -> Point:
 
 
 def parse_path(text: str) -> list[Point]:
+    """The corners, in metres, of a path written as "0,0 10,0 10,4.5"."""
     points = [parse_point(corner) for corner in re.sub(r",\s+", ",", text).split()]
     if len(points) < 2:
         raise BadInputError('a path needs two corners at least, such as "0,0 10,0 10,4.5"')
@@ -39,6 +40,7 @@ def parse_path(text: str) -> list[Point]:
 
 
 def mark(kind: str, *, zone: str | None = None, floor: str | None = None, point: Point | None = None) -> Mark:
+    """A mark with a new id. Raises BadInputError naming the field that is wrong."""
     fields: dict[str, Any] = {"id": uuid4().hex, "kind": kind, "zone": zone, "floor": floor}
     try:
         return Mark(**fields, x=point and point[0], y=point and point[1])
@@ -57,10 +59,12 @@ class Interpreter:
 
     @property
     def next_corner(self) -> Point | None:
+        """The corner of the path that Enter will mark next; None after the last."""
         passed = len(self._corner_marks)
         return self._path[passed] if passed < len(self._path) else None
 
     def read(self, line: str) -> Mark | Action:
+        """Turn one typed line into a mark or an action. Raises BadInputError with the help text."""
         word, rest = [*line.split(maxsplit=1), "", ""][:2]
         word, rest = word.lower(), rest.strip()
         if not word and self.next_corner:
@@ -81,5 +85,6 @@ class Interpreter:
         raise BadInputError(f"{line.strip()!r} is not one of these:\n{HELP}")
 
     def take_back(self, undone: Mark) -> None:
+        """After an undo, make that mark's corner the next one again, if it was one."""
         if undone in self._corner_marks:
             self._corner_marks.remove(undone)

@@ -17,6 +17,8 @@ _SCANS_PER_REQUEST: Final = 100
 
 
 class Outbox:
+    """Queues one walk's marks, undos and scans, and sends each kind in order."""
+
     def __init__(
         self, client: SiteClient, walk: Walk, surveyor: str, clock: Callable[[], float] = uptime_s
     ) -> None:
@@ -31,9 +33,11 @@ class Outbox:
 
     @property
     def waiting(self) -> int:
+        """How many marks, undos and scans the server has not yet acknowledged."""
         return len(self._marks) + len(self._undone) + len(self._scans)
 
     def add(self, time: float, item: Mark | Scan) -> None:
+        """Queue a mark or scan that was made at this uptime, in seconds."""
         if isinstance(item, Mark):
             if self._made and self._made[-1].kind == "move" and item.x is None:
                 log.warning("the last move is not recorded, for want of an end such as `pause X Y`")
@@ -43,6 +47,7 @@ class Outbox:
             self._scans.append((time, item))
 
     def undo(self) -> Mark:
+        """Queue the removal of the latest mark, and return that mark."""
         if not self._made:
             raise BadInputError("there is no mark to take back")
         self._undone.append(self._made.pop())
@@ -89,4 +94,5 @@ class Outbox:
                 self._scans.popleft()
 
     def call(self, method: str, path: str = "", json: Any = None) -> None:
+        """Send a request under this walk's path, and keep the walk that the server returns."""
         self.walk = Walk.model_validate(self._client.call(method, f"/walks/{self.walk.id}{path}", json))

@@ -39,6 +39,8 @@ class Stay:
 
 
 class Recorder:
+    """Runs the scanner and sends what it hears, while telling the surveyor how the walk stands."""
+
     def __init__(self, outbox: Outbox, scanner: Scanner | None, say: Callable[[str], None]) -> None:
         """With no scanner, the monitors are listening to a carried device."""
         self._outbox, self._scanner, self._say = outbox, scanner, say
@@ -50,7 +52,7 @@ class Recorder:
         self._enough = {zone.zone for zone in outbox.walk.zones if zone.enough}
 
     def start(self) -> None:
-        """Wait for the beacons: until it is on, a monitor would be recorded as out of earshot."""
+        """Start scanning once the monitors beacon; before that, they would be recorded as not heard."""
         if self._scanner is None:
             return
         self._say("waiting for the monitors to beacon")
@@ -66,6 +68,7 @@ class Recorder:
         self._scanning.start()
 
     def stay(self, stay: Stay) -> None:
+        """Record at one place for the given time, or until someone else closes the walk."""
         # The server ends the stay too, in case this machine dies.
         self._outbox.add(uptime_s(), stay.mark.model_copy(update={"seconds": stay.seconds}))
         self._say(f"recording for {stay.seconds:g} s; turn round slowly")
@@ -116,6 +119,7 @@ class Recorder:
             self._say(f"press Enter at {corner[0]:g},{corner[1]:g}")
 
     def show_coverage(self) -> None:
+        """Print each zone's coverage, as the server last reported it."""
         for line in coverage_lines(self._outbox.walk):
             self._say(line)
 

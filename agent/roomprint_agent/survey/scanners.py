@@ -5,6 +5,8 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Final, Protocol
 
+from typing_extensions import override
+
 from roomprint_agent.radios.base import AUTO, POLL_S, RadioError, Task
 from roomprint_agent.radios.choice import ble_driver
 from roomprint_agent.radios.linux import CAP_NET_ADMIN, CAP_NET_RAW, PRIVILEGE_FIX, has_capability, run
@@ -15,22 +17,29 @@ SCAN_S: Final = 1.0
 
 
 class Scanner(Protocol):
+    """A radio that listens for monitors' beacons, about SCAN_S seconds at a time."""
+
     def scan(self, channels: Sequence[int]) -> dict[str, float]:
         """dBm by BSSID or beacon identity."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Leave the adapter as it was found."""
 
 
 def open_scanner(radio: Radio, adapter: str) -> Scanner:
+    """A scanner on the named adapter. Raises RadioError at once if it cannot scan."""
     return BleScanner(adapter) if radio == "ble" else WifiScanner(adapter)
 
 
 def strongest(levels: Iterable[tuple[str, float]]) -> dict[str, float]:
+    """The highest possible level of each address, in dBm."""
     possible = ((address, rssi) for address, rssi in levels if is_possible(rssi))
     return dict(sorted(possible, key=lambda level: level[1]))
 
 
-class BleScanner:
+class BleScanner(Scanner):
+    """Hears monitors' iBeacons through the same capture task that a monitor uses."""
+
     def __init__(self, adapter: str) -> None:
         self._driver = ble_driver(adapter)
         self._task: Task | None = None
@@ -43,6 +52,7 @@ class BleScanner:
             self._task = self._driver.capture()
         return self._task
 
+    @override
     def scan(self, channels: Sequence[int]) -> dict[str, float]:
         try:
             task = self._started()
@@ -63,12 +73,13 @@ class BleScanner:
         if task:
             task.close()
 
+    @override
     def close(self) -> None:
         self._stop()
         self._driver.release()
 
 
-class WifiScanner:
+class WifiScanner(Scanner):
     """Ordinary scans need no monitor mode and keep a connection, so a laptop's or Pi's own Wi-Fi will do."""
 
     def __init__(self, adapter: str) -> None:
@@ -87,12 +98,14 @@ class WifiScanner:
         self._adapter, self._found_up = found, found.is_up()
         run("ip", "link", "set", "dev", found.name, "up")
 
+    @override
     def scan(self, channels: Sequence[int]) -> dict[str, float]:
         heard, end = [], time.monotonic() + SCAN_S
         while time.monotonic() < end:
             heard += self._adapter.scan(channels)
         return strongest((one.address, one.rssi) for one in heard)
 
+    @override
     def close(self) -> None:
         if not self._found_up:
             run("ip", "link", "set", "dev", self._adapter.name, "down")

@@ -24,32 +24,40 @@ _INFO_BYTES, _ADDRESS_AT, _FLAGS_AT, _UP = 92, 10, 16, 1
 
 @dataclass(frozen=True)
 class BleAdapter:
+    """One controller: the N of its name hciN, and its public address."""
+
     number: int
     address: str
 
     @property
     def name(self) -> str:
+        """The kernel's name for it, such as hci0."""
         return f"hci{self.number}"
 
     def is_called(self, name_or_address: str) -> bool:
+        """Whether a setting means this adapter, by name or by address in any spelling."""
         return name_or_address == self.name or canonical(name_or_address) == self.address
 
     def is_up(self) -> bool:
+        """Whether it is powered. Raises RadioError if it was unplugged."""
         address, up = _address_and_state(self.number)
         if address != self.address:
             raise RadioError(f"{self.name} was unplugged")
         return up
 
     def ensure_unblocked(self) -> None:
+        """Raise RadioError if rfkill blocks it."""
         if is_blocked(_CONTROLLERS / self.name):
             raise blocked(self.name, "bluetooth")
 
     def ensure_working(self) -> None:
+        """Raise RadioError, naming the cause, unless it is plugged in and powered."""
         if not self.is_up():
             self.ensure_unblocked()
             raise RadioError(f"{self.name} was powered off")
 
     def power(self, *, on: bool) -> None:
+        """Switch it on or off, which needs CAP_NET_ADMIN. Harmless to repeat."""
         try:
             with _hci_socket() as sock:
                 fcntl.ioctl(sock, _HCIDEVUP if on else _HCIDEVDOWN, self.number)
@@ -62,10 +70,12 @@ class BleAdapter:
                 raise
 
     def open(self) -> socket.socket:
+        """A raw HCI socket, shared with the kernel and bluetoothd."""
         return bound_socket(self.number, channel=0)
 
 
 def bound_socket(controller: int, channel: int) -> socket.socket:
+    """An HCI socket on one of the kernel's channels: 0 is raw, and 3 is management."""
     sock = _hci_socket()
     address = pack("HHH", _AF_BLUETOOTH, controller, channel)
     if ctypes.CDLL(None, use_errno=True).bind(sock.fileno(), address, len(address)):
@@ -75,6 +85,7 @@ def bound_socket(controller: int, channel: int) -> socket.socket:
 
 
 def ble_adapters() -> list[BleAdapter]:
+    """The controllers that have reported an address, in the kernel's order."""
     numbers = sorted(int(path.name[3:]) for path in _CONTROLLERS.glob("hci*") if path.name[3:].isdecimal())
     return [BleAdapter(number, address) for number in numbers if (address := _address_and_state(number)[0])]
 

@@ -9,6 +9,7 @@ from dbus_fast import BusType, DBusError, Message, PropertyAccess, Variant
 from dbus_fast.aio import MessageBus
 from dbus_fast.annotations import DBusSignature, DBusStr, DBusUInt32
 from dbus_fast.service import ServiceInterface, dbus_method, dbus_property
+from typing_extensions import override
 
 from roomprint_agent.frames.ble import APPLE, IBEACON, IBEACON_PREFIX
 from roomprint_agent.frames.heard import Heard
@@ -57,6 +58,8 @@ class _Advertisement(ServiceInterface):
 
 
 class BluezBeacon(Task):
+    """Advertises one iBeacon identity until it is closed."""
+
     def __init__(self, adapter: str, identity: str | None) -> None:
         if (parts := parse_ibeacon(identity or "")) is None or max(parts[1:]) > 0xFFFF:
             raise RadioError(
@@ -98,9 +101,11 @@ class BluezBeacon(Task):
         await self._call(_PROPERTIES, "Set", "ssv", _ADAPTER, "Powered", Variant("b", True))
         return (await self._call(_MANAGER, "RegisterAdvertisement", "oa{sv}", _PATH, {})).sender
 
+    @override
     def poll(self, orders: Orders, server_time: float) -> list[Heard]:
         return []
 
+    @override
     def check(self) -> None:
         powered = self._run(self._call(_PROPERTIES, "Get", "ss", _ADAPTER, "Powered"))
         if powered.sender != self._bluetoothd:
@@ -108,6 +113,7 @@ class BluezBeacon(Task):
         if self._advertisement.released or not powered.body[0].value:
             raise RadioError(f"BlueZ stopped advertising on {self._adapter}")
 
+    @override
     def close(self) -> None:
         with self._loop:
             if self._bus:

@@ -10,6 +10,8 @@ from contextlib import suppress
 from struct import pack
 from typing import Final
 
+from typing_extensions import override
+
 from roomprint_agent.frames.ble import LE_META_EVENT, decode_ble
 from roomprint_agent.frames.heard import Heard, MalformedFrameError
 from roomprint_agent.radios import sockets
@@ -28,11 +30,13 @@ _PASSIVE, _PUBLIC_ADDRESS, _ACCEPT_ALL, _PHY_1M = 0, 0, 0, 1
 _WINDOW: Final = 96
 # Controllers answer in milliseconds, and the kernel gives up on a command after two seconds.
 _COMMAND_TIMEOUT_S: Final = 3
-# One tag may leave. This many, heard every second, do not all fall silent together.
+# Silence counts as a fault only after this many devices were heard in most of the last checks.
 _CROWD_DEVICES, _CROWD_CHECKS = 3, 5
 
 
 class HciCapture(Task):
+    """A passive scan that talks to the controller directly. Needs CAP_NET_RAW."""
+
     def __init__(self, adapter: BleAdapter) -> None:
         self._adapter = adapter
         self._senders: set[str] = set()
@@ -83,6 +87,7 @@ class HciCapture(Task):
                     return packet[3:4]
         raise HungError(f"{self._adapter.name} does not answer")
 
+    @override
     def poll(self, orders: Orders, server_time: float) -> list[Heard]:
         heard: list[Heard] = []
         try:
@@ -101,6 +106,7 @@ class HciCapture(Task):
         self._senders.update(one.address for one in heard)
         return heard
 
+    @override
     def check(self) -> None:
         self._adapter.ensure_working()
         if self._senders:
@@ -108,6 +114,7 @@ class HciCapture(Task):
             self._senders.clear()
             self.expects_traffic = sum(crowd >= _CROWD_DEVICES for crowd in self._crowds) > _CROWD_CHECKS / 2
 
+    @override
     def close(self) -> None:
         with self._socket, suppress(OSError, RadioError):
             self._enable(False)

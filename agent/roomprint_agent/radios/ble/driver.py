@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 
+from typing_extensions import override
+
 from roomprint_agent.radios.base import AUTO, Driver, RadioError, Task
 from roomprint_agent.radios.ble.adapter import BleAdapter, ble_adapters
 from roomprint_agent.radios.ble.capture import HciCapture
@@ -11,6 +13,8 @@ from roomprint_shared.wire import Orders
 
 
 class BleDriver(Driver):
+    """Captures by raw HCI where it is allowed to and through bleak otherwise; beacons through BlueZ."""
+
     radio = "ble"
     _adapter: BleAdapter
 
@@ -19,6 +23,7 @@ class BleDriver(Driver):
         self._wanted = wanted
         self._found_off: bool | None = None
 
+    @override
     def find(self) -> str:
         adapters = ble_adapters()
         for adapter in adapters:
@@ -38,6 +43,7 @@ class BleDriver(Driver):
         if self._found_off is None:
             self._found_off = not self._adapter.is_up()
 
+    @override
     def capture(self) -> Task:
         self._take()
         if not has_capability(CAP_NET_RAW):
@@ -48,6 +54,7 @@ class BleDriver(Driver):
             self._adapter.power(on=True)
         return HciCapture(self._adapter)
 
+    @override
     def beacon(self, orders: Orders) -> Task:
         from roomprint_agent.radios.ble.beacon import INTERVAL_MS, BluezBeacon
 
@@ -55,12 +62,14 @@ class BleDriver(Driver):
         with advertising_interval(self._adapter.number, INTERVAL_MS):
             return BluezBeacon(self._adapter.name, orders.beacon)
 
+    @override
     def reset(self) -> None:
         if has_capability(CAP_NET_ADMIN):
             self._take()
             self._adapter.power(on=False)
             self._adapter.power(on=True)
 
+    @override
     def release(self) -> None:
         if self._found_off:
             with suppress(RadioError, OSError):  # it is gone, or not ours to switch

@@ -10,6 +10,7 @@ from bleak import BleakScanner
 from bleak.backends.device import BLEDevice
 from bleak.backends.scanner import AdvertisementData
 from bleak.exc import BleakError
+from typing_extensions import override
 
 from roomprint_agent.frames.ble import APPLE, eddystone_in, ibeacon_in
 from roomprint_agent.frames.heard import Heard
@@ -26,6 +27,8 @@ _RATE_WINDOW_CHECKS, _POOR_GAP_S = 20, 4
 
 
 class BleakCapture(Task):
+    """A scan through bleak. It needs no privileges, but many adapters then report a device rarely."""
+
     def __init__(self, adapter: str | None) -> None:
         self._heard: list[Heard] = []
         self._reports: Counter[str] = Counter()
@@ -62,6 +65,7 @@ class BleakCapture(Task):
         random = kind == "random" if kind else None
         self._heard.append(Heard(canonical(device.address), advertisement.rssi, None, random, beacon))
 
+    @override
     def poll(self, orders: Orders, server_time: float) -> list[Heard]:
         self._loop.run(asyncio.sleep(_TURN_S))
         heard, self._heard = self._heard, []
@@ -69,18 +73,21 @@ class BleakCapture(Task):
         self._reports.update(one.address for one in heard)
         return heard
 
+    @override
     def check(self) -> None:
         self._checks += 1
         if self._checks % _RATE_WINDOW_CHECKS == 0 and self._reports:
             self.trouble = poor_rate(_RATE_WINDOW_CHECKS / max(self._reports.values()))
             self._reports.clear()
 
+    @override
     def close(self) -> None:
         with self._loop, suppress(BleakError, OSError, EOFError):
             self._loop.run(asyncio.wait_for(self._scanner.stop(), _TIMEOUT_S))
 
 
 def poor_rate(best_gap_s: float) -> RadioError | None:
+    """A fault to report if even the best-heard device's reports are too many seconds apart."""
     if best_gap_s < _POOR_GAP_S:
         return None
     return RadioError(
@@ -90,21 +97,26 @@ def poor_rate(best_gap_s: float) -> RadioError | None:
 
 
 class PortableDriver(Driver):
-    """Where the system chooses the adapter and keeps it to itself."""
+    """For macOS and Windows, where the system chooses the adapter and allows only scanning."""
 
     radio = "ble"
 
+    @override
     def find(self) -> str:
         return "the system's adapter"
 
+    @override
     def capture(self) -> Task:
         return BleakCapture(None)
 
+    @override
     def beacon(self, orders: Orders) -> Task:
         raise RadioError("only a Linux monitor can beacon", "Survey with a carried device instead.")
 
+    @override
     def reset(self) -> None:
         """Starting the scan again is all that can be done."""
 
+    @override
     def release(self) -> None:
         """Nothing was changed."""

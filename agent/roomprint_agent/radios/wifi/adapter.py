@@ -25,6 +25,8 @@ ADAPTER_FIX: Final = (
 
 @dataclass(frozen=True)
 class WifiAdapter:
+    """One network interface of a Wi-Fi radio (`phy`), as it was when it was listed."""
+
     name: str
     index: int
     phy: str
@@ -35,23 +37,28 @@ class WifiAdapter:
     networked: bool
 
     def is_called(self, name_or_address: str) -> bool:
+        """Whether a setting means this interface, by name or by address in any spelling."""
         return name_or_address == self.name or canonical(name_or_address) == self.address
 
     def abilities(self) -> Abilities:
+        """Ask `iw` for the radio's modes and channels."""
         return parse_abilities(run("iw", "phy", self.phy, "info"))
 
     def type(self) -> str:
+        """Its interface type as `iw` prints it, such as "managed" or "monitor"."""
         return run("iw", "dev", self.name, "info").partition("\ttype ")[2].partition("\n")[0]
 
     def is_up(self) -> bool:
+        """Whether it is administratively up, connected or not."""
         return bool(self._number("flags") & _IFF_UP)
 
     def ensure_unblocked(self) -> None:
+        """Raise RadioError if rfkill blocks it."""
         if is_blocked(_NET / self.name / "phy80211"):
             raise blocked(self.name, "wifi")
 
     def ensure_working(self, *, monitoring: bool) -> None:
-        """Cheap enough for every second."""
+        """Raise RadioError if it is unplugged, down or out of monitor mode. Reads only sysfs."""
         if self._number("ifindex") != self.index:
             raise RadioError(f"{self.name} was unplugged")
         if not self.is_up():
@@ -64,6 +71,7 @@ class WifiAdapter:
             )
 
     def configure(self, interface_type: str, *, up: bool, address: str | None = None) -> None:
+        """Take it down, set its type and optionally its address, and bring it up again if `up`."""
         run("ip", "link", "set", "dev", self.name, "down")  # neither type nor address can change while up
         run("iw", "dev", self.name, "set", "type", interface_type)
         if address and address != (_NET / self.name / "address").read_text().strip():
@@ -72,6 +80,7 @@ class WifiAdapter:
             run("ip", "link", "set", "dev", self.name, "up")
 
     def tune(self, channel: int) -> None:
+        """Move it to a channel. This takes tens of milliseconds on some adapters."""
         run("iw", "dev", self.name, "set", "freq", frequency_mhz(channel))
 
     def scan(self, channels: Sequence[int] = ()) -> list[AccessPoint]:
@@ -87,6 +96,7 @@ class WifiAdapter:
 
 
 def wifi_adapters() -> list[WifiAdapter]:
+    """Every Wi-Fi interface of this machine, in use or not."""
     if not any(_NET.glob("*/phy80211")):
         return []
     adapters = []
@@ -125,5 +135,5 @@ def _with_those_beneath(name: str) -> set[str]:
 
 
 def carries_uplink(adapter: WifiAdapter, uplinks: set[str]) -> bool:
-    """Interfaces of one radio share its channel, so it is the radio that counts."""
+    """Whether any interface of the adapter's radio is an uplink. They all share its channel."""
     return any((_NET / name / "phy80211").resolve().name == adapter.phy for name in uplinks)

@@ -6,6 +6,8 @@ import time
 from pathlib import Path
 from typing import Final
 
+from typing_extensions import override
+
 from roomprint_agent.frames.heard import Heard
 from roomprint_agent.radios.base import RadioError, Task
 from roomprint_agent.radios.linux import tool
@@ -21,7 +23,7 @@ _STOP_TIMEOUT_S: Final = 5
 
 
 def hostapd_config(interface: str, bssid: str, channel: int) -> str:
-    """Nobody is on the list of those admitted, and nobody knows the key, so phones do not even try."""
+    """An access point that no client can join: its allow list is empty, and its key is random."""
     settings = {
         "interface": interface,
         "bssid": bssid,
@@ -41,6 +43,8 @@ def hostapd_config(interface: str, bssid: str, channel: int) -> str:
 
 
 class HostapdBeacon(Task):
+    """Runs hostapd as a child process, with its configuration and log in `folder`."""
+
     def __init__(self, adapter: WifiAdapter, bssid: str, channel: int, folder: Path) -> None:
         self._adapter = adapter
         self.channels = [channel]
@@ -61,14 +65,17 @@ class HostapdBeacon(Task):
     def _said(self) -> str:
         return self._log.read_text(errors="replace")
 
+    @override
     def poll(self, orders: Orders, server_time: float) -> list[Heard]:
         return []
 
+    @override
     def check(self) -> None:
         self._adapter.ensure_working(monitoring=False)
         if self._hostapd.poll() is not None or "DISABLED" in self._said().partition("AP-ENABLED")[2]:
             raise RadioError(f"hostapd stopped beaconing on {self._adapter.name}")
 
+    @override
     def close(self) -> None:
         self._hostapd.terminate()
         try:
@@ -79,7 +86,7 @@ class HostapdBeacon(Task):
 
 
 class InjectedBeacon(Task):
-    """One beacon for each poll, which is as often as an access point's."""
+    """Injects one beacon frame on each poll, which is as often as an access point sends them."""
 
     def __init__(self, adapter: WifiAdapter, bssid: str, channel: int) -> None:
         from roomprint_agent.radios.wifi.packets import packet_socket
@@ -91,18 +98,22 @@ class InjectedBeacon(Task):
         adapter.tune(channel)
         self._socket = packet_socket(adapter.name, receiving=False)
 
+    @override
     def poll(self, orders: Orders, server_time: float) -> list[Heard]:
         self._socket.ins.send(self._frame)
         return []
 
+    @override
     def check(self) -> None:
         self._adapter.ensure_working(monitoring=True)
 
+    @override
     def close(self) -> None:
         self._socket.close()
 
 
 def beacon_frame(bssid: str, channel: int) -> bytes:
+    """An access point's beacon behind an empty radiotap header, ready to inject."""
     from scapy.layers.dot11 import Dot11, Dot11Beacon, Dot11Elt, RadioTap
 
     six_mbit_basic_rate = b"\x8c"

@@ -7,6 +7,8 @@ from random import uniform
 from struct import Struct
 from typing import Final
 
+from typing_extensions import override
+
 from roomprint_agent.frames.heard import Heard, MalformedFrameError, NoSignalError
 from roomprint_agent.frames.wifi import decode_wifi
 from roomprint_agent.radios import sockets
@@ -22,7 +24,7 @@ _SEEN_AND_DROPPED: Final = Struct("II")
 _RESCAN_S: Final = 6 * 3600
 # A pinned channel is set again this often, in case another program has moved the adapter.
 _RETUNE_S: Final = 30
-# One frame without a level can be our own; this many, and none with one, is the driver's habit.
+# One frame without a level can be our own; this many, and none with one, is the driver's fault.
 _LEVELLESS_FRAMES: Final = 20
 
 
@@ -38,6 +40,7 @@ class FrameReader:
         sockets.prepare(sock)
 
     def read(self) -> list[Heard]:
+        """Decode the frames that are waiting, without blocking, and count those that give no reading."""
         heard = []
         for frame in sockets.waiting(self._socket):
             try:
@@ -53,6 +56,8 @@ class FrameReader:
 
 
 class WifiCapture(Task):
+    """Listens in monitor mode, changing channel in step with the site's other monitors."""
+
     def __init__(self, adapter: WifiAdapter, usable: Collection[int], nearby: Sequence[int]) -> None:
         self._adapter, self._usable, self._nearby = adapter, usable, nearby
         self._tuned: tuple[int, float] | None = None
@@ -68,11 +73,12 @@ class WifiCapture(Task):
             self._all.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 0)
             self._sockets = opened.pop_all()
 
+    @override
     def poll(self, orders: Orders, server_time: float) -> list[Heard]:
         try:
             heard = self._reader.read()
         except OSError:
-            self.check()  # it knows the cause
+            self.check()  # raises a RadioError that names the cause
             raise
         if self._tuned is None:
             heard = []  # from whichever channel the adapter woke on
@@ -96,6 +102,7 @@ class WifiCapture(Task):
                 raise
             self._tuned = (channel, server_time // _RETUNE_S)
 
+    @override
     def check(self) -> None:
         self._adapter.ensure_working(monitoring=True)
         self.pulse += _seen_and_dropped(self._all)[0]
@@ -112,11 +119,12 @@ class WifiCapture(Task):
             )
         self.listening = self.trouble is None
 
+    @override
     def close(self) -> None:
         with suppress(OSError):
             self._sockets.close()
 
 
 def _seen_and_dropped(sock: socket.socket) -> tuple[int, ...]:
-    """Since the last time of asking."""
+    """The kernel's counts of packets seen and dropped since the last call."""
     return _SEEN_AND_DROPPED.unpack(sock.getsockopt(_SOL_PACKET, _PACKET_STATISTICS, _SEEN_AND_DROPPED.size))

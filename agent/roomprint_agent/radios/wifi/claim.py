@@ -1,4 +1,4 @@
-"""Borrowing an interface. How it was found is written down first, to give it back after a crash too."""
+"""Taking over an interface. Its state is saved first, so that it can be restored after a crash too."""
 
 import logging
 from pathlib import Path
@@ -23,7 +23,7 @@ class _Found(BaseModel):
 
 
 def claim(adapter: WifiAdapter, folder: Path, server_host: str | None) -> None:
-    """Make the interface ours. Harmless to repeat, which takes it back from NetworkManager."""
+    """Save the interface's state and take it from NetworkManager. Harmless to repeat."""
     if carries_uplink(adapter, uplink_interfaces(server_host)):
         raise RadioError(
             f"{adapter.name} carries this machine's uplink, which capturing or beaconing would cut",
@@ -47,6 +47,7 @@ def claim(adapter: WifiAdapter, folder: Path, server_host: str | None) -> None:
 
 
 def is_claimed(adapter: WifiAdapter, folder: Path) -> bool:
+    """Whether an agent has taken this interface and not yet restored it."""
     return _note(adapter, folder).exists()
 
 
@@ -56,7 +57,7 @@ def restore(folder: Path) -> list[str]:
     restored = []
     for adapter in wifi_adapters() if notes else []:
         note = _note(adapter, folder)
-        # One that has since become the uplink is someone else's again.
+        # One that has since become the uplink is left as it is.
         if (found := _read(note)) and not carries_uplink(adapter, uplink_interfaces(None)):
             try:
                 _put_back(adapter, found)
@@ -70,6 +71,7 @@ def restore(folder: Path) -> list[str]:
 
 
 def has_network_manager(adapter: WifiAdapter) -> bool:
+    """Whether NetworkManager is running and manages this interface."""
     try:
         return "unmanaged" not in run(
             "nmcli", "--get-values", "GENERAL.STATE", "device", "show", adapter.name

@@ -4,6 +4,8 @@ import logging
 from pathlib import Path
 from typing import Final
 
+from typing_extensions import override
+
 from roomprint_agent.radios.base import AUTO, Driver, HungError, RadioError, Task
 from roomprint_agent.radios.linux import find_tool
 from roomprint_agent.radios.wifi.adapter import (
@@ -27,6 +29,8 @@ _USUAL_BEACON_CHANNEL: Final = 6
 
 
 class WifiDriver(Driver):
+    """Captures in monitor mode, and beacons through hostapd or else by injecting frames."""
+
     radio = "wifi"
     _adapter: WifiAdapter
 
@@ -36,6 +40,7 @@ class WifiDriver(Driver):
         self.expected = wanted != AUTO
         self._scanned = self._was_reset = False
 
+    @override
     def find(self) -> str:
         adapters = wifi_adapters()
         # The uplink's adapter is a client like any other to the neighbouring monitors.
@@ -68,6 +73,7 @@ class WifiDriver(Driver):
                 return adapter
         raise RadioError("no spare Wi-Fi adapter has monitor mode", ADAPTER_FIX)
 
+    @override
     def capture(self) -> Task:
         from roomprint_agent.radios.wifi.capture import WifiCapture
 
@@ -79,6 +85,7 @@ class WifiDriver(Driver):
             self._look_for_access_points()
         return WifiCapture(self._adapter, abilities.channels, self.nearby_channels)
 
+    @override
     def refresh(self) -> None:
         self._scanned = False
 
@@ -97,6 +104,7 @@ class WifiDriver(Driver):
             self.nearby_channels = found
         self._scanned, self._was_reset = True, False
 
+    @override
     def beacon(self, orders: Orders) -> Task:
         name, abilities = self._adapter.name, self._adapter.abilities()
         channel = orders.channels[0] if orders.channels else _USUAL_BEACON_CHANNEL
@@ -121,11 +129,13 @@ class WifiDriver(Driver):
         self._adapter.ensure_unblocked()
         claim(self._adapter, self._folder, self._server_host)
 
+    @override
     def reset(self) -> None:
         # When its last interface goes down, the kernel stops the hardware; most drivers reload its firmware.
         self._claim()
         self._adapter.configure("managed", up=False)
         self._scanned, self._was_reset = False, True
 
+    @override
     def release(self) -> None:
         restore(self._folder)

@@ -1,4 +1,4 @@
-"""Which channel to be on. Monitors that share the server's time and orders agree without talking."""
+"""Which channel to be on. It follows from the server's time and orders, so monitors hop together."""
 
 from collections.abc import Collection, Sequence
 from typing import Final
@@ -17,6 +17,7 @@ def rota(orders: Orders, nearby: Sequence[int]) -> Sequence[int]:
 
 
 def dwell_s(orders: Orders) -> float:
+    """Seconds to stay on each channel: as ordered, but long enough for an adapter to tune."""
     return max(orders.dwell_s, _SHORTEST_DWELL_S)
 
 

@@ -21,12 +21,15 @@ class Abilities(NamedTuple):
 
 
 class AccessPoint(NamedTuple):
+    """One result of a scan: its BSSID, channel number and level in dBm."""
+
     address: str
     channel: int
     rssi: float
 
 
 def parse_abilities(phy_info: str) -> Abilities:
+    """Read the output of `iw phy PHY info`."""
     listed = re.search(r"Supported interface modes:\n((?:\s+\* .*\n)+)", phy_info)
     modes = re.findall(r"\* (.*)", listed[1]) if listed else []
     limits = {
@@ -39,6 +42,7 @@ def parse_abilities(phy_info: str) -> Abilities:
 
 
 def parse_scan(scan: str) -> list[AccessPoint]:
+    """Read the output of `iw dev DEV scan`, leaving out entries with no level or known channel."""
     found = []
     # iw escapes line breaks in network names, so a name cannot pose as one of these lines.
     for section in re.split(r"^BSS ", scan, flags=re.MULTILINE)[1:]:
@@ -50,7 +54,7 @@ def parse_scan(scan: str) -> list[AccessPoint]:
 
 
 def busiest_channels(access_points: Iterable[AccessPoint]) -> list[int]:
-    """Loud access points count for more, since theirs are the clients in this building."""
+    """Nearby access points' channels, busiest first. Loud ones weigh more, as they serve this building."""
     weights: Counter[int] = Counter()
     for address, channel, rssi in access_points:
         if rssi > _NEARBY_DBM and not address.startswith(BEACON_BSSID_PREFIX):

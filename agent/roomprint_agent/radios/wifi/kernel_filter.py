@@ -58,6 +58,7 @@ FIRST_BYTE: Final[Program] = ((_KEEP_BYTES, 1),)
 
 
 def attach(sock: socket.socket, program: Program) -> None:
+    """Assemble the program, resolving its labels, and set it as the socket's filter."""
     steps: list[_Instruction] = []
     labels: dict[str, int] = {}
     for line in program:
