@@ -1,4 +1,4 @@
-# The server and PostgreSQL. Settings go in a file named .env beside this one; see docs/deployment.md.
+# The server and PostgreSQL. Settings go in a file named .env beside this one; see docs/reference/deployment.md.
 name: roomprint
 
 x-service: &service
@@ -24,7 +24,7 @@ services:
     environment:
       ROOMPRINT_DATABASE_URL: postgresql://roomprint@database/roomprint
       # Apart from the URL, so that any character may be in it.
-      PGPASSWORD: &password ${ROOMPRINT_DATABASE_PASSWORD:?choose one and put it in .env; see docs/deployment.md}
+      PGPASSWORD: &password ${ROOMPRINT_DATABASE_PASSWORD:?choose one and put it in .env; see docs/reference/deployment.md}
       ROOMPRINT_ADMIN_TOKEN:
       ROOMPRINT_PUBLIC_URL:
       ROOMPRINT_NATS_URL:
@@ -64,7 +64,7 @@ services:
       - ./deploy/Caddyfile:/etc/caddy/Caddyfile:ro
       - certificates:/data
 
-  # The profile `cluster`: a second replica, two workers and NATS. See docs/scaling.md.
+  # The profile `cluster`: a second replica, two workers and NATS. See docs/reference/scaling.md.
   replica:
     <<: *server
     profiles: [cluster]

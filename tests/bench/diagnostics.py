@@ -1,4 +1,4 @@
-"""Every figure of docs/diagnostics.md and docs/interpolation.md, each beside its baseline.
+"""Every figure of diagnostics.md and interpolation.md in docs/reference, each beside its baseline.
 
 python -m tests.bench.diagnostics [speed|outliers|views|placement|spare|quick|densify|picture ...]
 """

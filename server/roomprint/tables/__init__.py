@@ -1,4 +1,4 @@
-"""Surveys, queries and readings, read from tables as people save them. See docs/tables.md."""
+"""Surveys, queries and readings, read from tables as people save them. See docs/reference/tables.md."""
 
 from roomprint.tables.queries import read_queries
 from roomprint.tables.readings import read_readings

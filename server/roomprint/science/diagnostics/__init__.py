@@ -1,4 +1,4 @@
-"""Whether a radio map is good, and what to change. See docs/diagnostics.md."""
+"""Whether a radio map is good, and what to change. See docs/reference/diagnostics.md."""
 
 from roomprint.science.diagnostics.diagnosing import Diagnosed, diagnose
 from roomprint.science.diagnostics.embedding import embed

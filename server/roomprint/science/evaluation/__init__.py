@@ -1,4 +1,4 @@
-"""How well a survey locates what it has not seen. See docs/diagnostics.md."""
+"""How well a survey locates what it has not seen. See docs/reference/diagnostics.md."""
 
 from roomprint.science.evaluation.comparing import compare
 from roomprint.science.evaluation.results import Comparison, EvaluateOptions, Evaluation

@@ -1,4 +1,4 @@
-"""Virtual points between the surveyed ones. See docs/interpolation.md."""
+"""Virtual points between the surveyed ones. See docs/reference/interpolation.md."""
 
 from roomprint.science.interpolation.densifying import Densified, densify
 from roomprint.science.interpolation.methods import IDW, GaussianProcess

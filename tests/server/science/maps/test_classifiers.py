@@ -72,5 +72,5 @@ def test_importing_the_package_is_light_and_tracking_needs_no_tsne():
 
 
 def test_the_examples_of_the_manual_run():
-    results = doctest.testfile(str(ROOT / "docs/python.md"), module_relative=False)
+    results = doctest.testfile(str(ROOT / "docs/reference/python.md"), module_relative=False)
     assert (results.failed, results.attempted > 20) == (0, True)
