@@ -68,6 +68,7 @@ class RadioTracker:
         self._carried_heard: dict[str, int] = {}  # since the last tick, with the channel
 
     def follow(self, config: SiteConfig, active: tuple[ActiveMap, RadioMap] | None) -> None:
+        """Apply a changed site config or active map: enrolled devices, gains and moved monitors."""
         version, radio_map = active or (None, None)
         if self._followed == (config.revision, version):
             return
@@ -83,7 +84,7 @@ class RadioTracker:
             self.tracker.use_map(radio_map, ignoring=ignoring)
 
     def feed(self, entry: Entry, changes: TickChanges) -> int:
-        """Returns how many of the readings were late."""
+        """Pass one batch to the tracker, and return how many of its readings were late."""
         self.tracker.monitor_reported(
             entry.monitor,
             entry.time,
@@ -106,6 +107,7 @@ class RadioTracker:
         return int(np.count_nonzero(late))
 
     def advance(self, now: float, changes: TickChanges) -> EstimateSnapshot:
+        """Tick, and add enrolled devices' moves and survey walks' scans to `changes`."""
         self.tick = self.tracker.tick(now)
         # A leave and an enter of the same tick are one move.
         settled = {event.device: event.zone if event.kind == "enter" else None for event in self.tick.events}
@@ -140,14 +142,16 @@ class Trackers:
         self.delay_s: float | None = None  # how long the oldest batch of the last tick had waited for it
 
     def deliver(self, entry: Entry) -> None:
-        """From the event loop."""
+        """Queue a batch for the next tick. It is safe to call from the event loop's thread."""
         self._inbox.append(entry)
         self._delivered += len(entry.readings)
 
     def backlog(self) -> int:
+        """The number of readings that were delivered and wait for a tick."""
         return self._delivered - self._fed
 
     def explain(self, site: int, radio: Radio, device: str) -> Explanation | None:
+        """What each monitor heard of a device at the last tick; None if it is not tracked here."""
         tick = self._trackers[site, radio].tick if (site, radio) in self._trackers else None
         return tick.explain(list(tick.devices).index(device)) if tick and device in tick.devices else None
 
