@@ -23,7 +23,7 @@ EXEMPLARS: Final = 8  # fingerprints kept per cell; more cost time and hardly he
 # Of the prior. A device is as often between the surveyed points as at them, but less is known there.
 VIRTUAL_SHARE: Final = 0.3
 STRAY_CHANCE: Final = 0.01  # of being heard by a monitor that is out of range
-HEARING_WIDTH_DB: Final = 4.5  # of the logistic curve on which a monitor comes into range
+DETECTION_WIDTH_DB: Final = 4.5  # of the logistic curve on which a monitor comes into range
 NEAR_DB: Final = 4.0  # above silence; only monitors this near start to hear a louder device
 KNEE_DB: Final = 8.0  # over which the readings' mean levels off, as only their loud tail gets through
 SELDOM: Final = 0.2  # as an exponent: a monitor that hears 1/32 as often as usual is halfway to silence
@@ -40,7 +40,7 @@ class DetectionCurve:
 
     def chance(self, level: Levels, gain: float = 0.0) -> Levels:
         near = np.clip((level - SILENT_DB) / NEAR_DB, 0, 1)
-        in_range = near * expit((level + (gain - self.midpoint_db)) / HEARING_WIDTH_DB)
+        in_range = near * expit((level + (gain - self.midpoint_db)) / DETECTION_WIDTH_DB)
         return np.asarray(STRAY_CHANCE + (self.ceiling - STRAY_CHANCE) * in_range)
 
     def mean_heard(self, level: Levels) -> Levels:
@@ -56,7 +56,7 @@ class SignalField:
     exemplars: Levels  # (exemplars, monitors): some of the survey's fingerprints
     exemplar_shares: sparse.csr_array  # (cells, exemplars): how much each one speaks for each cell
     prior: Floats  # (cells,), in proportion to the ground that each stands for
-    hearing: DetectionCurve
+    detection: DetectionCurve
     kernel: Kernel
 
     def without_virtual_cells(self) -> Self:
@@ -112,7 +112,7 @@ def learn_field(
     if len(sources):
         smooth = Neighbourhoods(measured, measured).weights(kernel) @ filled
         level[sources] = np.maximum(own + SMOOTHING * (smooth - own), SILENT_DB)
-    hearing = _fitted_hearing(sensitivity, level, hits, chances)
+    detection = _fitted_detection(sensitivity, level, hits, chances)
 
     if interpolate and len(new := between(measured, layout, across_floors=kernel.across_floors > 0)):
         parents, weights = nearest_on_floor(measured, new, 3)
@@ -130,7 +130,7 @@ def learn_field(
     level, exemplars = (array.astype(np.float16).astype(np.float32) for array in (level, above[kept]))
     exemplars[:, ~hits.any(axis=0)] = np.nan
     prior = _prior(cells, np.bincount(cell), np.bincount(cell, redundant(survey)) > 0)
-    return SignalField(cells, level, exemplars, shares, prior, hearing, kernel)
+    return SignalField(cells, level, exemplars, shares, prior, detection, kernel)
 
 
 def _sensitivity(rssi: Levels) -> float:
@@ -161,15 +161,15 @@ def _filled(cells: Cells, level: Levels) -> Levels:
     return filled
 
 
-def _fitted_hearing(sensitivity: float, level: Levels, hits: Levels, chances: Levels) -> DetectionCurve:
+def _fitted_detection(sensitivity: float, level: Levels, hits: Levels, chances: Levels) -> DetectionCurve:
     """The most likely curve, from a grid of them."""
     near = level > SILENT_DB
     step = np.round(level[near] - SILENT_DB).astype(np.int64)
     heard_at, missed_at = np.bincount(step, hits[near]), np.bincount(step, (chances - hits)[near])
     steps = np.arange(len(heard_at), dtype=np.float32) + np.float32(SILENT_DB)
 
-    def likelihood(hearing: DetectionCurve) -> float:
-        chance = hearing.chance(steps)
+    def likelihood(detection: DetectionCurve) -> float:
+        chance = detection.chance(steps)
         return float(heard_at @ np.log(chance) + missed_at @ np.log1p(-chance))
 
     ceilings = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)

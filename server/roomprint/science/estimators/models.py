@@ -9,8 +9,9 @@ import numpy as np
 from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, heard, listening
 from roomprint.science.estimators.field import SILENT_DB, SignalField
 from roomprint.science.estimators.neighbours import NeighbourClassifier
-from roomprint.science.estimators.scorers import GAIN_SPREAD_DB, USUAL_WEIGHTS, LogScores, Scorers
+from roomprint.science.estimators.scorers import DEFAULT_WEIGHTS, LogScores, Scorers
 from roomprint.science.estimators.tiles import Scores
+from roomprint.science.parameters import GAIN_SPREAD_DB
 from roomprint.science.spatial.cells import Cells
 
 # Devices differ by up to 16 dB. One that is fainter still than anywhere surveyed is beyond the walls.
@@ -32,13 +33,13 @@ class Evidence:
     cells: Ints  # (fingerprints, candidates)
     log_likelihood: Scores
     gain_db: Scores  # how much louder than the survey each seems
-    strangeness: Scores  # above 1, it is like nothing in the survey
+    novelty: Scores  # above 1, it is like nothing in the survey
 
 
 @dataclass(frozen=True, eq=False)
-class Blend:
+class LogLinearModel:
     field: SignalField
-    weights: tuple[float, ...] = USUAL_WEIGHTS
+    weights: tuple[float, ...] = DEFAULT_WEIGHTS
     rare_misfit_db: float = 9.0  # one held-out fingerprint in a hundred fits worse
 
     @property
@@ -54,7 +55,7 @@ class Blend:
         return np.asarray(self.field.prior / self.field.prior.sum())
 
     @cached_property
-    def hearing(self) -> Mask:
+    def surveyed(self) -> Mask:
         """The monitors that heard anything in the survey. The others are no evidence."""
         return np.asarray(
             (self.field.level > SILENT_DB).any(axis=0) | heard(self.field.exemplars).any(axis=0)
@@ -63,19 +64,17 @@ class Blend:
     def evidence(self, rssi: Levels, gain: GainPrior | None = None) -> Evidence:
         known_db, spread_db = gain or (np.zeros(len(rssi), np.float32), GAIN_SPREAD_DB)
         # Trusting the levels more must not narrow the prior on the gain.
-        spread_db = spread_db * (self.weights[0] / USUAL_WEIGHTS[0]) ** 0.5
+        spread_db = spread_db * (self.weights[0] / DEFAULT_WEIGHTS[0]) ** 0.5
         log_scores = self.scorers.score(rssi - known_db[:, None], spread_db)
         combined = self.combined(log_scores)
         best = log_scores.cells[np.arange(len(rssi)), combined.argmax(axis=1)]
         misfit = self.misfit_db(rssi, best)
         # Faint and ill-fitting at once is stranger than either: a weak device inside still fits its cell.
         faint = self.faintness_db(rssi, best) * np.maximum(0.6 + misfit / self.rare_misfit_db, 1)
-        strangeness = np.maximum(
+        novelty = np.maximum(
             faint / FAINTEST_INSIDE_DB, misfit / max(MISFIT_INSIDE_DB, 1.3 * self.rare_misfit_db)
         )
-        return Evidence(
-            log_scores.cells, combined, known_db + log_scores.gain_db, strangeness.astype(np.float32)
-        )
+        return Evidence(log_scores.cells, combined, known_db + log_scores.gain_db, novelty.astype(np.float32))
 
     def combined(self, log_scores: LogScores) -> Scores:
         return np.tensordot(np.array(self.weights, np.float32), log_scores.scores, 1)
@@ -88,7 +87,7 @@ class Blend:
         expected = np.fmax.reduce(
             np.where(listening(rssi), self.field.level[cell], np.nan), axis=1, initial=0
         )
-        loudest = np.fmax.reduce(rssi, axis=1) - self.field.hearing.sensitivity_dbm
+        loudest = np.fmax.reduce(rssi, axis=1) - self.field.detection.sensitivity_dbm
         return np.asarray(np.minimum(expected, self._faintest_cells_db) - loudest)
 
     @cached_property
@@ -99,7 +98,7 @@ class Blend:
     def misfit_db(self, rssi: Levels, cell: Ints) -> Floats:
         """The scatter of each fingerprint about its cell's levels, once its gain is taken off."""
         row, monitor = np.nonzero(heard(rssi))
-        expected = self.field.hearing.mean_heard(self.field.level[cell[row], monitor])
+        expected = self.field.detection.mean_heard(self.field.level[cell[row], monitor])
         residual = self.scorers.levels_of(rssi)[row, monitor] - expected
         row, residual = row[~np.isnan(residual)], residual[~np.isnan(residual)]
         count = np.maximum(np.bincount(row, minlength=len(rssi)), 1)
@@ -108,7 +107,7 @@ class Blend:
 
 
 @dataclass(frozen=True, eq=False)
-class Vote:
+class KnnModel:
     """A baseline: each of a fingerprint's nearest survey rows votes for its own cell."""
 
     cells: Cells
@@ -119,7 +118,7 @@ class Vote:
         return np.full(len(self.cells), 1 / len(self.cells))
 
     @cached_property
-    def hearing(self) -> Mask:
+    def surveyed(self) -> Mask:
         return np.asarray(heard(self.classifier.rssi_).any(axis=0))
 
     def evidence(self, rssi: Levels, gain: GainPrior | None = None) -> Evidence:
@@ -129,4 +128,4 @@ class Vote:
         return Evidence(cells, nearer_first.astype(np.float32), nothing, nothing)
 
 
-Model = Blend | Vote
+Model = LogLinearModel | KnnModel

@@ -43,6 +43,7 @@ class NeighbourClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[
         return votes
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The class with most votes, (queries,)."""
         best = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
 

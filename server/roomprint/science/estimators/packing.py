@@ -9,7 +9,7 @@ from scipy import sparse
 
 from roomprint.science.estimators import BASELINES
 from roomprint.science.estimators.field import DetectionCurve, SignalField
-from roomprint.science.estimators.models import Blend, Model, Vote
+from roomprint.science.estimators.models import KnnModel, LogLinearModel, Model
 from roomprint.science.spatial.cells import Cells
 from roomprint.science.spatial.kriging import Kernel
 
@@ -17,13 +17,14 @@ Arrays = dict[str, NDArray[Any]]
 
 
 def packed(model: Model) -> tuple[dict[str, Any], Arrays]:
+    """The settings that go in the JSON header, and the arrays by name."""
     arrays: Arrays = asdict(model.cells)
-    if isinstance(model, Vote):
+    if isinstance(model, KnnModel):
         voters = {"rssi": model.classifier.rssi_, "cell": model.classifier.labels_}
         return model.classifier.get_params(), arrays | voters
     field = model.field
     settings = {
-        "hearing": asdict(field.hearing),
+        "detection": asdict(field.detection),
         "kernel": asdict(field.kernel),
         "weights": model.weights,
         "rare_misfit_db": model.rare_misfit_db,
@@ -39,13 +40,14 @@ def packed(model: Model) -> tuple[dict[str, Any], Arrays]:
 
 
 def unpacked(estimator: str, settings: dict[str, Any], arrays: Arrays) -> Model:
+    """The model that `packed` took apart."""
     cells = Cells(arrays["floor"], arrays["zone"], arrays["xy"], arrays["virtual"])
     if estimator in BASELINES:
-        return Vote(cells, BASELINES[estimator](**settings).fit(arrays["rssi"], arrays["cell"]))
+        return KnnModel(cells, BASELINES[estimator](**settings).fit(arrays["rssi"], arrays["cell"]))
     level, exemplars = arrays["level"].astype(np.float32), arrays["exemplars"].astype(np.float32)
     shares = sparse.csr_array(
         (arrays["shares"], arrays["share_columns"], arrays["share_starts"]), (len(level), len(exemplars))
     )
-    hearing, kernel = DetectionCurve(**settings["hearing"]), Kernel(**settings["kernel"])
-    field = SignalField(cells, level, exemplars, shares, arrays["prior"], hearing, kernel)
-    return Blend(field, tuple(settings["weights"]), settings["rare_misfit_db"])
+    detection, kernel = DetectionCurve(**settings["detection"]), Kernel(**settings["kernel"])
+    field = SignalField(cells, level, exemplars, shares, arrays["prior"], detection, kernel)
+    return LogLinearModel(field, tuple(settings["weights"]), settings["rare_misfit_db"])

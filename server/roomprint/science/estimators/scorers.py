@@ -1,8 +1,8 @@
 """The default estimator's four scorers, each of which scores fingerprints against their likely cells.
 
 - Levels: the likelihood of the levels heard, with the device's gain integrated out.
-- Hearing: the likelihood of which monitors heard it and which did not.
-- Resemblance: how close the fingerprint, less that gain, comes to ones surveyed there.
+- Detection: the likelihood of which monitors heard it and which did not.
+- Similarity: how close the fingerprint, less that gain, comes to ones surveyed there.
 - Order: whether the monitors rank as they do there.
 """
 
@@ -17,19 +17,19 @@ from roomprint.science.data.fingerprints import Floats, Ints, Levels, heard
 from roomprint.science.data.grouping import numbered
 from roomprint.science.estimators.field import SILENT_DB, SignalField
 from roomprint.science.estimators.tiles import Scores, Tile, loudness, rank_weight
+from roomprint.science.parameters import GAIN_SPREAD_DB
 from roomprint.science.spatial.cells import FLOORS_APART_M
 
-SCORERS: Final = ("levels", "hearing", "resemblance", "order")
+SCORERS: Final = ("levels", "detection", "similarity", "order")
 TILE_CELLS: Final = 64
 TILES_SCORED: Final = 6  # per fingerprint, whatever the size of the site; 16 were hardly better
 _SKETCH_CELLS: Final = 8
-GAIN_SPREAD_DB: Final = 10.0  # between devices
 GAIN_DOUBT_DB: Final = 4.0  # about a gain's own error; below it, the absolute levels say more
 # Each further monitor adds less than the last: twenty count as ten independent ones would.
 REDUNDANCY: Final = 0.05
 # A device held against a monitor reads louder than any survey, and is still in that monitor's room.
 LOUDER_DB: Final = 12.0
-USUAL_WEIGHTS: Final = (1.6, 0.65, 1.1, 0.2)  # of the scorers, until a survey shows better ones
+DEFAULT_WEIGHTS: Final = (1.6, 0.65, 1.1, 0.2)  # of the scorers, until a survey shows better ones
 _IMPOSSIBLE: Final = -1e6
 
 
@@ -42,7 +42,7 @@ class LogScores:
 
 class Scorers:
     def __init__(self, field: SignalField) -> None:
-        self._sensitivity = np.float32(field.hearing.sensitivity_dbm)
+        self._sensitivity = np.float32(field.detection.sensitivity_dbm)
         surveyed = np.fmax(np.fmax.reduce(field.exemplars), np.fmax.reduce(field.level))
         self._loudest = surveyed + np.float32(LOUDER_DB)
         count = size = len(field.cells)
@@ -86,21 +86,19 @@ class Scorers:
             scores[0, rows, slot], gains[rows, slot] = tile.levels(
                 own[index], far[rows, index], blind[rows, index], precision[rows]
             )
-            scores[1, rows, slot] = tile.hearing(own[index], blind[rows, index])
+            scores[1, rows, slot] = tile.detection(own[index], blind[rows, index])
         scores[:2] /= (1 + REDUNDANCY * np.diff(starts).astype(np.float32))[:, None, None]
         if self._repeats:
             scores[0, chosen == len(self._tiles) - 1, -self._repeats :] = _IMPOSSIBLE
 
-        gain = _mean_by(gains, USUAL_WEIGHTS[0] * scores[0] + USUAL_WEIGHTS[1] * scores[1])
-        shift = beyond_doubt(gain)
+        gain = _mean_by(gains, DEFAULT_WEIGHTS[0] * scores[0] + DEFAULT_WEIGHTS[1] * scores[1])
+        shift = shrunk_gain(gain)
         far_loudness = by_monitor(loudness(values - shift[row]) ** 2) @ self._far
         ranks = by_monitor(rank_weight(_ranks(row, values, starts)))
         far_ranks, dense_ranks = ranks.power(2) @ self._far, ranks.toarray()
         for index, rows, slot in visits:
             tile = self._tiles[index]
-            scores[2, rows, slot] = tile.resemblance(
-                own[index] - shift[rows, None], far_loudness[rows, index]
-            )
+            scores[2, rows, slot] = tile.similarity(own[index] - shift[rows, None], far_loudness[rows, index])
             scores[3, rows, slot] = tile.order(
                 dense_ranks[rows[:, None], tile.monitors], np.isnan(own[index]), far_ranks[rows, index]
             )
@@ -115,7 +113,7 @@ class Scorers:
         return np.asarray(np.sort(np.argpartition(-likeness, TILES_SCORED - 1, axis=1)[:, :TILES_SCORED]))
 
 
-def beyond_doubt(gain_db: Scores) -> Scores:
+def shrunk_gain(gain_db: Scores) -> Scores:
     """The part of a gain that is worth taking off: nearly none of a small one, all of a large one."""
     return np.asarray(gain_db * -np.expm1(-0.5 * (gain_db / GAIN_DOUBT_DB) ** 2))
 

@@ -51,7 +51,7 @@ class Tile:
         # One more row stands for all the monitors that are out of range.
         far = np.full((1, len(cells)), SILENT_DB, np.float32)
         self._count, self._sum, self._squares = _residual_tables(field, np.vstack([level, far]))
-        self._hearing_tables = np.array([_hearing_table(field, level, reach) for reach in REACH_DB])
+        self._detection_tables = np.array([_detection_table(field, level, reach) for reach in REACH_DB])
         self._blind_heard = _usually_heard(field)
         self._exemplars, self._exemplars_unknown = loudness(exemplars), np.isnan(exemplars)
         self._shares = shares[:, used].toarray().T
@@ -79,17 +79,17 @@ class Tile:
         squares += (blind * _USUAL_SQUARE)[:, None] + np.log(precision) - gain * total
         return ALIKE_LOG_ODDS * ALIKE_DB**2 / (ALIKE_DB**2 + gain**2) - 0.5 * squares, gain
 
-    def hearing(self, level: Levels, blind: Scores) -> Scores:
+    def detection(self, level: Levels, blind: Scores) -> Scores:
         """The log-likelihood of who heard and who did not, against that of all being out of range."""
         states = np.hstack([heard(level), np.isneginf(level)], dtype=np.float32)
-        by_reach = states @ self._hearing_tables
+        by_reach = states @ self._detection_tables
         top = by_reach.max(axis=0)
         by_reach -= top
         # Smaller exponents would give subnormal numbers, which are slow.
         rest = np.exp(by_reach.clip(-30, 0, out=by_reach), out=by_reach).sum(axis=0)
         return np.asarray(top + np.log(rest) + self._blind_heard * blind[:, None])
 
-    def resemblance(self, level: Levels, far_squares: Scores) -> Scores:
+    def similarity(self, level: Levels, far_squares: Scores) -> Scores:
         """How like each cell's exemplars the levels are, as a logarithm."""
         weight = _dice(
             loudness(level), np.isnan(level), far_squares, self._exemplars, self._exemplars_unknown
@@ -107,19 +107,19 @@ _USUAL_SQUARE: Final = 0.5
 
 
 def _usually_heard(field: SignalField) -> np.float32:
-    return np.float32(np.log(0.8 * field.hearing.ceiling / STRAY_CHANCE))
+    return np.float32(np.log(0.8 * field.detection.ceiling / STRAY_CHANCE))
 
 
 def _residual_tables(field: SignalField, level: Levels) -> tuple[Scores, Scores, Scores]:
     """They take (heard, level, level squared) per monitor to the residuals' count, sum and sum of squares."""
-    mean, unknown = np.nan_to_num(field.hearing.mean_heard(level)), np.isnan(level)
+    mean, unknown = np.nan_to_num(field.detection.mean_heard(level)), np.isnan(level)
     one = (~unknown / NOISE_DB**2).astype(np.float32)
     squares = [one * mean**2 + unknown * _USUAL_SQUARE, -2 * one * mean, one]
     return one, np.vstack([-one * mean, one], dtype=np.float32), np.vstack(squares, dtype=np.float32)
 
 
-def _hearing_table(field: SignalField, level: Levels, reach: float) -> Scores:
-    chance = field.hearing.chance(level, reach)
+def _detection_table(field: SignalField, level: Levels, reach: float) -> Scores:
+    chance = field.detection.chance(level, reach)
     when_heard = np.where(np.isnan(chance), _usually_heard(field), np.log(chance / STRAY_CHANCE))
     when_silent = np.nan_to_num(np.log((1 - chance) / (1 - STRAY_CHANCE)))
     return np.vstack([when_heard, when_silent], dtype=np.float32)

@@ -10,10 +10,10 @@ from roomprint.science.data.fingerprints import Floats
 from roomprint.science.data.grouping import POINT_M
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
-from roomprint.science.estimators.beliefs import Beliefs, Calibration, sharpened
 from roomprint.science.estimators.field import SignalField, learn_field
-from roomprint.science.estimators.models import Blend
-from roomprint.science.estimators.scorers import SCORERS, USUAL_WEIGHTS
+from roomprint.science.estimators.models import LogLinearModel
+from roomprint.science.estimators.posterior import Calibration, Posterior, tempered
+from roomprint.science.estimators.scorers import DEFAULT_WEIGHTS, SCORERS
 from roomprint.science.estimators.validation import FEWEST_ROWS, Fold, ScoredFold, folds_of
 from roomprint.science.progress import Progress, part_of
 from roomprint.science.spatial.cells import cell_numbers
@@ -28,13 +28,13 @@ _ZONE_SLACK: Final = 0.05  # keeps a nearly perfect Brier score from counting fo
 
 @dataclass(frozen=True, eq=False)
 class Tuned:
-    model: Blend
+    model: LogLinearModel
     calibration: Calibration
     summary: dict[str, Any]
 
 
 def untuned(survey: Survey, layout: Layout, *, interpolate: bool) -> Tuned:
-    model = Blend(learn_field(survey, layout, POINT_M, interpolate=interpolate))
+    model = LogLinearModel(learn_field(survey, layout, POINT_M, interpolate=interpolate))
     return Tuned(model, Calibration(), _summary(model, POINT_M, []))
 
 
@@ -65,8 +65,8 @@ def tuned(survey: Survey, layout: Layout, seed: int, progress: Progress, *, inte
         field = field.without_virtual_cells()
     weights = _best_weights(scored_folds, virtual=virtual)
     misfit = np.percentile(np.concatenate([scored.misfit_db for scored in scored_folds]), 99)
-    model = Blend(field, weights, max(float(misfit), _LEAST_MISFIT_DB))
-    outcomes = [(scored, scored.beliefs(weights, virtual=virtual)) for scored in scored_folds]
+    model = LogLinearModel(field, weights, max(float(misfit), _LEAST_MISFIT_DB))
+    outcomes = [(scored, scored.posterior(weights, virtual=virtual)) for scored in scored_folds]
     return Tuned(model, _calibration(outcomes), _summary(model, cell_m, outcomes))
 
 
@@ -93,23 +93,23 @@ def _pooled(parts: Iterable[Floats]) -> Floats:
 
 def _errors_m(scored_folds: list[ScoredFold], *, virtual: bool = True) -> Floats:
     return _pooled(
-        scored.errors_m(scored.beliefs(USUAL_WEIGHTS, virtual=virtual))[0] for scored in scored_folds
+        scored.errors_m(scored.posterior(DEFAULT_WEIGHTS, virtual=virtual))[0] for scored in scored_folds
     )
 
 
 def _best_weights(scored_folds: list[ScoredFold], *, virtual: bool) -> tuple[float, ...]:
     def scores(doublings: Floats) -> Floats:
-        weights = (USUAL_WEIGHTS * 2**doublings).tolist()
-        outcomes = [(scored, scored.beliefs(weights, virtual=virtual)) for scored in scored_folds]
-        zones = _pooled(scored.brier_scores(beliefs) + _ZONE_SLACK for scored, beliefs in outcomes)
-        metres = _pooled(scored.energy_scores(beliefs) + 0.1 for scored, beliefs in outcomes)
+        weights = (DEFAULT_WEIGHTS * 2**doublings).tolist()
+        outcomes = [(scored, scored.posterior(weights, virtual=virtual)) for scored in scored_folds]
+        zones = _pooled(scored.brier_scores(posterior) + _ZONE_SLACK for scored, posterior in outcomes)
+        metres = _pooled(scored.energy_scores(posterior) + 0.1 for scored, posterior in outcomes)
         return np.array([rows.mean() if len(rows) >= FEWEST_ROWS else np.nan for rows in (zones, metres)])
 
     usual = scores(np.zeros(len(SCORERS)))
     if np.isnan(usual).all():
-        return USUAL_WEIGHTS
+        return DEFAULT_WEIGHTS
     best = _descend(lambda at: float(np.nanmean(scores(at) / usual) + COST_OF_DOUBLING * at @ at))
-    return tuple((USUAL_WEIGHTS * 2**best).round(3).tolist())
+    return tuple((DEFAULT_WEIGHTS * 2**best).round(3).tolist())
 
 
 def _descend(loss: Callable[[Floats], float]) -> Floats:
@@ -123,25 +123,32 @@ def _descend(loss: Callable[[Floats], float]) -> Floats:
     return best
 
 
-def _calibration(outcomes: list[tuple[ScoredFold, Beliefs]]) -> Calibration:
+def _calibration(outcomes: list[tuple[ScoredFold, Posterior]]) -> Calibration:
     usual = Calibration()
-    zones = [scored.zone_chances(beliefs) for scored, beliefs in outcomes if scored.by != "stretch"]
+    zones = [scored.zone_chances(posterior) for scored, posterior in outcomes if scored.by != "stretch"]
 
-    def surprise(sharpness: float) -> float:
-        right = (sharpened(chances, sharpness)[np.arange(len(truth)), truth] for chances, truth in zones)
+    def surprise(inverse_temperature: float) -> float:
+        right = (
+            tempered(chances, inverse_temperature)[np.arange(len(truth)), truth] for chances, truth in zones
+        )
         # A visit's rows err together, so it takes many rows to overturn the usual value.
-        return float(-np.log(_pooled(right) + 1e-3).sum() + 100 * np.log(sharpness / usual.sharpness) ** 2)
+        return float(
+            -np.log(_pooled(right) + 1e-3).sum()
+            + 100 * np.log(inverse_temperature / usual.inverse_temperature) ** 2
+        )
 
-    ratios = _pooled(np.divide(*scored.errors_m(beliefs)) for scored, beliefs in outcomes)
+    ratios = _pooled(np.divide(*scored.errors_m(posterior)) for scored, posterior in outcomes)
     return Calibration(
         min((0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0), key=surprise),
         max(1.0, float(np.percentile(ratios, 90))) if len(ratios) >= FEWEST_ROWS else usual.radius_per_spread,
     )
 
 
-def _summary(model: Blend, cell_m: float, outcomes: list[tuple[ScoredFold, Beliefs]]) -> dict[str, Any]:
-    errors = _pooled(scored.errors_m(beliefs)[0] for scored, beliefs in outcomes)
-    zones = (scored.zone_chances(beliefs) for scored, beliefs in outcomes)
+def _summary(
+    model: LogLinearModel, cell_m: float, outcomes: list[tuple[ScoredFold, Posterior]]
+) -> dict[str, Any]:
+    errors = _pooled(scored.errors_m(posterior)[0] for scored, posterior in outcomes)
+    zones = (scored.zone_chances(posterior) for scored, posterior in outcomes)
     right = _pooled(chances.argmax(axis=1) == truth for chances, truth in zones)
     placed, kernel = model.cells.placed.any(), model.field.kernel
     return {
@@ -149,7 +156,7 @@ def _summary(model: Blend, cell_m: float, outcomes: list[tuple[ScoredFold, Belie
         "virtual_cells": int(model.cells.virtual.sum()),
         "cell_m": cell_m if placed else None,
         "smoothing_m": round(kernel.length_m, 1) if placed else None,
-        "sensitivity_dbm": round(model.field.hearing.sensitivity_dbm, 1),
+        "sensitivity_dbm": round(model.field.detection.sensitivity_dbm, 1),
         "weights": dict(zip(SCORERS, model.weights, strict=True)),
         "held_out": {
             "by": sorted({scored.by for scored, _ in outcomes}),

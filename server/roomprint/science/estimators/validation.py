@@ -10,9 +10,9 @@ from roomprint.science.data.fingerprints import Floats, Ints, Mask, any_heard, h
 from roomprint.science.data.grouping import numbered, visits
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
-from roomprint.science.estimators.beliefs import Beliefs, Calibration, Readout
 from roomprint.science.estimators.field import SignalField
-from roomprint.science.estimators.models import Blend
+from roomprint.science.estimators.models import LogLinearModel
+from roomprint.science.estimators.posterior import Calibration, Decoder, Posterior
 from roomprint.science.estimators.tiles import Scores
 from roomprint.science.model_selection import Grouping, held_out
 
@@ -69,7 +69,7 @@ class ScoredFold:
 
     test: Survey
     by: Grouping
-    readout: Readout
+    decoder: Decoder
     cells: Ints  # (rows, candidates)
     scores: Scores  # (scorers, rows, candidates)
     log_prior: Scores
@@ -79,47 +79,47 @@ class ScoredFold:
 
     @classmethod
     def of(cls, fold: Fold, field: SignalField, layout: Layout) -> Self:
-        model, readout = Blend(field), Readout(field.cells, layout, Calibration(1.0, 1.0))
+        model, decoder = LogLinearModel(field), Decoder(field.cells, layout, Calibration(1.0, 1.0))
         log_scores = model.scorers.score(fold.test.rssi)
         log_prior = np.log(model.prior, dtype=np.float32)[log_scores.cells]
         best = np.argsort(-(model.combined(log_scores) + log_prior), axis=1)[:, :48]
         cells = np.take_along_axis(log_scores.cells, best, 1)
-        zone = np.searchsorted(readout.zone_names, fold.test.zone).clip(max=len(readout.zone_names) - 1)
+        zone = np.searchsorted(decoder.zone_names, fold.test.zone).clip(max=len(decoder.zone_names) - 1)
         return cls(
             fold.test,
             fold.by,
-            readout,
+            decoder,
             cells,
             np.take_along_axis(log_scores.scores, best[None], 2),
             np.take_along_axis(log_prior, best, 1),
             field.cells.virtual[cells],
             model.misfit_db(fold.test.rssi, cells[:, 0]),
-            np.where(readout.zone_names[zone] == fold.test.zone, zone, 0),
+            np.where(decoder.zone_names[zone] == fold.test.zone, zone, 0),
         )
 
-    def beliefs(self, weights: Sequence[float], *, virtual: bool = True) -> Beliefs:
+    def posterior(self, weights: Sequence[float], *, virtual: bool = True) -> Posterior:
         log_chances = np.tensordot(np.array(weights, np.float32), self.scores, 1) + self.log_prior
-        return Beliefs.of(self.cells, log_chances if virtual else log_chances - 1e3 * self.virtual)
+        return Posterior.of(self.cells, log_chances if virtual else log_chances - 1e3 * self.virtual)
 
-    def errors_m(self, beliefs: Beliefs) -> tuple[Floats, Floats]:
+    def errors_m(self, posterior: Posterior) -> tuple[Floats, Floats]:
         """For the rows that have a position and are given one: the error, and the belief's spread."""
-        guesses = self.readout.guess(beliefs)
+        guesses = self.decoder.decode(posterior)
         error = np.linalg.norm(guesses.xy - self.test.xy, axis=1)
         return error[np.isfinite(error)], guesses.radius_m[np.isfinite(error)]
 
-    def zone_chances(self, beliefs: Beliefs) -> tuple[Floats, Ints]:
+    def zone_chances(self, posterior: Posterior) -> tuple[Floats, Ints]:
         """For the rows whose zone can be known: every zone's chance, and the right one's number."""
-        return self.readout.zone_chances(beliefs)[self.zone > 0], self.zone[self.zone > 0]
+        return self.decoder.zone_chances(posterior)[self.zone > 0], self.zone[self.zone > 0]
 
-    def brier_scores(self, beliefs: Beliefs) -> Floats:
-        chances, truth = self.zone_chances(beliefs)
+    def brier_scores(self, posterior: Posterior) -> Floats:
+        chances, truth = self.zone_chances(posterior)
         return np.asarray((chances**2).sum(axis=1) - 2 * chances[np.arange(len(truth)), truth] + 1)
 
-    def energy_scores(self, beliefs: Beliefs) -> Floats:
+    def energy_scores(self, posterior: Posterior) -> Floats:
         """In metres. Like the Brier score, it is least for a belief that is both sharp and honest."""
-        points, weights = self.readout.points(beliefs)
+        points, weights = self.decoder.points(posterior)
         rows = self.test.has_position & (weights.sum(axis=1) > 0.5)
         points, weights = points[rows], weights[rows] / weights[rows].sum(axis=1, keepdims=True)
-        to_truth = np.abs(points - self.readout.as_points(self.test.xy[rows])[:, None])
+        to_truth = np.abs(points - self.decoder.as_points(self.test.xy[rows])[:, None])
         apart = (np.abs(points[:, :, None] - points[:, None]) @ weights[:, :, None])[..., 0]
         return np.asarray((weights * (to_truth - apart / 2)).sum(axis=1), float)

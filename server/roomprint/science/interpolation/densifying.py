@@ -32,11 +32,14 @@ FEWEST_TESTED_POINTS: Final = 8
 
 @dataclass(frozen=True, eq=False)
 class Densified:
+    """A survey with virtual points added, and how their method was chosen."""
+
     survey: Survey  # the measured rows as they came, then the virtual points
     summary: DensifySummary
 
     @property
     def method(self) -> Method:
+        """The method that made the virtual points; "none" if there are none."""
         return self.summary.method
 
 

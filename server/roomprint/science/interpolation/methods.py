@@ -47,10 +47,12 @@ class IDW:
         return levels if self.axes_ is None else (levels - self.mean_) @ self.axes_.T
 
     def predict(self, xy: Floats) -> Floats:
+        """The levels at these positions, (positions, monitors)."""
         reduced = self.predict_reduced(xy)
         return reduced if self.axes_ is None else reduced @ self.axes_ + self.mean_
 
     def predict_reduced(self, xy: Floats) -> Floats:
+        """The components at these positions, (positions, components)."""
         weights = np.zeros((len(xy), len(self.xy_)))
         cluster = self._cluster_of(xy)
         for number in np.unique(cluster):

@@ -36,6 +36,8 @@ class MethodScore(BaseModel):
 
 
 class DensifySummary(BaseModel):
+    """Which method was used and why, with the held-out error of each that was tried."""
+
     method: Method = Field(description="The method that was used; never 'auto'.")
     reason: str
     measured_rows: int

@@ -60,9 +60,11 @@ class Reproduction:
 
     @property
     def boxed_floors(self) -> list[str]:
+        """The floors of the paper's box plots or, in other data, the first three."""
         return [floor for floor in BOXED_FLOORS if floor in self.floors] or self.floors[:3]
 
     def offsets_of(self, averaged: bool, method: Method, floor: str | None = None) -> Floats:
+        """Estimate less truth in metres, (queries, 2), of one floor's queries or of all."""
         return np.vstack(
             [self.offsets[averaged, method, name] for name in self.floors if floor in (None, name)]
         )
@@ -81,6 +83,7 @@ class Reproduction:
 
 
 def reproduce(training: Survey, validation: Survey, progress: Progress = silent) -> Reproduction:
+    """Run the comparison of methods and the parameter sweeps on every floor that both sets have."""
     training, validation = (survey.take(survey.has_position) for survey in (training, validation))
     validation = validation.with_monitors(training.monitors)
     floors = np.intersect1d(training.floor, validation.floor).tolist()

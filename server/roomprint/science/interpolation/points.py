@@ -22,6 +22,8 @@ def strengths(rssi: Levels) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class ReferencePoints:
+    """The mean level of each monitor at each surveyed spot, in dB above silence."""
+
     floor: Names
     zone: Names
     xy: Floats
@@ -47,6 +49,7 @@ class ReferencePoints:
         return len(self.xy)
 
     def take(self, points: NDArray[Any]) -> Self:
+        """Some of the points, chosen by mask or indices."""
         return type(self)(*(getattr(self, field.name)[points] for field in fields(self)))
 
 

@@ -50,6 +50,7 @@ class ZoneClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         )
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The likeliest zone of each fingerprint, (queries,)."""
         best = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
 

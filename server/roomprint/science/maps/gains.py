@@ -10,7 +10,7 @@ from roomprint.science.data.fingerprints import Floats, Levels, Mask, heard
 from roomprint.science.data.grouping import POINT_M, numbered, squares
 from roomprint.science.data.survey import Survey
 from roomprint.science.estimators.field import SignalField, learn_field
-from roomprint.science.estimators.models import Blend
+from roomprint.science.estimators.models import LogLinearModel
 from roomprint.science.maps.radio_map import RadioMap
 from roomprint.science.spatial.cells import Cells, with_floors
 from roomprint_shared.errors import BadInputError
@@ -29,8 +29,8 @@ def learn_gains(radio_map: RadioMap, walk: Survey) -> dict[str, float]:
     """
     field = _field_of(radio_map)
     walk = with_floors(on_reference_band(radio_map.layout.label(walk)), radio_map.layout)
-    level = walk.levels_at(radio_map.monitors) - np.float32(field.hearing.sensitivity_dbm)
-    expected = field.hearing.mean_heard(field.level)
+    level = walk.levels_at(radio_map.monitors) - np.float32(field.detection.sensitivity_dbm)
+    expected = field.detection.mean_heard(field.level)
     place = numbered(squares(walk, POINT_M), walk.device)
     stays = []
     for rows in (np.flatnonzero(place == number) for number in np.unique(place)):
@@ -57,7 +57,7 @@ def learn_gains(radio_map: RadioMap, walk: Survey) -> dict[str, float]:
 
 def _field_of(radio_map: RadioMap) -> SignalField:
     model = radio_map.model
-    if isinstance(model, Blend):
+    if isinstance(model, LogLinearModel):
         return model.field
     cells = model.cells.take(model.classifier.labels_)
     survey = Survey.of(
@@ -81,7 +81,7 @@ def _compared(
 ) -> tuple[Floats, Floats]:
     """By how much each monitor read one stay louder than the map says, and how far to trust that."""
     # Near the sensitivity only the loud tail is heard, which hides a gain.
-    clear = np.nan_to_num(field.hearing.chance(true) / field.hearing.ceiling) * (true > 0)
+    clear = np.nan_to_num(field.detection.chance(true) / field.detection.ceiling) * (true > 0)
     weight = heard(level)[:, None] * clear
     residual = np.nan_to_num(level[:, None] - expected, neginf=0)  # (rows, cells, monitors)
     # Where in the zone each row was taken is not known, so its cells share it by how well they fit.

@@ -37,6 +37,8 @@ Finding = Literal["moved", "deaf"]
 
 @dataclass(frozen=True, eq=False)
 class Links:
+    """The level in dBm of every path between two monitors, (listeners, senders)."""
+
     monitors: tuple[str, ...]
     levels: Levels
 
@@ -61,6 +63,7 @@ class Links:
         return [(self.monitors[j], self.monitors[i], round(float(self.levels[i, j]), 1)) for i, j in pairs]
 
     def among(self, monitors: Sequence[str]) -> "Links":
+        """The links between these monitors only, in their order."""
         chosen = [self.monitors.index(name) for name in monitors]
         return Links(tuple(monitors), self.levels[np.ix_(chosen, chosen)])
 

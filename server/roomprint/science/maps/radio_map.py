@@ -18,15 +18,15 @@ from roomprint.science.data.grouping import POINT_M, numbered
 from roomprint.science.data.layout import Layout, Renaming
 from roomprint.science.data.survey import Survey
 from roomprint.science.estimators import BASELINES, tuning
-from roomprint.science.estimators.beliefs import Beliefs, Calibration, EncodedEstimates, Readout
-from roomprint.science.estimators.models import Blend, Model, Vote
+from roomprint.science.estimators.models import KnnModel, LogLinearModel, Model
 from roomprint.science.estimators.packing import packed, unpacked
+from roomprint.science.estimators.posterior import Calibration, Decoder, EncodedEstimates, Posterior
 from roomprint.science.interpolation import Method, densify
 from roomprint.science.progress import Progress, part_of, silent
 from roomprint.science.spatial.cells import Cells, cell_numbers, redundant, with_floors
 from roomprint_shared.errors import BadInputError, RoomprintError
 
-FORMAT: Final = 5  # raised whenever a stored map would no longer mean the same
+FORMAT: Final = 6  # raised whenever a stored map would no longer mean the same
 _BATCH_ENTRIES: Final = 4_000_000  # fingerprints times monitors or cells, scored at a time
 
 
@@ -59,6 +59,8 @@ class _Header(BaseModel):
 
 @dataclass(frozen=True, eq=False)
 class RadioMap:
+    """An immutable fitted model of one site and radio. `build_map` makes one."""
+
     monitors: tuple[str, ...]
     recipe: Recipe
     layout: Layout
@@ -68,11 +70,15 @@ class RadioMap:
 
     @property
     def zones(self) -> tuple[str, ...]:
-        return tuple(self.readout.zone_names[1:].tolist())
+        """The zones that the map can answer with, sorted."""
+        return tuple(self.decoder.zone_names[1:].tolist())
 
     @cached_property
-    def readout(self) -> Readout:
-        return Readout(self.model.cells, self.layout, self.calibration, median=isinstance(self.model, Blend))
+    def decoder(self) -> Decoder:
+        """The rule that turns a posterior over the model's cells into estimates."""
+        return Decoder(
+            self.model.cells, self.layout, self.calibration, median=isinstance(self.model, LogLinearModel)
+        )
 
     def locate(self, rssi: ArrayLike) -> Estimates:
         """Place fingerprints, (fingerprints, monitors) in the order of `monitors`, each by itself."""
@@ -81,15 +87,15 @@ class RadioMap:
             raise BadInputError(
                 f"the map has {len(self.monitors)} monitors, and these levels {levels.shape[1]}"
             )
-        usable = any_heard(levels[:, self.model.hearing])
+        usable = any_heard(levels[:, self.model.surveyed])
         guesses, outside = EncodedEstimates.none(len(levels)), any_heard(levels) & ~usable
         log_prior = np.log(self.model.prior, dtype=np.float32)
         for rows in self.batches(np.flatnonzero(usable)):
             evidence = self.model.evidence(levels[rows])
-            beliefs = Beliefs.of(evidence.cells, evidence.log_likelihood + log_prior[evidence.cells])
-            guesses.put(rows, self.readout.guess(beliefs))
-            outside[rows] = evidence.strangeness > 1
-        return self.readout.named(guesses, outside)
+            posterior = Posterior.of(evidence.cells, evidence.log_likelihood + log_prior[evidence.cells])
+            guesses.put(rows, self.decoder.decode(posterior))
+            outside[rows] = evidence.novelty > 1
+        return self.decoder.named(guesses, outside)
 
     def batches(self, rows: Ints) -> list[Ints]:
         """The rows in pieces that are small enough to score at once."""
@@ -109,6 +115,7 @@ class RadioMap:
 
     @classmethod
     def from_bytes(cls, data: bytes, renaming: Renaming | None = None) -> Self:
+        """Open what `to_bytes` stored, with zones and floors renamed. Raises `StaleMapError`."""
         renaming = renaming or Renaming()
         try:
             arrays = dict(np.lib.npyio.NpzFile(io.BytesIO(data), allow_pickle=False))
@@ -168,10 +175,10 @@ def _usable(survey: Survey) -> Survey:
     return survey.take(usable)
 
 
-def _baseline(survey: Survey, recipe: Recipe) -> Vote:
+def _baseline(survey: Survey, recipe: Recipe) -> KnnModel:
     cell = cell_numbers(survey, POINT_M)
     classifier = BASELINES[recipe.estimator]()
     # More voters than a zone has rows would always outvote it.
     rows_per_zone = int(np.median(np.bincount(numbered(survey.floor, survey.zone))))
     classifier.n_neighbors = min(classifier.n_neighbors, rows_per_zone, max(1, len(survey) // 4))
-    return Vote(Cells.of(survey, cell), classifier.fit(survey.rssi, cell))
+    return KnnModel(Cells.of(survey, cell), classifier.fit(survey.rssi, cell))

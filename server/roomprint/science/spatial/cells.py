@@ -26,6 +26,8 @@ WALKED_ROWS: Final = 10  # more than a self-survey has in a zone, at one row per
 
 @dataclass(frozen=True, eq=False)
 class Cells:
+    """The states of the model. Each array has a row per cell; positions are in metres."""
+
     floor: Names
     zone: Names
     xy: Floats  # NaN for a part of a zone that was surveyed without positions
@@ -40,16 +42,19 @@ class Cells:
 
     @classmethod
     def joined(cls, parts: Sequence["Cells"]) -> Self:
+        """The cells of all the parts, in order."""
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
     def __len__(self) -> int:
         return len(self.zone)
 
     def take(self, rows: NDArray[Any]) -> Self:
+        """Some of the cells, chosen by mask or indices."""
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     @property
     def placed(self) -> Mask:
+        """Which cells have a position."""
         return np.asarray(np.isfinite(self.xy).all(axis=1))
 
     def points(self, floors: Names | None = None) -> Floats:

@@ -8,7 +8,7 @@ from typing import Final, TypeVar
 import numpy as np
 
 from roomprint.science.data.fingerprints import Floats, Ints, Mask
-from roomprint.science.estimators.beliefs import EncodedEstimates
+from roomprint.science.estimators.posterior import EncodedEstimates
 from roomprint.science.tracking.filtering import FilterState
 
 NO_SLOT: Final = -1
@@ -22,7 +22,7 @@ class Presence:
     last: Floats  # the newest reading
     settled: Mask  # its zone is held until there is enough doubt
     doubt: Floats  # gathered against its zone
-    strangeness: Floats  # smoothed
+    novelty: Floats  # smoothed
     outside: Mask
 
     @classmethod

@@ -7,11 +7,12 @@ import numpy as np
 from scipy import sparse
 
 from roomprint.science.data.fingerprints import Floats, Ints, Levels
-from roomprint.science.estimators.beliefs import BELIEF_CELLS, Beliefs, picked
 from roomprint.science.estimators.models import GainPrior
-from roomprint.science.estimators.scorers import GAIN_SPREAD_DB, beyond_doubt
+from roomprint.science.estimators.posterior import POSTERIOR_CELLS, Posterior, picked
+from roomprint.science.estimators.scorers import shrunk_gain
 from roomprint.science.estimators.tiles import Scores
 from roomprint.science.maps.radio_map import RadioMap
+from roomprint.science.parameters import GAIN_SPREAD_DB
 from roomprint.science.tracking.motion import steps
 
 # Walls err in the same way from one second to the next, so hearing the same again proves little more.
@@ -36,7 +37,7 @@ class FilterState:
 
     @classmethod
     def none(cls, count: int) -> "FilterState":
-        belief = (count, BELIEF_CELLS)
+        belief = (count, POSTERIOR_CELLS)
         return cls(
             np.zeros(belief, np.int32),
             np.zeros(belief, np.float32),
@@ -54,11 +55,11 @@ class Filter:
 
     def update(
         self, filter_state: FilterState, slots: Ints, rssi: Levels, now: float
-    ) -> tuple[Beliefs, Scores]:
-        """Takes one fingerprint per slot into the memories. Returns the beliefs, and how strange each was."""
+    ) -> tuple[Posterior, Scores]:
+        """Takes one fingerprint per slot into the state. Returns the posterior, and the novelty of each."""
         seen = np.minimum(filter_state.fingerprints[slots], GAIN_MEMORY).astype(np.float32)
         gain = filter_state.gain_db[slots]
-        known = beyond_doubt(gain) * seen / (seen + 1)
+        known = shrunk_gain(gain) * seen / (seen + 1)
         spread = KNOWN_GAIN_SPREAD_DB + (GAIN_SPREAD_DB - KNOWN_GAIN_SPREAD_DB) / (seen + 1)
         evidence = self._model.evidence(rssi, GainPrior(known, spread))
 
@@ -68,19 +69,19 @@ class Filter:
         jump = np.maximum(-np.expm1(-JUMP_PER_S * pause_s - (pause_s / ANYWHERE_AFTER_S) ** 2), 1e-4)
         anywhere = self._prior[evidence.cells]
         expected = (1 - jump) * self._moved(filter_state, slots, evidence.cells) / anywhere + jump
-        beliefs = Beliefs.of(
+        posterior = Posterior.of(
             evidence.cells, np.log(anywhere) + PAST_POWER * np.log(expected) + evidence.log_likelihood
         )
 
-        width = beliefs.cells.shape[1]
+        width = posterior.cells.shape[1]
         filter_state.cells[slots, :width], filter_state.chances[slots, :width] = (
-            beliefs.cells,
-            beliefs.chances,
+            posterior.cells,
+            posterior.chances,
         )
         filter_state.gain_db[slots] = gain + (evidence.gain_db - gain) / (seen + 1)
         filter_state.fingerprints[slots] += 1
         filter_state.time[slots] = now
-        return beliefs, evidence.strangeness
+        return posterior, evidence.novelty
 
     def _moved(self, filter_state: FilterState, slots: Ints, cells: Ints) -> Scores:
         """The chance of each of these cells, a step after the last belief."""

@@ -14,11 +14,11 @@ from roomprint.science.tracking.settling import held_first, settled
 
 # A device's first fingerprints may lack reports that were still on their way, so its zone is not held yet.
 FIRST_FINGERPRINTS: Final = 2
-_STRANGENESS_MEMORY_S: Final = 8.0
-_BACK_INSIDE: Final = 0.9  # the strangeness below which a device that was outside is inside again
+_NOVELTY_MEMORY_S: Final = 8.0
+_BACK_INSIDE: Final = 0.9  # the novelty below which a device that was outside is inside again
 _PLAINLY_INSIDE: Final = 0.5  # one fingerprint this ordinary is enough
 _NEXT_TO_NO_CHANCE: Final = 0.05
-_BEYOND_THE_MAP: Final = 2.0  # the strangeness of being heard, but by none of the map's monitors
+_BEYOND_THE_MAP: Final = 2.0  # the novelty of being heard, but by none of the map's monitors
 
 
 class Placer:
@@ -27,7 +27,7 @@ class Placer:
         self._filter = Filter(radio_map)
         self._columns = np.array([monitors[name].number for name in radio_map.monitors])
         self._no_evidence = (
-            np.array([name in ignoring for name in radio_map.monitors]) | ~radio_map.model.hearing
+            np.array([name in ignoring for name in radio_map.monitors]) | ~radio_map.model.surveyed
         )
 
     def hold(self, devices: DeviceTable, slots: Ints, zones: Sequence[str]) -> None:
@@ -52,17 +52,17 @@ class Placer:
         pause_s = now - devices.filter_state.time[slots]
         # The window still holds the readings of a first fingerprint, so what was made of them can go.
         devices.filter_state.time[slots[~devices.presence.settled[slots]]] = -np.inf
-        beliefs, strangeness = self._filter.update(devices.filter_state, slots, rssi[usable], now)
+        posterior, novelty = self._filter.update(devices.filter_state, slots, rssi[usable], now)
         presence = devices.presence
         new = ~presence.settled[slots] & (devices.filter_state.fingerprints[slots] <= FIRST_FINGERPRINTS)
-        self._judge(devices, slots, strangeness.astype(float), np.where(new, np.inf, pause_s))
+        self._judge(devices, slots, novelty.astype(float), np.where(new, np.inf, pause_s))
         # Back after a long pause, a device may be anywhere, and its first fingerprint is as partial.
         back = np.isfinite(pause_s) & (pause_s > ANYWHERE_AFTER_S)
         pause_s[~presence.settled[slots]] = np.inf
         presence.settled[slots] |= devices.filter_state.fingerprints[slots] >= FIRST_FINGERPRINTS
         presence.settled[slots[back]] = False
 
-        guesses = self.map.readout.guess(beliefs)
+        guesses = self.map.decoder.decode(posterior)
         held = np.where(new, guesses.zones[:, 0], devices.guesses.zones[slots, 0])
         held, presence.doubt[slots] = settled(held, presence.doubt[slots], guesses, pause_s)
         held_first(guesses, held)
@@ -73,12 +73,10 @@ class Placer:
         devices.guesses.put(slots, guesses)
 
     @staticmethod
-    def _judge(devices: DeviceTable, slots: Ints, strangeness: Floats, pause_s: Floats) -> None:
+    def _judge(devices: DeviceTable, slots: Ints, novelty: Floats, pause_s: Floats) -> None:
         """One odd fingerprint does not put a device outside, unless it is all that there is."""
         presence = devices.presence
-        share = np.where(np.isinf(pause_s), 1, np.minimum(pause_s / _STRANGENESS_MEMORY_S, 0.5))
-        share[strangeness < _PLAINLY_INSIDE] = 1
-        presence.strangeness[slots] += share * (np.minimum(strangeness, 2) - presence.strangeness[slots])
-        presence.outside[slots] = presence.strangeness[slots] > np.where(
-            presence.outside[slots], _BACK_INSIDE, 1
-        )
+        share = np.where(np.isinf(pause_s), 1, np.minimum(pause_s / _NOVELTY_MEMORY_S, 0.5))
+        share[novelty < _PLAINLY_INSIDE] = 1
+        presence.novelty[slots] += share * (np.minimum(novelty, 2) - presence.novelty[slots])
+        presence.outside[slots] = presence.novelty[slots] > np.where(presence.outside[slots], _BACK_INSIDE, 1)

@@ -5,7 +5,7 @@ from typing import Final
 import numpy as np
 
 from roomprint.science.data.fingerprints import Floats, Ints
-from roomprint.science.estimators.beliefs import EncodedEstimates
+from roomprint.science.estimators.posterior import EncodedEstimates
 
 # Each second a rival zone gains the square root of its lead in probability, less the margin, until it has
 # enough. So no single second suffices, a clear lead needs two, and a slight but lasting one a few more.

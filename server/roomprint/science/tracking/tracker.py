@@ -208,7 +208,7 @@ class Tracker:
         age_s, names = now - devices.presence.last[slots], devices.names[slots]
         estimates = Estimates.unknown(len(slots))
         if self._placer:
-            estimates = self._placer.map.readout.named(devices.guesses.take(slots), outside)
+            estimates = self._placer.map.decoder.named(devices.guesses.take(slots), outside)
             estimates = replace(estimates, zone=np.where(outside, "", estimates.zone))
         unsure = estimates.confidence < UNSURE_BELOW
         state = STATES[np.select([away, down, outside, age_s > STALE_AFTER_S, unsure], range(5), 5)]

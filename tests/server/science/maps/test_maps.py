@@ -176,7 +176,7 @@ def test_a_tables_virtual_rows_count_only_for_zones_that_were_not_walked():
 
 def test_a_survey_on_another_band_is_corrected():
     on_five = replace(louder(TINY, -6.55), channel=np.full(2, 36))
-    np.testing.assert_allclose(build_map(on_five).model.field.hearing.sensitivity_dbm, -80, atol=0.1)
+    np.testing.assert_allclose(build_map(on_five).model.field.detection.sensitivity_dbm, -80, atol=0.1)
 
 
 def test_a_device_far_from_every_monitor_is_outside_and_one_inside_is_not():

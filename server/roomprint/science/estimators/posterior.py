@@ -12,7 +12,7 @@ from roomprint.science.data.layout import Layout
 from roomprint.science.estimators.tiles import Scores
 from roomprint.science.spatial.cells import Cells
 
-BELIEF_CELLS: Final = 64
+POSTERIOR_CELLS: Final = 64
 NEAR_M: Final = 5.0  # on a map without zones, confidence is the chance of being this close
 OUTSIDE_TRUST: Final = 0.25
 _MEDIAN_ROUNDS: Final = 5
@@ -22,16 +22,17 @@ Number = TypeVar("Number", bound=np.generic)
 
 
 @dataclass(frozen=True, eq=False)
-class Beliefs:
+class Posterior:
     """Each device's likeliest cells. The rest have too little chance to be worth their memory."""
 
-    cells: Ints  # (devices, at most BELIEF_CELLS)
+    cells: Ints  # (devices, at most POSTERIOR_CELLS)
     chances: Scores  # each row sums to 1
 
     @classmethod
     def of(cls, cells: Ints, log_chances: Scores) -> Self:
-        if cells.shape[1] > BELIEF_CELLS:
-            best = np.argpartition(log_chances, -BELIEF_CELLS, axis=1)[:, -BELIEF_CELLS:]
+        """Normalise log scores, (devices, candidates), keeping the likeliest cells."""
+        if cells.shape[1] > POSTERIOR_CELLS:
+            best = np.argpartition(log_chances, -POSTERIOR_CELLS, axis=1)[:, -POSTERIOR_CELLS:]
             cells, log_chances = picked(cells, best), picked(log_chances, best)
         chances = np.exp(np.maximum(log_chances - log_chances.max(axis=1, keepdims=True), -40))
         return cls(cells, chances / chances.sum(axis=1, keepdims=True))
@@ -41,7 +42,7 @@ class Beliefs:
 class Calibration:
     """Corrections, learned on held-out rows, that make stated chances come true."""
 
-    sharpness: float = 0.8  # the exponent on the zones' chances
+    inverse_temperature: float = 0.8  # the exponent on the zones' chances
     radius_per_spread: float = 1.8
 
 
@@ -58,6 +59,7 @@ class EncodedEstimates:
 
     @classmethod
     def none(cls, count: int) -> Self:
+        """So many estimates with no zone, floor or position."""
         ranked = (count, 1 + RUNNERS_UP)
         return cls(
             np.zeros(ranked, np.int64),
@@ -69,14 +71,18 @@ class EncodedEstimates:
         )
 
     def take(self, rows: NDArray[Any]) -> Self:
+        """Some of the rows, chosen by mask or indices."""
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     def put(self, rows: NDArray[Any], guesses: "EncodedEstimates") -> None:
+        """Overwrite some of the rows in place."""
         for field in fields(self):
             getattr(self, field.name)[rows] = getattr(guesses, field.name)
 
 
-class Readout:
+class Decoder:
+    """The decision rule, from a posterior over cells to a zone, a floor, a position and their certainty."""
+
     def __init__(
         self, cells: Cells, layout: Layout, calibration: Calibration, *, median: bool = True
     ) -> None:
@@ -100,40 +106,44 @@ class Readout:
         size = np.where(cells.placed, cells.spacing_m(), [sizes.get(name, 0) for name in cells.zone.tolist()])
         self._own_variance = (size**2 / 6).astype(np.float32)  # of a point anywhere in a square
 
-    def zone_chances(self, beliefs: Beliefs) -> Floats:
+    def zone_chances(self, posterior: Posterior) -> Floats:
         """(devices, zone numbers), before any correction."""
         votes = _sums(
-            self.zone_of[beliefs.cells], beliefs.chances * self._votes[beliefs.cells], len(self.zone_names)
+            self.zone_of[posterior.cells],
+            posterior.chances * self._votes[posterior.cells],
+            len(self.zone_names),
         )
         return np.asarray(votes / np.maximum(votes.sum(axis=1, keepdims=True), _SMALLEST_VOTE))
 
-    def points(self, beliefs: Beliefs) -> tuple[NDArray[np.complex64], Scores]:
+    def points(self, posterior: Posterior) -> tuple[NDArray[np.complex64], Scores]:
         """The believed cells' positions as complex numbers, and their chances: 0 where they have none."""
-        return self._points[beliefs.cells], beliefs.chances * self._placed[beliefs.cells]
+        return self._points[posterior.cells], posterior.chances * self._placed[posterior.cells]
 
     def as_points(self, xy: Floats) -> NDArray[np.complex64]:
+        """Positions in metres, (rows, 2), in the form that `points` returns."""
         return np.asarray((xy - self._origin) @ [1, 1j], np.complex64)
 
-    def guess(self, beliefs: Beliefs) -> EncodedEstimates:
-        rows = np.arange(len(beliefs.cells))
+    def decode(self, posterior: Posterior) -> EncodedEstimates:
+        """The likeliest zones and floor, the position and its radius, for each row of the posterior."""
+        rows = np.arange(len(posterior.cells))
         guesses = EncodedEstimates.none(len(rows))
-        chances = sharpened(self.zone_chances(beliefs), self.calibration.sharpness)
+        chances = tempered(self.zone_chances(posterior), self.calibration.inverse_temperature)
         for rank in range(min(1 + RUNNERS_UP, len(self.zone_names))):
             best = chances.argmax(axis=1)
             guesses.zones[:, rank] = np.where(chances[rows, best] > (5e-4 if rank else 0), best, 0)
             guesses.chances[:, rank] = chances[rows, best]
             chances[rows, best] = 0
 
-        floors = _sums(self._floor_of[beliefs.cells], beliefs.chances, len(self.floor_names))
+        floors = _sums(self._floor_of[posterior.cells], posterior.chances, len(self.floor_names))
         guesses.floor[:], guesses.floor_chance[:] = floors.argmax(axis=1), floors.max(axis=1)
-        points, weights = self.points(beliefs)
+        points, weights = self.points(posterior)
         placed = weights.sum(axis=1) > _SMALLEST_VOTE
         points, weights = points[placed], weights[placed] / weights[placed].sum(axis=1, keepdims=True)
         centre = (weights * points).sum(axis=1)
         for _ in range(self._rounds):
             pull = weights / np.sqrt(np.abs(points - centre[:, None]) ** 2 + 1)
             centre = (pull * points).sum(axis=1) / pull.sum(axis=1)
-        squares = np.abs(points - centre[:, None]) ** 2 + self._own_variance[beliefs.cells[placed]]
+        squares = np.abs(points - centre[:, None]) ** 2 + self._own_variance[posterior.cells[placed]]
         guesses.xy[placed] = np.column_stack([centre.real, centre.imag]) + self._origin
         guesses.radius_m[placed] = self.calibration.radius_per_spread * np.sqrt(
             (weights * squares).sum(axis=1)
@@ -141,6 +151,7 @@ class Readout:
         return guesses
 
     def named(self, guesses: EncodedEstimates, outside: Mask) -> Estimates:
+        """Put names to the numbers. Rows `outside` the surveyed area lose most of their confidence."""
         zone = guesses.zones[:, 0]
         floor = np.where(self._floor_of_zone[zone] > 0, self._floor_of_zone[zone], guesses.floor)
         confidence = guesses.chances[:, 0]
@@ -166,7 +177,7 @@ def picked(values: NDArray[Number], columns: Ints) -> NDArray[Number]:
     return np.asarray(values.take(columns + np.arange(len(values))[:, None] * values.shape[1]))
 
 
-def sharpened(chances: Floats, exponent: float) -> Floats:
+def tempered(chances: Floats, exponent: float) -> Floats:
     """The chances raised to a power, with each row's total kept."""
     powers = np.power(chances, exponent, out=np.zeros_like(chances), where=chances > 0)
     return np.asarray(powers * (chances.sum(axis=1) / np.maximum(powers.sum(axis=1), 1e-30))[:, None])
