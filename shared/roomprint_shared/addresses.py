@@ -16,10 +16,12 @@ _EDDYSTONE = re.compile(r"eddy(?:stone)?:([0-9a-f]{20})[:_-]?([0-9a-f]{12})")
 
 
 def ibeacon(uuid: UUID, major: int, minor: int) -> str:
+    """The canonical spelling of an iBeacon identity."""
     return f"ibeacon:{uuid}:{major}:{minor}"
 
 
 def eddystone(namespace: bytes, instance: bytes) -> str:
+    """The canonical spelling of an Eddystone-UID identity: 10 bytes of namespace and 6 of instance."""
     return f"eddystone:{namespace.hex()}:{instance.hex()}"
 
 

@@ -10,10 +10,12 @@ SIX_GHZ_OFFSET: Final = 600
 
 
 def band_of(channel: int) -> Band:
+    """The band that a channel is in, named in GHz."""
     return "2.4" if channel <= 14 else "5" if channel < SIX_GHZ_OFFSET else "6"
 
 
 def frequency_mhz(channel: int) -> int:
+    """The centre frequency of a channel."""
     if channel > SIX_GHZ_OFFSET:
         return 5950 + 5 * (channel - SIX_GHZ_OFFSET)
     if channel == 14:

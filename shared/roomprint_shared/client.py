@@ -47,6 +47,7 @@ class SiteClient:
         )
 
     def request(self, method: str, path: str = "", **options: Any) -> httpx2.Response:
+        """Send one request to a path under the site. Any status but success raises."""
         try:
             response = self.http.request(method, self.url + path, **options)
         except httpx2.TransportError as error:
@@ -62,4 +63,5 @@ class SiteClient:
         return response.json() if response.content else None
 
     def close(self) -> None:
+        """Close the pooled connections."""
         self.http.close()

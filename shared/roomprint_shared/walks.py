@@ -14,6 +14,8 @@ Metres = Annotated[float, Field(ge=-1e8, le=1e8)]
 
 
 class WalkStart(Message):
+    """A request to open a walk."""
+
     radio: Radio
     device: Name | None = Field(
         None, description="An enrolled device to carry while monitors capture. Without one, they beacon."
@@ -58,11 +60,15 @@ class Scan(Message):
 
 
 class Scans(Message):
+    """Scans from one surveyor's radio, sent together."""
+
     surveyor: Name = Field("surveyor", description="Names the radio that scanned, in the stored survey.")
     scans: list[Scan] = Field(max_length=1_000)
 
 
 class Beacon(Message):
+    """A monitor that a surveyor should listen for, and the address that it beacons as."""
+
     monitor: str
     address: str = Field(description="An iBeacon identity, or a Wi-Fi BSSID.")
     channel: int | None = None
@@ -70,6 +76,8 @@ class Beacon(Message):
 
 
 class ZoneCoverage(Message):
+    """How much has been recorded in one zone."""
+
     zone: str
     fingerprints: int
     visits: int
@@ -77,6 +85,8 @@ class ZoneCoverage(Message):
 
 
 class CoveredPoint(Message):
+    """A surveyed position in metres, and how many fingerprints it has."""
+
     floor: str | None
     x: float
     y: float
@@ -84,6 +94,8 @@ class CoveredPoint(Message):
 
 
 class Walk(Message):
+    """A walk's state and progress, as a surveyor is shown it."""
+
     id: int
     radio: Radio
     device: str | None

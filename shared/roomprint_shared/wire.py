@@ -55,7 +55,7 @@ class Health(Message):
     mode: Mode
     problem: Text | None = Field(None, description="Why it is deaf, or not in the mode asked for.")
     fix: Text | None = None
-    listening: bool = Field(True, description="False while its silence is no evidence.")
+    listening: bool = Field(True, description="False while it could not hear a device that is in range.")
     channels: list[Channel] = Field([], max_length=64, description="Wi-Fi channels that it listens on.")
     nearby_channels: list[Channel] = Field([], max_length=64, description="Of access points, busiest first.")
     addresses: list[Name] = Field([], max_length=16, description="The monitor's own, never counted.")

@@ -14,22 +14,27 @@ router = api_router("devices")
 
 
 class Devices(Output):
+    """A site's enrolled devices."""
+
     devices: list[DeviceInfo]
 
 
 class OptOuts(Output):
+    """A site's opt-out list."""
+
     opt_outs: list[OptOutInfo]
 
 
 @router.get("/devices")
 def list_devices(caller: Reader) -> Devices:
-    """The enrolled ones."""
+    """Every enrolled device. Strangers are not listed."""
     with caller.read() as site:
         return Devices(devices=[devices.describe(row) for row in site.all(Device)])
 
 
 @router.get("/devices/{name}")
 def get_device(caller: Reader, name: PathName) -> DeviceInfo:
+    """One enrolled device. Its IRK is never returned."""
     with caller.read() as site:
         return devices.describe(site.named(Device, name))
 
@@ -46,7 +51,7 @@ def put_device(caller: Admin, name: PathName, change: DeviceChange) -> DeviceInf
 
 @router.delete("/devices/{name}", status_code=204)
 def delete_device(caller: Admin, name: PathName) -> None:
-    """With its history. Surveys made with it stay, under a neutral label."""
+    """Delete a device and its history. Surveys made with it stay, under a neutral label."""
     with caller.edit() as site:
         devices.delete(site, name)
     expiry.erase(caller.runtime.store, caller.runtime.journal, seconds=1)
@@ -54,6 +59,7 @@ def delete_device(caller: Admin, name: PathName) -> None:
 
 @router.get("/opt-outs")
 def list_opt_outs(caller: Admin) -> OptOuts:
+    """The devices whose readings are dropped at ingest."""
     with caller.read() as site:
         return OptOuts(opt_outs=[OptOutInfo.model_validate(row) for row in site.all(OptOut)])
 
@@ -69,6 +75,7 @@ def opt_out(caller: Admin, request: OptOutRequest) -> OptOutInfo:
 
 @router.delete("/opt-outs/{number}", status_code=204)
 def delete_opt_out(caller: Admin, number: PathId) -> None:
+    """End an opt-out, so that the device is counted as a stranger again."""
     with caller.edit() as site:
         site.db.delete(site.numbered(OptOut, number))
 
@@ -83,6 +90,7 @@ def open_enrolment(caller: Admin, name: PathName) -> Window:
 
 @router.get("/monitors/{name}/enrolment")
 async def get_enrolment(caller: Admin, name: PathName) -> Window:
+    """The loudest strangers heard since the enrolment window opened, and the time left."""
     monitor = (await caller.runtime.config_cache.config(caller.site)).monitors.get(name)
     if monitor is None:
         raise NotFoundError(f"site {caller.site!r} has no monitor {name!r}")
@@ -94,5 +102,6 @@ async def get_enrolment(caller: Admin, name: PathName) -> Window:
 
 @router.delete("/monitors/{name}/enrolment", status_code=204)
 def close_enrolment(caller: Admin, name: PathName) -> None:
+    """Close the enrolment window early, and forget the addresses that it held."""
     with caller.edit() as site:
         enrolment.close_window(site, name)

@@ -12,10 +12,14 @@ router = api_router("monitors")
 
 
 class Monitors(Output):
+    """A site's monitors."""
+
     monitors: list[MonitorInfo]
 
 
 class Switched(Output):
+    """The names of the monitors that a change of mode applies to."""
+
     monitors: list[str]
 
 
@@ -29,11 +33,13 @@ def _described(caller: Caller, name: str | None = None) -> Sequence[MonitorInfo]
 
 @router.get("/monitors")
 def list_monitors(caller: PlanReader) -> Monitors:
+    """Every monitor, with its position and the status of each of its radios."""
     return Monitors(monitors=list(_described(caller)))
 
 
 @router.get("/monitors/{name}")
 def get_monitor(caller: PlanReader, name: PathName) -> MonitorInfo:
+    """One monitor, with its position and the status of each of its radios."""
     return _described(caller, name)[0]
 
 
@@ -47,6 +53,7 @@ def put_monitor(caller: Admin, name: PathName, change: MonitorChange) -> Monitor
 
 @router.delete("/monitors/{name}", status_code=204)
 def delete_monitor(caller: Admin, name: PathName) -> None:
+    """Delete a monitor and its token. Surveys keep its column, and maps are rebuilt without it."""
     with caller.edit() as site:
         monitors.delete(site, name)
 

@@ -1,1 +1,1 @@
-"""From a monitor's batch to stored readings that have a time and no address."""
+"""Timestamps monitors' readings, replaces their addresses with device keys, and stores them."""

@@ -1,4 +1,4 @@
-"""Ingest. Every input, ours or a peer's, enters as a batch and leaves with a time and no address."""
+"""Turns each batch, from our agent or a peer's node, into a journal entry that holds no address."""
 
 import asyncio
 import hashlib
@@ -22,7 +22,7 @@ Submit = Callable[[Entry], Awaitable[bool]]
 
 
 class Ingest:
-    """Used from the event loop only."""
+    """Identifies and stores batches, and notes monitors' contacts. Used from the event loop only."""
 
     def __init__(self, store: Store, config_cache: ConfigCache, keys: KeyStore, submit: Submit) -> None:
         self._store, self._config_cache, self._keys, self._submit = store, config_cache, keys, submit
@@ -44,7 +44,7 @@ class Ingest:
         config = await self._config_cache.config(site)
         monitor = config.monitors.get(batch.monitor)
         if monitor is None:
-            config = await asyncio.to_thread(self._welcome, site, batch)
+            config = await asyncio.to_thread(self._register_monitor, site, batch)
             monitor = config.monitors[batch.monitor]
         key = (monitor.id, batch.radio)
         contact = self.contacts[key] = next_contact(self.contacts.get(key), now, cadence_s, batch.health)
@@ -81,7 +81,7 @@ class Ingest:
         )
 
     def forget_addresses(self) -> None:
-        """Let go of the addresses in memory whose time is up, also when no batch comes to prompt it."""
+        """Drop expired addresses from memory. Called on a timer, since batches may stop coming."""
         now, configs = self._store.clock(), self._config_cache.configs.values()
         by_id = {config.id: config for config in configs}
         for key, identities in list(self._identities.items()):
@@ -119,7 +119,7 @@ class Ingest:
             entry.readings.append((device, reading["rssi"], age, channel))
         return strangers
 
-    def _welcome(self, name: str, batch: Batch) -> SiteConfig:
+    def _register_monitor(self, name: str, batch: Batch) -> SiteConfig:
         with self._store.edit(name) as site:
             monitors.ensure(site, batch.monitor)
         return self._config_cache.current(name)

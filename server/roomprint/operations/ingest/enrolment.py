@@ -17,6 +17,8 @@ LOUDEST: Final = 5
 
 
 class Candidate(Output):
+    """A stranger heard during an enrolment window, with its strongest level in dBm."""
+
     address: str = Field(description="Its beacon identity, if it has one.")
     radio: Radio
     rssi: float
@@ -24,39 +26,47 @@ class Candidate(Output):
 
 
 class Window(Output):
+    """An enrolment window: the time that it has left, and what has been heard in it."""
+
     seconds_left: float
     candidates: list[Candidate] = Field(description="The loudest first.")
 
 
 def open_window(site: OpenSite, monitor: str) -> None:
+    """Start listing the loudest strangers that this monitor hears, for `WINDOW_S`."""
     site.named(Monitor, monitor).enrolling_until = site.now + WINDOW_S
 
 
 def close_window(site: OpenSite, monitor: str) -> None:
+    """Stop listing strangers at this monitor."""
     site.named(Monitor, monitor).enrolling_until = None
 
 
 def loudest(candidates: list[Candidate]) -> list[Candidate]:
+    """The few strongest candidates, loudest first, with each address once."""
     by_address = {c.address: c for c in sorted(candidates, key=lambda candidate: candidate.rssi)}
     return sorted(by_address.values(), key=lambda candidate: -candidate.rssi)[:LOUDEST]
 
 
 class Candidates:
-    """Held in memory only, by monitor id and the end of its window."""
+    """The loudest strangers of each open window, in memory only, by monitor id and the end of its window."""
 
     def __init__(self) -> None:
         self._held: dict[tuple[int, float], list[Candidate]] = {}
 
     def hear(self, window: tuple[int, float], radio: Radio, readings: list[Reading]) -> None:
+        """Add strangers' readings to a window, and keep only its loudest."""
         heard = [
             _candidate(reading, radio) for reading in readings if "irk:" not in reading["address"].lower()
         ]
         self._held[window] = loudest([*self.of(window), *heard])
 
     def of(self, window: tuple[int, float]) -> list[Candidate]:
+        """A window's candidates, loudest first."""
         return self._held.get(window, [])
 
     def keep_only(self, windows: set[tuple[int, float]]) -> None:
+        """Forget the addresses heard in every other window."""
         for window in self._held.keys() - windows:
             del self._held[window]
 

@@ -28,15 +28,19 @@ MAX_REMEMBERED: Final = 100_000
 
 
 class Identity(NamedTuple):
+    """The device key to store a reading under, or the monitor that sent the frame."""
+
     device: str | None = None  # None: its readings are dropped
     monitor: str | None = None
 
 
 def oldest_key_day(now: float) -> int:
+    """The first day, counted from 1970, whose pseudonym key is still needed."""
     return int((now - KEY_OVERLAP_S) // DAY_S)
 
 
 def pseudonym(key: bytes, config: SiteConfig, address: str, kind: Kind) -> str:
+    """A stranger's device key: a letter for its kind, then a keyed hash of its address."""
     digest = hashlib.blake2b(address.encode(), key=key, salt=config.uuid.bytes, digest_size=8)
     return kind[0] + digest.hexdigest()
 
@@ -62,6 +66,7 @@ class Identities:
         self.known: dict[str | tuple[str, str], Identity] = {}
 
     def is_for(self, config: SiteConfig, now: float) -> bool:
+        """Whether the remembered answers still hold, for this config and at this time."""
         recent = 0 <= now - self._made < REMEMBER_S and now // DAY_S == self._day
         return recent and config is self._config and len(self.known) < MAX_REMEMBERED
 

@@ -30,6 +30,8 @@ def device_key(device_id: int) -> str:
 
 
 class Enrolled(NamedTuple):
+    """An enrolled device, as ingest and the trackers need it."""
+
     id: int
     name: str
     address: str | None
@@ -38,12 +40,16 @@ class Enrolled(NamedTuple):
 
 
 class RadioSetting(NamedTuple):
+    """The mode that one radio was told to be in, until when, and its gain."""
+
     mode: Mode
     mode_until: float | None
     gain_db: float
 
 
 class MonitorSetting(NamedTuple):
+    """A monitor's settings. `changed` is when it was last moved or replaced."""
+
     id: int
     changed: float | None
     enrolling_until: float | None
@@ -51,10 +57,12 @@ class MonitorSetting(NamedTuple):
 
 
 class ActiveMap(NamedTuple):
+    """Identifies the map in use; when any field changes, the map is loaded again."""
+
     version: int
     created: float
     built_at: float | None
-    renamed: Json  # so that a new name makes it another, to be loaded
+    renamed: Json  # included so that renaming a zone reloads the map
 
 
 class BeaconSchedule(NamedTuple):
@@ -66,12 +74,15 @@ class BeaconSchedule(NamedTuple):
     monitors: list[str]
 
     def beaconing(self, now: float) -> str | None:
+        """The monitor whose turn it is to beacon, if any."""
         turn = int((now - self.started) // TURN_S)
         return self.monitors[turn] if 0 <= turn < len(self.monitors) else None
 
 
 @dataclass(frozen=True)
 class SiteConfig:
+    """One revision of a site's setup. It is replaced whole when the site changes."""
+
     id: int
     name: str
     revision: int
@@ -90,6 +101,7 @@ class SiteConfig:
 
     @classmethod
     def of(cls, site: OpenSite) -> "SiteConfig":
+        """Read a site's current config from the database."""
         settings, monitors = settings_of(site.row), site.all(Monitor)
         health = [(m.name, row.health) for m in monitors for row in m.radios if row.health]
         up = [row.health for m in monitors for row in m.radios if row.health and row.up is not False]
@@ -128,10 +140,12 @@ class SiteConfig:
 
     @cached_property
     def key_of_name(self) -> dict[str, str]:
+        """Enrolled devices' keys, by name."""
         return {device.name: key for key, device in self.enrolled.items()}
 
     @cached_property
     def key_of_address(self) -> dict[str, str]:
+        """Enrolled devices' keys, by canonical address."""
         return {device.address: key for key, device in self.enrolled.items() if device.address}
 
     @cached_property
@@ -141,10 +155,11 @@ class SiteConfig:
         return {**self.own_addresses, **beacons, **{f"node:{name}": name for name in self.monitors}}
 
     def moved_since(self, version: ActiveMap) -> list[str]:
-        """The monitors of which a map knows nothing that is still true."""
+        """The monitors that were moved or replaced after this map's inputs were read."""
         return [name for name, monitor in self.monitors.items() if (monitor.changed or 0) > version.created]
 
     def beacon_of(self, monitor: str, radio: Radio) -> str:
+        """The iBeacon identity or BSSID that a monitor uses when it beacons."""
         number = self.monitors[monitor].id
         if radio == "ble":
             return ibeacon(self.uuid, *divmod(number % 2**32, 2**16))
@@ -152,6 +167,7 @@ class SiteConfig:
         return f"{BEACON_BSSID_PREFIX}:{((self.uuid.int + number) % 2**24).to_bytes(3).hex(':')}"
 
     def mode_of(self, monitor: str, radio: Radio, now: float) -> Mode:
+        """The mode that a radio should be in now. A self-survey overrides its setting."""
         turns = self.self_surveys.get(radio)
         if turns and turns.beaconing(now) == monitor:
             return "beacon"
@@ -161,6 +177,7 @@ class SiteConfig:
         return setting.mode
 
     def orders(self, monitor: str, radio: Radio, now: float) -> Orders:
+        """The mode, beacon identity and channels to send to a monitor's radio."""
         mode = self.mode_of(monitor, radio, now)
         # While monitors take turns, the listeners must stay on the beacon's channel.
         channels = self.channels[:1] if radio in self.self_surveys else self.channels

@@ -27,6 +27,8 @@ Address = Annotated[Name, AfterValidator(_no_secret)]
 
 
 class DeviceChange(Input):
+    """The fields to set on a device. It must be left with an address, an IRK or both."""
+
     name: Name | None = Field(None, description="A new name.")
     address: Address | None = Field(None, description="A MAC address, a beacon identity or other text.")
     irk: SecretStr | None = Field(None, description="Hex or base64, in either byte order. Never shown again.")
@@ -34,6 +36,8 @@ class DeviceChange(Input):
 
 
 class DeviceInfo(Output):
+    """An enrolled device, without its IRK."""
+
     name: str
     address: str | None
     has_irk: bool
@@ -42,11 +46,15 @@ class DeviceInfo(Output):
 
 
 class OptOutRequest(Input):
+    """A device to drop at ingest."""
+
     address: Address
     note: Text = ""
 
 
 class OptOutInfo(Output):
+    """An entry of the opt-out list."""
+
     id: int
     address: str
     note: str
@@ -54,11 +62,13 @@ class OptOutInfo(Output):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def warning(self) -> str | None:
+        """Says so if the address looks like one that its device replaces."""
         changes = any(address_kind(self.address, radio) == "randomised" for radio in RADIOS)
         return "This address may be one that changes, and its opt-out ends when it does." if changes else None
 
 
 def describe(row: Device) -> DeviceInfo:
+    """A device as the API shows it."""
     warnings = (rotation_warning(row.address, radio) for radio in RADIOS if row.address and not row.irk)
     return DeviceInfo(
         name=row.name,
@@ -70,6 +80,7 @@ def describe(row: Device) -> DeviceInfo:
 
 
 def rotation_warning(address: str, radio: Radio, random: bool | None = None) -> str | None:
+    """A warning if, on this radio, the address is one that its device replaces."""
     if address_kind(address, radio, random) == "stable":
         return None
     if radio == "wifi":
@@ -78,6 +89,7 @@ def rotation_warning(address: str, radio: Radio, random: bool | None = None) -> 
 
 
 def put(site: OpenSite, name: str, change: DeviceChange) -> DeviceInfo:
+    """Enrol a device, or change the fields given. No two devices share an address or an IRK."""
     row = site.ensure(Device, name, limit=MAX_ENROLLED)
     given = change.model_fields_set
     if change.address and change.address != row.address:
@@ -108,6 +120,7 @@ def delete(site: OpenSite, name: str) -> None:
 
 
 def opt_out(site: OpenSite, request: OptOutRequest) -> OptOutInfo:
+    """Add a device to the opt-out list. Adding it again changes nothing."""
     if owner := site.last(Device, Device.address == request.address):
         raise ConflictError(
             f"this address is enrolled as {owner.name!r}; delete that, with its history, first"

@@ -32,6 +32,7 @@ class Resolver:
         ]
 
     def owner_of_address(self, mac: bytes) -> str | None:
+        """The owner of the key that made this resolvable private address, if any."""
         if mac[0] >> 6 != 0b01:
             return None
         block = bytes(13) + mac[:3]

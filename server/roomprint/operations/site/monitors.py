@@ -33,6 +33,8 @@ Gain = Annotated[float, Field(ge=-30, le=30)]
 
 
 class MonitorChange(Input):
+    """The fields to set on a monitor. Positions are in metres."""
+
     floor: Name | None = None
     x: Metres | None = None
     y: Metres | None = None
@@ -53,6 +55,8 @@ class MonitorChange(Input):
 
 
 class RadioInfo(Output):
+    """One radio of a monitor: what it was told to do, and what it last reported."""
+
     radio: Radio
     mode: Mode = Field(description="The mode that it should be in; `health.mode` is the one that it is in.")
     mode_until: float | None
@@ -66,6 +70,8 @@ class RadioInfo(Output):
 
 
 class MonitorInfo(Output):
+    """A monitor, its position in metres, and its radios."""
+
     name: str
     floor: str | None
     x: float | None
@@ -75,7 +81,7 @@ class MonitorInfo(Output):
 
 
 def ensure(site: OpenSite, name: str) -> Monitor:
-    """One that comes back under a deleted one's name is a replacement."""
+    """Find or create a monitor. A new one that surveys already name is marked as replaced."""
     if row := site.find(Monitor, name):
         return row
     return site.add(
@@ -84,6 +90,7 @@ def ensure(site: OpenSite, name: str) -> Monitor:
 
 
 def put(site: OpenSite, name: str, change: MonitorChange) -> Monitor:
+    """Create a monitor, or change the fields given. Moving it rebuilds the maps."""
     row = ensure(site, name)
     floor, x, y, changed = row.floor, row.x, row.y, row.changed
     if "floor" in change.model_fields_set:
@@ -107,7 +114,7 @@ def put(site: OpenSite, name: str, change: MonitorChange) -> Monitor:
 
 
 def delete(site: OpenSite, name: str) -> None:
-    """Its token goes with it. Surveys keep its column, and maps are built without it."""
+    """Delete a monitor and its token. Surveys keep its column, and maps are built without it."""
     site.db.delete(site.named(Monitor, name))
     job_queue.rebuild_maps(site)
 
@@ -119,7 +126,7 @@ def describe(
     findings: Mapping[tuple[str, Radio], Finding],
     now: float,
 ) -> MonitorInfo:
-    """`contacts` are this process's own, which may be newer than the stored ones."""
+    """A monitor as the API shows it. `contacts` are this process's, and may be newer than those stored."""
     radios = []
     # A radio's first contact is written down a moment after it is made.
     unwritten = {radio for radio in RADIOS if (row.id, radio) in contacts} - {r.radio for r in row.radios}
@@ -137,7 +144,7 @@ def describe(
 
 
 def _is_surveyed(site: OpenSite, name: str) -> bool:
-    """Until it is, a new position is only the plan being drawn, and must not void a table uploaded later."""
+    """Whether any survey names it. If none does, a new position does not count as a move."""
     return any(name in survey.summary["monitors"] for survey in site.all(StoredSurvey))
 
 

@@ -20,11 +20,12 @@ Kind = Literal["zone", "floor", "device"]
 
 
 def of(row: StoredSurvey | Map) -> Renaming:
+    """Today's names for the zones and floors that a survey or map has stored."""
     return Renaming(row.renamed.get("zone", {}), row.renamed.get("floor", {}))
 
 
 def follow(site: OpenSite, table: type[StoredSurvey] | type[Map], kind: Kind, old: str, new: str) -> None:
-    """`new` may be an existing name, which merges the two, or "", which takes the label away."""
+    """Rename a label in every survey or map. An existing name merges the two; "" removes the label."""
     rows: Sequence[StoredSurvey | Map] = site.all(StoredSurvey) if table is StoredSurvey else site.all(Map)
     for row in rows:
         names = {old: old, **row.renamed.get(kind, {})}
@@ -35,6 +36,7 @@ def follow(site: OpenSite, table: type[StoredSurvey] | type[Map], kind: Kind, ol
 
 
 def in_open_walks(site: OpenSite, kind: Kind, old: str, new: str) -> None:
+    """Rename a zone or floor in the marks of walks that are not finished."""
     for walk in site.all(StoredWalk, StoredWalk.open):
         for note in site.db.query(WalkNote).filter_by(walk_id=walk.id, kind="mark"):
             if note.content[kind] == old:
@@ -42,6 +44,7 @@ def in_open_walks(site: OpenSite, kind: Kind, old: str, new: str) -> None:
 
 
 def summary_today(version: Map) -> Json:
+    """A map's summary, with its zones under today's names."""
     rename, summary = of(version).of_zone, version.summary
     return summary | {
         "coverage": {rename(zone): cover for zone, cover in summary["coverage"].items()},
