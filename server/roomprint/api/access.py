@@ -23,6 +23,7 @@ PathId = Annotated[int, Path(ge=0, lt=2**31)]
 
 
 def api_router(tag: str, prefix: str = SITE) -> APIRouter:
+    """A router whose routes share an OpenAPI tag and document our error responses."""
     return APIRouter(prefix=prefix, tags=[tag], responses=DOCUMENTED)
 
 
@@ -35,19 +36,24 @@ class Caller:
     site: str
 
     def read(self) -> AbstractContextManager[OpenSite]:
+        """Open the site for reading."""
         return self.runtime.store.read(self.site)
 
     def edit(self) -> AbstractContextManager[OpenSite]:
+        """Open the site for a change to its configuration, in one transaction."""
         return self.runtime.store.edit(self.site)
 
     def record(self) -> AbstractContextManager[OpenSite]:
+        """Open the site for a write that leaves its configuration as it is."""
         return self.runtime.store.record(self.site)
 
     def config(self) -> SiteConfig:
+        """The site's cached configuration. It may query the database, so call it from a thread."""
         return self.runtime.config_cache.current(self.site)
 
 
 def caller_at(request: Request, site: str, *roles: Role) -> Caller:
+    """The caller of a request to a site, who must be an admin or have one of the roles."""
     request.scope["grant"].require(site, *roles)
     return Caller(request.app.state.runtime, request.scope["grant"], site)
 

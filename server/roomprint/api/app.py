@@ -18,6 +18,7 @@ from roomprint.runtime.base import Runtime
 def create_app(
     runtime: Runtime, lifespan: Callable[[FastAPI], AbstractAsyncContextManager[None]] | None = None
 ) -> FastAPI:
+    """The ASGI application, with the router of every module in `routes`."""
     app: FastAPI = FastAPIOffline(
         title="roomprint",
         summary="Which room a Wi-Fi or BLE device is in. Times are Unix seconds, and lengths metres.",

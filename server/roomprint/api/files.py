@@ -25,6 +25,7 @@ def gives(*media_types: str) -> dict[str, Any]:
 
 
 def download(content: bytes | str, media_type: str, name: str) -> Response:
+    """A response that a browser saves as a file called `name`."""
     plain = quote(name, safe="")
     disposition = (
         f'attachment; filename="{plain}"' if plain == name else f"attachment; filename*=UTF-8''{plain}"

@@ -27,12 +27,13 @@ _API_HEADERS: Final = [
 
 
 class AuthMiddleware:
-    """No body is read for a caller without a token. Which tokens may do what is for each route to say."""
+    """Authenticates API requests before their bodies are read. Each route checks the role itself."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Put the request's token and grant in its scope, or answer with an error."""
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         scope["path"] = _routable(scope)
@@ -64,6 +65,7 @@ def _routable(scope: Scope) -> str:
 
 
 def bearer(header: bytes) -> str:
+    """The token in the value of an `Authorization` header."""
     scheme, _, token = header.decode("latin-1").partition(" ")
     if scheme.lower() != "bearer" or not token.strip():
         raise UnauthorizedError("send a token, as the header 'Authorization: Bearer TOKEN'")

@@ -16,6 +16,8 @@ router = api_router("live")
 
 
 class EstimateQuery(Input):
+    """Filters and paging for the list of estimates."""
+
     limit: int = Field(1_000, ge=1, le=50_000)
     after: str = Field("", max_length=64, description="The `next` of the page before.")
     zone: Name | None = None
@@ -24,12 +26,15 @@ class EstimateQuery(Input):
 
 
 class EstimatePage(Output):
+    """One page of estimates. `next` is null on the last."""
+
     estimates: list[Estimate]
     next: str | None
 
 
 @router.get("/devices/{name}/estimate")
 async def get_estimate(caller: Reader, name: PathName) -> ExplainedEstimate:
+    """Where an enrolled device is now, with the runners-up and what each monitor heard."""
     return await caller.runtime.estimate(caller.site, name)
 
 

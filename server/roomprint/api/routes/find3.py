@@ -16,6 +16,8 @@ _BODY: Final = {"requestBody": {"content": {"application/json": {"schema": Find3
 
 
 class Find3Reply(Output):
+    """The reply that FIND3's scanner expects."""
+
     success: bool
     message: str
 

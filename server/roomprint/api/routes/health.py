@@ -9,12 +9,14 @@ router = APIRouter(tags=["health"], responses={503: DOCUMENTED[503]})
 
 
 class Healthy(Output):
+    """The server is up and its database answers."""
+
     status: str = "ok"
 
 
 @router.get("/healthz")
 def health(request: Request) -> Healthy:
-    """Needs no token, and so gives no details."""
+    """Check that the server and its database answer. It needs no token, and gives no details."""
     try:
         with request.app.state.runtime.store.database.reading() as db:
             db.execute(select(1))

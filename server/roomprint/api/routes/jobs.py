@@ -22,6 +22,8 @@ router = api_router("judging maps")
 
 
 class Jobs(Output):
+    """A site's jobs, without their results."""
+
     jobs: list[JobInfo]
 
 
@@ -34,7 +36,7 @@ def _ask(
 
 @router.post("/maps/{radio}/diagnose", status_code=202)
 def diagnose(caller: Admin, radio: Radio, request: DiagnoseRequest | None = None) -> JobInfo:
-    """The job's result is `report.json`, and its files are the report and its pictures."""
+    """Diagnose a map. The job's result is `report.json`, and its files are the report and its pictures."""
     return _ask(caller, "diagnose", radio, request or DiagnoseRequest())
 
 
@@ -46,13 +48,13 @@ def evaluate(caller: Admin, radio: Radio, request: EvaluateRequest | None = None
 
 @router.post("/maps/{radio}/compare", status_code=202)
 def compare(caller: Admin, radio: Radio, request: CompareRequest) -> JobInfo:
-    """Whether a turn of refinement helped."""
+    """Score two versions of a map against each other, to see whether a change helped."""
     return _ask(caller, "compare", radio, request)
 
 
 @router.post("/maps/{radio}/densify", status_code=202)
 def densify(caller: Admin, radio: Radio, request: DensifyRequest | None = None) -> JobInfo:
-    """The job's file `survey.csv` has the measured rows, then the virtual points."""
+    """Interpolate virtual points. The job's file `survey.csv` has the measured rows, then those."""
     return _ask(caller, "densify", radio, request or DensifyRequest())
 
 
@@ -64,19 +66,21 @@ def preview(caller: Admin, radio: Radio, request: PreviewRequest) -> JobInfo:
 
 @router.get("/jobs")
 def list_jobs(caller: Reader) -> Jobs:
-    """The oldest first. The last 20 of each kind are kept."""
+    """List jobs, the oldest first. The last 20 of each kind are kept."""
     with caller.read() as site:
         return Jobs(jobs=[JobInfo.model_validate(row) for row in site.all(Job)])
 
 
 @router.get("/jobs/{number}")
 def get_job(caller: Reader, number: PathId) -> JobResult:
+    """A job's progress and, once it is done, its result and the names of its files."""
     with caller.read() as site:
         return job_queue.describe(site, number)
 
 
 @router.get("/jobs/{number}/files/{name}", **gives("*/*"))
 def get_job_file(caller: Reader, number: PathId, name: PathName) -> Response:
+    """Download a file that a job produced."""
     with caller.read() as site:
         content = job_queue.file(site, number, name)
     return download(content, mimetypes.guess_type(name)[0] or "application/octet-stream", name)

@@ -12,6 +12,8 @@ router = api_router("bringing in monitors and phones", API)
 
 
 class JoinCode(Output):
+    """A one-time code for a new monitor, and the install command that uses it."""
+
     code: str
     expires: float | None
     server: str = Field(description="An address that the monitor can reach; never localhost.")
@@ -20,6 +22,8 @@ class JoinCode(Output):
 
 
 class PhoneLink(Output):
+    """A link that signs a phone in with a survey token."""
+
     link: str
     expires: float | None
     warning: str | None
@@ -28,7 +32,7 @@ class PhoneLink(Output):
 
 @router.post("/sites/{site}/monitors/{name}/join-code", status_code=201)
 def issue_join_code(caller: Admin, name: PathName, request: Request) -> JoinCode:
-    """Creates the monitor if need be. The code works once, within a day."""
+    """Issue a code that works once, within a day. The monitor is created if need be."""
     with caller.edit() as site:
         code = tokens.issue_join_code(site, name)
     server, warning = installer.reachable_url(caller.runtime.settings, str(request.base_url))
@@ -38,7 +42,7 @@ def issue_join_code(caller: Admin, name: PathName, request: Request) -> JoinCode
 
 @router.post("/sites/{site}/phone-link", status_code=201)
 def issue_phone_link(caller: Admin, request: Request) -> PhoneLink:
-    """Signs a phone in as a surveyor, for a day. Nobody can type a token on one."""
+    """Issue a link and QR code that sign a phone in as a surveyor, for a day."""
     with caller.edit() as site:
         token = tokens.issue_for_site(site, tokens.TokenRequest(role="survey", label="phone", days=1))
     server, warning = installer.reachable_url(caller.runtime.settings, str(request.base_url))
@@ -49,12 +53,13 @@ def issue_phone_link(caller: Admin, request: Request) -> PhoneLink:
 
 @router.post("/join")
 def join(caller: Anyone, request: Request) -> Joined:
-    """With a join code as the bearer token. The monitor's earlier token stops working."""
+    """Exchange a join code, sent as the bearer token, for the monitor's token. Its last one is revoked."""
     return tokens.join(caller.runtime.store, caller.grant, request.scope["token"])
 
 
 @router.get("/agent/install.sh", **gives("text/x-shellscript"))
 def get_install_script(_: Anyone) -> Response:
+    """The shell script that installs the agent on a monitor."""
     return download(installer.script(), "text/x-shellscript", "install.sh")
 
 

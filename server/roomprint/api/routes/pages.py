@@ -7,9 +7,11 @@ router = APIRouter(include_in_schema=False)
 
 @router.api_route("/", methods=["GET", "HEAD"])
 async def index(request: Request) -> Response:
+    """The web interface's only HTML page."""
     return await web.file("index.html", request.scope)
 
 
 @router.api_route("/web/{path:path}", methods=["GET", "HEAD"])
 async def asset(path: str, request: Request) -> Response:
+    """A script, style sheet or picture of the web interface."""
     return await web.file(path, request.scope)

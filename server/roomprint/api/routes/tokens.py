@@ -7,6 +7,8 @@ router = api_router("tokens", API)
 
 
 class Tokens(Output):
+    """Tokens, without their secrets."""
+
     tokens: list[TokenInfo]
 
 
@@ -19,12 +21,14 @@ def issue_site_token(caller: Admin, request: TokenRequest) -> NewToken:
 
 @router.get("/sites/{site}/tokens")
 def list_site_tokens(caller: Admin) -> Tokens:
+    """List this site's tokens and join codes."""
     with caller.read() as site:
         return Tokens(tokens=tokens.listed(site.db, site.row.id))
 
 
 @router.delete("/sites/{site}/tokens/{number}", status_code=204)
 def revoke_site_token(caller: Admin, number: PathId) -> None:
+    """Revoke one of this site's tokens, with immediate effect."""
     with caller.edit() as site:
         tokens.revoke(site.db, site.row.id, number)
 
@@ -38,11 +42,13 @@ def issue_server_token(runtime: ServerAdmin, request: TokenRequest) -> NewToken:
 
 @router.get("/tokens")
 def list_server_tokens(runtime: ServerAdmin) -> Tokens:
+    """List the tokens that are for every site."""
     with runtime.store.database.reading() as db:
         return Tokens(tokens=tokens.listed(db, None))
 
 
 @router.delete("/tokens/{number}", status_code=204)
 def revoke_server_token(runtime: ServerAdmin, number: PathId) -> None:
+    """Revoke a token that is for every site."""
     with runtime.store.edit_server() as db:
         tokens.revoke(db, None, number)

@@ -14,14 +14,20 @@ router = api_router("surveying")
 
 
 class Walks(Output):
+    """Walks, the oldest first."""
+
     walks: list[Walk]
 
 
 class SurveyedPoints(Output):
+    """Surveyed positions, to the nearest half metre."""
+
     points: list[CoveredPoint]
 
 
 class SelfSurveys(Output):
+    """Self-surveys, running and done."""
+
     self_surveys: list[SelfSurveyInfo]
 
 
@@ -48,6 +54,7 @@ def start_walk(caller: Surveyor, request: WalkStart) -> Walk:
 
 @router.get("/walks")
 def list_walks(caller: Surveyor, state: Literal["open", "finished"] = "open") -> Walks:
+    """List the open walks, or the finished ones."""
     config = caller.config()
     with caller.read() as site:
         rows = site.all(models.StoredWalk, models.StoredWalk.open == (state == "open"))
@@ -56,12 +63,13 @@ def list_walks(caller: Surveyor, state: Literal["open", "finished"] = "open") ->
 
 @router.get("/walks/{number}")
 def get_walk(caller: Surveyor, number: PathId) -> Walk:
-    """With the beacons' identities, what is being heard, and the coverage so far."""
+    """A walk, with the beacons' identities, what is being heard, and the coverage so far."""
     return _described(caller, number)
 
 
 @router.post("/walks/{number}/marks")
 def add_mark(caller: Surveyor, number: PathId, mark: Mark) -> Walk:
+    """Say where the surveyor is. A repeat of a mark's id is ignored."""
     with caller.record() as site:
         walks.mark(site, number, mark)
     return _described(caller, number)
@@ -69,7 +77,7 @@ def add_mark(caller: Surveyor, number: PathId, mark: Mark) -> Walk:
 
 @router.delete("/walks/{number}/marks/{mark}")
 def take_back_mark(caller: Surveyor, number: PathId, mark: PathName) -> Walk:
-    """What was recorded under it is left out of the survey."""
+    """Undo a mark. What was recorded under it is left out of the survey."""
     with caller.record() as site:
         walks.take_back(site, number, mark)
     return _described(caller, number)
@@ -77,6 +85,7 @@ def take_back_mark(caller: Surveyor, number: PathId, mark: PathName) -> Walk:
 
 @router.post("/walks/{number}/scans")
 def add_scans(caller: Surveyor, number: PathId, scans: Scans) -> Walk:
+    """Add what the surveyor's scanner heard from the monitors. A repeat of a scan's id is ignored."""
     with caller.record() as site:
         walks.add_scans(site, number, scans)
     return _described(caller, number)
@@ -99,6 +108,7 @@ def learn_gains(caller: Admin, number: PathId) -> JobInfo:
 
 @router.delete("/walks/{number}", status_code=204)
 def discard_walk(caller: Surveyor, number: PathId) -> None:
+    """Delete an open walk with all that it recorded. Monitors go back to capturing."""
     with caller.edit() as site:
         walks.discard(site, number)
 
@@ -113,6 +123,6 @@ def start_self_survey(caller: Surveyor, request: SelfSurveyStart) -> SelfSurveyI
 
 @router.get("/self-survey")
 def list_self_surveys(caller: PlanReader) -> SelfSurveys:
-    """The oldest first."""
+    """List self-surveys with their results, the oldest first."""
     with caller.read() as site:
         return SelfSurveys(self_surveys=[self_surveys.describe(row) for row in site.all(models.SelfSurvey)])

@@ -39,11 +39,14 @@ class Grant:
             raise ForbiddenError(f"this is a {self.role} token, and the request needs one of role {needed}")
 
     def require_monitor(self, monitor: str) -> None:
+        """Raise unless this is an admin's grant or that monitor's own."""
         if self.role != "admin" and self.monitor != monitor:
             raise ForbiddenError(f"this token speaks for the monitor {self.monitor!r} alone, not {monitor!r}")
 
 
 class TokenRequest(Input):
+    """What a new token may do, and for how long."""
+
     role: Literal["admin", "read", "survey", "monitor"]
     monitor: Name | None = Field(None, description="For a monitor's token. It replaces that monitor's last.")
     label: Text = ""
@@ -57,6 +60,8 @@ class TokenRequest(Input):
 
 
 class TokenInfo(Output):
+    """A token without its secret. With no `site`, it is for every site."""
+
     id: int
     role: Role
     site: str | None
@@ -67,10 +72,13 @@ class TokenInfo(Output):
 
 
 class NewToken(TokenInfo):
+    """A token that was just issued, with its secret."""
+
     token: str = Field(description="Shown this once.")
 
 
 def digest(token: str) -> str:
+    """The SHA-256 of a token in hex, by which it is stored and looked up."""
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
 
@@ -88,6 +96,7 @@ def issue(db: Session, now: float, request: TokenRequest) -> NewToken:
 
 
 def issue_for_site(site: OpenSite, request: TokenRequest) -> NewToken:
+    """Issue a token for one site. A monitor's token revokes that monitor's last."""
     row = Token(role=request.role, label=request.label, site=site.row)
     if request.monitor:
         row.monitor = monitors.ensure(site, request.monitor)
@@ -96,6 +105,7 @@ def issue_for_site(site: OpenSite, request: TokenRequest) -> NewToken:
 
 
 def issue_join_code(site: OpenSite, monitor: str) -> NewToken:
+    """Issue a monitor's join code and revoke its last. The monitor is created if need be."""
     joining = monitors.ensure(site, monitor)
     _revoke_of(site.db, joining, "join")
     row = Token(role="join", label="", site=site.row, monitor=joining)
@@ -123,12 +133,14 @@ def first_admin_token(store: Store) -> str | None:
 
 
 def listed(db: Session, site_id: int | None) -> list[TokenInfo]:
+    """The tokens of one site, or with None those that are for every site."""
     return [
         _info(row) for row in db.scalars(select(Token).where(Token.site_id == site_id).order_by(Token.id))
     ]
 
 
 def revoke(db: Session, site_id: int | None, token_id: int) -> None:
+    """Delete a token of one site, or with None one that is for every site."""
     row = db.scalar(select(Token).where(Token.site_id == site_id, Token.id == token_id))
     if row is None:
         raise NotFoundError(f"there is no token {token_id}")

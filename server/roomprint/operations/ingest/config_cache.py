@@ -30,6 +30,7 @@ class ConfigCache:
         self.configs: dict[str, SiteConfig] = {}
 
     def refresh(self) -> None:
+        """Read again the tokens and the sites that have changed."""
         with self._refreshing, self._store.database.reading() as db:
             generation = self._store.generation
             tokens_now = tuple(db.execute(select(func.count(), func.sum(Token.id))).one())
@@ -43,7 +44,7 @@ class ConfigCache:
             self.configs, self._generation = configs, generation
 
     def current(self, site: str) -> SiteConfig:
-        """For threads."""
+        """A site's config. It may query the database, so call it from a thread."""
         if self._is_behind() or site not in self.configs:
             self.refresh()
         if (config := self.configs.get(site)) is None:
@@ -51,11 +52,12 @@ class ConfigCache:
         return config
 
     async def config(self, site: str) -> SiteConfig:
-        """For the event loop, which must not wait on the database."""
+        """A site's config, for the event loop: any query runs in a thread."""
         config = None if self._is_behind() else self.configs.get(site)
         return config or await asyncio.to_thread(self.current, site)
 
     async def grant(self, token: str) -> Grant:
+        """What a token allows. Raises if it is unknown or has expired."""
         digest = tokens.digest(token)
         if digest not in self._configured and (self._is_behind() or digest not in self._grants):
             await asyncio.to_thread(self.refresh)

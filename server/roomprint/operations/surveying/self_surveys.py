@@ -27,16 +27,22 @@ RESULTS_KEPT: Final = 50
 
 
 class SelfSurveyStart(Input):
+    """The radio to survey."""
+
     radio: Radio
 
 
 class LinkInfo(Output):
+    """The level in dBm at which one monitor heard another."""
+
     sender: str
     listener: str
     rssi: float
 
 
 class Result(Output):
+    """What a self-survey measured, and what was concluded from it."""
+
     monitors: list[str]
     links: list[LinkInfo]
     gains_db: dict[str, float] = Field(description="How much louder each monitor hears than it is heard.")
@@ -47,6 +53,8 @@ class Result(Output):
 
 
 class SelfSurveyInfo(Output):
+    """A self-survey. `result` is null while it runs."""
+
     id: int
     radio: Radio
     state: Literal["running", "done"]
@@ -56,6 +64,7 @@ class SelfSurveyInfo(Output):
 
 
 def start(site: OpenSite, radio: Radio) -> SelfSurvey:
+    """Start a self-survey, or return the one that is running on this radio."""
     if running := site.last(SelfSurvey, SelfSurvey.radio == radio, SelfSurvey.result.is_(None)):
         return running
     if obstacle := _obstacle(site, radio):
@@ -67,12 +76,14 @@ def start(site: OpenSite, radio: Radio) -> SelfSurvey:
 
 
 def describe(row: SelfSurvey) -> SelfSurveyInfo:
+    """A stored self-survey as the API shows it."""
     return SelfSurveyInfo.model_validate(
         {**vars(row), "result": row.result, "state": "done" if row.result else "running"}
     )
 
 
 def add_links(site: OpenSite, heard: Sequence[tuple[int, str, str, float]]) -> None:
+    """Store (self-survey id, sender, listener, dBm) readings; those of ended self-surveys are dropped."""
     running = {row.id for row in site.all(SelfSurvey, SelfSurvey.result.is_(None))}
     site.db.add_all(
         Link(self_survey_id=number, sender=sender, listener=listener, rssi=rssi)
@@ -82,6 +93,7 @@ def add_links(site: OpenSite, heard: Sequence[tuple[int, str, str, float]]) -> N
 
 
 def has_work(site: OpenSite) -> bool:
+    """Whether `advance` would conclude or start a self-survey."""
     return bool(_ended(site) or _scheduled(site))
 
 

@@ -41,6 +41,7 @@ RECENT_S: Final = 6.0
 
 
 def start(site: OpenSite, request: wire.WalkStart) -> StoredWalk:
+    """Open a walk and switch its monitors' mode, unless another survey needs them."""
     device = site.named(Device, request.device) if request.device else None
     if request.floor:
         site.named(Floor, request.floor)
@@ -60,6 +61,7 @@ def start(site: OpenSite, request: wire.WalkStart) -> StoredWalk:
 
 
 def mark(site: OpenSite, number: int, request: wire.Mark) -> StoredWalk:
+    """Record where the surveyor is. A zone or floor that is new is created."""
     walk = _open(site, number)
     zone = zones.ensure(site, request.zone) if request.zone else None
     floor = request.floor or (zone and zone.floor) or walk.floor
@@ -101,6 +103,7 @@ def add_scans(site: OpenSite, number: int, request: wire.Scans) -> StoredWalk:
 
 
 def add_carried_scans(site: OpenSite, scans: Sequence[tuple[int, TimedScan]]) -> None:
+    """Store (walk id, scan) pairs that the monitors made of carried devices."""
     for walk in site.all(StoredWalk, StoredWalk.open):
         own = {f"{scan.time:.1f}": _stored(scan) for number, scan in scans if number == walk.id}
         if own and len(_keys(site, walk, "scan")) + len(own) <= MAX_NOTES:
@@ -108,6 +111,7 @@ def add_carried_scans(site: OpenSite, scans: Sequence[tuple[int, TimedScan]]) ->
 
 
 def finish(site: OpenSite, number: int) -> StoredWalk:
+    """Store a walk as a survey and close it. A finished walk is returned as it is."""
     walk = site.numbered(StoredWalk, number)
     if not walk.open:
         return walk
@@ -133,21 +137,25 @@ def calibration_rows(site: OpenSite, number: int) -> science.Survey:
 
 
 def discard(site: OpenSite, number: int) -> None:
+    """Delete an open walk and release its monitors."""
     walk = _open(site, number)
     _close(site, walk)
     site.db.delete(walk)
 
 
 def forgotten(site: OpenSite) -> Sequence[StoredWalk]:
+    """The open walks that have had no mark for `FORGOTTEN_S`."""
     return site.all(StoredWalk, StoredWalk.open, StoredWalk.touched < site.now - FORGOTTEN_S)
 
 
 def close_forgotten(site: OpenSite) -> None:
+    """Finish the forgotten walks that recorded something, and discard the others."""
     for walk in forgotten(site):
         (finish if len(_recorded(site, walk)[0]) else discard)(site, walk.id)
 
 
 def describe(site: OpenSite, walk: StoredWalk, config: SiteConfig) -> wire.Walk:
+    """A walk as the API shows it, with its coverage so far."""
     recorded, marks, scans = _recorded(site, walk)
     labelled = zones.layout_of(site).label(recorded)
     recent = [scan for scan in scans[-3:] if site.now - scan.time <= RECENT_S]
@@ -167,6 +175,7 @@ def describe(site: OpenSite, walk: StoredWalk, config: SiteConfig) -> wire.Walk:
 
 
 def surveyed_points(site: OpenSite, radio: Radio) -> list[wire.CoveredPoint]:
+    """The positions of the measured rows in use, to the nearest half metre."""
     parts = []
     for row in site.all(StoredSurvey, StoredSurvey.radio == radio, StoredSurvey.enabled):
         rows = surveys.rows_of(row).with_monitors([])

@@ -25,6 +25,7 @@ _BRIDGES: Final = ("docker", "br-", "veth", "virbr")
 
 
 def command(server: str, code: str) -> str:
+    """The shell line that installs a monitor and joins it to the server."""
     fetch = ["curl", "-fsS", "-H", f"Authorization: Bearer {code}", f"{server}/api/v1/agent/install.sh"]
     return f"{shlex.join(fetch)} | sudo sh -s -- {shlex.join([server, code])}"
 
@@ -46,6 +47,7 @@ def reachable_url(settings: ServerSettings, asked_at: str) -> tuple[str, str | N
 
 
 def script() -> str:
+    """The install script, with the systemd unit filled in."""
     here = resources.files(__name__)
     unit = (here / "roomprint-agent.service").read_text("utf-8").strip()
     return (here / "install-monitor.sh").read_text("utf-8").replace("\n@UNIT@\n", f"\n{unit}\n")
