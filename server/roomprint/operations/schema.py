@@ -10,7 +10,7 @@ Cursor = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 class Input(BaseModel):
-    """A misspelt field is an error, not a setting that silently does nothing."""
+    """A request's body. Unknown fields are refused, so that a misspelt one is not ignored."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
@@ -20,6 +20,8 @@ class Input(BaseModel):
 
 
 class Output(BaseModel):
+    """A reply. It can be read from a database row, and OpenAPI lists all of its fields as present."""
+
     model_config = ConfigDict(from_attributes=True, json_schema_serialization_defaults_required=True)
 
 

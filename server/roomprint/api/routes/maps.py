@@ -14,18 +14,21 @@ router = api_router("maps")
 
 
 class Maps(Output):
+    """The versions of a site's maps."""
+
     maps: list[MapInfo] = Field(description="The oldest first.")
 
 
 @router.get("/maps")
 def list_maps(caller: PlanReader) -> Maps:
+    """Every version of each radio's map, with the surveys that it was built from."""
     with caller.read() as site:
         return Maps(maps=[versions.describe(row) for row in site.all(Map)])
 
 
 @router.post("/maps/{radio}/build", status_code=202)
 def build_map(caller: Admin, radio: Radio) -> JobInfo:
-    """A new version from today's surveys. Every change to them asks for one by itself."""
+    """Queue a build from the current surveys. Any change to them also queues one."""
     with caller.edit() as site:
         return JobInfo.model_validate(versions.rebuild(site, radio))
 

@@ -9,6 +9,8 @@ router = api_router("sites", API)
 
 
 class Sites(Output):
+    """The names of sites."""
+
     sites: list[str]
 
 
@@ -27,7 +29,7 @@ async def whoami(caller: Anyone) -> Whoami:
 
 @router.get("/sites")
 def list_sites(caller: Anyone) -> Sites:
-    """Those that this token is for."""
+    """The sites that this token may use."""
     return Sites(sites=[caller.site] if caller.site else sites.names(caller.runtime.store))
 
 
@@ -43,13 +45,14 @@ def put_site(caller: Admin, settings: SiteSettings | None = None) -> SiteInfo:
 
 @router.get("/sites/{site}")
 def get_site(caller: PlanReader) -> SiteInfo:
+    """A site's settings, its active map versions, and what those maps still lack."""
     with caller.read() as site:
         return sites.describe(site)
 
 
 @router.delete("/sites/{site}", status_code=204)
 def delete_site(caller: Admin) -> None:
-    """With everything in it."""
+    """Delete a site, with its plans, surveys, maps, devices and history."""
     with caller.edit() as site:
         sites.delete(site)
 

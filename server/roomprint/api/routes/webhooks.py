@@ -8,17 +8,21 @@ router = api_router("webhooks")
 
 
 class Webhooks(Output):
+    """A site's webhooks."""
+
     webhooks: list[WebhookInfo]
 
 
 @router.get("/webhooks")
 def list_webhooks(caller: Admin) -> Webhooks:
+    """Every webhook, with how many events wait for it."""
     with caller.read() as site:
         return Webhooks(webhooks=[webhooks.describe(site, row) for row in site.all(Webhook)])
 
 
 @router.get("/webhooks/{name}")
 def get_webhook(caller: Admin, name: PathName) -> WebhookInfo:
+    """One webhook, with its latest delivery error. Its secret is never returned."""
     with caller.read() as site:
         return webhooks.describe(site, site.named(Webhook, name))
 
@@ -32,5 +36,6 @@ def put_webhook(caller: Admin, name: PathName, change: WebhookChange) -> SavedWe
 
 @router.delete("/webhooks/{name}", status_code=204)
 def delete_webhook(caller: Admin, name: PathName) -> None:
+    """Delete a webhook. The events that wait for it are not sent."""
     with caller.record() as site:
         site.db.delete(site.named(Webhook, name))

@@ -8,17 +8,21 @@ router = api_router("zones")
 
 
 class Zones(Output):
+    """A site's zones."""
+
     zones: list[ZoneInfo]
 
 
 @router.get("/zones")
 def list_zones(caller: PlanReader) -> Zones:
+    """Every zone, drawn or not, by name."""
     with caller.read() as site:
         return Zones(zones=zones.listed(site))
 
 
 @router.get("/zones/{name}")
 def get_zone(caller: PlanReader, name: PathName) -> ZoneInfo:
+    """One zone, with its outline in metres if it is drawn."""
     with caller.read() as site:
         return ZoneInfo.model_validate(site.named(StoredZone, name))
 
@@ -39,5 +43,6 @@ def merge_zones(caller: Admin, name: PathName, request: Merge) -> ZoneInfo:
 
 @router.delete("/zones/{name}", status_code=204)
 def delete_zone(caller: Admin, name: PathName) -> None:
+    """Delete a zone. Its survey rows take whichever zone is drawn around them."""
     with caller.edit() as site:
         zones.delete(site, name)

@@ -32,11 +32,15 @@ class Scale(Input):
 
 
 class FloorChange(Input):
+    """The fields to set on a floor."""
+
     name: Name | None = Field(None, description="A new name.")
     scale: Scale | None = None
 
 
 class PlanInfo(Output):
+    """The picture of a plan. Its width and height are in pixels."""
+
     media_type: str
     width: int
     height: int
@@ -44,21 +48,25 @@ class PlanInfo(Output):
 
 
 class FloorInfo(Output):
+    """A floor, with its plan's size and scale if it has them."""
+
     name: str
     plan: PlanInfo | None = Field(validation_alias="plan_info")
     scale: Scale | None
 
 
 def ensure(site: OpenSite, name: str) -> Floor:
+    """Find or create a floor."""
     return site.ensure(Floor, name, limit=MAX_FLOORS)
 
 
 def listed(site: OpenSite) -> list[FloorInfo]:
-    """In the order that they were made, since "first" would sort before "ground"."""
+    """Every floor, in order of creation, since "first" would sort before "ground"."""
     return [FloorInfo.model_validate(row) for row in sorted(site.all(Floor), key=lambda row: row.id)]
 
 
 def put(site: OpenSite, name: str, change: FloorChange) -> FloorInfo:
+    """Create a floor, or change the fields given. Everything on it follows a new name."""
     row = ensure(site, name)
     if "scale" in change.model_fields_set:
         row.scale = change.scale.model_dump() if change.scale else None
@@ -74,6 +82,7 @@ def put(site: OpenSite, name: str, change: FloorChange) -> FloorInfo:
 
 
 def delete(site: OpenSite, name: str) -> None:
+    """Delete a floor, unless a zone, monitor or survey is on it."""
     row = site.named(Floor, name)
     users = [f"zone {zone.name!r}" for zone in site.all(StoredZone, StoredZone.floor == name)]
     users += [f"monitor {monitor.name!r}" for monitor in site.all(Monitor, Monitor.floor == name)]
@@ -88,7 +97,7 @@ def delete(site: OpenSite, name: str) -> None:
 
 
 def clean_plan(data: bytes) -> tuple[bytes, PlanInfo]:
-    """Encode the picture afresh: upright, and with no metadata or anything else riding along."""
+    """Encode the picture again, upright and without metadata or appended data."""
     try:
         with Image.open(io.BytesIO(data), formats=("PNG", "JPEG")) as opened:
             if opened.width * opened.height > MAX_PLAN_PIXELS:
@@ -111,12 +120,14 @@ def clean_plan(data: bytes) -> tuple[bytes, PlanInfo]:
 
 
 def set_plan(site: OpenSite, name: str, picture: bytes, info: PlanInfo) -> FloorInfo:
+    """Store a picture from `clean_plan`, creating the floor if need be."""
     row = ensure(site, name)
     row.plan, row.plan_info = picture, info.model_dump()
     return FloorInfo.model_validate(row)
 
 
 def plan(site: OpenSite, name: str) -> tuple[bytes, str]:
+    """A floor's picture and its media type."""
     row = site.named(Floor, name)
     if row.plan is None or row.plan_info is None:
         raise NotFoundError(f"floor {name!r} has no plan")
@@ -124,5 +135,6 @@ def plan(site: OpenSite, name: str) -> tuple[bytes, str]:
 
 
 def delete_plan(site: OpenSite, name: str) -> None:
+    """Delete a floor's picture, and keep its scale."""
     row = site.named(Floor, name)
     row.plan = row.plan_info = None

@@ -14,6 +14,8 @@ BEACON_MINUTES: Final = 60
 
 
 class ModeChange(Input):
+    """A mode, the monitors and radios to put in it, and for how long."""
+
     mode: Mode
     radio: Radio | None = Field(None, description="Unset: both.")
     floor: Name | None = Field(None, description="Only this floor's monitors.")
@@ -24,7 +26,7 @@ class ModeChange(Input):
 
 
 def switch(site: OpenSite, change: ModeChange) -> list[str]:
-    """Returns the monitors that it applies to."""
+    """Set the mode of the chosen monitors, and return their names."""
     chosen = [site.named(Monitor, change.monitor)] if change.monitor else site.all(Monitor)
     if change.floor:
         site.named(Floor, change.floor)

@@ -11,12 +11,16 @@ from roomprint_shared.wire import Channel, Name
 
 
 class Retention(Input):
+    """How long each kind of history is kept before it is deleted."""
+
     history_days: float = Field(400, ge=1, le=36_500, description="Events and occupancy.")
     enrolled_days: float = Field(7, ge=1, le=3_650, description="Enrolled devices' readings.")
     strangers_minutes: float = Field(60, ge=10, le=1_440, description="Strangers' readings.")
 
 
 class SiteSettings(Input):
+    """A site's settings. In a request, those left out keep their values."""
+
     retention: Retention = Retention()
     max_devices: int = Field(
         50_000, ge=100, le=1_000_000, description="Tracked at once. Past it, the quietest strangers go."
@@ -34,4 +38,5 @@ class SiteSettings(Input):
 
 
 def settings_of(site: Site) -> SiteSettings:
+    """A site's stored settings, with defaults for the rest."""
     return SiteSettings.model_validate(site.settings)

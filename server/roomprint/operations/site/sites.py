@@ -15,6 +15,8 @@ from roomprint_shared.wire import RADIOS, Radio
 
 
 class WalkAgain(Output):
+    """A monitor that the map knows too little of, and the zones to survey for it."""
+
     monitor: str
     radio: Radio
     zones: list[str]
@@ -32,6 +34,8 @@ class MapNeeds(Output):
 
 
 class SiteInfo(Output):
+    """A site, its settings, and the state of its maps."""
+
     name: str
     maps: dict[Radio, int] = Field(description="The active version per radio, once there is one.")
     needs: dict[Radio, MapNeeds] = Field(description="For each radio that has a survey.")
@@ -40,11 +44,13 @@ class SiteInfo(Output):
 
 
 def names(store: Store) -> list[str]:
+    """The name of every site, sorted."""
     with store.database.reading() as db:
         return list(db.scalars(select(Site.name).order_by(Site.name)))
 
 
 def ensure(store: Store, name: str) -> None:
+    """Create a site with default settings, unless it exists."""
     with store.edit_server() as db:
         row = {"name": name, "uuid": str(uuid4()), "settings": {}}
         db.execute(store.database.insert(Site).values(row).on_conflict_do_nothing())
@@ -65,10 +71,12 @@ def configure(site: OpenSite, change: SiteSettings) -> None:
 
 
 def delete(site: OpenSite) -> None:
+    """Delete a site. The database deletes everything in it by cascade."""
     site.db.delete(site.row)
 
 
 def describe(site: OpenSite) -> SiteInfo:
+    """A site as the API shows it."""
     maps = {row.radio: row for row in site.all(Map, Map.active)}
     return SiteInfo(
         name=site.row.name,

@@ -37,30 +37,39 @@ Polygon = Annotated[Corners, Field(min_length=3, max_length=1_000), AfterValidat
 
 
 class ZoneChange(Input):
+    """The fields to set on a zone."""
+
     name: Name | None = Field(None, description="A new name. Surveys, maps and history follow it.")
     floor: Name | None = None
     polygon: Polygon | None = Field(None, description="Corners as [x, y], in metres.")
 
 
 class Merge(Input):
+    """The zones to merge into another."""
+
     zones: list[Name] = Field(min_length=1, max_length=1_000, description="These become part of the zone.")
 
 
 class ZoneInfo(Output):
+    """A zone, with its corners as [x, y] in metres if it is drawn."""
+
     name: str
     floor: str | None
     polygon: Corners | None
 
 
 def ensure(site: OpenSite, name: str) -> StoredZone:
+    """Find or create a zone."""
     return site.ensure(StoredZone, name, limit=MAX_ZONES)
 
 
 def listed(site: OpenSite) -> list[ZoneInfo]:
+    """Every zone, by name."""
     return [ZoneInfo.model_validate(row) for row in site.all(StoredZone)]
 
 
 def put(site: OpenSite, name: str, change: ZoneChange) -> ZoneInfo:
+    """Create a zone, or change the fields given. A new outline or floor rebuilds the maps."""
     is_new, row = site.find(StoredZone, name) is None, ensure(site, name)
     before, given = ZoneInfo.model_validate(row), change.given()
     if "floor" in given:
@@ -100,13 +109,14 @@ def merge(site: OpenSite, name: str, request: Merge) -> ZoneInfo:
 
 
 def delete(site: OpenSite, name: str) -> None:
-    """Its survey rows take whichever zone is drawn around them, until a zone of this name is made again."""
+    """Delete a zone. Its survey rows take the zone drawn around them, until this name is used again."""
     site.db.delete(site.named(StoredZone, name))
     _follow_in_doorways(site, name, "")
     job_queue.rebuild_maps(site)
 
 
 def layout_of(site: OpenSite) -> layout.Layout:
+    """The drawn zones, placed monitors and doorways, for building a map."""
     return layout.Layout(
         zones=tuple(
             layout.Zone(zone.name, zone.floor or "", tuple((x, y) for x, y in zone.polygon))
@@ -133,7 +143,7 @@ def _outline(shapes: list[shapely.Polygon]) -> Corners | None:
 
 
 def _disown(site: OpenSite, name: str) -> None:
-    """Another zone is taking this name, and must not get the rows of a deleted one that had it."""
+    """Remove this label from survey rows, so that a zone taking the name gets no deleted zone's rows."""
     renaming.follow(site, StoredSurvey, "zone", name, "")
 
 
