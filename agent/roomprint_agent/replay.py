@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Final, NamedTuple
 
-from roomprint_agent.captures import NotACaptureError, read_capture
+from roomprint_agent.capture_files import NotACaptureError
+from roomprint_agent.captures import read_capture
 from roomprint_agent.clocks import uptime_s
 from roomprint_agent.frames.heard import Heard
 from roomprint_agent.tally import Tally

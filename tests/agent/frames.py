@@ -1,6 +1,9 @@
 """Frames for tests, built by scapy so that the decoder is checked against another implementation."""
 
+import struct
+
 from scapy.layers import bluetooth as bt
+from scapy.layers.bluetooth4LE import BTLE, BTLE_ADV
 from scapy.layers.dot11 import Dot11, Dot11Elt, Dot11ProbeReq, RadioTap
 
 PHONE, ROUTER, MONITOR = "a4:11:22:33:44:55", "10:20:30:40:50:60", "02:72:70:00:00:07"
@@ -49,3 +52,33 @@ def extended(*reports):
         for address, random, rssi, data in reports
     ]
     return _event(bt.HCI_LE_Meta_Extended_Advertising_Reports, built)
+
+
+def ppi(frame=None, link_type=105, rssi=-61, flags=0, aligned=False):
+    """A PPI packet, with a field of odd length before the one that holds the level."""
+    fields = struct.pack("<HH3s", 30_002, 3, b"gps") + bytes(aligned)
+    fields += struct.pack("<HHQHHHH2xbb", 2, 20, 0, flags, 2, 2437, 0xA0, rssi, -95)
+    frame = frame or probe()[len(radiotap()) :]
+    return struct.pack("<BBHI", 0, aligned, 8 + len(fields), link_type) + fields + frame
+
+
+def advert(address, data=b"", kind=0, random=False, coded=False):
+    """A link-layer packet with its CRC. Kind 7 is extended, and has no address if that is None."""
+    sender = bytes.fromhex((address or "").replace(":", ""))[::-1]
+    if kind == 7:
+        sender = bytes([len(sender) + 3, 0x08 | bool(address)]) + sender + b"\x01\x20"
+    packet = bytes(
+        BTLE() / BTLE_ADV(PDU_type=kind, TxAdd=random, Length=len(sender + data)) / (sender + data)
+    )
+    return packet[:4] + bytes(coded) + packet[4:]
+
+
+def sniffed(packet, rssi=-70, flags=0x0C13):
+    """Link type 256. By default the level is valid, and the CRC was checked and found right."""
+    return struct.pack("<BbbBIH", 0, rssi, -128, 0, 0x8E89BED6, flags) + packet
+
+
+def nordic(packet, rssi=-70, flags=1, version=3, kind=None):
+    payload = struct.pack("<BBBBHI", 10, flags, 37, -rssi, 0, 1_000) + packet
+    lengths = bytes([6, len(payload)]) if version == 1 else struct.pack("<H", len(payload))
+    return b"\0" + lengths + struct.pack("<BHB", version, 1, kind or (2 if version == 3 else 6)) + payload

@@ -19,7 +19,9 @@ app = typer.Typer()
 
 
 @app.command()
-def decode(capture: Annotated[Path, typer.Argument(help="A pcap, pcapng or btsnoop file.")]) -> None:
+def decode(
+    capture: Annotated[Path, typer.Argument(help="pcap, pcapng or btsnoop, plain or gzipped.")],
+) -> None:
     """Print time,radio,address,rssi for each usable frame or advertising report."""
     header = "time,radio,address,rssi\n"
     for time, radio, heard in read_capture(capture):

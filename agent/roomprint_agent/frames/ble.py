@@ -40,7 +40,7 @@ def decode_ble(event: bytes) -> list[Heard]:
                 level, at = event[at + 13], data_end
             if level != _RSSI_NOT_AVAILABLE and event[sender] != _ANONYMOUS:
                 address = event[sender + 6 : sender : -1].hex(":")
-                beacon = _beacon(event, data_at, data_end)
+                beacon = beacon_in(event, data_at, data_end)
                 heard.append(Heard(address, (level ^ 0x80) - 0x80, None, event[sender] & 1 == 1, beacon))
     except IndexError:
         raise MalformedFrameError("the event is cut short") from None
@@ -49,7 +49,7 @@ def decode_ble(event: bytes) -> list[Heard]:
     return heard
 
 
-def _beacon(event: bytes, at: int, end: int) -> str | None:
+def beacon_in(event: bytes, at: int, end: int) -> str | None:
     """Steps from one advertising structure to the next, and looks inside only the two kinds wanted."""
     while at + 1 < end and event[at]:
         start, at = at + 1, at + 1 + event[at]

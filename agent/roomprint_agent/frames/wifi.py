@@ -29,13 +29,23 @@ def decode_wifi(frame: bytes, *, clients_only: bool = False) -> Heard | None:
         fields = 8
         while frame[fields - 1] & 0x80:  # another presence word follows
             fields += 4
-        kind = frame[start]
     except IndexError:
         raise MalformedFrameError("the radiotap header is cut short") from None
     flags, frequency, signal, end = offsets(frame[4:fields])
-    if frame[0] or start < end or start < fields:
-        raise MalformedFrameError("not a radiotap header")
-    if kind & _CONTROL_OR_EXTENSION or (flags and frame[flags] & _BAD_FCS):
+    if frame[0] or start < end or not fields <= start < len(frame):
+        raise MalformedFrameError("not a whole radiotap header")
+    if (flags and frame[flags] & _BAD_FCS) or not (transmitter := transmitter_of(frame, start, clients_only)):
+        return None
+    if not signal:
+        raise NoSignalError
+    channel = channel_at(frame[frequency] | frame[frequency + 1] << 8) if frequency else None
+    return Heard(transmitter, (frame[signal] ^ 0x80) - 0x80, channel)
+
+
+def transmitter_of(frame: bytes, start: int, clients_only: bool) -> str | None:
+    """The sender's address in the 802.11 header at offset `start`; None for a frame that gives no reading."""
+    kind = frame[start]
+    if kind & _CONTROL_OR_EXTENSION:
         return None
     if kind & _VERSION or len(frame) < start + HEADER_BYTES:
         raise MalformedFrameError("not a whole 802.11 header")
@@ -46,7 +56,4 @@ def decode_wifi(frame: bytes, *, clients_only: bool = False) -> Heard | None:
         or (kind == BEACON and transmitter.startswith(MONITOR_PREFIX))
     ):
         return None
-    if not signal:
-        raise NoSignalError
-    channel = channel_at(frame[frequency] | frame[frequency + 1] << 8) if frequency else None
-    return Heard(transmitter.hex(":"), (frame[signal] ^ 0x80) - 0x80, channel)
+    return transmitter.hex(":")
