@@ -15,6 +15,7 @@ from roomprint_agent.radios.wifi.hopping import dwell_s
 from roomprint_agent.tally import Tally
 from roomprint_agent.uplink import BATCH_S, Uplink
 from roomprint_agent.watchdog import Recovery, Watchdog
+from roomprint_shared.retrying import ThrottledLog
 from roomprint_shared.wire import Health, Orders, Radio
 
 log = logging.getLogger(__name__)
@@ -60,7 +61,7 @@ class Station:
         self._reset_due = False
         self._watchdog, self._pulse = Watchdog(), 0
         self._tally, self._frames, self._frames_per_s = Tally(), 0, 0.0
-        self._logged: dict[str, float] = {}
+        self._warnings = ThrottledLog(log, _LOG_REPEAT_S, clock)
         uplink.enlist(self)
 
     def obey(self, orders: Orders, now: float) -> None:
@@ -205,11 +206,7 @@ class Station:
 
     def _warn(self, message: str) -> None:
         """A lasting fault is logged once an hour, to spare the SD card."""
-        now = self._clock()
-        self._logged = {said: at for said, at in self._logged.items() if now - at < _LOG_REPEAT_S}
-        if message not in self._logged:
-            self._logged[message] = now
-            log.warning("%s: %s", self.radio, message)
+        self._warnings.warning("%s: %s", self.radio, message, kind=message)
 
 
 def _essence(orders: Orders) -> Orders:

@@ -4,7 +4,6 @@ import logging
 import math
 import threading
 from collections.abc import Callable
-from random import Random
 from typing import Final, Protocol
 from uuid import uuid4
 
@@ -16,6 +15,7 @@ from roomprint_agent.clocks import ServerClock, uptime_s
 from roomprint_agent.spool import Spool, Spooled
 from roomprint_shared.client import SiteClient, error_of
 from roomprint_shared.errors import RoomprintError, UnavailableError
+from roomprint_shared.retrying import ThrottledLog, backoff_s
 from roomprint_shared.wire import MAX_BATCH_READINGS, Health, Orders, Radio, Reading, Receipt
 
 log = logging.getLogger(__name__)
@@ -67,9 +67,9 @@ class Uplink:
         self.failure: RoomprintError | None = None
         self._client, self._clock = client, clock
         self._due: dict[Reporter, float] = {}
-        self._random = Random()
-        self._backoff_s = BATCH_S
-        self._retry_at = self._backlog_at = self._warn_at = -math.inf
+        self._failures = 0
+        self._drop_warnings = ThrottledLog(log, _DROP_WARNING_GAP_S, clock)
+        self._retry_at = self._backlog_at = -math.inf
         self._warned_drops = 0
 
     def enlist(self, reporter: Reporter) -> None:
@@ -88,7 +88,7 @@ class Uplink:
         """Send one request, if one is due. Gives the seconds until another may be."""
         now = self._clock()
         self.spool.expire(now)
-        self._warn_of_drops(now)
+        self._warn_of_drops()
         if now < self._retry_at:
             return self._retry_at - now
         reporter = min(self._due, key=self._due.__getitem__)
@@ -150,7 +150,7 @@ class Uplink:
         self.spool.relate(self.server_clock.learn(sent, receipt.time, self._clock()))
         if self.failure:
             log.warning("the server answers again; %d batch(es) to catch up", self.spool.depth.total())
-        self.failure, self._backoff_s = None, BATCH_S
+        self.failure, self._failures = None, 0
 
     def _refused(self, response: httpx2.Response, batch: Spooled | None) -> None:
         if batch and response.status_code in _NEVER_ACCEPTED:
@@ -162,13 +162,11 @@ class Uplink:
     def _back_off(self, failure: RoomprintError, at_least_s: float = 0.0) -> None:
         if type(failure) is not type(self.failure):
             log.warning("%s; trying again", failure)
-        self.failure = failure
-        # Jitter keeps monitors that lost the server together from coming back together.
-        self._retry_at = self._clock() + at_least_s + self._backoff_s * self._random.uniform(0.5, 1)
-        self._backoff_s = min(2 * self._backoff_s, _LONGEST_BACKOFF_S)
+        self.failure, self._failures = failure, self._failures + 1
+        wait_s = backoff_s(self._failures, first_s=BATCH_S, longest_s=_LONGEST_BACKOFF_S)
+        self._retry_at = self._clock() + at_least_s + wait_s
 
-    def _warn_of_drops(self, now: float) -> None:
-        dropped = self.spool.dropped.total()
-        if dropped > self._warned_drops and now >= self._warn_at:
-            log.warning("dropped %d reading(s) that could not be delivered", dropped - self._warned_drops)
-            self._warned_drops, self._warn_at = dropped, now + _DROP_WARNING_GAP_S
+    def _warn_of_drops(self) -> None:
+        new = self.spool.dropped.total() - self._warned_drops
+        if new and self._drop_warnings.warning("dropped %d reading(s) that could not be delivered", new):
+            self._warned_drops += new

@@ -4,6 +4,8 @@ import math
 from enum import Enum
 from typing import Final
 
+from roomprint_shared.retrying import backoff_s
+
 # Access points beacon ten times a second, and tags advertise at least every ten seconds.
 SILENCE_S: Final = 15.0
 # Restarting a capture costs milliseconds of listening, and shows whether the adapter still answers.
@@ -31,7 +33,7 @@ class Watchdog:
         self._silent_since: float | None = None
         self._restarted_at: float | None = None
         self._reset_at = -math.inf
-        self._reset_gap_s = 0.0
+        self._resets = 0
         self._was_reset = False
 
     @property
@@ -72,13 +74,16 @@ class Watchdog:
 
     def may_reset(self, now: float) -> bool:
         """Whether enough time has passed since the last reset for another."""
-        return now - self._reset_at >= self._reset_gap_s
+        gap_s = backoff_s(
+            self._resets, first_s=_FIRST_RESET_GAP_S, longest_s=_LONGEST_RESET_GAP_S, jitter=False
+        )
+        return now - self._reset_at >= gap_s
 
     def resetting(self, now: float) -> None:
         """Note a reset, and double the wait before the next one."""
         if now - self._reset_at > 2 * _LONGEST_RESET_GAP_S:
-            self._reset_gap_s = 0.0  # the last one worked
-        self._reset_gap_s = min(max(2 * self._reset_gap_s, _FIRST_RESET_GAP_S), _LONGEST_RESET_GAP_S)
+            self._resets = 0  # the last one worked
+        self._resets += 1
         self._reset_at, self._was_reset = now, True
         if self.silent:
             self._restarted_at = now

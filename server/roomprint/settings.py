@@ -10,6 +10,8 @@ from roomprint_shared.errors import BadInputError
 
 
 class ServerSettings(BaseSettings):
+    """The settings of one process: `database_url` is read from ROOMPRINT_DATABASE_URL, and so on."""
+
     model_config = SettingsConfigDict(
         env_prefix="ROOMPRINT_", env_ignore_empty=True, str_strip_whitespace=True
     )

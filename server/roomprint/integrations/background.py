@@ -1,15 +1,12 @@
-"""What the services have in common: stopping cleanly, and logging an outage once."""
+"""Running a service as a task, and stopping it cleanly."""
 
 import asyncio
-import logging
-import time
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from typing import Final
 
 # Time to say goodbye to a broker, or to note a delivery that was just made.
 GRACE_S: Final = 3.0
-REPEAT_AFTER_S: Final = 600.0
 
 
 @asynccontextmanager
@@ -32,20 +29,3 @@ async def pause(stopping: asyncio.Event, seconds: float) -> bool:
         async with asyncio.timeout(seconds):
             await stopping.wait()
     return not stopping.is_set()
-
-
-class Complaints:
-    """Each kind of warning now and then, however often its cause comes back."""
-
-    def __init__(self, log: logging.Logger) -> None:
-        self._log = log
-        self._made: dict[str, float] = {}
-
-    def warn(self, message: str, *arguments: object, trace: bool = False) -> None:
-        now = time.monotonic()
-        if now - self._made.get(message, -REPEAT_AFTER_S) >= REPEAT_AFTER_S:
-            self._made[message] = now
-            self._log.warning(message, *arguments, exc_info=trace)
-
-    def clear(self) -> None:
-        self._made.clear()

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Annotated, Final, Literal
 
 from pydantic import BeforeValidator
+from typing_extensions import override
 
 from roomprint.settings import ServerSettings
 
@@ -16,11 +17,16 @@ _AnyCase = BeforeValidator(str.lower)
 
 
 class LogSettings(ServerSettings):
+    """ROOMPRINT_LOG_FORMAT and ROOMPRINT_LOG_LEVEL."""
+
     log_format: Annotated[Literal["auto", "json", "text"], _AnyCase] = "auto"
     log_level: Annotated[Literal["debug", "info", "warning", "error"], _AnyCase] = "info"
 
 
 class JsonLines(logging.Formatter):
+    """Formats a record as one line of JSON, with its `extra` fields."""
+
+    @override
     def format(self, record: logging.LogRecord) -> str:
         fields = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
@@ -35,6 +41,7 @@ class JsonLines(logging.Formatter):
 
 
 def configure_logging() -> None:
+    """Send this process's log to standard error, as the settings say."""
     settings = LogSettings.of()
     as_text = settings.log_format == "text" or (settings.log_format == "auto" and sys.stderr.isatty())
     handler = logging.StreamHandler()

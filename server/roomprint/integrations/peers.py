@@ -22,6 +22,7 @@ class Spellings:
         self._by_folded = {_folded(name): name for name in sorted(self._known, reverse=True)}
 
     def find(self, name: str) -> str | None:
+        """The known name that a peer means by this spelling, if any."""
         return name if name in self._known else self._by_folded.get(_folded(name))
 
 

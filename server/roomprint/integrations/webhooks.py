@@ -21,6 +21,7 @@ from roomprint.operations.history.webhooks import Delivery
 from roomprint.runtime.base import Runtime
 from roomprint.storage.store import Store
 from roomprint_shared.errors import NotFoundError, UnavailableError
+from roomprint_shared.retrying import ThrottledLog, backoff_s
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
@@ -35,10 +36,12 @@ LONGEST_WAIT_S: Final = 60.0
 
 
 def wait_s(failures: int) -> float:
-    return min(2.0 ** min(failures - 1, 30), LONGEST_WAIT_S)
+    """The seconds until the next attempt, after so many have failed in a row."""
+    return backoff_s(failures, first_s=1, longest_s=LONGEST_WAIT_S)
 
 
 def headers(delivery: Delivery, now: float) -> dict[str, str]:
+    """The request's headers, signed for the Unix time `now`."""
     timestamp = str(int(now))
     digest = hmac.digest(delivery.key, f"{delivery.id}.{timestamp}.".encode() + delivery.body, "sha256")
     return {
@@ -51,13 +54,16 @@ def headers(delivery: Delivery, now: float) -> dict[str, str]:
 
 
 def delivering(runtime: Runtime) -> AbstractAsyncContextManager[None]:
+    """The service that delivers webhooks."""
     return background.running(WebhookSender(runtime.store).run)
 
 
 class WebhookSender:
+    """Delivers each webhook's events in order, and retries those that fail."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._complaints = background.Complaints(log)
+        self._warnings = ThrottledLog(log)
         self._busy: dict[int, asyncio.Task[None]] = {}
         self._not_before: dict[int, float] = {}
         # Not the loop's own threads, which ingest needs while these may be waiting for the database.
@@ -72,6 +78,7 @@ class WebhookSender:
         )
 
     async def run(self, stopping: asyncio.Event) -> None:
+        """Poll for undelivered events until `stopping` is set."""
         async with AsyncExitStack() as stack, self._http, asyncio.TaskGroup() as tasks:
             stack.callback(self._thread.shutdown, wait=False, cancel_futures=True)
             while await background.pause(stopping, POLL_S):
@@ -83,7 +90,7 @@ class WebhookSender:
         try:
             behind = await self._in_thread(webhooks.behind, self._store)
         except Exception as error:  # noqa: BLE001 - it is logged, and the next round tries again
-            self._complain(error)
+            self._warn(error)
             return []
         now = time.monotonic()
         return [
@@ -104,7 +111,7 @@ class WebhookSender:
         except NotFoundError:
             pass  # the webhook has been deleted
         except Exception as error:  # noqa: BLE001 - one webhook's trouble must not stop the others
-            self._complain(error)
+            self._warn(error)
             await background.pause(stopping, TIMEOUT_S)  # a full disk must not mean four repeats a second
 
     async def _post(self, delivery: Delivery) -> str | None:
@@ -145,7 +152,7 @@ class WebhookSender:
         if lost:
             log.warning("webhook %r gave up %d old events", delivery.webhook, lost, extra={"site": site})
 
-    def _complain(self, error: Exception) -> None:
-        self._complaints.warn(
+    def _warn(self, error: Exception) -> None:
+        self._warnings.warning(
             "webhooks are waiting: %s", error, trace=not isinstance(error, UnavailableError)
         )

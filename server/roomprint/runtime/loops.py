@@ -8,11 +8,14 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 
 from roomprint_shared.errors import RoomprintError
+from roomprint_shared.retrying import ThrottledLog
 
 log = logging.getLogger(__name__)
 
 
 class Loop:
+    """A thread that calls `work` every `period_s` seconds. An error is logged, and the loop goes on."""
+
     def __init__(self, name: str, period_s: float, work: Callable[[], None]) -> None:
         self.work = work
         self._name, self._period_s = name, period_s
@@ -21,6 +24,7 @@ class Loop:
         self._thread = threading.Thread(target=self._run, name=name, daemon=True)
 
     def start(self) -> None:
+        """Start the thread. The first round runs at once."""
         self._thread.start()
 
     def wake(self) -> None:
@@ -28,21 +32,22 @@ class Loop:
         self._woken.set()
 
     def stop(self) -> None:
+        """Wait up to ten seconds for the current round, and run no other."""
         self._stopped = True
         self.wake()
         self._thread.join(timeout=10)
 
     def _run(self) -> None:
-        complaint = ""
+        warnings = ThrottledLog(log)
         while not self._stopped:
             began = time.monotonic()
             self._woken.clear()
             try:
                 self.work()
-                complaint = ""
+                warnings.reset()
             except RoomprintError as error:
-                if str(error) != complaint and not self._stopped:  # an outage is one line, not one a second
-                    log.warning("%s is waiting: %s", self._name, complaint := str(error))
+                if not self._stopped:
+                    warnings.warning("%s is waiting: %s", self._name, error, kind=str(error))
             except Exception:
                 log.exception("%s failed, and will be tried again", self._name)
             if not self._stopped:
@@ -51,6 +56,7 @@ class Loop:
 
 @asynccontextmanager
 async def looping(loops: Sequence[Loop]) -> AsyncIterator[None]:
+    """Run these loops during the block."""
     for loop in loops:
         loop.start()
     try:

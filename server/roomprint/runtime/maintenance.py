@@ -1,4 +1,4 @@
-"""The chores that fall due with time. With several processes, one does them."""
+"""Periodic work on stored data. In a cluster, only the leader does it."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -19,6 +19,8 @@ EXPIRY_PERIOD_S: Final = 60.0
 
 
 class Maintenance:
+    """Expires old data, records counts and monitors' events, and ends walks and self-surveys."""
+
     def __init__(
         self,
         store: Store,
@@ -37,6 +39,7 @@ class Maintenance:
         self._counts: dict[int, tuple[frozenset[str], dict[str, counts.CountInfo]]] = {}
 
     def run(self) -> None:
+        """Do whatever is due, for every site."""
         configs = list(self._config_cache.configs.values())
         expiry.erase(self._store, self._journal, seconds=PERIOD_S / 4)
         if abs(self._store.clock() - self._expired) >= EXPIRY_PERIOD_S:

@@ -9,6 +9,7 @@ from roomprint.science.data.survey import Survey
 
 
 def pack(survey: Survey) -> bytes:
+    """A survey as a compressed .npz file, with one array per field."""
     arrays = {field.name: np.asarray(getattr(survey, field.name)) for field in fields(survey)}
     buffer = io.BytesIO()
     np.savez_compressed(buffer, allow_pickle=False, **arrays)
@@ -16,6 +17,7 @@ def pack(survey: Survey) -> bytes:
 
 
 def unpack(data: bytes) -> Survey:
+    """The survey that `pack` stored."""
     with np.load(io.BytesIO(data), allow_pickle=False) as stored:
         arrays = dict(stored)
     return Survey.of(arrays.pop("monitors").tolist(), **arrays)

@@ -32,6 +32,8 @@ _DAMAGED: Final = "the backup is damaged or cut short, and nothing was restored"
 
 
 class Manifest(BaseModel):
+    """A backup's first line: what it holds, so that a restore can tell whether it is complete."""
+
     format: Literal["roomprint backup 1"]
     revision: str  # of the schema
     created: float

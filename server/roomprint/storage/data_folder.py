@@ -1,8 +1,8 @@
 """Finding and opening a server's data."""
 
-import fcntl
 from pathlib import Path
-from typing import IO
+
+from filelock import BaseFileLock, FileLock, Timeout
 
 from roomprint.settings import ServerSettings
 from roomprint.storage.database import DATABASE_FILE, Database
@@ -35,13 +35,12 @@ def open_journal(settings: ServerSettings, database: Database) -> Journal:
     return Journal(database)
 
 
-def lock_folder(folder: Path) -> IO[str]:
-    """Held until the file is closed or the process ends."""
+def lock_folder(folder: Path) -> BaseFileLock:
+    """Take the folder for this process, until the lock is released or the process ends."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    file = (folder / "lock").open("w")
+    lock = FileLock(folder / "lock", thread_local=False)  # another thread releases it
     try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        file.close()
+        lock.acquire(blocking=False)
+    except Timeout:
         raise ConflictError(f"another roomprint server is using {folder}") from None
-    return file
+    return lock

@@ -47,6 +47,7 @@ class Database:
 
     @classmethod
     def in_file(cls, path: Path, *, survives: Literal["power loss", "a killed process"]) -> "Database":
+        """Open or create a SQLite file. `survives` says what a commit must outlast."""
         path.touch(mode=0o600)
         engine = create_engine(
             URL.create("sqlite", database=str(path)),
@@ -74,6 +75,7 @@ class Database:
 
     @classmethod
     def at_url(cls, url: str) -> "Database":
+        """Use the PostgreSQL database at this URL. It connects on first use."""
         try:
             parsed = make_url(url)
         except (ArgumentError, ValueError):
@@ -91,6 +93,7 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
+        """A session that takes no write lock and commits nothing."""
         with _outages_named(), Session(self.engine) as session:
             yield session
 
@@ -157,6 +160,7 @@ class Database:
                 raw.execute(f"PRAGMA busy_timeout = {LOCK_TIMEOUT_S * 1000}")
 
     def close(self) -> None:
+        """Close every connection, and give up the lock that `occupy` took."""
         if self._seat is not None and not self._seat.closed:
             self._seat.invalidate()
             self._seat.close()

@@ -73,12 +73,15 @@ class Entry:
 
 
 class Segment(NamedTuple):
+    """One table of the journal: a site's readings of one kind, from the Unix time `start`."""
+
     site: int
     whose: Whose
     start: int
 
     @property
     def end(self) -> int:
+        """The Unix time at which the next segment starts."""
         return self.start + SEGMENT_S[self.whose]
 
 
@@ -99,6 +102,8 @@ def _table(segment: Segment) -> Table:
 
 
 class Journal:
+    """Stores each batch once, and reads, erases and drops what is stored."""
+
     def __init__(self, database: Database) -> None:
         self.database = database
         self._made: set[Segment] = set()
@@ -162,18 +167,21 @@ class Journal:
                         yield _entry(site, row)
 
     def segments(self) -> list[Segment]:
+        """All segments, ordered by site, kind and start."""
         with self.database.reading() as session:
             names = inspect(session.connection()).get_table_names()
         matches = filter(None, map(_SEGMENT_NAME.fullmatch, names))
         return sorted(Segment(int(match[1]), cast(Whose, match[2]), int(match[3])) for match in matches)
 
     def drop(self, segment: Segment) -> None:
+        """Delete a segment with all its readings."""
         self._made.discard(segment)
         with self.database.writing() as session:
             self.database.lock_schema(session)
             _table(segment).drop(session.connection(), checkfirst=True)
 
     def forget_batch_ids(self, now: float) -> None:
+        """Delete the batch ids that are too old for an agent to send again."""
         old = select(_BATCH_IDS.c.digest).where(_BATCH_IDS.c.time < now - BATCH_IDS_KEPT_S).limit(CHUNK)
         while True:
             with self.database.writing() as session:

@@ -9,6 +9,8 @@ KEY_BYTES: Final = 32
 
 
 class KeyStore(Protocol):
+    """Where the daily pseudonym keys are held."""
+
     def key(self, day: int) -> bytes:
         """The key of a day (counted from 1970, in UTC), made on first use."""
 

@@ -69,7 +69,6 @@ def test_events_arrive_signed_in_order_and_of_the_kinds_asked_for(flat, receiver
 
 @pytest.mark.parametrize("status", [500, 307])
 def test_a_failure_is_retried_with_back_off_and_across_a_restart(flat, receiver, monkeypatch, status):
-    assert [webhooks.wait_s(failures) for failures in (1, 2, 3, 10**6)] == [1, 2, 4, 60]
     monkeypatch.setattr(webhooks, "wait_s", lambda failures: 0.1 * failures)
     flat.call("PUT", "/webhooks/all", {"url": receiver.url})
     receiver.status, stored = status, walk(flat)

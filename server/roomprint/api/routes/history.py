@@ -2,8 +2,8 @@ import asyncio
 from collections.abc import AsyncIterator
 from typing import Annotated, Final
 
-from fastapi import Header, Query, Request
-from fastapi.responses import StreamingResponse
+from fastapi import Depends, Header, Query, Request
+from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from roomprint.api.access import Reader, api_router
 from roomprint.operations.history import counts, events
@@ -16,8 +16,6 @@ router = api_router("history")
 
 # The stream follows the stored events, so it is the same on every replica and can be resumed.
 POLL_S: Final = 0.4
-# Proxies close a connection that has been silent for a minute or so.
-KEEP_ALIVE_POLLS: Final = 30
 
 
 @router.get("/events")
@@ -32,35 +30,28 @@ async def list_events(caller: Reader, query: Annotated[EventQuery, Query()]) -> 
     return await asyncio.to_thread(read)
 
 
-@router.get(
-    "/events/stream",
-    response_class=StreamingResponse,
-    responses={200: {"content": {"text/event-stream": {}}}},
-)
-def stream_events(
-    caller: Reader, request: Request, last_event_id: Annotated[Cursor | None, Header()] = None
-) -> StreamingResponse:
-    """Server-sent events, from now or from after `Last-Event-ID`."""
+def _stream_start(caller: Reader, last_event_id: Annotated[Cursor | None, Header()] = None) -> int:
+    """A dependency, so that an unknown site is refused before the stream's headers are sent."""
     with caller.read() as site:
-        start = events.last_id(site) if last_event_id is None else last_event_id
+        return events.last_id(site) if last_event_id is None else last_event_id
 
-    async def stream() -> AsyncIterator[str]:
-        after, polls = start, 0
-        while True:
-            if polls % KEEP_ALIVE_POLLS == 0:
-                yield ": listening\n\n"
-            try:
-                await caller.runtime.config_cache.grant(request.scope["token"])  # it may have been revoked
-                page = await list_events(caller, EventQuery(after=after))
-            except RoomprintError:
-                return
-            for event in page.events:
-                yield f"id: {event.id}\nevent: {event.kind}\ndata: {event.model_dump_json()}\n\n"
-                after = event.id
-            polls += 1
-            await asyncio.sleep(0 if page.next else POLL_S)
 
-    return StreamingResponse(stream(), media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
+@router.get("/events/stream", response_class=EventSourceResponse)
+async def stream_events(
+    caller: Reader, request: Request, after: Annotated[int, Depends(_stream_start)]
+) -> AsyncIterator[ServerSentEvent]:
+    """Server-sent events, from now or from after `Last-Event-ID`."""
+    yield ServerSentEvent(comment="listening")
+    while True:
+        try:
+            await caller.runtime.config_cache.grant(request.scope["token"])  # it may have been revoked
+            page = await list_events(caller, EventQuery(after=after))
+        except RoomprintError:
+            return
+        for event in page.events:
+            yield ServerSentEvent(id=str(event.id), event=event.kind, data=event)
+            after = event.id
+        await asyncio.sleep(0 if page.next else POLL_S)
 
 
 @router.get("/occupancy/history")

@@ -5,7 +5,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated
@@ -57,7 +57,8 @@ def restore(
     from roomprint.storage.database import DATABASE_FILE, Database
 
     settings = ServerSettings.of(data=data)
-    with nullcontext(sys.stdin.buffer) if file == PIPE else file.open("rb") as source, lock_folder(data):
+    with nullcontext(sys.stdin.buffer) if file == PIPE else file.open("rb") as source, ExitStack() as stack:
+        stack.callback(lock_folder(data).release)
         if settings.database_url:
             database = Database.at_url(settings.database_url.get_secret_value())
         else:

@@ -16,6 +16,7 @@ from roomprint.integrations.metrics import MQTT_CONNECTED
 from roomprint.integrations.mqtt.settings import Login, MqttSettings
 from roomprint.runtime.base import Runtime
 from roomprint_shared.errors import RoomprintError
+from roomprint_shared.retrying import ThrottledLog, backoff_s
 
 log = logging.getLogger(__name__)
 
@@ -32,11 +33,14 @@ class Role(Protocol):
     topics: list[str]
     will: Will | None
 
-    def receive(self, topic: str, payload: bytes, retained: bool) -> None: ...
+    def receive(self, topic: str, payload: bytes, retained: bool) -> None:
+        """Take one message. It is called on the event loop, and must not block."""
 
-    async def step(self, client: Client) -> None: ...
+    async def step(self, client: Client) -> None:
+        """Do the periodic work, every `period_s` seconds."""
 
-    async def cut_off(self) -> None: ...
+    async def cut_off(self) -> None:
+        """React to the loss of the connection."""
 
 
 NewRole = Callable[[MqttSettings, Runtime], Role]
@@ -45,6 +49,7 @@ NewRole = Callable[[MqttSettings, Runtime], Role]
 def connected(
     settings: MqttSettings, new_role: NewRole, runtime: Runtime
 ) -> AbstractAsyncContextManager[None]:
+    """The service that keeps one role connected to the broker."""
     return background.running(_Connection(settings, partial(new_role, settings, runtime)).keep)
 
 
@@ -52,10 +57,10 @@ class _Connection:
     def __init__(self, settings: MqttSettings, new_role: Callable[[], Role]) -> None:
         assert settings.mqtt_url is not None
         self._settings, self._new_role, self._login = settings, new_role, Login.of(settings.mqtt_url)
-        self._complaints = background.Complaints(log)
+        self._warnings = ThrottledLog(log)
 
     async def keep(self, stopping: asyncio.Event) -> None:
-        wait_s, where = 0.0, f"{self._login.host}:{self._login.port}"
+        failures, wait_s, where = 0, 0.0, f"{self._login.host}:{self._login.port}"
         while await background.pause(stopping, wait_s):
             role = self._new_role()
             is_connected = MQTT_CONNECTED.labels(self._settings.mqtt_site, role.name)
@@ -66,18 +71,19 @@ class _Connection:
                         log.warning("the broker does not let us subscribe to all of %s", role.topics)
                     log.info("%s: connected to the broker at %s", role.name, where)
                     is_connected.set(1)
-                    wait_s = 0
-                    self._complaints.clear()
+                    failures = 0
+                    self._warnings.reset()
                     await self._converse(client, role, stopping)
             except Exception as error:  # noqa: BLE001 - whatever it was, a new connection is the cure
                 unexpected = not isinstance(error, MqttError)
                 message = "%s: no connection to the broker at %s, and trying again: %s"
-                self._complaints.warn(message, role.name, where, error, trace=unexpected)
+                self._warnings.warning(message, role.name, where, error, trace=unexpected)
                 with suppress(RoomprintError):
                     await role.cut_off()
             finally:
                 is_connected.set(0)
-            wait_s = min(2 * wait_s or 1, LONGEST_WAIT_S)
+            failures += 1
+            wait_s = backoff_s(failures, first_s=1, longest_s=LONGEST_WAIT_S)
 
     async def _converse(self, client: Client, role: Role, stopping: asyncio.Event) -> None:
         lost = asyncio.ensure_future(anext(client.messages))  # no message is queued, so this only ever fails
@@ -88,7 +94,7 @@ class _Connection:
                 try:
                     await role.step(client)
                 except RoomprintError as error:
-                    self._complaints.warn("%s is waiting: %s", role.name, error)
+                    self._warnings.warning("%s is waiting: %s", role.name, error)
             if role.will:  # the broker sends none after a clean goodbye
                 await client.publish(role.will.topic, role.will.payload, qos=1, retain=True)
         finally:
@@ -97,7 +103,7 @@ class _Connection:
                 await lost
 
     def _client(self, role: Role) -> Client:
-        complaints, login, password = self._complaints, self._login, self._settings.mqtt_password
+        warnings, login, password = self._warnings, self._login, self._settings.mqtt_password
 
         class Unqueued(asyncio.Queue[Message]):
             """A message is dealt with as it is read, so a flood backs up in the broker and not here."""
@@ -106,7 +112,7 @@ class _Connection:
                 try:
                     role.receive(item.topic.value, item.payload, item.retain)
                 except Exception as error:  # noqa: BLE001 - and its text may quote an address or a key
-                    complaints.warn("%s: a message was skipped, by a %s", role.name, type(error).__name__)
+                    warnings.warning("%s: a message was skipped, by a %s", role.name, type(error).__name__)
 
         return Client(
             login.host,

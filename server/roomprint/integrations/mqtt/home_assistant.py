@@ -63,6 +63,7 @@ class Topics:
         ]
 
     def discovery(self, config: SiteConfig) -> Retained:
+        """The messages that create Home Assistant's entities."""
         return dict(self._entities(config))
 
     def devices(
@@ -83,6 +84,7 @@ class Topics:
         return messages
 
     def counts(self, config: SiteConfig, shown: Sequence[EstimateSnapshot], now: float) -> Retained:
+        """Each zone's count, or nothing while no monitor is listening."""
         if not any(snapshot.listening for snapshot in shown):
             return {}
         counts = snapshots.occupancy(shown, config, now).zones
@@ -155,6 +157,7 @@ class Publisher:
         self._counted = -math.inf
 
     def receive(self, topic: str, payload: bytes, retained: bool) -> None:
+        """Note what the broker retains, and when Home Assistant starts."""
         if topic == self._topics.birth:
             if payload == b"online" and not retained:  # this brings back entities deleted by hand
                 self._held |= dict.fromkeys(self._discovery.keys() & self._held.keys(), "to be sent again")
@@ -162,6 +165,7 @@ class Publisher:
             self._held[topic] = payload.decode(errors="replace")
 
     async def step(self, client: Client) -> None:
+        """Publish what has changed, and clear the topics of what was deleted."""
         try:
             wanted, kept = await asyncio.to_thread(self._wanted)
         except UnavailableError:
@@ -176,7 +180,7 @@ class Publisher:
             raise no_site(self._site)
 
     async def cut_off(self) -> None:
-        """The will has said all that there is to say."""
+        """Nothing to do: the broker publishes the last will."""
 
     async def _publish(self, client: Client, messages: Retained) -> None:
         for topic, payload in messages.items():

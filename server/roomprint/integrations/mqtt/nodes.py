@@ -34,6 +34,7 @@ class Cadence:
         self._seconds = SLOWEST_CADENCE_S
 
     def hear(self, address: str, now: float) -> None:
+        """Note that a device was reported."""
         key = hash(address)
         if key in self._devices:
             last, longest_s = self._devices[key]
@@ -42,6 +43,7 @@ class Cadence:
             self._devices[key] = now, 0
 
     def seconds(self, now: float) -> float:
+        """The lower quartile of the devices' longest recent waits."""
         self._devices = {key: of for key, of in self._devices.items() if now - of[0] <= SLOWEST_CADENCE_S}
         if waits := sorted(wait_s for _, wait_s in self._devices.values() if wait_s):
             # Devices that are far away or advertise seldom wait for longer than the gateway makes them.
@@ -50,6 +52,8 @@ class Cadence:
 
 
 class Node:
+    """A node's health, and the readings that wait for its next batch."""
+
     def __init__(self, firmware: Firmware, now: float) -> None:
         self.firmware = firmware
         self.addresses: list[str] = []  # its own, as other nodes have heard it
@@ -80,6 +84,7 @@ class Node:
         return said_so or now - self._last_message > self.firmware.QUIET_AFTER_S
 
     def is_due(self, now: float) -> bool:
+        """Whether it has readings to send, or needs a heartbeat."""
         return bool(self._readings) or abs(now - self._last_batch) >= HEARTBEAT_S
 
     def batch(self, now: float) -> tuple[list[Reading], Health, float]:

@@ -29,6 +29,7 @@ class _GatewayAdvert(Message):
 
 
 def parse(levels: list[str], payload: bytes, known: Known) -> Report | None:
+    """Read one OpenMQTTGateway message, given its topic's levels below the prefix."""
     match levels:
         case [gateway, "LWT"]:
             return status(known.monitor(gateway), payload)

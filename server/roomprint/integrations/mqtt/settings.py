@@ -14,6 +14,8 @@ Source = Literal["espresense", "openmqttgateway"]
 
 
 class Login(NamedTuple):
+    """The parts of a broker's URL."""
+
     host: str
     port: int
     tls: bool
@@ -72,6 +74,8 @@ _Prefix = Annotated[str, Field(max_length=200), AfterValidator(_topic)]
 
 
 class MqttSettings(ServerSettings):
+    """The ROOMPRINT_MQTT_* settings."""
+
     mqtt_url: Annotated[SecretStr, AfterValidator(_sound)] | None = None
     mqtt_password: SecretStr | None = None
     mqtt_ca: Annotated[FilePath, AfterValidator(_certificates)] | None = None

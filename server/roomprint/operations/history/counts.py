@@ -27,16 +27,20 @@ class CountInfo(Output):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def devices(self) -> int:
+        """The three kinds together."""
         return self.enrolled + self.stable + self.randomised
 
 
 class CountPage(Output):
+    """One page of the occupancy history."""
+
     before: list[CountInfo]  # on the first page, each zone's count as the span began
     counts: list[CountInfo]
     next: int | None
 
 
 def page(site: OpenSite, span: Span) -> CountPage:
+    """The counts stored in a span."""
     rows = span.rows(site, Count)
     before = latest(site, span.since).values() if span.after is None else ()
     return CountPage(
@@ -47,6 +51,7 @@ def page(site: OpenSite, span: Span) -> CountPage:
 
 
 def latest(site: OpenSite, before: float) -> dict[str, CountInfo]:
+    """Each zone's last count before a Unix time."""
     ids = (
         select(func.max(Count.id))
         .where(Count.site_id == site.row.id, Count.time < before)
@@ -56,7 +61,7 @@ def latest(site: OpenSite, before: float) -> dict[str, CountInfo]:
 
 
 def due(occupancy: Occupancy, written: dict[str, CountInfo], now: float) -> list[CountInfo]:
-    """All that have changed or none, so that zones add up at every moment. One that has gone ends on zero."""
+    """The changed counts, at most once a minute. All are given together, so that zones always add up."""
     if any(0 <= now - count.time < SPACING_S for count in written.values()):
         return []
     counts = {zone.zone: zone for zone in occupancy.zones}
@@ -69,6 +74,7 @@ def due(occupancy: Occupancy, written: dict[str, CountInfo], now: float) -> list
 
 
 def record(site: OpenSite, counts: list[CountInfo]) -> None:
+    """Store counts that `due` gave."""
     site.db.add_all(Count(site_id=site.row.id, **count.model_dump(exclude={"devices"})) for count in counts)
 
 

@@ -28,6 +28,7 @@ class Span(Input):
     order: Literal["oldest", "newest"] = "oldest"
 
     def rows(self, site: OpenSite, table: Any, *conditions: Any) -> Sequence[Any]:
+        """One page of a table that has `id`, `time` and `zone`, in the order that it was written."""
         query = site.select(table, table.time >= self.since, *conditions)
         if self.until is not None:
             query = query.where(table.time < self.until)
@@ -42,11 +43,15 @@ class Span(Input):
 
 
 class EventQuery(Span):
+    """A span of the events, optionally of one device or kind."""
+
     device: Name | None = None
     kind: EventKind | None = None
 
 
 class EventInfo(Output):
+    """One event. Ids give the order; `time` is in Unix seconds."""
+
     id: int
     time: float
     kind: EventKind
@@ -57,11 +62,14 @@ class EventInfo(Output):
 
 
 class EventPage(Output):
+    """One page of events, with the cursor of the next."""
+
     events: list[EventInfo]
     next: int | None
 
 
 def page(site: OpenSite, query: EventQuery) -> EventPage:
+    """The events that a query asks for."""
     conditions = [Event.kind == query.kind] if query.kind else []
     if query.device:
         conditions.append(Event.device_id == site.named(Device, query.device).id)
@@ -73,6 +81,7 @@ def page(site: OpenSite, query: EventQuery) -> EventPage:
 
 
 def last_id(site: OpenSite) -> int:
+    """The id of the site's newest event, or 0."""
     return site.db.scalar(select(func.max(Event.id)).where(Event.site_id == site.row.id)) or 0
 
 
@@ -119,6 +128,7 @@ def monitors_changed(site: OpenSite) -> list[tuple[Monitor, Radio, bool]]:
 
 
 def announce_monitors(site: OpenSite) -> None:
+    """Store an event for each radio that has gone down or come back."""
     for monitor, radio, up in monitors_changed(site):
         row = monitor.radio(radio)
         if row.up is not None or not up:  # a first contact is no comeback

@@ -17,6 +17,7 @@ IN_FLIGHT_S: Final = 5.0
 
 
 def expire(store: Store, journal: Journal, configs: Iterable[SiteConfig]) -> None:
+    """Delete readings, batch ids, history and tokens that are past their time."""
     now, by_id = store.clock(), {config.id: config for config in configs}
     for segment in journal.segments():
         # A site newer than the site configs is not among them, and its segments are only just begun.

@@ -22,6 +22,8 @@ MAX_WAITING: Final = 20
 
 @dataclass(frozen=True)
 class Outcome:
+    """What a job produced: a JSON result, and files by name."""
+
     result: Json
     files: dict[str, bytes] = field(default_factory=dict)
 
@@ -35,6 +37,8 @@ class Work:
 
 
 class JobInfo(Output):
+    """A job and how far it has got."""
+
     id: int
     kind: Kind
     radio: Radio
@@ -47,6 +51,8 @@ class JobInfo(Output):
 
 
 class JobResult(JobInfo):
+    """A job with its result and the names of its files, once it is done."""
+
     result: dict[str, Any] | None
     files: list[str] = Field([])
 
@@ -64,7 +70,7 @@ def queue(site: OpenSite, kind: Kind, radio: Radio, options: Json | None = None)
 
 
 def rebuild_maps(site: OpenSite, radio: Radio | None = None) -> None:
-    """Something that maps are made of has changed."""
+    """Queue a new version of one radio's map, or of both, because their inputs have changed."""
     for each in (radio,) if radio else RADIOS:
         active = site.last(Map, Map.radio == each, Map.active)
         if site.count(StoredSurvey, StoredSurvey.radio == each, StoredSurvey.enabled):
@@ -74,12 +80,14 @@ def rebuild_maps(site: OpenSite, radio: Radio | None = None) -> None:
 
 
 def describe(site: OpenSite, number: int) -> JobResult:
+    """One job, with its result."""
     job = JobResult.model_validate(site.numbered(Job, number))
     job.files = list(site.db.scalars(select(JobFile.name).filter_by(job_id=number).order_by(JobFile.name)))
     return job
 
 
 def file(site: OpenSite, number: int, name: str) -> bytes:
+    """The content of one of a job's files."""
     row = site.db.get(JobFile, (site.numbered(Job, number).id, name))
     if row is None:
         raise NotFoundError(f"job {number} has no file {name!r}")

@@ -28,6 +28,8 @@ Runner = Callable[[Callable[[Progress], Outcome], Progress], Outcome]
 
 
 class JobRunner:
+    """Claims queued and abandoned jobs, runs them, and stores their outcomes."""
+
     def __init__(self, store: Store, planners: Mapping[str, Planner], runner: Runner) -> None:
         self._store, self._planners, self._runner = store, planners, runner
         self.stopping = threading.Event()

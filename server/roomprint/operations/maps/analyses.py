@@ -23,22 +23,32 @@ from roomprint_shared.wire import Radio
 
 
 class OfVersion(Input):
+    """Which surveys a job works on."""
+
     version: Id | None = Field(None, description="A map version. Unset: the surveys as they stand today.")
 
 
 class DiagnoseRequest(OfVersion):
+    """Asks for a report on a map's zones, monitors and outliers."""
+
     options: DiagnoseOptions = DiagnoseOptions()
 
 
 class EvaluateRequest(OfVersion):
+    """Asks for a map's accuracy on held-out rows."""
+
     options: EvaluateOptions | None = Field(None, description="Unset: as the map's own recipe has it.")
 
 
 class CompareRequest(EvaluateRequest):
+    """Asks how accuracy differs between two versions."""
+
     before: Id = Field(description="The version to compare with.")
 
 
 class DensifyRequest(OfVersion):
+    """Asks for a survey with interpolated points added."""
+
     method: Method = "auto"
     options: DensifyOptions = DensifyOptions()
 
@@ -64,23 +74,27 @@ def _inputs(site: OpenSite, radio: Radio, version: int | None) -> MapInputs:
 
 
 def plan_diagnose(site: OpenSite, job: Job) -> Work:
+    """Read the inputs and scaled floor plans for a diagnosis."""
     request = DiagnoseRequest.model_validate(job.options)
     plans = {row.name: (row.plan, Scale(**row.scale)) for row in site.all(Floor) if row.scale and row.plan}
     return Work(partial(_diagnose, _inputs(site, job.radio, request.version), request.options, plans))
 
 
 def plan_evaluate(site: OpenSite, job: Job) -> Work:
+    """Read the inputs for an evaluation."""
     request = EvaluateRequest.model_validate(job.options)
     return Work(partial(_evaluate, _inputs(site, job.radio, request.version), request.options))
 
 
 def plan_compare(site: OpenSite, job: Job) -> Work:
+    """Read the inputs of both versions for a comparison."""
     request = CompareRequest.model_validate(job.options)
     before, after = (_inputs(site, job.radio, version) for version in (request.before, request.version))
     return Work(partial(_compare, before, after, request.options))
 
 
 def plan_densify(site: OpenSite, job: Job) -> Work:
+    """Read the inputs for interpolating a denser survey."""
     request = DensifyRequest.model_validate(job.options)
     return Work(partial(_densify, _inputs(site, job.radio, request.version), request))
 

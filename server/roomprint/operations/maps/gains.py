@@ -14,6 +14,7 @@ from roomprint.storage.store import OpenSite
 
 
 def ask(site: OpenSite, walk: int) -> Job:
+    """Queue learning gains from a walk. Refuses at once if there is no map or the walk is unfit."""
     radio = site.numbered(StoredWalk, walk).radio
     versions.version(site, radio)
     walks.calibration_rows(site, walk)
@@ -21,6 +22,7 @@ def ask(site: OpenSite, walk: int) -> Job:
 
 
 def plan(site: OpenSite, job: Job) -> Work:
+    """Read the walk and the active map. When done, the gains are stored and the walk is discarded."""
     radio, walk = job.radio, job.options["walk"]
 
     def keep(site: OpenSite, outcome: Outcome) -> Outcome:

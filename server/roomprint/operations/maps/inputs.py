@@ -26,6 +26,8 @@ _LAYOUT: Final = TypeAdapter(Layout)
 
 @dataclass(frozen=True)
 class MapInputs:
+    """The joined surveys, layout and recipe that one map is built from."""
+
     survey: science.Survey
     layout: Layout
     recipe: Recipe
@@ -35,6 +37,7 @@ class MapInputs:
 
     @classmethod
     def today(cls, site: OpenSite, radio: Radio) -> "MapInputs":
+        """The inputs as the site now stands, without excluded rows and moved monitors' old levels."""
         stored = site.all(StoredSurvey, StoredSurvey.radio == radio, StoredSurvey.enabled)
         # A self-survey is a stand-in, for as long as nobody has walked the site.
         stored = [row for row in stored if row.source != "self-survey"] or stored[-1:]
@@ -68,6 +71,7 @@ class MapInputs:
 
     @classmethod
     def of(cls, version: Map, *, as_named_then: bool = False) -> "MapInputs":
+        """The inputs that a version stored, by default with today's names for zones and floors."""
         names = Renaming() if as_named_then else renaming.of(version)
         survey, layout = arrays.unpack(version.arrays), _LAYOUT.validate_python(version.layout)
         recipe = Recipe.model_validate(version.recipe)
@@ -82,6 +86,7 @@ class MapInputs:
         }
 
     def summary(self) -> Json:
+        """What a version records of its inputs: their origins, size and coverage."""
         survey = self.layout.label(self.survey)
         covered = coverage(survey)
         watched = {zone: ever_listening(survey.rssi[survey.zone == zone]) for zone in covered}

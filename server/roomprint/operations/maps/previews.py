@@ -24,24 +24,32 @@ MAX_READINGS: Final = 2_000_000
 
 
 class PreviewRequest(Input):
+    """Asks what another version would have said of the recent readings."""
+
     version: Id = Field(description="The map to try against the active one.")
     minutes: float = Field(60, gt=0, le=7 * 1_440, description="How far back.")
     strangers: bool = Field(False, description="Also strangers' readings, as far as they are retained.")
 
 
 class ZoneDifference(Output):
+    """How long devices were in one zone on the active map and in another on the tried one."""
+
     active_zone: str | None
     tried_zone: str | None
     device_seconds: int
 
 
 class Behaviour(Output):
+    """How steady and how sure one version was over the readings."""
+
     version: int
     zone_changes: int
     mean_confidence: float
 
 
 class Preview(Output):
+    """How two versions differ on the same readings. It does not say which is right."""
+
     readings: int
     device_seconds: int
     changed_share: float = Field(description="Of those, the ones in another zone on the tried map.")
@@ -51,6 +59,7 @@ class Preview(Output):
 
 
 def plan(journal: Journal, site: OpenSite, job: Job) -> Work:
+    """Read the retained readings and both versions for a preview."""
     request = PreviewRequest.model_validate(job.options)
     rows = versions.version(site, job.radio), versions.version(site, job.radio, request.version)
     config = SiteConfig.of(site)

@@ -17,22 +17,27 @@ SLOWEST_CADENCE_S: Final = 70.0
 
 @dataclass(frozen=True, slots=True)
 class Contact:
+    """A radio's latest batch: its Unix time, and the cadence and health known by then."""
+
     time: float
     cadence_s: float | None = None  # between its reports, once known
     health: Health | None = None
 
     @classmethod
     def stored(cls, row: MonitorRadio) -> "Contact | None":
+        """The contact last written for a radio, or None if it has never reported."""
         if row.last_contact is None:
             return None
         return cls(row.last_contact, row.cadence_s, Health.model_validate(row.health) if row.health else None)
 
     @property
     def listening(self) -> bool:
+        """Whether it says that it is capturing. One that reports no health is taken to be."""
         return self.health is None or (self.health.listening and self.health.mode == "capture")
 
     @property
     def takes_orders(self) -> bool:
+        """Whether it can be told to change mode, as our agent can and other systems' nodes cannot."""
         return self.health is not None and self.health.takes_orders
 
     @property
@@ -41,6 +46,7 @@ class Contact:
         return self.health is not None and not self.health.listening and self.health.problem is not None
 
     def is_up(self, now: float) -> bool:
+        """Whether it has reported recently enough, given its cadence."""
         return now - self.time <= max(DOWN_AFTER_S, MISSED_REPORTS * (self.cadence_s or 0))
 
 
@@ -49,7 +55,7 @@ Contacts = dict[tuple[int, Radio], Contact]
 
 
 def next_contact(last: Contact | None, now: float, cadence_s: float | None, health: Health | None) -> Contact:
-    """A batch without health leaves the last word standing, and one without a cadence teaches it."""
+    """The contact after a batch. Missing health is kept, and a missing cadence is learned from the gap."""
     if last is None:
         return Contact(now, cadence_s, health)
     if cadence_s is None:

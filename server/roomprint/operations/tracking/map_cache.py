@@ -1,7 +1,8 @@
 """Active maps, loaded once however many trackers use them."""
 
 import logging
-from collections import Counter
+import threading
+from collections import defaultdict
 from typing import Final
 
 from roomprint.operations.maps import versions
@@ -12,38 +13,44 @@ from roomprint_shared.wire import Radio
 
 log = logging.getLogger(__name__)
 
-# A map that is still unreadable after this many is being built by other code than reads it.
+# If this many builds of one version are unreadable, the builder is of another release than this process.
 MAX_REBUILDS: Final = 5
 
 
 class MapCache:
+    """Each site's active map per radio. The tracking thread and request threads share it."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._lock = threading.Lock()  # never held while loading, so no tick waits for a request
         self._loaded: dict[tuple[int, Radio], tuple[ActiveMap, RadioMap]] = {}
-        self._unreadable: Counter[tuple[int, Radio, int]] = Counter()
+        # By site, radio and version: when each build that could not be read was made.
+        self._unreadable: dict[tuple[int, Radio, int], set[float]] = defaultdict(set)
 
     def active(self, config: SiteConfig, radio: Radio) -> tuple[ActiveMap, RadioMap] | None:
-        """While a version is being built again, the last one serves."""
+        """The active version and its map. While a version is being built again, the previous one is given."""
         key, wanted = (config.id, radio), config.maps.get(radio)
-        if wanted is None:
-            self._loaded.pop(key, None)
-        elif wanted.built_at is not None and self._loaded.get(key, [None])[0] != wanted:
-            self._load(config, radio, wanted)
-        return self._loaded.get(key)
+        with self._lock:
+            if wanted is None:
+                self._loaded.pop(key, None)
+                return None
+            held, version = self._loaded.get(key), (*key, wanted.version)
+            gave_up = len(self._unreadable.get(version, ())) >= MAX_REBUILDS
+        if wanted.built_at is None or gave_up or (held and held[0] == wanted):
+            return held
+        loaded = versions.load(self._store, config.name, radio, wanted.version)
+        with self._lock:
+            if loaded:
+                self._unreadable.pop(version, None)
+                self._loaded[key] = wanted, loaded
+                return wanted, loaded
+            self._unreadable[version].add(wanted.built_at)
+            if len(self._unreadable[version]) == MAX_REBUILDS:
+                message = "site %r: newly built maps cannot be read; after an upgrade, restart the server"
+                log.error(message, config.name)
+        return held
 
     def keep_only(self, sites: set[int]) -> None:
-        self._loaded = {key: loaded for key, loaded in self._loaded.items() if key[0] in sites}
-
-    def _load(self, config: SiteConfig, radio: Radio, wanted: ActiveMap) -> None:
-        version = (config.id, radio, wanted.version)
-        if self._unreadable[version] >= MAX_REBUILDS:
-            return
-        if loaded := versions.load(self._store, config.name, radio, wanted.version):
-            self._loaded[config.id, radio] = wanted, loaded
-            del self._unreadable[version]
-            return
-        self._unreadable[version] += 1
-        if self._unreadable[version] == MAX_REBUILDS:
-            log.error(
-                "site %r: newly built maps cannot be read; after an upgrade, restart the server", config.name
-            )
+        """Drop the maps of deleted sites."""
+        with self._lock:
+            self._loaded = {key: loaded for key, loaded in self._loaded.items() if key[0] in sites}

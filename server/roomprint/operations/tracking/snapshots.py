@@ -42,6 +42,8 @@ class Estimate(TypedDict):
 
 
 class ZoneCount(Output):
+    """The devices in one zone, by kind."""
+
     zone: str
     floor: str | None
     devices: int = Field(description="The next three together. Devices, never people.")
@@ -52,6 +54,8 @@ class ZoneCount(Output):
 
 
 class Occupancy(Output):
+    """Every zone's count at one moment."""
+
     time: float
     window_s: float = Field(description="A device counts until it has gone unheard for this long.")
     zones: list[ZoneCount]
@@ -73,6 +77,7 @@ class EstimateSnapshot:
 
     @classmethod
     def of(cls, radio: Radio, tick: Tick) -> "EstimateSnapshot":
+        """The parts of a tick that requests need."""
         listening = bool(tick.listening)
         return cls(
             radio,
@@ -87,14 +92,17 @@ class EstimateSnapshot:
 
     @cached_property
     def row_of(self) -> dict[str, int]:
+        """Each device key's row in the arrays."""
         return {device: row for row, device in enumerate(self.devices)}
 
     @cached_property
     def keys(self) -> Names:
+        """The device keys, shape (devices,)."""
         return np.array(self.devices, np.str_)
 
     @cached_property
     def prefixes(self) -> Names:
+        """Each key's first letter, which gives its kind, shape (devices,)."""
         return self.keys.astype("U1")
 
     @cached_property
@@ -105,6 +113,7 @@ class EstimateSnapshot:
         return names.tolist(), index
 
     def described(self, rows: Sequence[int], config: SiteConfig) -> list[Estimate]:
+        """These rows as the API gives them, with enrolled devices under their names."""
         chosen = np.asarray(rows, dtype=int)
         found = self.estimates.take(chosen)
         keys = [self.devices[row] for row in rows]
@@ -192,6 +201,7 @@ def page(
 
 
 def occupancy(snapshots: Sequence[EstimateSnapshot], config: SiteConfig, now: float) -> Occupancy:
+    """Count the devices in each zone, each device once and without fixtures."""
     fixtures = [key for key, device in config.enrolled.items() if device.fixture]
     tallies: dict[str, Counter[str]] = defaultdict(Counter)
     for snapshot, visible in zip(snapshots, _visible(snapshots, config), strict=True):

@@ -13,6 +13,7 @@ from nats.js.api import StreamConfig
 from roomprint.science.tracking import AWAY_AFTER_S
 from roomprint.settings import ServerSettings
 from roomprint_shared.errors import BadInputError, ConflictError, UnavailableError
+from roomprint_shared.retrying import ThrottledLog
 
 log = logging.getLogger(__name__)
 
@@ -28,16 +29,19 @@ TIMEOUT_S: Final = 3.0
 
 
 def partition_of(device: str, partitions: int) -> int:
+    """The partition that tracks a device key. It is the same in every process."""
     return zlib.crc32(device.encode()) % partitions
 
 
 def require_shared_database(settings: ServerSettings) -> None:
+    """Refuse settings that name only one of NATS and PostgreSQL."""
     if not (settings.database_url and settings.nats_url):
         raise BadInputError("several machines need both ROOMPRINT_NATS_URL and ROOMPRINT_DATABASE_URL")
 
 
 @contextmanager
 def outages_named() -> Iterator[None]:
+    """Raise NATS's errors as `UnavailableError`, which tells a client to try again."""
     try:
         yield
     except (nats.errors.Error, OSError) as error:
@@ -50,12 +54,10 @@ async def connected(
 ) -> AsyncIterator[Client]:
     """Waits for NATS, and finds it again whenever it goes."""
     assert settings.nats_url
-    complaints: set[str] = set()
+    warnings = ThrottledLog(log)
 
-    async def complain(error: Exception) -> None:
-        if (kind := type(error).__name__) not in complaints:
-            complaints.add(kind)
-            log.warning("NATS: %s", str(error) or kind)
+    async def warn(error: Exception) -> None:
+        warnings.warning("NATS: %s", str(error) or type(error).__name__, kind=type(error).__name__)
 
     client = await nats.connect(
         settings.nats_url.get_secret_value().split(","),
@@ -64,7 +66,7 @@ async def connected(
         # A server that has vanished without a word is given up after some seconds, and not minutes.
         ping_interval=2,
         pending_size=0,  # nothing is buffered: a snapshot would be stale, and a batch is sent again
-        error_cb=complain,
+        error_cb=warn,
         reconnected_cb=reconnected,
     )
     try:
@@ -77,7 +79,7 @@ async def connected(
 
 
 async def ensure_stream(client: Client, partitions: int) -> None:
-    """The stream lists its partitions, so that processes that disagree on their number cannot both run."""
+    """Create the readings stream if it is missing. Refuses one with another number of partitions."""
     streams = client.jetstream(timeout=TIMEOUT_S)
     subjects = [f"{READINGS}.{partition}" for partition in range(partitions)]
     try:

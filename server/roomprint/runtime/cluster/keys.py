@@ -14,13 +14,14 @@ BUCKET: Final = "roomprint-keys"
 
 
 class SharedKeys:
-    """Ingest must not wait, so keys are fetched before their day begins."""
+    """A `KeyStore` in NATS. Ingest must not wait, so keys are fetched before their day begins."""
 
     def __init__(self) -> None:
         self._keys: dict[int, bytes] = {}
         self._days = range(0)
 
     def key(self, day: int) -> bytes:
+        """The key of a day, if it has been fetched."""
         if day not in self._keys:
             raise UnavailableError("today's pseudonym key has not yet come from NATS")
         return self._keys[day]

@@ -51,6 +51,7 @@ class LockShare:
         return set(self._held)
 
     def close(self) -> None:
+        """End the session, which frees its locks."""
         if self._connection is not None:
             self._connection.invalidate()  # back in the pool, it would keep its locks
             self._connection.close()

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from time import monotonic
 from typing import Any, Final
 
 import numpy as np
@@ -19,11 +20,13 @@ from roomprint.storage.journal import Entry
 
 # With a batch's worth more, this stays under the megabyte that NATS allows a message by default.
 MESSAGE_BYTES: Final = 400_000
+# Workers publish their snapshots every second.
+ORPHANED_AFTER_S: Final = 5.0
 _SNAPSHOT_ARRAYS: Final = ("devices", "state", "age_s", "settled_zone")
 
 
 def split(entries: Sequence[Entry], partitions: int) -> Iterator[tuple[int, bytes]]:
-    """Each partition gets its own devices' readings, and word of every monitor."""
+    """Entries as messages, by partition. Each gets its own devices' readings, and every heartbeat."""
     parts: list[list[bytes]] = [[] for _ in range(partitions)]
     for entry in entries:
         readings: list[list[Any]] = [[] for _ in parts]
@@ -53,6 +56,7 @@ def split(entries: Sequence[Entry], partitions: int) -> Iterator[tuple[int, byte
 
 
 def entries_of(message: bytes) -> Iterator[Entry]:
+    """The entries in a message that `split` made."""
     for line in message.splitlines():
         site, monitor, radio, time, listening, censored, cadence_s, readings, retired, links = from_json(line)
         yield Entry(site, monitor, radio, time, b"", readings, listening, censored, cadence_s, retired, links)
@@ -75,10 +79,15 @@ def pack_snapshots(snapshots: dict[int, list[EstimateSnapshot]], load: TrackerLo
 
 @dataclass(frozen=True)
 class PartitionState:
-    """One partition's last word. Its arrays are unpacked only if somebody asks."""
+    """A partition's latest message. Its arrays are unpacked only when they are first needed."""
 
-    received: float
+    received: float  # by the monotonic clock
     message: bytes
+
+    @property
+    def is_current(self) -> bool:
+        """Whether its worker is still publishing."""
+        return monotonic() - self.received < ORPHANED_AFTER_S
 
     @cached_property
     def _head(self) -> Any:
@@ -86,11 +95,13 @@ class PartitionState:
 
     @cached_property
     def load(self) -> TrackerLoad:
+        """How its worker is keeping up."""
         backlog, delay_s, late = self._head[0]
         return TrackerLoad(backlog, delay_s, Counter(late))
 
     @cached_property
     def snapshots(self) -> list[tuple[int, EstimateSnapshot]]:
+        """Its estimates, each with its site's id."""
         arrays = np.load(io.BytesIO(zlib.decompress(self.message.partition(b"\n")[2])), allow_pickle=False)
         found = []
         for number, (site, radio, time, listening) in enumerate(self._head[1]):

@@ -13,6 +13,7 @@ from nats.aio.client import Client
 from nats.aio.msg import Msg
 from pydantic import TypeAdapter
 from pydantic_core import from_json, to_json
+from typing_extensions import override
 
 from roomprint.operations.ingest.enrolment import Candidate, loudest
 from roomprint.operations.jobs import child_process
@@ -29,8 +30,6 @@ from roomprint_shared.wire import Radio
 
 log = logging.getLogger(__name__)
 
-# Workers show their snapshots every second.
-ORPHANED_AFTER_S: Final = 5.0
 # How long other processes get to answer a question that the caller can do without.
 ASK_S: Final = 0.3
 
@@ -39,6 +38,8 @@ _EXPLANATION: Final = TypeAdapter[Explanation | None](Explanation | None)
 
 
 class Replica(Runtime):
+    """Serves the API, publishes readings to the workers, and holds their latest estimates."""
+
     _nats: Client
 
     def __init__(self, settings: ServerSettings) -> None:
@@ -49,6 +50,7 @@ class Replica(Runtime):
         self.store.database.occupy(alone=False)
         self.loops.append(Loop("recording", 1.0, self.write_contacts))
 
+    @override
     async def pass_on(self, entries: list[Entry]) -> list[bool]:
         """The batch ids commit only once every part is in the stream, so a batch that fails is new again."""
         loop = asyncio.get_running_loop()
@@ -59,29 +61,24 @@ class Replica(Runtime):
 
         return await asyncio.to_thread(self.journal.append, entries, publish)
 
+    @override
     def snapshots(self, site: int) -> Sequence[EstimateSnapshot]:
         if len(self._shown) < self.settings.partitions:
             raise UnavailableError("not every partition has a worker yet; start `roomprint work`")
-        now = time.monotonic()
-        current = (
-            s.snapshots if now - s.received < ORPHANED_AFTER_S else s.orphaned
-            for s in list(self._shown.values())
-        )
+        current = (s.snapshots if s.is_current else s.orphaned for s in list(self._shown.values()))
         return [snapshot for snapshots in current for own, snapshot in snapshots if own == site]
 
+    @override
     def load(self) -> TrackerLoad:
-        now = time.monotonic()
-        loads = [
-            shown.load for shown in list(self._shown.values()) if now - shown.received < ORPHANED_AFTER_S
-        ]
+        loads = self._current_loads()
         delay_s = max((load.delay_s for load in loads if load.delay_s is not None), default=None)
         return TrackerLoad(self.backlog(), delay_s, sum((load.late for load in loads), Counter()))
 
+    @override
     def backlog(self) -> int:
-        now = time.monotonic()
-        waiting = (s.load.backlog for s in list(self._shown.values()) if now - s.received < ORPHANED_AFTER_S)
-        return max(waiting, default=0)
+        return max((load.backlog for load in self._current_loads()), default=0)
 
+    @override
     async def explain(self, site: int, radio: Radio, device: str) -> Explanation | None:
         subject = f"{bus.EXPLAIN}.{bus.partition_of(device, self.settings.partitions)}"
         try:
@@ -90,6 +87,7 @@ class Replica(Runtime):
             return None
         return _EXPLANATION.validate_json(answer.data)
 
+    @override
     async def candidates(self, window: tuple[int, float]) -> list[Candidate]:
         """A monitor's batches may have gone to any replica, so all are asked."""
         found: list[Candidate] = []
@@ -104,6 +102,7 @@ class Replica(Runtime):
             await answers.unsubscribe()
         return loudest(found)
 
+    @override
     @asynccontextmanager
     async def running(self, services: Sequence[Service]) -> AsyncIterator[None]:
         async with bus.connected(self.settings, self._reconnected) as self._nats, self.working():
@@ -117,6 +116,9 @@ class Replica(Runtime):
                 duty.cancel()
                 with suppress(asyncio.CancelledError):
                     await duty
+
+    def _current_loads(self) -> list[TrackerLoad]:
+        return [state.load for state in list(self._shown.values()) if state.is_current]
 
     async def _publish(self, parts: list[tuple[int, bytes]]) -> None:
         streams = self._nats.jetstream(timeout=bus.TIMEOUT_S)

@@ -45,6 +45,7 @@ class Partition:
 
     @property
     def is_ready(self) -> bool:
+        """Whether the stream's recent readings have arrived, or have been waited for long enough."""
         return self._has_past or time.monotonic() - self._taken > CATCH_UP_LIMIT_S
 
     async def follow(self, client: Client) -> None:
@@ -76,6 +77,7 @@ class Partition:
         )
 
     async def leave(self) -> None:
+        """Stop receiving this partition's readings and questions."""
         for subscription in self._subscriptions:
             with suppress(nats.errors.Error):
                 await subscription.unsubscribe()
@@ -92,6 +94,8 @@ class Partition:
 
 
 class Worker:
+    """The process of `roomprint work`."""
+
     _nats: Client
     _loop: asyncio.AbstractEventLoop
 
