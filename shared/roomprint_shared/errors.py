@@ -21,6 +21,10 @@ class ConflictError(RoomprintError):
     """The request is sound, but the present state does not allow it."""
 
 
+class PreconditionFailedError(ConflictError):
+    """`If-Match` or `If-None-Match` does not hold: someone else got there first. Nothing was changed."""
+
+
 class UnauthorizedError(RoomprintError):
     """The token is missing, unknown, expired or revoked."""
 
@@ -43,6 +47,7 @@ STATUS_OF_ERROR: dict[type[RoomprintError], int] = {
     ForbiddenError: 403,
     NotFoundError: 404,
     ConflictError: 409,
+    PreconditionFailedError: 412,
     TooLargeError: 413,
     BadInputError: 422,
     OverloadedError: 429,

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from fastapi import APIRouter, Depends, Path, Request
 from pydantic import BeforeValidator
 
+from roomprint.api.conditional import ConditionalRequest
 from roomprint.api.errors import DOCUMENTED
 from roomprint.operations.access.tokens import Grant, Role
 from roomprint.operations.site.config import SiteConfig
@@ -34,18 +35,20 @@ class Caller:
     runtime: Runtime
     grant: Grant
     site: str
+    conditional: ConditionalRequest
 
     def read(self) -> AbstractContextManager[OpenSite]:
         """Open the site for reading."""
-        return self.runtime.store.read(self.site)
+        return self.conditional.guarding(self.runtime.store.read(self.site), writes=False)
 
-    def edit(self) -> AbstractContextManager[OpenSite]:
-        """Open the site for a change to its configuration, in one transaction."""
-        return self.runtime.store.edit(self.site)
+    def edit(self, *, create: bool = False) -> AbstractContextManager[OpenSite]:
+        """Open the site for a change to its configuration. Only an admin of all sites can `create` it."""
+        create = create and self.grant.site is None and self.grant.role == "admin"
+        return self.conditional.guarding(self.runtime.store.edit(self.site, create=create), writes=True)
 
     def record(self) -> AbstractContextManager[OpenSite]:
         """Open the site for a write that leaves its configuration as it is."""
-        return self.runtime.store.record(self.site)
+        return self.conditional.guarding(self.runtime.store.record(self.site), writes=True)
 
     def config(self) -> SiteConfig:
         """The site's cached configuration. It may query the database, so call it from a thread."""
@@ -55,7 +58,7 @@ class Caller:
 def caller_at(request: Request, site: str, *roles: Role) -> Caller:
     """The caller of a request to a site, who must be an admin or have one of the roles."""
     request.scope["grant"].require(site, *roles)
-    return Caller(request.app.state.runtime, request.scope["grant"], site)
+    return Caller(request.app.state.runtime, request.scope["grant"], site, request.scope["conditional"])
 
 
 def _at_site(*roles: Role) -> Any:
@@ -75,7 +78,8 @@ def _on_server(*roles: Role) -> Any:
 
 
 async def _any_token(request: Request) -> Caller:
-    return Caller(request.app.state.runtime, request.scope["grant"], request.scope["grant"].site or "")
+    grant = request.scope["grant"]
+    return Caller(request.app.state.runtime, grant, grant.site or "", request.scope["conditional"])
 
 
 Admin = Annotated[Caller, _at_site()]

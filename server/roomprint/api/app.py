@@ -11,6 +11,7 @@ from fastapi_offline import FastAPIOffline
 
 from roomprint.api import errors, routes
 from roomprint.api.access import API
+from roomprint.api.conditional import ConditionalMiddleware, documented_headers
 from roomprint.api.middleware import AuthMiddleware
 from roomprint.runtime.base import Runtime
 
@@ -31,6 +32,7 @@ def create_app(
         swagger_ui_parameters={"validatorUrl": None},
     )
     app.state.runtime = runtime
+    app.add_middleware(ConditionalMiddleware)
     app.add_middleware(AuthMiddleware)
     errors.install(app)
     # Routes are tried in order, and nearly every request is a batch of readings.
@@ -38,19 +40,22 @@ def create_app(
         (found.name for found in pkgutil.iter_modules(routes.__path__)), key="readings".__ne__
     ):
         app.include_router(import_module(f"{routes.__name__}.{name}").router)
-    _document_authentication(app)
+    _document_middleware(app)
     return app
 
 
-def _document_authentication(app: FastAPI) -> None:
+def _document_middleware(app: FastAPI) -> None:
     generate = app.openapi
 
     def openapi() -> dict[str, Any]:
+        if app.openapi_schema:
+            return app.openapi_schema
         description = generate()
         description["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         for path, operations in description["paths"].items():
-            for operation in operations.values() if path.startswith(API) else ():
+            for method, operation in operations.items() if path.startswith(API) else ():
                 operation["security"] = [{"token": []}]
+                operation.setdefault("parameters", []).extend(documented_headers(method, path))
         return description
 
     app.openapi = openapi  # type: ignore[method-assign]

@@ -17,6 +17,7 @@ MAX_JSON_BYTES: Final = 2 * 2**20
 _UPLOADS: Final = {
     re.compile(r"/api/v1/sites/[^/]+/surveys"): MAX_TABLE_BYTES,
     re.compile(r"/api/v1/sites/[^/]+/floors/[^/]+/plan"): MAX_PLAN_BYTES,
+    re.compile(r"/api/v1/sites/[^/]+/changes"): MAX_JSON_BYTES + MAX_PLAN_BYTES * 4 // 3,  # a plan in base64
 }
 # Answers hold people's whereabouts, and some hold files that users sent: nothing may keep or run them.
 _API_HEADERS: Final = [

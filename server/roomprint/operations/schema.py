@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 Id = Annotated[int, Field(ge=0, lt=2**31)]
 Cursor = Annotated[int, Field(ge=0, lt=2**63)]
+ETag = Annotated[str, Field(description="For `If-Match`. It changes with edits, and not with live status.")]
 
 
 class Input(BaseModel):

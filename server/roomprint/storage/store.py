@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
+from uuid import uuid4
 
 from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
@@ -27,6 +28,7 @@ class OpenSite:
     db: Session
     row: Site
     now: float
+    is_new: bool = False  # whether this transaction created the site
 
     def select(self, table: type[Row], *conditions: Any) -> Select[Row]:
         return select(table).where(table.site_id == self.row.id, *conditions)
@@ -93,17 +95,19 @@ class Store:
             yield self._open(db, select(Site), site)
 
     @contextmanager
-    def edit(self, site: str) -> Iterator[OpenSite]:
-        """For a change to how the site is set up."""
-        with self.record(site) as opened:
+    def edit(self, site: str, *, create: bool = False) -> Iterator[OpenSite]:
+        """For a change to how the site is set up. With `create`, a missing site is made as part of it."""
+        with self.record(site, create=create) as opened:
             opened.reconfigured()
             yield opened
 
     @contextmanager
-    def record(self, site: str) -> Iterator[OpenSite]:
+    def record(self, site: str, *, create: bool = False) -> Iterator[OpenSite]:
         """For writing down what happened. A site's writers take turns, so its ids commit in order."""
         with self.database.writing() as db:
+            is_new = create and self._insert(db, site)
             opened = self._open(db, select(Site).with_for_update(key_share=True), site)
+            opened.is_new = is_new
             revision = opened.row.revision
             yield opened
         if opened.row.revision != revision:
@@ -119,6 +123,10 @@ class Store:
     def has_site(self, site_id: int) -> bool:
         with self.database.reading() as db:
             return db.get(Site, site_id) is not None
+
+    def _insert(self, db: Session, name: str) -> bool:
+        insert = self.database.insert(Site).values(name=name, uuid=str(uuid4()), settings={})
+        return db.scalar(insert.on_conflict_do_nothing().returning(Site.id)) is not None
 
     def _open(self, db: Session, query: Select[Site], name: str) -> OpenSite:
         row = db.scalar(query.where(Site.name == name))

@@ -27,7 +27,7 @@ def list_floors(caller: PlanReader) -> Floors:
 def get_floor(caller: PlanReader, name: PathName) -> FloorInfo:
     """One floor, with the size and scale of its plan."""
     with caller.read() as site:
-        return FloorInfo.model_validate(site.named(Floor, name))
+        return floors.describe(site.named(Floor, name))
 
 
 @router.put("/floors/{name}")

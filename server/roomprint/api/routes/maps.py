@@ -8,6 +8,7 @@ from roomprint.operations.schema import Output
 from roomprint.operations.tracking import locating
 from roomprint.operations.tracking.locating import Fingerprint, Located
 from roomprint.storage.models import Map
+from roomprint_shared.errors import NotFoundError
 from roomprint_shared.wire import Radio
 
 router = api_router("maps")
@@ -24,6 +25,15 @@ def list_maps(caller: PlanReader) -> Maps:
     """Every version of each radio's map, with the surveys that it was built from."""
     with caller.read() as site:
         return Maps(maps=[versions.describe(row) for row in site.all(Map)])
+
+
+@router.get("/maps/{radio}")
+def get_active_map(caller: PlanReader, radio: Radio) -> MapInfo:
+    """The active version. Its tag is the one that `If-Match` takes when activating or rolling back."""
+    with caller.read() as site:
+        if active := site.last(Map, Map.radio == radio, Map.active):
+            return versions.describe(active)
+    raise NotFoundError(f"no version of the {radio} map is active")
 
 
 @router.post("/maps/{radio}/build", status_code=202)

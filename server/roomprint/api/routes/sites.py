@@ -36,9 +36,7 @@ def list_sites(caller: Anyone) -> Sites:
 @router.put("/sites/{site}")
 def put_site(caller: Admin, settings: SiteSettings | None = None) -> SiteInfo:
     """Create a site, or change the settings given. `{}` is enough."""
-    if caller.grant.site is None:
-        sites.ensure(caller.runtime.store, caller.site)
-    with caller.edit() as site:
+    with caller.edit(create=True) as site:
         sites.configure(site, settings or SiteSettings())
         return sites.describe(site)
 

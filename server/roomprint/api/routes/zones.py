@@ -24,7 +24,7 @@ def list_zones(caller: PlanReader) -> Zones:
 def get_zone(caller: PlanReader, name: PathName) -> ZoneInfo:
     """One zone, with its outline in metres if it is drawn."""
     with caller.read() as site:
-        return ZoneInfo.model_validate(site.named(StoredZone, name))
+        return zones.describe(site.named(StoredZone, name))
 
 
 @router.put("/zones/{name}")

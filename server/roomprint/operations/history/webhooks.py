@@ -12,7 +12,8 @@ from sqlalchemy import ColumnElement, exists, select
 
 from roomprint.operations.history import events
 from roomprint.operations.history.events import EventKind
-from roomprint.operations.schema import Input, Output
+from roomprint.operations.schema import ETag, Input, Output
+from roomprint.storage import etags
 from roomprint.storage.models import Event, Site, Webhook
 from roomprint.storage.store import OpenSite, Store
 from roomprint_shared.errors import BadInputError
@@ -54,6 +55,7 @@ class WebhookInfo(Output):
     waiting: int = Field(description="Events not yet delivered.")
     failures: int = Field(description="Attempts that have failed in a row.")
     error: str | None = Field(description="Why the last one did.")
+    etag: ETag
 
 
 class SavedWebhook(WebhookInfo):
@@ -81,6 +83,7 @@ def describe(site: OpenSite, row: Webhook) -> WebhookInfo:
         waiting=site.count(Event, _waiting_for(row)),
         failures=row.failures,
         error=row.error,
+        etag=etags.of(row),
     )
 
 

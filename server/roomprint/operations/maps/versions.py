@@ -10,11 +10,12 @@ from pydantic import Field
 from roomprint.operations.jobs import job_queue
 from roomprint.operations.jobs.job_queue import Outcome, Work
 from roomprint.operations.maps.inputs import MapInputs
-from roomprint.operations.schema import Output
+from roomprint.operations.schema import ETag, Output
 from roomprint.operations.site import renaming
 from roomprint.science.data.layout import Renaming
 from roomprint.science.maps.radio_map import RadioMap, Recipe, StaleMapError, build_map
 from roomprint.science.progress import Progress
+from roomprint.storage import etags
 from roomprint.storage.models import Job, Map, StoredSurvey
 from roomprint.storage.store import OpenSite, Store
 from roomprint_shared.errors import ConflictError, NotFoundError
@@ -47,11 +48,12 @@ class MapInfo(Output):
     surveys: list[Origin]
     coverage: dict[str, CoverageInfo]
     learned: dict[str, Any]
+    etag: ETag
 
 
 def describe(row: Map) -> MapInfo:
-    columns = {key: getattr(row, key) for key in MapInfo.model_fields if key not in row.summary}
-    return MapInfo.model_validate({**renaming.summary_today(row), **columns})
+    columns = {key: getattr(row, key) for key in MapInfo.model_fields.keys() - {*row.summary, "etag"}}
+    return MapInfo.model_validate({**renaming.summary_today(row), **columns, "etag": etags.of(row)})
 
 
 def version(site: OpenSite, radio: Radio, number: int | None = None) -> Map:

@@ -4,12 +4,15 @@ import hashlib
 import io
 from typing import Final
 
+import shapely
 from PIL import Image, ImageOps
-from pydantic import Field
+from pydantic import Field, TypeAdapter, ValidationError
 from sqlalchemy import update
 
-from roomprint.operations.schema import Input, Output
+from roomprint.operations.jobs import job_queue
+from roomprint.operations.schema import ETag, Input, Output
 from roomprint.operations.site import renaming
+from roomprint.storage import etags
 from roomprint.storage.models import Floor, Map, Monitor, StoredSurvey, StoredWalk, StoredZone
 from roomprint.storage.store import OpenSite
 from roomprint_shared.errors import BadInputError, ConflictError, NotFoundError, TooLargeError
@@ -20,6 +23,7 @@ MAX_FLOORS: Final = 1_000
 MAX_PLAN_BYTES: Final = 20 * 2**20
 # An A1 sheet at 200 dpi is 31 million; decoded, this many take 160 MB.
 MAX_PLAN_PIXELS: Final = 40_000_000
+_POINT: Final = TypeAdapter(list[Metres])
 
 
 class Scale(Input):
@@ -30,12 +34,21 @@ class Scale(Input):
     origin_y: Metres = Field(0, description="In pixels.")
     y_up: bool = False
 
+    def converted(self, x: float, y: float, to: "Scale") -> list[float]:
+        """The metres, at another scale, of the same spot in the picture; to the millimetre."""
+        across = self.origin_x + x / self.metres_per_pixel - to.origin_x
+        down = self.origin_y + (-y if self.y_up else y) / self.metres_per_pixel - to.origin_y
+        return [round(pixels * to.metres_per_pixel, 3) for pixels in (across, -down if to.y_up else down)]
+
 
 class FloorChange(Input):
     """The fields to set on a floor."""
 
     name: Name | None = Field(None, description="A new name.")
     scale: Scale | None = None
+    keep_on_picture: bool = Field(
+        False, description="With a new scale: give its zones and monitors the metres that keep them in place."
+    )
 
 
 class PlanInfo(Output):
@@ -51,8 +64,9 @@ class FloorInfo(Output):
     """A floor, with its plan's size and scale if it has them."""
 
     name: str
-    plan: PlanInfo | None = Field(validation_alias="plan_info")
+    plan: PlanInfo | None
     scale: Scale | None
+    etag: ETag
 
 
 def ensure(site: OpenSite, name: str) -> Floor:
@@ -60,14 +74,25 @@ def ensure(site: OpenSite, name: str) -> Floor:
     return site.ensure(Floor, name, limit=MAX_FLOORS)
 
 
+def describe(row: Floor) -> FloorInfo:
+    """A floor as the API shows it."""
+    return FloorInfo.model_validate(
+        {"name": row.name, "plan": row.plan_info, "scale": row.scale, "etag": etags.of(row)}
+    )
+
+
 def listed(site: OpenSite) -> list[FloorInfo]:
     """Every floor, in order of creation, since "first" would sort before "ground"."""
-    return [FloorInfo.model_validate(row) for row in sorted(site.all(Floor), key=lambda row: row.id)]
+    return [describe(row) for row in sorted(site.all(Floor), key=lambda row: row.id)]
 
 
 def put(site: OpenSite, name: str, change: FloorChange) -> FloorInfo:
     """Create a floor, or change the fields given. Everything on it follows a new name."""
     row = ensure(site, name)
+    if change.keep_on_picture:
+        if not (row.scale and change.scale):
+            raise BadInputError("keep_on_picture needs a floor that has a scale, and a new scale")
+        _convert_drawing(site, name, Scale.model_validate(row.scale), change.scale)
     if "scale" in change.model_fields_set:
         row.scale = change.scale.model_dump() if change.scale else None
     if change.name and change.name != name:
@@ -78,7 +103,28 @@ def put(site: OpenSite, name: str, change: FloorChange) -> FloorInfo:
         renaming.follow(site, StoredSurvey, "floor", name, change.name)
         renaming.follow(site, Map, "floor", name, change.name)
         renaming.in_open_walks(site, "floor", name, change.name)
-    return FloorInfo.model_validate(row)
+    return describe(row)
+
+
+def _convert_drawing(site: OpenSite, name: str, old: Scale, new: Scale) -> None:
+    # What names no floor is shown on the first.
+    here = (name, None) if listed(site)[0].name == name else (name,)
+
+    def converted(x: float, y: float) -> list[float]:
+        try:
+            return _POINT.validate_python(old.converted(x, y, new))
+        except ValidationError as error:
+            raise BadInputError("at this scale a zone or monitor would be impossibly far away") from error
+
+    for zone in site.all(StoredZone):
+        if zone.polygon and zone.floor in here:
+            zone.polygon = [converted(x, y) for x, y in zone.polygon]
+            if not shapely.Polygon(zone.polygon).is_valid:
+                raise BadInputError(f"at this scale the zone {zone.name!r} would shrink to nothing")
+    for monitor in site.all(Monitor):
+        if monitor.x is not None and monitor.y is not None and monitor.floor in here:
+            monitor.x, monitor.y = converted(monitor.x, monitor.y)
+    job_queue.rebuild_maps(site)
 
 
 def delete(site: OpenSite, name: str) -> None:
@@ -123,7 +169,7 @@ def set_plan(site: OpenSite, name: str, picture: bytes, info: PlanInfo) -> Floor
     """Store a picture from `clean_plan`, creating the floor if need be."""
     row = ensure(site, name)
     row.plan, row.plan_info = picture, info.model_dump()
-    return FloorInfo.model_validate(row)
+    return describe(row)
 
 
 def plan(site: OpenSite, name: str) -> tuple[bytes, str]:

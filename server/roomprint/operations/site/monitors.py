@@ -7,11 +7,12 @@ from typing import Annotated, Final, Literal, Self
 from pydantic import Field, model_validator
 
 from roomprint.operations.jobs import job_queue
-from roomprint.operations.schema import Input, Output
+from roomprint.operations.schema import ETag, Input, Output
 from roomprint.operations.site import floors
 from roomprint.operations.site.config import SiteConfig
 from roomprint.operations.site.contacts import Contact
 from roomprint.science.maps.links import Finding
+from roomprint.storage import etags
 from roomprint.storage.models import Monitor, MonitorRadio, StoredSurvey
 from roomprint.storage.store import OpenSite
 from roomprint_shared.walks import Metres
@@ -78,6 +79,7 @@ class MonitorInfo(Output):
     y: float | None
     changed: float | None = Field(description="When it was last moved or replaced.")
     radios: list[RadioInfo]
+    etag: ETag
 
 
 def ensure(site: OpenSite, name: str) -> Monitor:
@@ -140,7 +142,15 @@ def describe(
         if info.problem is None and (finding := findings.get((row.name, stored.radio))):
             info.problem, info.fix = _ADVICE[finding]
         radios.append(info)
-    return MonitorInfo(name=row.name, floor=row.floor, x=row.x, y=row.y, changed=row.changed, radios=radios)
+    return MonitorInfo(
+        name=row.name,
+        floor=row.floor,
+        x=row.x,
+        y=row.y,
+        changed=row.changed,
+        radios=radios,
+        etag=etags.of(row),
+    )
 
 
 def _is_surveyed(site: OpenSite, name: str) -> bool:

@@ -1,14 +1,13 @@
 """Sites: one deployment each."""
 
-from uuid import uuid4
-
 from pydantic import Field
 from sqlalchemy import select
 
 from roomprint.operations.jobs import job_queue
-from roomprint.operations.schema import Output
+from roomprint.operations.schema import ETag, Output
 from roomprint.operations.site import renaming
 from roomprint.operations.site.settings import SiteSettings, settings_of
+from roomprint.storage import etags
 from roomprint.storage.models import Device, Floor, Job, Map, Monitor, Site, StoredSurvey, StoredZone
 from roomprint.storage.store import OpenSite, Store
 from roomprint_shared.wire import RADIOS, Radio
@@ -41,6 +40,7 @@ class SiteInfo(Output):
     needs: dict[Radio, MapNeeds] = Field(description="For each radio that has a survey.")
     counts: dict[str, int] = Field(description="How many floors, zones, monitors, devices and surveys.")
     settings: SiteSettings
+    etag: ETag
 
 
 def names(store: Store) -> list[str]:
@@ -51,9 +51,8 @@ def names(store: Store) -> list[str]:
 
 def ensure(store: Store, name: str) -> None:
     """Create a site with default settings, unless it exists."""
-    with store.edit_server() as db:
-        row = {"name": name, "uuid": str(uuid4()), "settings": {}}
-        db.execute(store.database.insert(Site).values(row).on_conflict_do_nothing())
+    with store.edit(name, create=True):
+        pass
 
 
 def configure(site: OpenSite, change: SiteSettings) -> None:
@@ -91,6 +90,7 @@ def describe(site: OpenSite) -> SiteInfo:
             for table in (Floor, StoredZone, Monitor, Device, StoredSurvey)
         },
         settings=settings_of(site.row),
+        etag=etags.of(site.row),
     )
 
 

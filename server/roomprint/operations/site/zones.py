@@ -7,10 +7,11 @@ from pydantic import AfterValidator, Field
 from sqlalchemy import update
 
 from roomprint.operations.jobs import job_queue
-from roomprint.operations.schema import Input, Output
+from roomprint.operations.schema import ETag, Input, Output
 from roomprint.operations.site import floors, renaming
 from roomprint.operations.site.settings import settings_of
 from roomprint.science.data import layout
+from roomprint.storage import etags
 from roomprint.storage.models import Count, Device, Event, Map, Monitor, StoredSurvey, StoredZone
 from roomprint.storage.store import OpenSite
 from roomprint_shared.errors import ConflictError
@@ -56,6 +57,7 @@ class ZoneInfo(Output):
     name: str
     floor: str | None
     polygon: Corners | None
+    etag: ETag
 
 
 def ensure(site: OpenSite, name: str) -> StoredZone:
@@ -63,15 +65,20 @@ def ensure(site: OpenSite, name: str) -> StoredZone:
     return site.ensure(StoredZone, name, limit=MAX_ZONES)
 
 
+def describe(row: StoredZone) -> ZoneInfo:
+    """A zone as the API shows it."""
+    return ZoneInfo(name=row.name, floor=row.floor, polygon=row.polygon, etag=etags.of(row))
+
+
 def listed(site: OpenSite) -> list[ZoneInfo]:
     """Every zone, by name."""
-    return [ZoneInfo.model_validate(row) for row in site.all(StoredZone)]
+    return [describe(row) for row in site.all(StoredZone)]
 
 
 def put(site: OpenSite, name: str, change: ZoneChange) -> ZoneInfo:
     """Create a zone, or change the fields given. A new outline or floor rebuilds the maps."""
     is_new, row = site.find(StoredZone, name) is None, ensure(site, name)
-    before, given = ZoneInfo.model_validate(row), change.given()
+    before, given = describe(row), change.given()
     if "floor" in given:
         row.floor = change.floor and floors.ensure(site, change.floor).name
     if "polygon" in given:
@@ -84,7 +91,7 @@ def put(site: OpenSite, name: str, change: ZoneChange) -> ZoneInfo:
         for table in (Event, Count, Device):
             mine = (table.site_id == site.row.id, table.zone == name)
             site.db.execute(update(table).where(*mine).values(zone=change.name))
-    after = ZoneInfo.model_validate(row)
+    after = describe(row)
     if is_new or (after.floor, after.polygon) != (before.floor, before.polygon):
         job_queue.rebuild_maps(site)
     return after
@@ -105,7 +112,7 @@ def merge(site: OpenSite, name: str, request: Merge) -> ZoneInfo:
         _follow(site, part.name, name)
         site.db.delete(part)
     job_queue.rebuild_maps(site)
-    return ZoneInfo.model_validate(row)
+    return describe(row)
 
 
 def delete(site: OpenSite, name: str) -> None:

@@ -8,10 +8,10 @@ from typing import Final, Literal
 from pydantic import Field, TypeAdapter, ValidationError
 
 from roomprint.operations.jobs import job_queue
-from roomprint.operations.schema import Id, Input, Output
+from roomprint.operations.schema import ETag, Id, Input, Output
 from roomprint.operations.site import floors, monitors, renaming, zones
 from roomprint.science.data import survey as science
-from roomprint.storage import arrays
+from roomprint.storage import arrays, etags
 from roomprint.storage.models import Floor, Monitor, StoredSurvey, StoredZone
 from roomprint.storage.store import OpenSite
 from roomprint.tables import match_monitors, parse_survey, survey_csv
@@ -43,6 +43,7 @@ class SurveyInfo(Output):
     zones: list[str]
     monitors: list[str]
     warnings: list[str]
+    etag: ETag
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,8 @@ def add(
 
 def describe(row: StoredSurvey) -> SurveyInfo:
     names = set(map(renaming.of(row).of_zone, row.summary["zones"]))
-    columns = {key: getattr(row, key) for key in SurveyInfo.model_fields if key not in row.summary}
+    columns = {key: getattr(row, key) for key in SurveyInfo.model_fields.keys() - {*row.summary, "etag"}}
+    columns["etag"] = etags.of(row)
     return SurveyInfo.model_validate({**row.summary, **columns, "zones": sorted(names - {""})})
 
 

@@ -9,7 +9,7 @@ from tests.harness import SITE
 
 ANYONE = {"GET /whoami", "GET /sites", "GET /agent/install.sh", "GET /agent/package"}
 PLAN = {"", "/floors", "/floors/{}", "/floors/{}/plan", "/zones", "/zones/{}", "/monitors", "/monitors/{}"}
-PLAN |= {"/surveys", "/surveys/{}", "/maps", "/self-survey", "/coverage", "/whoami"}
+PLAN |= {"/surveys", "/surveys/{}", "/maps", "/maps/{}", "/self-survey", "/coverage", "/whoami"}
 LIVE = {"/devices", "/devices/{}", "/devices/{}/estimate", "/estimates", "/occupancy", "/occupancy/history"}
 LIVE |= {"/events", "/events/stream", "/surveys/{}/table", "/jobs", "/jobs/{}", "/jobs/{}/files/{}"}
 SURVEYING = {

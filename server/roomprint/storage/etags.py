@@ -1,0 +1,43 @@
+"""Entity tags: a digest of what a person can set on a row, without the status that changes by itself.
+
+A tag depends on the values alone, so undoing an edit brings the earlier tag back.
+"""
+
+import hashlib
+import json
+
+from roomprint.storage.models import Device, Floor, Map, Monitor, Site, StoredSurvey, StoredZone, Webhook
+
+Editable = Site | Floor | StoredZone | Monitor | Device | StoredSurvey | Map | Webhook
+
+
+def of(row: Editable) -> str:
+    """A row's tag, with its double quotes, as HTTP headers take it."""
+    text = json.dumps(_editable_values(row), sort_keys=True, default=bytes.hex)
+    return f'"{hashlib.sha256(text.encode()).hexdigest()[:20]}"'
+
+
+def _editable_values(row: Editable) -> object:
+    values: tuple[object, ...]
+    match row:
+        case Site():
+            values = row.uuid, row.settings
+        case Floor():
+            values = row.name, row.plan_info, row.scale
+        case StoredZone():
+            values = row.name, row.floor, row.polygon
+        case Monitor():
+            # SQLite stores -0.0 as 0.0, and adding 0.0 does the same.
+            position = [metres + 0.0 for metres in (row.x, row.y) if metres is not None]
+            # A radio's row appears with its first report, so a gain of 0 must read the same as no row.
+            gains_db = {radio.radio: radio.gain_db for radio in row.radios if radio.gain_db}
+            values = row.name, row.floor, position, row.changed, gains_db
+        case Device():
+            values = row.name, row.address, row.irk, row.fixture
+        case StoredSurvey():
+            values = row.id, row.name, row.enabled, row.excluded_rows
+        case Map():
+            values = row.radio, row.version, row.active, row.pinned
+        case Webhook():
+            values = row.name, row.url, row.secret, row.kinds
+    return values
