@@ -78,7 +78,7 @@ class SingleMachine(Runtime):
 
     def close(self) -> None:
         super().close()
-        self._folder_lock.close()
+        self._folder_lock.release()
 
     def _track(self) -> None:
         if changes := self._trackers.step(self.config_cache.configs.values(), self.store.clock()):

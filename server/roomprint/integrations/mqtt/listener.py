@@ -6,7 +6,7 @@ from typing import Final, Literal
 
 from aiomqtt import Client, Will
 
-from roomprint.integrations import background, peers
+from roomprint.integrations import peers
 from roomprint.integrations.metrics import PEER_MESSAGES
 from roomprint.integrations.mqtt import espresense, openmqttgateway
 from roomprint.integrations.mqtt.nodes import Node
@@ -15,6 +15,7 @@ from roomprint.integrations.mqtt.settings import MqttSettings, Source
 from roomprint.operations.site.config import SiteConfig
 from roomprint.runtime.base import Runtime
 from roomprint_shared.errors import RoomprintError
+from roomprint_shared.retrying import ThrottledLog
 
 log = logging.getLogger(__name__)
 
@@ -44,11 +45,12 @@ class Listener:
         self.topics = [
             at + topic for source, at in self._prefixes.items() for topic in FIRMWARES[source].TOPICS
         ]
-        self._complaints = background.Complaints(log)
+        self._warnings = ThrottledLog(log)
         self._known: Known | None = None
         self._nodes: dict[str, Node] = {}
 
     def receive(self, topic: str, payload: bytes, retained: bool) -> None:
+        """Parse a node's message, and add it to that node's next batch."""
         for source, prefix in self._prefixes.items():
             if topic.startswith(prefix):
                 outcome = self._take(FIRMWARES[source], topic[len(prefix) :].split("/"), payload, retained)
@@ -104,7 +106,7 @@ class Listener:
         if report is None or (retained and report.online is None):
             return "ignored"
         if self._is_agent(report.node, config):
-            self._complaints.warn(
+            self._warnings.warning(
                 "a node has the name of our agent %r, and is ignored; rename it", report.node
             )
             return "dropped"
@@ -118,7 +120,7 @@ class Listener:
             if (retained and not report.online) or not (report.scans or expected):
                 return "ignored"
             if not monitor and len(self._nodes.keys() | config.monitors.keys()) >= MAX_SELF_MADE_MONITORS:
-                self._complaints.warn("the site has many monitors, so an admin must create each new node's")
+                self._warnings.warning("the site has many monitors, so an admin must create each new node's")
                 return "dropped"
             node = self._nodes[report.node] = Node(firmware, now)
             node.addresses = [own for own, name in config.own_addresses.items() if name == report.node][:1]
