@@ -15,6 +15,7 @@ from roomprint_agent.radios.base import AUTO
 from roomprint_agent.spool import DEFAULT_LIMIT_BYTES
 from roomprint_shared.client import SiteClient
 from roomprint_shared.errors import BadInputError
+from roomprint_shared.validation import explain
 
 SYSTEM_FILE: Final = Path("/etc/roomprint-agent/agent.toml")
 
@@ -101,7 +102,8 @@ def load_settings(file: Path | None, **given: Any) -> Settings:
         return Settings.model_validate(saved | given)
     except ValidationError as error:
         first = error.errors()[0]
-        raise BadInputError(f"{path}: {first['loc'][0]}: {first['msg']}") from error
+        name = first["loc"][0]
+        raise BadInputError(explain(first, f"--{name}" if name in given else f"{name} in {path}")) from error
     except ValueError as error:
         raise BadInputError(f"{path} is not a TOML file in UTF-8: {error}") from error
 

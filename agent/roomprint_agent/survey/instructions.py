@@ -8,6 +8,7 @@ from uuid import uuid4
 from pydantic import ValidationError
 
 from roomprint_shared.errors import BadInputError
+from roomprint_shared.validation import explain
 from roomprint_shared.walks import Mark
 
 Point = tuple[float, float]
@@ -45,8 +46,7 @@ def mark(kind: str, *, zone: str | None = None, floor: str | None = None, point:
     try:
         return Mark(**fields, x=point and point[0], y=point and point[1])
     except ValidationError as error:
-        first = error.errors()[0]
-        raise BadInputError(": ".join([*map(str, first["loc"]), first["msg"]])) from None
+        raise BadInputError(explain(error.errors()[0])) from None
 
 
 class Interpreter:

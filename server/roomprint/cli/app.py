@@ -2,12 +2,25 @@
 
 import pkgutil
 from importlib import import_module
+from typing import Final
 
 import typer
 
 from roomprint.cli import commands
+from roomprint_shared.help_sections import in_sections
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+SECTIONS: Final = {
+    "Run a server": ["demo", "serve", "work", "admin-token", "backup", "restore"],
+    "Set up a site": ["join-code", "upload", "mode", "token"],
+    "Manage devices": ["enrol", "devices", "forget"],
+    "See what is happening": ["status", "watch"],
+    "Locate from files, with no server": ["locate", "track"],
+    "Judge and improve a survey file": ["evaluate", "diagnose", "compare", "densify", "convert", "reproduce"],
+}
+
+app = typer.Typer(
+    cls=in_sections(SECTIONS), no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
 
 
 @app.callback()

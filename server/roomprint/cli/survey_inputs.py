@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from roomprint_shared.errors import BadInputError
 from roomprint_shared.tables.names import listed, respelled
+from roomprint_shared.validation import explain
 
 if TYPE_CHECKING:
     from roomprint.report import Plan
@@ -43,7 +44,7 @@ def checked(model: type[Options], **given: object) -> Options:
     except ValidationError as error:
         first = error.errors()[0]
         option = str(first["loc"][0]).replace("views", "view").removesuffix("_m").replace("_", "-")
-        raise BadInputError(f"--{option}: {first['msg'].removeprefix('Value error, ')}") from error
+        raise BadInputError(explain(first, f"--{option}")) from error
 
 
 def rounded(value: object) -> object:

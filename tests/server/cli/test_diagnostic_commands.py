@@ -123,13 +123,13 @@ def test_reproduce_writes_the_table_and_both_pictures(tmp_path):
     ("command", "cause"),
     [
         ("diagnose survey.csv --out o --view umap", "--view: 'umap' is no view"),
-        ("diagnose survey.csv --out o --perplexity 0", "--perplexity: Input should be greater"),
+        ("diagnose survey.csv --out o --perplexity 0", "--perplexity must be at least 1"),
         ("diagnose survey.csv --out o --plan plan.png", "needs --metres-per-pixel"),
         ("diagnose survey.csv --out o --plan attic=plan.png --metres-per-pixel 1", "no floor 'attic'"),
         ("diagnose survey.csv --out o --plan plan.png --metres-per-pixel 1 --origin 3", "such as 22,9"),
         ("diagnose floors.csv --out o --monitors monitors.csv", "need a column 'floor'"),
         ("densify survey.csv --out survey.csv", "never edited in place"),
-        ("densify survey.csv --out o --spacing 0", "--spacing: Input should be greater"),
+        ("densify survey.csv --out o --spacing 0", "--spacing must be at least 0.1"),
         ("reproduce . --out o", "no validationData.csv"),
     ],
 )
