@@ -5,6 +5,7 @@ import sys
 from importlib import import_module
 
 from roomprint_shared.errors import RoomprintError
+from roomprint_shared.memory import OUT_OF_MEMORY
 
 _EXTRA_OF_MODULE = {"psycopg": "postgres", "nats": "cluster"}
 
@@ -20,5 +21,7 @@ def launch(module: str, *, extra: str) -> None:
             f"error: this command needs the '{needed}' extra ({error.name} is missing). "
             f"Install roomprint[{needed}]; in a checkout: pip install '.[{needed}]'"
         )
+    except MemoryError:
+        sys.exit(f"error: {OUT_OF_MEMORY}")
     except (RoomprintError, OSError) as error:
         sys.exit(f"error: {error}")

@@ -18,7 +18,7 @@ def test_rows_come_in_order_of_time_with_names_as_text():
 
 
 def test_unusable_levels_are_dropped_and_counted(caplog):
-    assert len(reading_rows(HEADER + b"1,a,t,-50\n2,a,t,42\n3,a,t,-200\n4,a,t,100\n")) == 1
+    assert len(reading_rows(HEADER + b"1,a,t,-50\n2,a,t,42\n3,a,t,-200.5\n4,a,t,-200\n")) == 1
     assert "2 readings with an impossible level, the first in row 2 (line 3)" in caplog.text
     assert "1 reading with no level" in caplog.text
 

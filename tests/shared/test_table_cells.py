@@ -68,6 +68,12 @@ def test_the_rest_of_the_column_settles_day_and_month():
     assert seconds("03/03/2024") == seconds("2024-03-03")
 
 
+def test_many_different_numbers_or_small_ones_are_seconds():
+    assert seconds(*map(str, range(45_000, 46_000))) == 45_000
+    assert seconds("45366", "12") == 45_366
+    assert math.isnan(seconds("", ""))
+
+
 @pytest.mark.parametrize(
     ("cells", "problem"),
     [
@@ -75,6 +81,8 @@ def test_the_rest_of_the_column_settles_day_and_month():
         (["04/03/2024", "15/03/2024", "03/15/2024"], "day or the month"),
         (["2024-03-15 10:00 IST"], "time zone"),
         (["45366.586909722"], "count of days"),
+        (["45366", "", "45367"], "count of days"),
+        (["45366.5", "NA"], "count of days"),
         (["1.71051E+09"], "rounded"),
         (["14:05:09"], "not a date"),
         (["March 15"], "not a date"),
@@ -104,8 +112,9 @@ def test_spellings_of_a_level(cell):
 
 def test_levels_that_are_no_measurement():
     assert {numbers.level(cell) for cell in ["", " ", "100", "100.0", "0", "NA", "n/a", "NaN"]} == {-math.inf}
+    assert {numbers.level(cell) for cell in ["-127", "-200", "-200,0", "-999", "127", "-inf"]} == {-math.inf}
     assert all(math.isnan(numbers.level(cell)) for cell in ["-", "\u2013"])
-    assert {numbers.level(cell) for cell in ["42", "-127", "inf", "-inf", "1e999"]} == {numbers.IMPOSSIBLE}
+    assert {numbers.level(cell) for cell in ["42", "-7541.26", "inf", "1e999"]} == {numbers.IMPOSSIBLE}
     for cell in ["weak", "#DIV/0!", "-6_1", "(61)"]:
         with pytest.raises(ValueError, match="not a level"):
             numbers.level(cell)

@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from roomprint_shared import errors
+from roomprint_shared.memory import OUT_OF_MEMORY
 
 RETRY_AFTER_S: Final = 2
 _HEADERS: Final = {
@@ -53,6 +54,8 @@ def response_to(error: Exception) -> JSONResponse:
         return failure(400, "the body was cut short")
     if isinstance(error, RequestValidationError):
         return failure(422, explain(error.errors()))
+    if isinstance(error, MemoryError):
+        return failure(413, OUT_OF_MEMORY)
     for kind in type(error).__mro__:
         if kind in errors.STATUS_OF_ERROR:
             return failure(errors.STATUS_OF_ERROR[kind], str(error))
@@ -74,5 +77,12 @@ def install(app: FastAPI) -> None:
     async def handle(_: Request, error: Exception) -> JSONResponse:
         return response_to(error)
 
-    for kind in (errors.RoomprintError, HTTPException, RequestValidationError, ClientDisconnect, Exception):
+    for kind in (
+        errors.RoomprintError,
+        HTTPException,
+        RequestValidationError,
+        ClientDisconnect,
+        MemoryError,
+        Exception,
+    ):
         app.add_exception_handler(kind, handle)

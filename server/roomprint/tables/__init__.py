@@ -2,11 +2,12 @@
 
 from roomprint.tables.queries import read_queries
 from roomprint.tables.readings import read_readings
-from roomprint.tables.surveys import parse_survey, read_survey, survey_csv
+from roomprint.tables.surveys import check_map_size, parse_survey, read_survey, survey_csv
 from roomprint.tables.wide import match_monitors
 from roomprint_shared.tables import csv_text
 
 __all__ = [
+    "check_map_size",
     "csv_text",
     "match_monitors",
     "parse_survey",

@@ -14,10 +14,10 @@ from roomprint.science.data.survey import Survey
 from roomprint.tables.wide import name_array
 from roomprint_shared.addresses import canonical
 from roomprint_shared.errors import BadInputError
-from roomprint_shared.tables import names
+from roomprint_shared.tables import names, numbers
 from roomprint_shared.tables.files import Source, check_size, contents
 from roomprint_shared.tables.table import about
-from roomprint_shared.wire import Radio, is_possible
+from roomprint_shared.wire import Radio
 
 _SENSOR_OF: Final[dict[Radio, str]] = {"wifi": "wifi", "ble": "bluetooth"}
 _SPACE = re.compile(r"\s*")
@@ -79,8 +79,10 @@ def _survey(rows: list[tuple[_Record, dict[str, float]]], sensor: str) -> Survey
     rssi = np.full((len(rows), len(column_of)), NOT_HEARD, dtype=np.float32)
     for row, (_, levels) in enumerate(rows):
         for key, dbm in levels.items():
-            if dbm not in (0, 100):
-                rssi[row, column_of[monitor_of[key]]] = dbm if is_possible(dbm) else NOT_LISTENING
+            if (level := numbers.level_of_number(dbm)) != NOT_HEARD:
+                rssi[row, column_of[monitor_of[key]]] = (
+                    NOT_LISTENING if level == numbers.IMPOSSIBLE else level
+                )
     return Survey.of(
         tuple(column_of),
         rssi,

@@ -38,6 +38,7 @@ def read_placements(source: Source, monitors: Sequence[str]) -> tuple[Placement,
 
 
 def _places(table: Table, kind: str) -> Iterator[tuple[str, str, float, float]]:
+    table.adopt_synonyms()
     if missing := [column for column in (kind, "x", "y") if column not in table.labels]:
         raise BadInputError(
             f"a table of {kind}s needs columns {kind!r}, 'x' and 'y'; it lacks {names.listed(missing)}"

@@ -1,14 +1,19 @@
 """The queries table: fingerprints to locate."""
 
 from collections.abc import Sequence
+from typing import Final
 
 import numpy as np
 
 from roomprint.science.data.fingerprints import Fingerprints, heard
 from roomprint.tables.wide import LABELS, check_overlap, match_monitors, read_wide
+from roomprint_shared.memory import check_fits
 from roomprint_shared.tables.files import Source
 from roomprint_shared.tables.names import listed
 from roomprint_shared.tables.table import Table, about
+
+# Each query is given a level for every monitor of the survey, however few columns its table has.
+_CELL_BYTES: Final = 4
 
 
 def read_queries(source: Source, monitors: Sequence[str] | None = None) -> Fingerprints:
@@ -18,10 +23,11 @@ def read_queries(source: Source, monitors: Sequence[str] | None = None) -> Finge
     """
     with about(source) as warn:
         table = Table(source, LABELS)
-        wide = read_wide(table)
+        wide = read_wide(table, monitors or ())
         names = wide.fingerprints.monitors
         if monitors is not None:
             names = match_monitors(names, monitors)
+            check_fits("locating these queries", len(wide.rows) * len(monitors) * _CELL_BYTES)
             table.warnings += check_overlap("queries", names, monitors)
         rssi = wide.fingerprints.rssi[wide.rows]
         shared = np.isin(names, names if monitors is None else monitors)

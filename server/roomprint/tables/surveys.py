@@ -1,21 +1,27 @@
 """The survey table, read and written."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
-from typing import Any
+from itertools import compress
+from typing import Any, Final
 
 import numpy as np
 from numpy.typing import NDArray
 
-from roomprint.science.data.fingerprints import Mask, Names, any_heard, heard
+from roomprint.science.data.fingerprints import NOT_HEARD, Levels, Mask, Names, any_heard, heard
 from roomprint.science.data.survey import Survey
-from roomprint.tables.wide import LABELS, name_array, positions, read_wide
+from roomprint.tables.levels import is_named_otherwise
+from roomprint.tables.wide import LABELS, match_monitors, name_array, positions, read_wide
 from roomprint_shared.errors import BadInputError
+from roomprint_shared.memory import check_fits
 from roomprint_shared.tables import csv_text, names, numbers
 from roomprint_shared.tables.files import Source
-from roomprint_shared.tables.table import Table, about
+from roomprint_shared.tables.table import Table, about, is_reserved
 from roomprint_shared.tables.times import time_parser
 from roomprint_shared.tables.writing import guarded
+
+# Building UJIIndoorLoc's map peaks at 55 bytes for each of its 10 million cells. Other surveys may need less.
+_MAP_CELL_BYTES: Final = 40
 
 
 def read_survey(source: Source, *, need_labels: bool = True) -> Survey:
@@ -26,27 +32,45 @@ def read_survey(source: Source, *, need_labels: bool = True) -> Survey:
         return survey
 
 
-def parse_survey(data: Source, *, need_labels: bool = True) -> tuple[Survey, list[str]]:
-    """The usable rows, and warnings about the rest. With `need_labels`, a row needs a zone or a position."""
+def parse_survey(
+    data: Source, *, need_labels: bool = True, known_monitors: Collection[str] = ()
+) -> tuple[Survey, list[str]]:
+    """The usable rows, and warnings about the rest. With `need_labels`, a row needs a zone or a position.
+
+    Columns that name `known_monitors` take their spelling, and are monitors' even if they are empty.
+    """
     table = Table(data, LABELS)
-    _check_columns(table, need_labels)
-    wide = read_wide(table)
-    survey = Survey.of(wide.fingerprints.monitors, wide.fingerprints.rssi, **_labels(table, wide.labels))
+    _check_columns(table)
+    wide = read_wide(table, known_monitors)
+    if need_labels and not table.labels.keys() & {"zone", "x"}:
+        found = names.listed([*table.labels, *table.others])
+        raise BadInputError(f"a survey needs a column 'zone', or columns 'x' and 'y'; this one has {found}")
+    check_map_size("a map of this survey", *wide.fingerprints.rssi.shape)
+    monitors = match_monitors(wide.fingerprints.monitors, known_monitors)
+    survey = Survey.of(monitors, wide.fingerprints.rssi, **_labels(table, wide.labels))
     survey = replace(survey.take(wide.rows), row=np.arange(1, len(wide.rows) + 1))
     survey = _keep(survey, any_heard(survey.rssi), "nothing heard", table.warnings)
     if need_labels:
         survey = _keep(survey, survey.has_zone | survey.has_position, "no zone or position", table.warnings)
+    empty = compress(monitors, (survey.rssi == NOT_HEARD).all(axis=0))
+    if silent := [name for name in empty if name not in known_monitors]:
+        table.warnings.append(f"kept as monitors that heard nothing: {names.listed(silent)}")
     return survey, table.warnings
 
 
-def _check_columns(table: Table, need_labels: bool) -> None:
+def check_map_size(what: str, fingerprints: int, monitors: int) -> None:
+    """Raise TooLargeError if a map of this size cannot be built in this machine's memory."""
+    check_fits(
+        f"{what} ({fingerprints:,} fingerprints by {monitors:,} monitors)",
+        fingerprints * monitors * _MAP_CELL_BYTES,
+    )
+
+
+def _check_columns(table: Table) -> None:
     if {"monitor", "rssi"} <= set(map(names.folded, table.others)):
         raise BadInputError("this is a table of readings; a survey has a column for each monitor")
     if ("x" in table.labels) != ("y" in table.labels):
         raise BadInputError("the survey has only one of the columns 'x' and 'y'")
-    if need_labels and not table.labels.keys() & {"zone", "x"}:
-        found = names.listed([*table.labels, *table.others])
-        raise BadInputError(f"a survey needs a column 'zone', or columns 'x' and 'y'; this one has {found}")
 
 
 def _labels(table: Table, cells: dict[str, list[str]]) -> dict[str, Any]:
@@ -100,8 +124,7 @@ def survey_csv(survey: Survey) -> str:
         "virtual": survey.virtual.astype(int).tolist(),
     }
     labels = {label: cells for label, cells in columns.items() if any(cells)}
-    # The apostrophe tells a monitor named "x" from the position.
-    monitors = [f"'{name}" if names.folded(name.lstrip("'")) in LABELS else name for name in survey.monitors]
+    monitors = list(map(_heading, survey.monitors, survey.rssi.T))
 
     def rows() -> Iterator[list[object]]:
         for index, levels in enumerate(survey.rssi):
@@ -111,6 +134,14 @@ def survey_csv(survey: Survey) -> str:
             yield [*(column[index] for column in labels.values()), *cells.tolist()]
 
     return csv_text([*labels, *map(guarded, monitors)], rows())
+
+
+def _heading(monitor: str, levels: Levels) -> str:
+    """The name, behind an apostrophe if it would not read back as a monitor's, like "x" or "lon"."""
+    misread = (
+        monitor.startswith("'") or names.folded(monitor) in LABELS or is_named_otherwise(monitor, levels)
+    )
+    return f"'{monitor}" if misread and is_reserved(monitor, LABELS) else monitor
 
 
 def _guarded(texts: Names) -> list[str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Final
 
 from roomprint_shared.errors import BadInputError, TooLargeError
+from roomprint_shared.memory import check_fits
 
 Source = Path | bytes
 Cells = list[str]
@@ -21,6 +22,8 @@ MAX_COLUMNS: Final = 5_000
 MAX_CELLS: Final = 50_000_000
 # Fifty characters for each of the most columns that a table can have.
 MAX_ROW_CHARACTERS: Final = 250_000
+# The least memory that reading takes: a row's labels as objects, and a level with two copies and masks.
+_ROW_BYTES, _CELL_BYTES = 150, 14
 SEPARATORS: Final = ",;\t|"
 
 
@@ -40,6 +43,7 @@ def contents(source: Source) -> bytes:
 
 
 def check_size(*, rows: int = 0, columns: int = 0, cells: int = 0) -> None:
+    """Raise TooLargeError for a table that is past a limit, or that cannot be read in this memory."""
     for count, limit, what in (
         (rows, MAX_ROWS, "rows"),
         (columns, MAX_COLUMNS, "columns"),
@@ -47,6 +51,7 @@ def check_size(*, rows: int = 0, columns: int = 0, cells: int = 0) -> None:
     ):
         if count > limit:
             raise TooLargeError(f"the table is past the limit of {limit:,} {what}")
+    check_fits("reading the table", rows * _ROW_BYTES + cells * _CELL_BYTES)
 
 
 def text_lines(data: bytes) -> Iterator[str]:
@@ -62,6 +67,7 @@ def text_lines(data: bytes) -> Iterator[str]:
 
 
 def csv_rows(data: bytes, separator: str) -> Iterator[Cells]:
+    """The cells of each row, blank rows included. An error names the line."""
     row_characters = 0
     line = 1
 

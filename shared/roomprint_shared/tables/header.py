@@ -43,7 +43,7 @@ def find_grid(data: bytes, known: Collection[str]) -> Grid:
         with suppress(BadInputError):  # with a wrong separator, quotes may not pair up
             grids.append(_csv_grid(data, separator, known))
     best = _best([grid for grid in grids if grid])
-    files.check_size(cells=rows * best.width)
+    files.check_size(rows=rows, cells=rows * best.width)
     return best
 
 

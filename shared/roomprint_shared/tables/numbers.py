@@ -7,12 +7,15 @@ from collections.abc import Callable, Iterable
 from typing import Final
 
 from roomprint_shared.channels import channel_at
-from roomprint_shared.wire import is_possible
+from roomprint_shared.wire import WEAKEST_DBM, is_possible
 
 NOT_HEARD: Final = -math.inf
 NOT_LISTENING: Final = math.nan
 IMPOSSIBLE: Final = math.inf
 
+# Written where nothing was heard: 0 by many loggers, 100 by public data sets, and 127 by Bluetooth. So is any
+# whole number below what a receiver can hear, such as -127, -200 or -999.
+_PLACEHOLDERS: Final = frozenset({0, 100, 127, 200, 255, 999, 9999, -math.inf})
 _MISSING: Final = frozenset({"", "na", "n/a", "#n/a", "n.a.", "<na>", "nan", "null", "none"})
 _TRUE: Final = frozenset({"1", "1.0", "true", "yes", "y", "t", "x"})
 _FALSE: Final = frozenset({"0", "0.0", "false", "no", "n", "f", "-"})
@@ -31,6 +34,7 @@ def plain(cell: str, unit: str = "") -> str:
 
 
 def is_missing(text: str) -> bool:
+    """Whether a `plain` cell is empty, a dash, or a spelling of "no value" such as NA."""
     return text in _MISSING or text == "-"
 
 
@@ -55,8 +59,12 @@ def level(cell: str) -> float:
         dbm = number(text)
     except ValueError:
         raise ValueError("is not a level in dBm, such as -67") from None
-    # Public data sets write 100, and many loggers 0, where nothing was heard.
-    if dbm in (0, 100):
+    return level_of_number(dbm)
+
+
+def level_of_number(dbm: float) -> float:
+    """The number itself if it is a possible level, NOT_HEARD if it is a placeholder, or else IMPOSSIBLE."""
+    if dbm in _PLACEHOLDERS or (dbm < WEAKEST_DBM and float(dbm).is_integer()):
         return NOT_HEARD
     return dbm if is_possible(dbm) else IMPOSSIBLE
 
@@ -91,6 +99,7 @@ def channel(cell: str) -> int:
 
 
 def flag(cell: str) -> bool:
+    """A cell as true or false; an empty one is false."""
     text = plain(cell)
     if text not in _TRUE | _FALSE | _MISSING:
         raise ValueError("is neither true nor false")

@@ -15,6 +15,8 @@ _COLUMNS: Final = (*_NEEDED, "channel")
 
 
 class ReadingRow(NamedTuple):
+    """One usable row of a readings table, with `rssi` in dBm."""
+
     time: float  # Unix seconds
     monitor: str
     device: str
@@ -26,6 +28,7 @@ def reading_rows(source: Source) -> list[ReadingRow]:
     """The usable readings, in order of time. What is dropped is counted in a logged warning."""
     with about(source) as warn:
         table = Table(source, _COLUMNS)
+        table.adopt_synonyms()
         if missing := [column for column in _NEEDED if column not in table.labels]:
             found = names.listed([*table.labels, *table.others])
             raise BadInputError(f"the readings have no column {names.listed(missing)}; they have {found}")

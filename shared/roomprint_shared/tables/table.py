@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Final, TypeVar
 
 from roomprint_shared.errors import BadInputError
-from roomprint_shared.tables import names
+from roomprint_shared.tables import headings, names
 from roomprint_shared.tables.files import Cells, Source, check_size, contents
 from roomprint_shared.tables.header import find_grid
 
@@ -46,6 +46,9 @@ class Table:
         self.warnings = list(self._grid.notes)
         self.labels: dict[str, int] = {}
         self.others: dict[str, int] = {}
+        # Those of `others` that an apostrophe marks as monitors' names, whatever else they could mean.
+        self.marked: set[str] = set()
+        self._known = known
         self._unnamed: list[int] = []
         while not self._header[-1].strip():
             self._header.pop()
@@ -65,14 +68,35 @@ class Table:
         columns, title = (
             (self.labels, names.folded(title)) if names.folded(title) in known else (self.others, title)
         )
-        if title.startswith("'") and names.folded(title.lstrip("'")) in known:  # a monitor named like a label
-            title = title[1:]
+        if title.startswith("'") and is_reserved(title, known):
+            self.marked.add(title := title[1:])
         if title in columns:
             raise BadInputError(f"columns {columns[title] + 1} and {position + 1} are both named {title!r}")
         columns[title] = position
 
+    def synonyms(self) -> list[tuple[str, str]]:
+        """Each missing label with each other column whose heading could mean it, the best headings first."""
+        ranked = (
+            (rank, label, title)
+            for label in self._known
+            if label not in self.labels
+            for title in self.others
+            if title not in self.marked and (rank := headings.label_meant(title, label)) is not None
+        )
+        return [(label, title) for _, label, title in sorted(ranked)]
+
+    def adopt_synonyms(self, usable: Callable[[str], bool] = lambda _: True) -> dict[str, str]:
+        """Take the best `usable` synonym of each missing label as that label. Returns the headings taken."""
+        taken = {}
+        for label, title in self.synonyms():
+            if label not in self.labels and usable(title):
+                self.labels[label], taken[label] = self.others.pop(title), title
+                self.warnings.append(f"read the column {title!r} as {label!r}")
+        return taken
+
     @property
     def decimal_comma_likely(self) -> bool:
+        """Whether the separator is one that is used where numbers have decimal commas."""
         return self._grid.separator not in ("", ",")
 
     def rows(self, *, keep_bare: bool = False) -> Iterator[Cells]:
@@ -100,7 +124,7 @@ class Table:
                     yield line, cells
                 elif keep_bare and not is_csv:
                     gap.append(line)
-            elif not self._is_furniture(line, cells):
+            elif not self._is_not_data(line, cells):
                 yield from ((bare, []) for bare in gap)
                 gap.clear()
                 short += is_csv and len(cells) < width
@@ -109,7 +133,7 @@ class Table:
             count = names.counted(short, "row")
             self.warnings.append(f"{count} ended before the last column; the missing cells count as empty")
 
-    def _is_furniture(self, line: int, cells: Cells) -> bool:
+    def _is_not_data(self, line: int, cells: Cells) -> bool:
         """A comment, a code fence, a row of units, or the header again where two files were joined."""
         if len(cells) == 1 and cells[0].startswith(("#", "```")) and self._grid.separator:
             return len(self._header) > 1
@@ -144,10 +168,16 @@ class Table:
                     "no name; name it, or put quotes around any value that contains the separator"
                 )
 
+    def cell(self, index: int, title: str) -> str:
+        """One of `others` in a row that has been read. It reads the file again, so is only for an error."""
+        return next(islice(self._grid.rows(), self._lines[index] - 1, None))[self.others[title]]
+
     def place(self, index: int) -> str:
+        """Where the data row of this index is, for a message."""
         return f"row {index + 1} (line {self._lines[index]})"
 
     def error(self, index: int, column: str, cell: str, problem: object) -> BadInputError:
+        """An error that names the row, the column and the cell; `problem` continues the sentence."""
         return BadInputError(f"{self.place(index)}, column {column!r}: {_shown(cell)} {problem}")
 
     def parsed(self, column: str, cells: Sequence[str], parse: Callable[[str], T]) -> list[T]:
@@ -158,6 +188,12 @@ class Table:
         except ValueError as error:
             raise self.error(len(values), column, cells[len(values)], error) from error
         return values
+
+
+def is_reserved(title: str, known: Collection[str]) -> bool:
+    """Whether a heading, apostrophes aside, could be taken for a label or for data that is no monitor's."""
+    bare = title.lstrip("'")
+    return names.folded(bare) in known or headings.is_other_data(bare) or headings.is_coordinate(bare)
 
 
 def _is_summary(cells: Cells) -> bool:

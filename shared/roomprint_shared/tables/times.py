@@ -20,6 +20,8 @@ _MAX_SECONDS: Final = 1e11
 # The years 2000 to 2063, as a spreadsheet counts days.
 _SERIAL_DAYS = re.compile(r"(3[6-9]|[45]\d)\d{3}([.,]\d+)?")
 _PART_DAY = re.compile(r"[.,]\d{5}")
+# A column with more different values than a year has days, and no time of day, counts seconds.
+_MOST_DAYS: Final = 366
 _COMPACT = re.compile(r"((?:19|20)\d\d[01]\d[0-3]\d)(\d{6})?")
 _YEAR_FIRST = re.compile(r"(\d{4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?)(?!\d)[日.]?")
 _YEAR_LAST = re.compile(r"(?<![\d:.])(\d\d?)([-/. ]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
@@ -30,7 +32,7 @@ _BEFORE_OFFSET = re.compile(r"(UTC|GMT) ?(?=[-+]\d)| \(.*\)$")
 
 def time_parser(cells: Sequence[str]) -> Callable[[str], float]:
     """Reads these cells as times, NaN where empty. One 15/03/2024 among them settles what 04/03/2024 is."""
-    if all(_SERIAL_DAYS.fullmatch(cell) for cell in cells if cell) and any(map(_PART_DAY.search, cells)):
+    if _may_be_days(cells):
         return _refuse_days
     day_first = set()
     for cell in cells:
@@ -42,8 +44,18 @@ def time_parser(cells: Sequence[str]) -> Callable[[str], float]:
     return lambda cell: _seconds(cell, order)
 
 
+def _may_be_days(cells: Sequence[str]) -> bool:
+    if not all(_SERIAL_DAYS.fullmatch(text) or is_missing(text) for text in map(plain, cells)):
+        return False
+    return len(set(cells)) <= _MOST_DAYS or any(map(_PART_DAY.search, cells))
+
+
 def _refuse_days(cell: str) -> float:
-    raise ValueError("may be seconds or a spreadsheet's count of days; format the column as dates")
+    if is_missing(plain(cell)):
+        return math.nan
+    raise ValueError(
+        "may be seconds or a spreadsheet's count of days; format the column as dates, or use Unix seconds"
+    )
 
 
 def _is_decimal(cell: str) -> bool:

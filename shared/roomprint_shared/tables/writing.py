@@ -15,6 +15,7 @@ def guarded(text: str) -> str:
 
 
 def unguarded(text: str) -> str:
+    """The text as it was before `guarded`."""
     return text[1:] if text.startswith("'") and _FORMULA.match(text[1:]) else text
 
 

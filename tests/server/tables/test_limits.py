@@ -5,7 +5,8 @@ import zipfile
 
 import pytest
 
-from roomprint.tables import read_survey, wide
+from roomprint.tables import read_queries, read_readings, read_survey, wide
+from roomprint_shared import memory
 from roomprint_shared.errors import BadInputError, TooLargeError
 from roomprint_shared.tables import files
 
@@ -49,6 +50,18 @@ def test_input_past_a_limit_is_refused_in_bounded_memory(limit):
 def test_a_row_cannot_grow_without_end_over_many_lines():
     with pytest.raises(BadInputError, match="line 2 cannot be read"):
         read_survey(b"zone,a\n" + b'"\n",' * 100_000)
+
+
+def test_a_table_within_the_limits_is_refused_if_the_machine_is_too_small(monkeypatch):
+    monkeypatch.setattr(memory, "limit_bytes", lambda: 101 * MEGABYTE)
+    monitors = [f"m{n}" for n in range(400)]
+    sparse = f"zone,{','.join(monitors)}\n" + "k,-50\n" * 100
+    with pytest.raises(TooLargeError, match=r"100 fingerprints by 400 monitors.*allows 101 MB"):
+        read_survey(sparse.encode())
+    with pytest.raises(TooLargeError, match="locating these queries needs"):
+        read_queries(b"m0\n" + b"-50\n" * 1_000, monitors)
+    with pytest.raises(TooLargeError, match="reading the table needs"):
+        read_readings(b"time,monitor,device,rssi\n" + b"1,a,t,-50\n" * 10_000)
 
 
 def test_long_names_are_limited(monkeypatch):

@@ -76,6 +76,8 @@ SAVED = {
     "decomposed accent": CLEAN.replace("é", "e\u0301", 1),
     "a slip of case": CLEAN.replace("\nCafé,1,1.5,3", "\ncafé,1,1.5,3"),
     "100 and NA": CLEAN.replace("-61.5,", "-61.5,100").replace("-70,,", "-70,NA,"),
+    "-200": CLEAN.replace("-61.5,", "-61.5,-200").replace("-70,,", "-70,-200,"),
+    "location": CLEAN.replace("zone,floor,x,y,time", "Location,Level,x,y,timestamp"),
     "day first": CLEAN.replace("2024-03-15T", "15/03/2024 ").replace("2024-03-04T", "04/03/2024 "),
 }
 
@@ -107,7 +109,7 @@ def test_a_workbook_with_typed_cells_behind_a_sheet_of_notes():
 
 
 def test_what_is_dropped_is_counted_and_rows_keep_their_numbers():
-    survey, warnings = parse_survey(b"zone,a,b\nk,-50,42\nk,100,0\n\n,-50,-60\nk,-inf,\nk,-55,-66\n")
+    survey, warnings = parse_survey(b"zone,a,b\nk,-50,42\nk,100,0\n\n,-50,-60\nk,inf,\nk,-55,-66\n")
     assert survey.row.tolist() == [1, 5]
     np.testing.assert_array_equal(survey.rssi, [[-50, NOT_LISTENING], [-55, -66]])
     assert warnings == [
@@ -120,7 +122,7 @@ def test_what_is_dropped_is_counted_and_rows_keep_their_numbers():
 def test_a_column_of_other_numbers_is_no_monitor():
     survey, warnings = parse_survey(b"id,zone,a\n99,k,-50\n100,k,-51\n")
     assert survey.monitors == ("a",)
-    assert "no possible level: 'id'" in warnings[1]
+    assert warnings == ["left out columns that hold no monitor's levels: 'id'"]
 
 
 def test_a_zone_may_be_called_total():
@@ -140,7 +142,8 @@ def test_only_diagnosis_does_without_labels():
         (b"k,-50,-60\nk,-51,-61\n", "no header"),
         (b"zone,a\n", "no rows"),
         (b"zone,x,y\nk,1,2\n", "no monitor columns"),
-        (b"zone,a,notes\nk,-50,\nk,-51,door open\n", r"row 2 \(line 3\), column 'notes': 'door open'"),
+        (b"zone,a,b\nk,-50,-60\nk,-51,weak\n", r"row 2 \(line 3\), column 'b': 'weak'"),
+        (b"zone,notes\nk,\n", "no monitor columns"),
         (b"zone,a,b\nk,50,60\n", "negative dBm"),
         (b"zone,a\nk,100\n", "nothing heard"),
         (b"zone,a,a\nk,-50,-60\n", "columns 2 and 3 are both named 'a'"),
@@ -185,7 +188,24 @@ def test_a_written_survey_reads_back():
 
 
 NAMES = st.sampled_from(
-    ["=1+1", "'=a", "-1", "x", "'x", "time", "a,b", 'a"b', "a;b;c", "NA", "1.0", "客厅", "#1"]
+    [
+        "=1+1",
+        "'=a",
+        "-1",
+        "x",
+        "'x",
+        "time",
+        "a,b",
+        'a"b',
+        "a;b;c",
+        "NA",
+        "1.0",
+        "客厅",
+        "#1",
+        "notes",
+        "'room",
+        "lon",
+    ]
 )
 
 

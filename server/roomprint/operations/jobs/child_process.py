@@ -10,7 +10,8 @@ from typing import Any, Final
 
 from roomprint.operations.jobs.job_queue import Outcome
 from roomprint.science.progress import Progress
-from roomprint_shared.errors import RoomprintError
+from roomprint_shared.errors import RoomprintError, TooLargeError
+from roomprint_shared.memory import OUT_OF_MEMORY
 
 # How often `progress` is called at the least, which is also how soon work can be called off.
 PULSE_S: Final = 0.5
@@ -60,6 +61,8 @@ def _serve(pipe: "Connection[Any, Any]") -> None:
         pipe.send(work(lambda step, done: pipe.send((step, done))))
     except RoomprintError as error:
         pipe.send(error)
+    except MemoryError:
+        pipe.send(TooLargeError(OUT_OF_MEMORY))
     except Exception:  # noqa: BLE001 - the parent logs it, with this traceback
         pipe.send(RuntimeError(traceback.format_exc()))
 

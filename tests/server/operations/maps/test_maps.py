@@ -43,8 +43,8 @@ def test_a_survey_creates_what_it_names_and_exports_as_it_came(harness):
 
 def test_a_bad_survey_stores_nothing(harness):
     harness.call("PUT", "", {})
-    assert "notes" in harness.refused(
-        422, "POST", "/surveys?radio=ble", content="zone,m1,notes\na,-50,door open\n"
+    assert "door open" in harness.refused(
+        422, "POST", "/surveys?radio=ble", content="zone,m1\na,-50\na,door open\n"
     )
     assert "128" in harness.refused(422, "POST", "/surveys?radio=ble", content=f"zone,m1\n{'z' * 200},-50\n")
     assert "radio" in harness.refused(422, "POST", "/surveys", content=survey_table())

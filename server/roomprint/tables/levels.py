@@ -1,0 +1,58 @@
+"""Which columns of a survey or queries table are monitors', and which of their numbers are levels."""
+
+from typing import Final
+
+import numpy as np
+
+from roomprint.science.data.fingerprints import Levels, heard
+from roomprint_shared.tables import headings, numbers
+
+# What a cell that is no number is held as, until its column is known to be a monitor's or not.
+TEXT: Final = 1.0
+# A receiver reads this only with the device against it. A column with nothing weaker may be storeys or °C.
+_TOUCHING_DBM: Final = -20
+# Possible levels that people also write for "not heard".
+_FILLERS: Final = (-1, -99, -100, -105, -110, -115, -120)
+# A filler stands out: it has at least this many cells and this share of them,
+_FILLER_CELLS, _FILLER_SHARE = 3, 0.02
+# and more than all other levels within this many dB together, which no measured level has.
+_FILLER_NEIGHBOURS_DB: Final = 5
+
+
+def level_or_text(cell: str) -> float:
+    """As `numbers.level`, but TEXT where that refuses the cell."""
+    try:
+        return numbers.level(cell)
+    except ValueError:
+        return TEXT
+
+
+def is_named_otherwise(heading: str, column: Levels) -> bool:
+    """Whether the heading names other data, and the column's levels do not show it to be a monitor's."""
+    if headings.is_coordinate(heading):
+        return True
+    return headings.is_other_data(heading) and not (heard(column) & (column < _TOUCHING_DBM)).any()
+
+
+def is_monitor(heading: str, column: Levels, *, known: bool) -> bool:
+    """Whether the column is a monitor's. `known` says that a monitor of that name exists.
+
+    One that heard nothing is told from other data by its heading, and by having no text or stray numbers.
+    """
+    has_other_values = (column > 0).any()
+    if is_named_otherwise(heading, column):
+        return known and not has_other_values
+    return bool(known or not has_other_values or (heard(column) & (column < 0)).any())
+
+
+def filler(rssi: Levels) -> float | None:
+    """The level that stands for "not heard" in a table that has no other way to say so, if there is one."""
+    if not heard(rssi).all():
+        return None
+    for value in _FILLERS:
+        count = int(np.count_nonzero(rssi == value))
+        if count >= max(_FILLER_CELLS, _FILLER_SHARE * rssi.size):
+            near = (rssi >= value - _FILLER_NEIGHBOURS_DB) & (rssi <= value + _FILLER_NEIGHBOURS_DB)
+            if 2 * count > np.count_nonzero(near):
+                return value
+    return None
