@@ -100,7 +100,7 @@ def test_retention_opt_outs_and_tokens(visit, server, site):
         "enrolled_days": 2,
         "strangers_minutes": 60,
     }
-    user.press("Add an address")
+    user.press("Add a device")
     user.answer("Opt out", address=STRANGER.upper(), note="asked at reception")
     expect(user.card("Opt-out list")).to_contain_text(STRANGER)
     user.press("New token")

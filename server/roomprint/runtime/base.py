@@ -96,7 +96,8 @@ class Runtime(ABC):
             raise NotFoundError(f"site {site!r} has no device {name!r}")
         shown = self.snapshots(config.id)
         if (found := snapshots.find(shown, key)) is None:
-            return explained(snapshots.unheard(shown, name, self.store.clock()), [], None)
+            unheard = snapshots.unheard(shown, name, self.store.clock())
+            return explained(unheard, [], None, never_heard=not config.enrolled[key].heard)
         snapshot, row = found
         why = await self.explain(config.id, snapshot.radio, key)
         return explained(snapshot.described([row], config)[0], snapshot.estimates.runners_up(row), why)
@@ -116,6 +117,7 @@ class Runtime(ABC):
 
     def write_contacts(self) -> None:
         self.writer.write_contacts(self.config_cache.configs.values(), self.ingest.contacts)
+        self.writer.write_first_heard(self.ingest.first_heard)
 
     def close(self) -> None:
         self.journal.database.close()

@@ -68,9 +68,7 @@ class SingleMachine(Runtime):
             strangers = self.journal.newest(
                 config.id, "strangers", max(since, now // DAY_S * DAY_S), CATCH_UP_BYTES
             )
-            no_strangers = set(
-                pseudonyms_of([*config.opted_out, *config.key_of_address], config, self.keys, now)
-            )
+            no_strangers = set(pseudonyms_of(config.listed_addresses, config, self.keys, now))
             for entry in (*self.journal.newest(config.id, "enrolled", since, CATCH_UP_BYTES), *strangers):
                 entry.readings = [reading for reading in entry.readings if reading[0] not in no_strangers]
                 self._trackers.deliver(entry)

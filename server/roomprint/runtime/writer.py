@@ -3,17 +3,20 @@
 import logging
 from collections import deque
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Final
 
 from roomprint.operations.history import events
-from roomprint.operations.site.config import SiteConfig
+from roomprint.operations.site import devices
+from roomprint.operations.site.claims import Claims
+from roomprint.operations.site.config import Enrolled, SiteConfig
 from roomprint.operations.site.contacts import WRITE_EVERY_S, Contact, Contacts
 from roomprint.operations.surveying import self_surveys, walks
 from roomprint.operations.tracking.trackers import TickChanges
 from roomprint.storage.models import Monitor
 from roomprint.storage.store import Store
 from roomprint_shared.errors import NotFoundError, UnavailableError
-from roomprint_shared.wire import Health
+from roomprint_shared.wire import Radio
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +55,9 @@ class BackgroundWriter:
             ids = {monitor.id for monitor in config.monitors.values()}
             newer = {k: c for k, c in list(contacts.items()) if k[0] in ids and c is not self._written.get(k)}
             now = self._store.clock()
-            if not any(_is_due(contact, self._written.get(key), now) for key, contact in newer.items()):
+            if not any(
+                _is_due(contact, self._written.get(key), key[1], now) for key, contact in newer.items()
+            ):
                 continue
             with self._store.record(config.name) as site:
                 monitors = {monitor.id: monitor for monitor in site.all(Monitor)}
@@ -64,19 +69,23 @@ class BackgroundWriter:
                         continue
                     before = stored.health if stored else None
                     health = contact.health or before
-                    if _for_config(health) != _for_config(before):
+                    if Claims.of(health, radio) != Claims.of(before, radio):
                         site.reconfigured()
                     row.last_contact, row.cadence_s = contact.time, contact.cadence_s
                     row.health = health.model_dump() if health else None
             self._written |= newer
 
+    def write_first_heard(self, first_heard: set[tuple[str, Enrolled]]) -> None:
+        """Record the devices heard for the first time, by site, and take them out of the set."""
+        waiting = first_heard.copy()
+        for name in {name for name, _ in waiting}:
+            with suppress(NotFoundError), self._store.record(name) as site:
+                devices.record_heard(site, [device for of_site, device in waiting if of_site == name])
+        first_heard.difference_update(waiting)
 
-def _is_due(contact: Contact, written: Contact | None, now: float) -> bool:
+
+def _is_due(contact: Contact, written: Contact | None, radio: Radio, now: float) -> bool:
     if written is None or abs(now - written.time) >= WRITE_EVERY_S:
         return True
     before, after = (c.health and (c.health.mode, c.listening, c.health.problem) for c in (written, contact))
-    return before != after or _for_config(written.health) != _for_config(contact.health)
-
-
-def _for_config(health: Health | None) -> object:
-    return health and (set(health.addresses), set(health.channels), set(health.nearby_channels))
+    return before != after or Claims.of(written.health, radio) != Claims.of(contact.health, radio)

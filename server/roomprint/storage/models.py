@@ -150,6 +150,8 @@ class Device(Named):
     address: Mapped[str | None]
     irk: Mapped[bytes | None]
     fixture: Mapped[bool] = mapped_column(default=False)
+    heard: Mapped[bool] = mapped_column(default=False)  # at least once, under its present identity
+    former_labels: Mapped[list[Any]] = mapped_column(default=list)  # names and addresses, to erase with it
     zone: Mapped[str | None]  # the one that its last event entered
     radio: Mapped[Radio | None]  # and the radio that placed it there
     moved: Mapped[float] = mapped_column(default=0)  # when
@@ -157,12 +159,13 @@ class Device(Named):
 
 
 class OptOut(OfSite):
-    """An address whose readings are dropped at ingest, so that it is neither tracked nor counted."""
+    """An address or IRK whose readings are dropped at ingest, so that it is neither tracked nor counted."""
 
     __tablename__ = "opt_outs"
     __table_args__ = (UniqueConstraint("site_id", "address"), _NO_REUSE)
 
-    address: Mapped[str]
+    address: Mapped[str | None]
+    irk: Mapped[bytes | None]
     note: Mapped[str]
 
 

@@ -131,7 +131,7 @@ def test_strangers_that_share_an_id_are_not_linked_and_the_id_is_not_kept(flat, 
 
 
 def test_an_id_that_many_phones_share_is_never_a_person(flat, wire):
-    flat.call("PUT", "/devices/it", {"address": "apple:1007:11-12"})
+    flat.call("PUT", "/devices/it", {"address": "exact:apple:1007:11-12"})
     wire.send(*espresense("m1", -50, PRIVATE_ADDRESS, "apple:1007:11-12"))
     wire.send("espresense/devices/x/m1", '{"id": "apple:1007:11-12", "rssi": -50}')
     wire.wait()

@@ -5,8 +5,9 @@ from roomprint.operations.history import expiry
 from roomprint.operations.ingest import enrolment
 from roomprint.operations.ingest.enrolment import Window
 from roomprint.operations.schema import Output
-from roomprint.operations.site import devices
-from roomprint.operations.site.devices import DeviceChange, DeviceInfo, OptOutInfo, OptOutRequest
+from roomprint.operations.site import devices, opt_outs
+from roomprint.operations.site.devices import DeviceChange, DeviceInfo
+from roomprint.operations.site.opt_outs import OptOutInfo, OptOutRequest
 from roomprint.storage.models import Device, OptOut
 from roomprint_shared.errors import NotFoundError
 
@@ -44,8 +45,8 @@ def put_device(caller: Admin, name: PathName, change: DeviceChange) -> DeviceInf
     """Enrol a device, or change the fields given."""
     with caller.edit() as site:
         device = devices.put(site, name, change)
-    if change.address:
-        from_thread.run(caller.runtime.stop_counting_as_stranger, caller.site, change.address)
+    if change.address and device.address:
+        from_thread.run(caller.runtime.stop_counting_as_stranger, caller.site, device.address)
     return device
 
 
@@ -61,15 +62,16 @@ def delete_device(caller: Admin, name: PathName) -> None:
 def list_opt_outs(caller: Admin) -> OptOuts:
     """The devices whose readings are dropped at ingest."""
     with caller.read() as site:
-        return OptOuts(opt_outs=[OptOutInfo.model_validate(row) for row in site.all(OptOut)])
+        return OptOuts(opt_outs=[opt_outs.describe(row) for row in site.all(OptOut)])
 
 
 @router.post("/opt-outs", status_code=201)
 def opt_out(caller: Admin, request: OptOutRequest) -> OptOutInfo:
-    """Drop an address at ingest from now on."""
+    """Drop a device at ingest, by its address or its IRK, from now on."""
     with caller.edit() as site:
-        listed = devices.opt_out(site, request)
-    from_thread.run(caller.runtime.stop_counting_as_stranger, caller.site, request.address)
+        listed = opt_outs.add(site, request)
+    if listed.address:
+        from_thread.run(caller.runtime.stop_counting_as_stranger, caller.site, listed.address)
     return listed
 
 

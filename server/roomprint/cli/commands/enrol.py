@@ -45,10 +45,12 @@ def enrol(
     with closing(connect(server, site, token, ca)) as client:
         if near:
             address = _pick(_loudest(client, f"/monitors/{segment(near)}/enrolment", seconds))
-        change = {"address": address, "irk": _secret() if irk else None, "fixture": fixture}
+        change = {"address": address, "irk": ask_for_irk() if irk else None, "fixture": fixture}
         given = {field: value for field, value in change.items() if value is not None}
         device = client.call("PUT", f"/devices/{segment(name)}", given)
     say(f"Enrolled {device['name']}.")
+    if device["never_heard"] and not near:
+        say("No monitor has heard it yet; `roomprint devices` shows when one has.")
     if device["warning"]:
         say(device["warning"])
 
@@ -58,8 +60,20 @@ def devices(server: Server = LOCAL, site: Site = None, token: Token = None, ca: 
     """List the enrolled devices."""
     with closing(connect(server, site, token, ca)) as client:
         found = client.call("GET", "/devices")["devices"]
-    rows = ((d["name"], d["address"], "yes" * d["has_irk"], "yes" * d["fixture"]) for d in found)
-    Console().print(table(("Device", "Address", "IRK", "Fixture"), rows))
+    rows = (
+        (
+            d["name"],
+            d["address"],
+            "yes" * d["has_irk"],
+            "yes" * d["fixture"],
+            "never" if d["never_heard"] else "yes",
+        )
+        for d in found
+    )
+    Console().print(table(("Device", "Address", "IRK", "Fixture", "Heard"), rows))
+    for device in found:
+        if device["warning"]:
+            say(f"{device['name']}: {device['warning']}")
 
 
 @app.command()
@@ -82,9 +96,9 @@ def forget(
     say(f"Deleted {device['name']}.")
 
 
-def _secret() -> str:
-    """Never an argument, which the shell's history would keep."""
-    return str(typer.prompt("IRK", hide_input=True, err=True)) if sys.stdin.isatty() else sys.stdin.readline()
+def ask_for_irk() -> str:
+    """Read an IRK from the terminal or a pipe, and never from an argument, which shells remember."""
+    return str(typer.prompt("IRK", hide_input=True, err=True)) if sys.stdin.isatty() else sys.stdin.read()
 
 
 def _loudest(client: "SiteClient", path: str, seconds: int) -> list[dict[str, Any]]:

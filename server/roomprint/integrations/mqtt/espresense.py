@@ -1,10 +1,9 @@
 """Reading ESPresense's messages."""
 
-import re
 from typing import Final
 
 from roomprint.integrations.mqtt.reports import Dbm, Known, Report, status
-from roomprint_shared.addresses import canonical, mac_bytes
+from roomprint_shared.addresses import SHARED_ID_PREFIXES, canonical, mac_bytes
 from roomprint_shared.wire import Message, Name, Reading
 
 # Its other topics hold the nodes' IRKs, so they are not subscribed to.
@@ -12,11 +11,6 @@ TOPICS: Final = ("devices/+/+", "rooms/+/status", "rooms/+/telemetry")
 # Three of its telemetry messages, which come every 15 s.
 QUIET_AFTER_S: Final = 50.0
 CADENCE_S: Final = 5.0
-
-# These ids describe an advert's shape or a product's name, and are the same for many devices.
-_SHARED: Final = ("ad:", "apple:", "exp:", "md:", "msft:", "name:", "sd:", "smarttag:")
-# The firmware prints the fifth byte of an Eddystone namespace twice.
-_DOUBLED_BYTE: Final = re.compile(r"^(eddy:[0-9a-f]{8})([0-9a-f]{2})\2(?=[0-9a-f]{10}-)")
 
 
 class _NodeReading(Message):
@@ -50,14 +44,14 @@ def _report(node: str, heard: _NodeReading, known: Known) -> Report:
 
 def _reading(heard: _NodeReading, mac: str | None, known: Known) -> Reading | None:
     """By its address where there is one, so that it is the device that our own agents hear."""
-    identity = _DOUBLED_BYTE.sub(r"\1\2", heard.id)
+    identity = heard.id
     if "irk:" in identity.lower():
         # A stranger's key is let go here, since it would link the addresses that its owner goes through.
         address = identity.lower() if mac is None or known.irks.owner_of_key(identity) else mac
         return {"address": address, "rssi": heard.rssi}
-    if identity.lower().startswith(_SHARED):
+    if identity.lower().startswith(SHARED_ID_PREFIXES):
         return {"address": mac, "rssi": heard.rssi} if mac else None
     names_address = canonical(identity.rpartition(":")[2]) == mac or canonical(identity) == mac
-    if mac is None or (names_address and identity not in known.config.key_of_address):
+    if mac is None or (names_address and identity not in known.config.listed_addresses):
         return {"address": mac or identity, "rssi": heard.rssi}
     return {"address": mac, "beacon": identity, "rssi": heard.rssi}

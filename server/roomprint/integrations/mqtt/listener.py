@@ -123,7 +123,9 @@ class Listener:
                 self._warnings.warning("the site has many monitors, so an admin must create each new node's")
                 return "dropped"
             node = self._nodes[report.node] = Node(firmware, now)
-            node.addresses = [own for own, name in config.own_addresses.items() if name == report.node][:1]
+            node.addresses = [
+                own for own, name in config.own_addresses["ble"].items() if name == report.node
+            ][:1]
         if report.neighbour and (heard := self._nodes.get(report.neighbour[0])):
             heard.addresses = [report.neighbour[1]]  # so that our agents do not count it as a device
         return "taken" if node.take(report, now) else "dropped"

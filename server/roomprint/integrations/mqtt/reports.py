@@ -37,7 +37,7 @@ class Known:
 
     @cached_property
     def irks(self) -> Resolver:
-        return Resolver({device.irk: key for key, device in self.config.enrolled.items() if device.irk})
+        return Resolver(self.config.owner_of_irk)
 
 
 class Firmware(Protocol):

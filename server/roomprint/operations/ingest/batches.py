@@ -2,14 +2,15 @@
 
 import asyncio
 import hashlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable
 
+from roomprint.operations.ingest.beacon_addresses import BeaconAddresses
 from roomprint.operations.ingest.config_cache import ConfigCache
 from roomprint.operations.ingest.enrolment import Candidates
-from roomprint.operations.ingest.identities import Identities
+from roomprint.operations.ingest.identities import Identities, Identity, Sender
 from roomprint.operations.site import monitors
-from roomprint.operations.site.config import SiteConfig
+from roomprint.operations.site.config import Enrolled, SiteConfig
 from roomprint.operations.site.contacts import Contacts, next_contact
 from roomprint.storage.journal import ENROLLED_PREFIX, LATE_S, SEGMENT_S, Entry
 from roomprint.storage.keys import KeyStore
@@ -27,7 +28,9 @@ class Ingest:
     def __init__(self, store: Store, config_cache: ConfigCache, keys: KeyStore, submit: Submit) -> None:
         self._store, self._config_cache, self._keys, self._submit = store, config_cache, keys, submit
         self._identities: dict[tuple[int, Radio], Identities] = {}
+        self._beacons: defaultdict[tuple[int, Radio], BeaconAddresses] = defaultdict(BeaconAddresses)
         self.contacts: Contacts = {}
+        self.first_heard: set[tuple[str, Enrolled]] = set()  # by site, until that is written down
         self.candidates = Candidates()
         # Since the start, by site and outcome: accepted, repeated, impossible or refused.
         self.readings: Counter[tuple[str, str]] = Counter()
@@ -87,6 +90,8 @@ class Ingest:
         for key, identities in list(self._identities.items()):
             if key[0] not in by_id or not identities.is_for(by_id[key[0]], now):
                 self._identities.pop(key, None)
+        for key, beacons in list(self._beacons.items()):
+            beacons.expire(by_id[key[0]].listed_addresses if key[0] in by_id else (), now)
         windows = ((m.id, m.enrolling_until or 0) for config in configs for m in config.monitors.values())
         self.candidates.keep_only({window for window in windows if now < window[1]})
 
@@ -94,19 +99,22 @@ class Ingest:
         """Fill the entry. Returns the readings that are strangers'."""
         identities = self._identities.get((config.id, entry.radio))
         if identities is None or not identities.is_for(config, entry.time):
-            identities = Identities(config, entry.radio, self._keys, entry.time)
+            identities = Identities(
+                config, entry.radio, self._keys, entry.time, self._beacons[config.id, entry.radio]
+            )
             self._identities[config.id, entry.radio] = identities
         # A reading nearly as old as the retention would go into a segment that is being dropped.
         strangers_kept_s = 60 * config.settings.retention.strangers_minutes - SEGMENT_S["strangers"] - LATE_S
         is_wifi = entry.radio == "wifi"
         strangers = []
-        for reading in readings:
-            address, beacon, age = reading["address"], reading.get("beacon"), reading.get("age", 0.0)
-            identity = identities.known.get((address, beacon) if beacon else address)
-            if identity is None:
-                identity, retired = identities.resolve(address, beacon, reading.get("random"))
-                entry.retired += retired
-            device, monitor = identity
+        senders = [(reading["address"], reading.get("beacon"), reading.get("random")) for reading in readings]
+        # Beacons first, since they say whose the other adverts from their addresses are.
+        for sender in senders:
+            if sender[1] and sender not in identities.known:
+                self._resolve(identities, sender, entry, config)
+        for sender, reading in zip(senders, readings, strict=True):
+            age = reading.get("age", 0.0)
+            device, monitor = identities.known.get(sender) or self._resolve(identities, sender, entry, config)
             if device is None:
                 if monitor and monitor != entry.monitor:
                     entry.links.append((monitor, reading["rssi"]))
@@ -118,6 +126,13 @@ class Ingest:
             channel = (is_wifi and reading.get("channel")) or 0
             entry.readings.append((device, reading["rssi"], age, channel))
         return strangers
+
+    def _resolve(self, identities: Identities, sender: Sender, entry: Entry, config: SiteConfig) -> Identity:
+        identity, retired = identities.resolve(sender)
+        entry.retired += retired
+        if (device := config.enrolled.get(identity.device or "")) and not device.heard:
+            self.first_heard.add((config.name, device))
+        return identity
 
     def _register_monitor(self, name: str, batch: Batch) -> SiteConfig:
         with self._store.edit(name) as site:

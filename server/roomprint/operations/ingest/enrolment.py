@@ -5,6 +5,7 @@ from typing import Final
 from pydantic import Field
 
 from roomprint.operations.schema import Output
+from roomprint.operations.site import near_misses
 from roomprint.operations.site.devices import rotation_warning
 from roomprint.storage.models import Monitor
 from roomprint.storage.store import OpenSite
@@ -19,7 +20,8 @@ LOUDEST: Final = 5
 class Candidate(Output):
     """A stranger heard during an enrolment window, with its strongest level in dBm."""
 
-    address: str = Field(description="Its beacon identity, if it has one.")
+    address: str = Field(description="What to enrol it by: its beacon identity, if it has one.")
+    sent_from: str = Field(description="The address in its frames.")
     radio: Radio
     rssi: float
     warning: str | None
@@ -43,8 +45,16 @@ def close_window(site: OpenSite, monitor: str) -> None:
 
 
 def loudest(candidates: list[Candidate]) -> list[Candidate]:
-    """The few strongest candidates, loudest first, with each address once."""
-    by_address = {c.address: c for c in sorted(candidates, key=lambda candidate: candidate.rssi)}
+    """The few strongest, loudest first. A tag with several kinds of advert is listed once, as a beacon."""
+    strongest_last = sorted(candidates, key=lambda candidate: candidate.rssi)
+    # Sorted, so that the choice between one tag's identities does not change while someone is picking.
+    beacons = {
+        c.sent_from: c for c in sorted(candidates, key=lambda c: c.address) if c.address != c.sent_from
+    }
+    by_address = {}
+    for candidate in strongest_last:
+        named = beacons.get(candidate.sent_from, candidate)
+        by_address[named.address] = named.model_copy(update={"rssi": candidate.rssi})
     return sorted(by_address.values(), key=lambda candidate: -candidate.rssi)[:LOUDEST]
 
 
@@ -56,9 +66,8 @@ class Candidates:
 
     def hear(self, window: tuple[int, float], radio: Radio, readings: list[Reading]) -> None:
         """Add strangers' readings to a window, and keep only its loudest."""
-        heard = [
-            _candidate(reading, radio) for reading in readings if "irk:" not in reading["address"].lower()
-        ]
+        candidates = (_candidate(reading, radio) for reading in readings)
+        heard = [c for c in candidates if "irk:" not in (c.address + c.sent_from).lower()]
         self._held[window] = loudest([*self.of(window), *heard])
 
     def of(self, window: tuple[int, float]) -> list[Candidate]:
@@ -72,6 +81,7 @@ class Candidates:
 
 
 def _candidate(reading: Reading, radio: Radio) -> Candidate:
-    address = canonical(reading.get("beacon") or reading["address"])
+    sent_from = near_misses.as_input(canonical(reading["address"]))
+    address = near_misses.as_input(canonical(beacon)) if (beacon := reading.get("beacon")) else sent_from
     warning = rotation_warning(address, radio, reading.get("random"))
-    return Candidate(address=address, radio=radio, rssi=reading["rssi"], warning=warning)
+    return Candidate(address=address, sent_from=sent_from, radio=radio, rssi=reading["rssi"], warning=warning)

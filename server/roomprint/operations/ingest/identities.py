@@ -5,10 +5,12 @@ own, so nothing links the addresses that one device goes through.
 """
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Final, Literal, NamedTuple
 
-from roomprint.operations.site.config import SiteConfig
+from roomprint.operations.ingest.beacon_addresses import BeaconAddresses
+from roomprint.operations.site.config import OPTED_OUT, SiteConfig
 from roomprint.operations.site.irk import Resolver
 from roomprint.storage.journal import ENROLLED_PREFIX
 from roomprint.storage.keys import KeyStore
@@ -25,6 +27,9 @@ KEY_OVERLAP_S: Final = 15 * 60
 # Answers are remembered, by address and in memory only, for this long and for this many.
 REMEMBER_S: Final = 60.0
 MAX_REMEMBERED: Final = 100_000
+
+# A reading's address, beacon and `random` flag, as its monitor wrote them.
+Sender = tuple[str, str | None, bool | None]
 
 
 class Identity(NamedTuple):
@@ -57,40 +62,70 @@ def pseudonyms_of(addresses: Iterable[str], config: SiteConfig, keys: KeyStore, 
 class Identities:
     """For one site config, one radio and about a minute; after that, make another."""
 
-    def __init__(self, config: SiteConfig, radio: Radio, keys: KeyStore, now: float) -> None:
-        self._config, self._radio, self._made = config, radio, now
+    def __init__(
+        self, config: SiteConfig, radio: Radio, keys: KeyStore, now: float, beacons: BeaconAddresses
+    ) -> None:
+        self._config, self._radio, self._made, self._beacons = config, radio, now, beacons
         self._day = int(now // DAY_S)
         self._key = keys.key(self._day)
         self._earlier_keys = [keys.key(day) for day in range(oldest_key_day(now), self._day)]
-        self._resolver = Resolver({device.irk: key for key, device in config.enrolled.items() if device.irk})
-        self.known: dict[str | tuple[str, str], Identity] = {}
+        self._resolver = Resolver(config.owner_of_irk)
+        self.known: dict[Sender, Identity] = {}
+        self._senders: defaultdict[str, list[Sender]] = defaultdict(list)  # by canonical address
+        self._random: dict[str, bool] = {}  # for the monitors that do not report this flag
 
     def is_for(self, config: SiteConfig, now: float) -> bool:
         """Whether the remembered answers still hold, for this config and at this time."""
         recent = 0 <= now - self._made < REMEMBER_S and now // DAY_S == self._day
         return recent and config is self._config and len(self.known) < MAX_REMEMBERED
 
-    def resolve(self, address: str, beacon: str | None, random: bool | None) -> tuple[Identity, list[str]]:
+    def resolve(self, sender: Sender) -> tuple[Identity, list[str]]:
         """The identity, and the pseudonyms that must stop counting now that it has this one."""
-        config, text = self._config, canonical(address)
-        forms = (canonical(beacon), text) if beacon else (text,)
-        kind = address_kind(text, self._radio, random)
-        today, *earlier = (pseudonym(key, config, text, kind) for key in (self._key, *self._earlier_keys))
-        enrolled = next(filter(None, map(config.key_of_address.get, forms)), None)
-        monitor = next(filter(None, map(config.monitor_of_address.get, forms)), None)
-        if not config.opted_out.isdisjoint(forms):
+        config, address = self._config, canonical(sender[0])
+        beacon = canonical(sender[1]) if sender[1] else None
+        self._learn(address, beacon, sender[2])
+        random = self._random.get(address)
+        forms = [*filter(None, [beacon]), address, *self._beacons.beacons_at(address, self._made)]
+        owner = self._owner_by_irk(address, random)
+        enrolled = next(filter(None, map(config.key_of_address.get, forms)), owner)
+        monitors = config.monitor_of_address[self._radio]
+        monitor = next(filter(None, map(monitors.get, forms)), None)
+        today, *earlier = self._pseudonyms(address, random)
+        retired = earlier
+        if owner == OPTED_OUT or not config.opted_out.isdisjoint(forms):
             identity = Identity()
-        elif monitor and not enrolled:  # or one monitor could hide any device, by calling it its own
-            identity = Identity(monitor=monitor)
+        elif enrolled:  # before monitors, or one of them could hide any device by calling it its own
+            identity = Identity(enrolled)
         else:
-            identity = Identity(enrolled or self._owner(text, random) or today)
-        self.known[(address, beacon) if beacon else address] = identity
-        return identity, earlier if identity.device == today else [today, *earlier]
+            identity = Identity(monitor=monitor) if monitor else Identity(today)
+        # A monitor's beacon is public, so hearing it from an address says nothing of who else uses that.
+        if identity.device != today and (identity.monitor is None or address in monitors):
+            retired.append(today)
+        if address_kind(address, self._radio, random) != address_kind(address, self._radio):
+            retired += self._pseudonyms(address, None)
+        self.known[sender] = identity
+        self._senders[address].append(sender)
+        return identity, retired
 
-    def _owner(self, address: str, random: bool | None) -> str | None:
-        if self._radio != "ble":
-            return None
-        if address.startswith("irk:"):
-            return self._resolver.owner_of_key(address)
+    def _learn(self, address: str, beacon: str | None, random: bool | None) -> None:
+        """Apply what one advert says of its address to all the other adverts from that address."""
+        is_news = bool(
+            beacon in self._config.listed_addresses
+            and beacon
+            and self._beacons.add(beacon, address, self._made)
+        )
+        if random is not None and address not in self._random:
+            self._random[address], is_news = random, True
+        for sender in self._senders.pop(address, ()) if is_news else ():
+            del self.known[sender]
+
+    def _pseudonyms(self, address: str, random: bool | None) -> list[str]:
+        """Today's, then those under the earlier keys."""
+        kind = address_kind(address, self._radio, random)
+        return [pseudonym(key, self._config, address, kind) for key in (self._key, *self._earlier_keys)]
+
+    def _owner_by_irk(self, address: str, random: bool | None) -> str | None:
         mac = mac_bytes(address)
-        return self._resolver.owner_of_address(mac) if mac and random is not False else None
+        if mac is None:
+            return self._resolver.owner_of_key(address)
+        return self._resolver.owner_of_address(mac) if self._radio == "ble" and random is not False else None

@@ -1,6 +1,6 @@
 """All that ingest and the trackers need to know of a site, read at once and never changed."""
 
-from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Final, NamedTuple
@@ -8,20 +8,32 @@ from uuid import UUID
 
 from sqlalchemy import select
 
+from roomprint.operations.site import claims
+from roomprint.operations.site.claims import Claims
 from roomprint.operations.site.settings import SiteSettings, settings_of
 from roomprint.storage.journal import ENROLLED_PREFIX
-from roomprint.storage.models import Device, Json, Map, Monitor, OptOut, SelfSurvey, StoredWalk, StoredZone
+from roomprint.storage.models import (
+    Device,
+    Json,
+    Map,
+    Monitor,
+    MonitorRadio,
+    OptOut,
+    SelfSurvey,
+    StoredWalk,
+    StoredZone,
+)
 from roomprint.storage.store import OpenSite
-from roomprint_shared.addresses import BEACON_BSSID_PREFIX, canonical, ibeacon
+from roomprint_shared.addresses import BEACON_BSSID_PREFIX, ibeacon
 from roomprint_shared.channels import band_of
-from roomprint_shared.wire import RADIOS, Mode, Orders, Radio
+from roomprint_shared.wire import RADIOS, Health, Mode, Orders, Radio
 
 # The three that do not overlap at 2.4 GHz, until a monitor has seen what is in use nearby.
 DEFAULT_CHANNELS: Final = (6, 1, 11)
-# Each one more takes a share of the listening time from all the others.
-HOPPED_CHANNELS: Final = 3
 # A Wi-Fi adapter takes a second or two to change mode each way; the rest gives some 50 beacons.
 TURN_S: Final = 8.0
+# Stands where a device key would, for a device that has opted out.
+OPTED_OUT: Final = "opted out"
 
 
 def device_key(device_id: int) -> str:
@@ -37,6 +49,7 @@ class Enrolled(NamedTuple):
     address: str | None
     irk: bytes | None
     fixture: bool
+    heard: bool
 
 
 class RadioSetting(NamedTuple):
@@ -90,9 +103,10 @@ class SiteConfig:
     settings: SiteSettings
     zones: dict[str, str | None]  # with their floors
     monitors: dict[str, MonitorSetting]
-    own_addresses: dict[str, str]  # that monitors have reported, with whose they are
+    own_addresses: dict[Radio, dict[str, str]]  # that monitors have reported, with whose they are
     enrolled: dict[str, Enrolled]  # by device key
-    opted_out: frozenset[str]
+    opted_out: frozenset[str]  # addresses
+    opted_out_irks: frozenset[bytes]
     maps: dict[Radio, ActiveMap]
     carried: dict[tuple[Radio, str], int]  # the walk that each carried device is on
     self_surveys: dict[Radio, BeaconSchedule]
@@ -102,11 +116,12 @@ class SiteConfig:
     @classmethod
     def of(cls, site: OpenSite) -> "SiteConfig":
         """Read a site's current config from the database."""
-        settings, monitors = settings_of(site.row), site.all(Monitor)
-        health = [(m.name, row.health) for m in monitors for row in m.radios if row.health]
-        up = [row.health for m in monitors for row in m.radios if row.health and row.up is not False]
-        nearby = Counter(channel for told in up for channel in told["nearby_channels"])
-        columns = select(Device.id, Device.name, Device.address, Device.irk, Device.fixture)
+        settings, monitors, opt_outs = settings_of(site.row), site.all(Monitor), site.all(OptOut)
+        # One for each monitor. Radios are in order of name, so its Wi-Fi radio is the one that is kept.
+        voting = {m.id: row for m in monitors for row in m.radios if row.health and row.up is not False}
+        voters = [_claims(row) for row in voting.values()]
+        channels = _beacon_channel_first(settings.wifi_channels or claims.elected_channels(voters))
+        columns = select(Device.id, Device.name, Device.address, Device.irk, Device.fixture, Device.heard)
         devices = site.db.execute(columns.where(Device.site_id == site.row.id))
         return cls(
             id=site.row.id,
@@ -116,9 +131,10 @@ class SiteConfig:
             settings=settings,
             zones={zone.name: zone.floor for zone in site.all(StoredZone)},
             monitors={monitor.name: _setting(monitor) for monitor in monitors},
-            own_addresses={canonical(own): name for name, told in health for own in told["addresses"]},
+            own_addresses={radio: _own_addresses(monitors, radio) for radio in RADIOS},
             enrolled={device_key(row.id): Enrolled(*row) for row in devices},
-            opted_out=frozenset(row.address for row in site.all(OptOut)),
+            opted_out=frozenset(row.address for row in opt_outs if row.address),
+            opted_out_irks=frozenset(row.irk for row in opt_outs if row.irk),
             maps={
                 m.radio: ActiveMap(m.version, m.created, m.built_at, m.renamed)
                 for m in site.all(Map, Map.active)
@@ -132,10 +148,8 @@ class SiteConfig:
                 row.radio: BeaconSchedule(row.id, row.started, row.ends, row.turns)
                 for row in site.all(SelfSurvey, SelfSurvey.result.is_(None))
             },
-            channels=_beacon_channel_first(
-                settings.wifi_channels or [channel for channel, _ in nearby.most_common(HOPPED_CHANNELS)]
-            ),
-            channels_in_use=frozenset(channel for told in up for channel in told["channels"]),
+            channels=channels,
+            channels_in_use=claims.channels_in_use(voters, channels),
         )
 
     @cached_property
@@ -149,10 +163,22 @@ class SiteConfig:
         return {device.address: key for key, device in self.enrolled.items() if device.address}
 
     @cached_property
-    def monitor_of_address(self) -> dict[str, str]:
+    def listed_addresses(self) -> frozenset[str]:
+        """The addresses that are enrolled or have opted out."""
+        return self.opted_out.union(self.key_of_address)
+
+    @cached_property
+    def owner_of_irk(self) -> dict[bytes, str]:
+        """For each IRK, its enrolled device's key or `OPTED_OUT`."""
+        enrolled = {device.irk: key for key, device in self.enrolled.items() if device.irk}
+        return enrolled | dict.fromkeys(self.opted_out_irks, OPTED_OUT)
+
+    @cached_property
+    def monitor_of_address(self) -> dict[Radio, dict[str, str]]:
         """Every address that is a monitor and not a device. ESPresense's nodes call each other `node:`."""
+        nodes = {f"node:{name}": name for name in self.monitors}
         beacons = {self.beacon_of(name, radio): name for name in self.monitors for radio in RADIOS}
-        return {**self.own_addresses, **beacons, **{f"node:{name}": name for name in self.monitors}}
+        return {radio: own | beacons | nodes for radio, own in self.own_addresses.items()}
 
     def moved_since(self, version: ActiveMap) -> list[str]:
         """The monitors that were moved or replaced after this map's inputs were read."""
@@ -191,6 +217,17 @@ class SiteConfig:
 def _setting(monitor: Monitor) -> MonitorSetting:
     radios = {row.radio: RadioSetting(row.mode, row.mode_until, row.gain_db) for row in monitor.radios}
     return MonitorSetting(monitor.id, monitor.changed, monitor.enrolling_until, radios)
+
+
+def _claims(row: MonitorRadio) -> Claims:
+    return Claims.of(Health.model_validate(row.health) if row.health else None, row.radio)
+
+
+def _own_addresses(monitors: Sequence[Monitor], radio: Radio) -> dict[str, str]:
+    """An address that two monitors claim goes to the older one, unless that is down."""
+    rows = [(row, monitor.name) for monitor in monitors for row in monitor.radios if row.radio == radio]
+    rows.sort(key=lambda pair: (pair[0].up is not False, -pair[0].monitor_id))
+    return {address: name for row, name in rows for address in _claims(row).addresses}
 
 
 def _beacon_channel_first(channels: list[int]) -> list[int]:

@@ -1,37 +1,34 @@
-"""Enrolled devices, and the addresses that have opted out."""
+"""Enrolled devices: those that the operator has named, and that alone have a history."""
 
-from typing import Annotated, Final
+from collections.abc import Iterable
+from typing import Final
+from uuid import UUID
 
-from pydantic import AfterValidator, Field, SecretStr, computed_field
+from pydantic import Field, SecretStr
 
 from roomprint.operations.schema import Input, Output
-from roomprint.operations.site import irk, renaming
-from roomprint.operations.site.config import device_key
-from roomprint.storage.models import Device, Erasure, OptOut, StoredSurvey
+from roomprint.operations.site import device_labels, irk, near_misses
+from roomprint.operations.site.config import Enrolled, device_key
+from roomprint.storage.models import Device, Erasure, OptOut
 from roomprint.storage.store import OpenSite
-from roomprint_shared.addresses import address_kind, canonical
+from roomprint_shared.addresses import address_kind, canonical, parse_ibeacon
 from roomprint_shared.errors import BadInputError, ConflictError
-from roomprint_shared.wire import RADIOS, Name, Radio, Text
+from roomprint_shared.wire import RADIOS, Name, Radio
 
 MAX_ENROLLED: Final = 50_000
-MAX_OPT_OUTS: Final = 50_000
-
-
-def _no_secret(address: str) -> str:
-    if address.lower().startswith("irk:"):
-        raise ValueError("this is a secret key and not an address; enrol it as `irk`, which is never shown")
-    return canonical(address)
-
-
-Address = Annotated[Name, AfterValidator(_no_secret)]
+ADDRESS_HELP: Final = (
+    "A MAC address, a beacon identity or other text. A near miss of the first two is refused, "
+    f"unless `{near_misses.EXACT}` is put before it."
+)
+IRK_HELP: Final = "Hex or base64, in either byte order. Never shown again."
 
 
 class DeviceChange(Input):
     """The fields to set on a device. It must be left with an address, an IRK or both."""
 
     name: Name | None = Field(None, description="A new name.")
-    address: Address | None = Field(None, description="A MAC address, a beacon identity or other text.")
-    irk: SecretStr | None = Field(None, description="Hex or base64, in either byte order. Never shown again.")
+    address: Name | None = Field(None, description=ADDRESS_HELP)
+    irk: SecretStr | None = Field(None, description=IRK_HELP)
     fixture: bool = Field(False, description="Such as a television: located, but left out of counts.")
 
 
@@ -42,40 +39,19 @@ class DeviceInfo(Output):
     address: str | None
     has_irk: bool
     fixture: bool
+    never_heard: bool = Field(description="No monitor has heard it since its address or IRK was set.")
     warning: str | None
-
-
-class OptOutRequest(Input):
-    """A device to drop at ingest."""
-
-    address: Address
-    note: Text = ""
-
-
-class OptOutInfo(Output):
-    """An entry of the opt-out list."""
-
-    id: int
-    address: str
-    note: str
-
-    @computed_field  # type: ignore[prop-decorator]
-    @property
-    def warning(self) -> str | None:
-        """Says so if the address looks like one that its device replaces."""
-        changes = any(address_kind(self.address, radio) == "randomised" for radio in RADIOS)
-        return "This address may be one that changes, and its opt-out ends when it does." if changes else None
 
 
 def describe(row: Device) -> DeviceInfo:
     """A device as the API shows it."""
-    warnings = (rotation_warning(row.address, radio) for radio in RADIOS if row.address and not row.irk)
     return DeviceInfo(
         name=row.name,
         address=row.address,
         has_irk=row.irk is not None,
         fixture=row.fixture,
-        warning=" ".join(filter(None, warnings)) or None,
+        never_heard=not row.heard,
+        warning=_warning(row),
     )
 
 
@@ -88,17 +64,20 @@ def rotation_warning(address: str, radio: Radio, random: bool | None = None) -> 
     return "As a BLE address this looks like one that changes every few minutes; enrol its IRK instead."
 
 
+def stored_address_warning(address: str) -> str | None:
+    """A warning for a near miss that was stored as exact text, or before near misses were refused."""
+    if canonical(address) != address:
+        return "This never matches: it is another spelling of an address that is already listed. Delete it."
+    cause = near_misses.why_unmatchable(address)
+    return cause and f"This matches only if a monitor reports exactly this text: {cause}."
+
+
 def put(site: OpenSite, name: str, change: DeviceChange) -> DeviceInfo:
     """Enrol a device, or change the fields given. No two devices share an address or an IRK."""
     row = site.ensure(Device, name, limit=MAX_ENROLLED)
-    given = change.model_fields_set
-    if change.address and change.address != row.address:
-        if owner := site.last(Device, Device.address == change.address):
-            raise ConflictError(f"this address is already enrolled, as {owner.name!r}")
-        if site.last(OptOut, OptOut.address == change.address):
-            raise ConflictError("this address has opted out; take it off that list first")
-    if "address" in given:
-        row.address = change.address
+    given, address, key = change.model_fields_set, row.address, row.irk
+    if "address" in given and change.address != address:
+        row.address = _unclaimed_address(site, row, change.address) if change.address else None
     if "irk" in given:
         row.irk = _unclaimed_irk(site, row, change.irk) if change.irk else None
     if "fixture" in given:
@@ -107,33 +86,54 @@ def put(site: OpenSite, name: str, change: DeviceChange) -> DeviceInfo:
         raise BadInputError("a device needs an address or an IRK")
     if change.name and change.name != name:
         site.rename(row, change.name)
-        renaming.follow(site, StoredSurvey, "device", name, change.name)
+    if row.address not in (address, None) or row.irk not in (*irk.both_orders(key or b""), None):
+        row.heard = False
+    former = {*row.former_labels, name, address} - {row.name, row.address}
+    row.former_labels = sorted(filter(None, former))
     return describe(row)
 
 
 def delete(site: OpenSite, name: str) -> None:
-    """Its events go now and its readings soon after. Its surveys stay, under a neutral label."""
+    """Delete a device. Its events go now, and its readings soon. Its surveys stay, under a neutral label."""
     row = site.named(Device, name)
-    renaming.neutralise_device(site, {name, row.address or name}, f"deleted-{row.id}")
+    device_labels.neutralise(site, row)
     site.add(Erasure(device=device_key(row.id), asked=site.now))
     site.db.delete(row)
 
 
-def opt_out(site: OpenSite, request: OptOutRequest) -> OptOutInfo:
-    """Add a device to the opt-out list. Adding it again changes nothing."""
-    if owner := site.last(Device, Device.address == request.address):
-        raise ConflictError(
-            f"this address is enrolled as {owner.name!r}; delete that, with its history, first"
-        )
-    row = site.last(OptOut, OptOut.address == request.address)
-    return OptOutInfo.model_validate(row or site.add(OptOut(**request.model_dump()), limit=MAX_OPT_OUTS))
+def record_heard(site: OpenSite, devices: Iterable[Enrolled]) -> None:
+    """Note that these devices have been heard, unless their identity has been changed since."""
+    heard = {(device.id, device.address, device.irk) for device in devices}
+    for row in site.all(Device, ~Device.heard, Device.id.in_({number for number, _, _ in heard})):
+        if (row.id, row.address, row.irk) in heard:
+            row.heard = True
+            site.reconfigured()
+
+
+def _warning(row: Device) -> str | None:
+    if row.address is None:
+        return None if row.irk else "This never matches: its IRK was already listed. Delete it."
+    if not row.heard and (warning := stored_address_warning(row.address)):
+        return warning
+    warnings = (rotation_warning(row.address, radio) for radio in RADIOS if not row.irk)
+    return " ".join(filter(None, warnings)) or None
+
+
+def _unclaimed_address(site: OpenSite, row: Device, text: str) -> str:
+    address = near_misses.checked(text)
+    if (beacon := parse_ibeacon(address)) and beacon[0] == UUID(site.row.uuid):
+        raise BadInputError("this is one of the site's monitors, beaconing for a survey, and not a device")
+    if owner := site.last(Device, Device.address == address, Device.id != row.id):
+        raise ConflictError(f"this address is already enrolled, as {owner.name!r}")
+    if site.last(OptOut, OptOut.address == address):
+        raise ConflictError("this address has opted out; take it off that list first")
+    return address
 
 
 def _unclaimed_irk(site: OpenSite, row: Device, secret: SecretStr) -> bytes:
-    try:
-        key = irk.parse(secret.get_secret_value())
-    except ValueError as error:
-        raise BadInputError(str(error)) from None
-    if owner := site.last(Device, Device.irk.in_((key, key[::-1])), Device.id != row.id):
+    key = irk.checked(secret)
+    if owner := site.last(Device, Device.irk.in_(irk.both_orders(key)), Device.id != row.id):
         raise ConflictError(f"this IRK is already enrolled, as {owner.name!r}")
+    if site.last(OptOut, OptOut.irk.in_(irk.both_orders(key))):
+        raise ConflictError("this IRK has opted out; take it off that list first")
     return key

@@ -1,31 +1,42 @@
 """Identity resolving keys, by which an owner's phone is recognised behind its changing BLE addresses."""
 
-import base64
-import re
 from collections.abc import Mapping
-from typing import Final
 
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from pydantic import SecretStr
 
-IRK_BYTES: Final = 16
+from roomprint_shared.addresses import mac_bytes, parse_ibeacon
+from roomprint_shared.errors import BadInputError
+from roomprint_shared.irks import IRK_BYTES, is_uuid, parse_irk
 
 
-def parse(text: str) -> bytes:
-    """A key in hex or base64. The error never repeats the text, which is a secret."""
-    bare = re.sub(r"^(irk:|0x)", "", text.strip(), flags=re.IGNORECASE)
-    if re.fullmatch("[0-9a-fA-F]{32}", digits := re.sub(r"[\s:-]", "", bare)):
-        return bytes.fromhex(digits)
-    if re.fullmatch("[A-Za-z0-9+/]{22}(==)?", bare):
-        return base64.b64decode(bare.rstrip("=") + "==")
-    raise ValueError(f"an IRK is {IRK_BYTES} bytes: 32 hex digits, or 24 characters of base64")
+def checked(secret: SecretStr) -> bytes:
+    """The key that someone has given. An error names the cause, and never repeats the text."""
+    text = secret.get_secret_value()
+    if mac_bytes(text) or parse_ibeacon(text):
+        raise BadInputError("this is an address and not an IRK; give it as the address")
+    if is_uuid(text):
+        raise BadInputError(
+            "this is a UUID and not an IRK; in the macOS keychain, copy the Remote IRK's data"
+        )
+    key = parse_irk(text)
+    if key is None:
+        raise BadInputError(f"an IRK is {IRK_BYTES} bytes: 32 hex digits, or 24 characters of base64")
+    if not any(key):
+        raise BadInputError("an IRK of zeros means that the device has none; give its address instead")
+    return key
+
+
+def both_orders(key: bytes) -> tuple[bytes, bytes]:
+    """Tools disagree on a key's byte order, and only the right one will ever match an address."""
+    return key, key[::-1]
 
 
 class Resolver:
     """Finds whose key made an address (Core Specification, vol. 3, part H, 2.2.2). Not thread-safe."""
 
     def __init__(self, owners: Mapping[bytes, str]) -> None:
-        # Tools disagree on a key's byte order, and only the right one will ever match.
-        self._owners = {ordered: owner for key, owner in owners.items() for ordered in (key, key[::-1])}
+        self._owners = {ordered: owner for key, owner in owners.items() for ordered in both_orders(key)}
         self._ciphers = [
             (Cipher(algorithms.AES(key), modes.ECB()).encryptor(), owner)
             for key, owner in self._owners.items()
@@ -40,7 +51,5 @@ class Resolver:
 
     def owner_of_key(self, text: str) -> str | None:
         """For monitors that resolve addresses themselves, and name a device `irk:<key>`."""
-        try:
-            return self._owners.get(parse(text))
-        except ValueError:
-            return None
+        key = parse_irk(text) if self._owners else None
+        return self._owners.get(key) if key else None

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from roomprint.operations.jobs import job_queue
 from roomprint.operations.schema import ETag, Input, Output
 from roomprint.operations.site import floors
+from roomprint.operations.site.claims import MAX_OWN_ADDRESSES, Claims
 from roomprint.operations.site.config import SiteConfig
 from roomprint.operations.site.contacts import Contact
 from roomprint.science.maps.links import Finding
@@ -67,6 +68,8 @@ class RadioInfo(Output):
     gain_db: float
     problem: str | None
     fix: str | None
+    own_addresses: list[str] = Field(description="Those of `health.addresses` that are left out of counts.")
+    channel_votes: list[int] = Field(description="Its vote on which Wi-Fi channels the site listens on.")
     health: Health | None
 
 
@@ -162,6 +165,13 @@ def _radio_info(row: MonitorRadio, mode: Mode, contact: Contact | None, now: flo
     health = contact.health if contact else None
     up = contact is not None and contact.is_up(now)
     problem, fix = (health.problem, health.fix) if health else (None, None)
+    claims = Claims.of(health, row.radio)
+    if claims.ignored_addresses and problem is None:
+        problem = (
+            f"it may call up to {MAX_OWN_ADDRESSES[row.radio]} MAC addresses its own, "
+            f"so these are still counted: {', '.join(claims.ignored_addresses)}"
+        )
+        fix = "opt them out if they are its adapters; if they are not, revoke its token"
     if contact and not up:
         problem = f"nothing has come from it for {now - contact.time:.0f} s"
         fix = (
@@ -177,5 +187,7 @@ def _radio_info(row: MonitorRadio, mode: Mode, contact: Contact | None, now: flo
         gain_db=row.gain_db,
         problem=problem,
         fix=fix,
+        own_addresses=claims.addresses,
+        channel_votes=claims.channel_votes,
         health=health,
     )

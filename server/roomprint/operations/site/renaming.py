@@ -4,19 +4,13 @@ Each keeps a table of `{"zone": {stored label: today's name}, "floor": {...}}` t
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Literal
 
-import numpy as np
-
 from roomprint.science.data.layout import Renaming
-from roomprint.storage import arrays
 from roomprint.storage.models import Json, Map, StoredSurvey, StoredWalk, WalkNote
 from roomprint.storage.store import OpenSite
-from roomprint.tables import survey_csv
-from roomprint_shared.addresses import canonical
 
-Kind = Literal["zone", "floor", "device"]
+Kind = Literal["zone", "floor"]
 
 
 def of(row: StoredSurvey | Map) -> Renaming:
@@ -50,21 +44,3 @@ def summary_today(version: Map) -> Json:
         "coverage": {rename(zone): cover for zone, cover in summary["coverage"].items()},
         "blind": {monitor: list(map(rename, zones)) for monitor, zones in summary["blind"].items()},
     }
-
-
-def neutralise_device(site: OpenSite, names: set[str], new: str) -> None:
-    """The one edit that a stored survey ever gets: a deleted device's label gives way to a neutral one."""
-    for row in site.all(StoredSurvey):
-        today = row.renamed.get("device", {})
-        found = [
-            label for label in row.summary["devices"] if {today.get(label, label), canonical(label)} & names
-        ]
-        row.renamed = {
-            **row.renamed,
-            "device": {old: name for old, name in today.items() if name not in names},
-        }
-        if found:
-            survey = arrays.unpack(row.arrays)
-            survey = replace(survey, device=np.where(np.isin(survey.device, found), new, survey.device))
-            row.original, row.arrays = survey_csv(survey).encode(), arrays.pack(survey)
-            row.summary = {**row.summary, "devices": survey.distinct("device")}

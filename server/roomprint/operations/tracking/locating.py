@@ -49,6 +49,7 @@ class ExplainedEstimate(Estimate):
     heard: dict[str, float]
     not_heard: list[str]
     not_listening: list[str]
+    never_heard: bool  # by any monitor, since its address or IRK was set
 
 
 def locate(store: Store, map_cache: MapCache, config: SiteConfig, request: Fingerprint) -> Located:
@@ -84,7 +85,11 @@ def locate(store: Store, map_cache: MapCache, config: SiteConfig, request: Finge
 
 
 def explained(
-    basics: Estimate, runners_up: list[tuple[str, float]], why: Explanation | None
+    basics: Estimate,
+    runners_up: list[tuple[str, float]],
+    why: Explanation | None,
+    *,
+    never_heard: bool = False,
 ) -> ExplainedEstimate:
     """An estimate, with the next likeliest zones and what each monitor heard."""
     return {
@@ -93,6 +98,7 @@ def explained(
         "heard": why.heard if why else {},
         "not_heard": why.not_heard if why else [],
         "not_listening": why.not_listening if why else [],
+        "never_heard": never_heard,
     }
 
 

@@ -96,6 +96,8 @@ declare namespace Api {
     gain_db: number;
     problem: string | null;
     fix: string | null;
+    own_addresses: string[];
+    channel_votes: number[];
     health: Health | null;
   }
   interface Health {
@@ -208,6 +210,7 @@ declare namespace Api {
     address: string | null;
     has_irk: boolean;
     fixture: boolean;
+    never_heard: boolean;
     warning: string | null;
   }
   interface Window {
@@ -222,7 +225,8 @@ declare namespace Api {
   }
   interface OptOutInfo {
     id: number;
-    address: string;
+    address: string | null;
+    has_irk: boolean;
     note: string;
     warning: string | null;
   }
@@ -253,6 +257,7 @@ declare namespace Api {
     heard: Record<string, number>;
     not_heard: string[];
     not_listening: string[];
+    never_heard: boolean;
   }
   interface RunnerUp {
     zone: string;

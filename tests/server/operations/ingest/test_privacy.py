@@ -74,7 +74,7 @@ def test_enrolling_a_stranger_does_not_count_it_twice(flat):
     assert flat.counts() == {"hall": 1}
 
 
-def test_an_opt_out_is_dropped_at_the_door(flat):
+def test_an_opt_out_is_dropped_at_ingest(flat):
     flat.hear({STRANGER: "hall"}, 2)
     listed = flat.call("POST", "/opt-outs", {"address": STRANGER.upper()})
     flat.wait(1)
@@ -167,7 +167,8 @@ def test_deleting_a_site_takes_its_readings_and_tokens_along(flat):
 )
 def test_an_irk_finds_its_phone_and_is_never_shown(flat, spelling):
     device = flat.call("PUT", "/devices/phone", {"irk": spelling})
-    assert device == {"name": "phone", "address": None, "has_irk": True, "fixture": False, "warning": None}
+    shown = {"name": "phone", "address": None, "has_irk": True, "fixture": False, "warning": None}
+    assert device == shown | {"never_heard": True}
     flat.hear({PRIVATE_ADDRESS: "study", "70:81:94:0d:fb:ab": "hall"}, 3, random=True)
     assert flat.estimate("phone")["zone"] == "study"
     assert len(pseudonyms(flat)) == 1

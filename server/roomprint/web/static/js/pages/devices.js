@@ -8,7 +8,7 @@ import { h } from "../ui/dom.js";
 import { byName, counted, number } from "../ui/format.js";
 import { card, empty, heading, table } from "../ui/parts.js";
 import { findNearMonitor } from "./enrolment.js";
-import { stateBadge } from "./live/states.js";
+import { STATES, stateBadge } from "./live/states.js";
 
 const REFRESH_MS = 3000;
 const MOST_ROWS = 100;
@@ -73,8 +73,9 @@ export async function devices(page) {
 
   /** @param {Api.DeviceInfo} device */
   function row(device) {
-    const { name, address, has_irk, fixture, warning } = device;
+    const { name, address, has_irk, fixture, never_heard, warning } = device;
     const estimate = estimates.get(name);
+    const state = estimate?.state ?? (never_heard ? "never_heard" : "away");
     const cells = [
       [
         h("a", { href: page.link("live", { device: name }) }, h("b", name)),
@@ -85,7 +86,7 @@ export async function devices(page) {
         has_irk && h("small", "Known by its IRK"),
         warning && h("small.fix", warning),
       ],
-      stateBadge(estimate?.state ?? "away"),
+      [stateBadge(state), state === "never_heard" && h("small.fix", STATES[state][2])],
       estimate?.zone ?? "–",
       [
         button(null, page.link("history", { device: name }), {
@@ -116,7 +117,7 @@ export async function devices(page) {
       field(
         "Address",
         textInput("address", { value: (device ?? heard)?.address, required: false }),
-        heard?.warning ?? "A MAC address or a beacon identity.",
+        heard?.warning ?? "A MAC address, or a beacon identity such as an iBeacon's UUID_MAJOR_MINOR.",
       ),
       field(
         "Identity resolving key (IRK)",

@@ -97,7 +97,7 @@ export async function monitors(page) {
       x === null ? "not placed" : on,
     ];
     const cells = [
-      [h("b", name), h("small", about.filter(Boolean).join(" · "))],
+      [h("b", name), h("small", about.filter(Boolean).join(" · ")), radio && claims(radio)],
       [badge(...healthOf(radio ? [radio] : [])), trouble(radio)],
       radio ? (rateOf(radio)?.toFixed(1) ?? "–") : "–",
       radio?.last_contact ? `${duration(page.now() - radio.last_contact)} ago` : "–",
@@ -147,6 +147,14 @@ export async function monitors(page) {
 
 /** @param {Api.RadioInfo} radio */
 const rateOf = ({ status, health }) => (status === "up" ? health?.frames_per_s : undefined);
+
+/** What it has said that affects the whole site. @param {Api.RadioInfo} radio */
+function claims({ own_addresses, channel_votes }) {
+  return [
+    own_addresses.length > 0 && h("small.fix", `Its own, so not counted: ${own_addresses.join(", ")}`),
+    channel_votes.length > 0 && h("small.fix", `Votes for channel ${channel_votes.join(", ")}`),
+  ];
+}
 
 /** The reason and the fix. @param {Api.RadioInfo} [radio] */
 function trouble(radio) {

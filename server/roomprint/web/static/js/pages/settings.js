@@ -1,11 +1,12 @@
 // Retention, the opt-out list, radios, tokens, and the site itself.
 
 import { Problem } from "../api.js";
-import { button, field, iconButton, numberInput, textInput } from "../ui/controls.js";
+import { button, field, numberInput, textInput } from "../ui/controls.js";
 import { ask, askFirst, textOf } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
-import { card, heading, table } from "../ui/parts.js";
+import { card, heading } from "../ui/parts.js";
 import { toast } from "../ui/toast.js";
+import { optOutsCard } from "./opt-outs.js";
 import { tokensCard } from "./tokens.js";
 
 /** @type {[keyof Api.Retention, string, number, number][]} Each with its label and limits. */
@@ -26,7 +27,7 @@ export async function settings(page) {
     page.show(
       heading("Settings", "What is kept, who is left alone, and who may sign in."),
       retention(site.settings.retention),
-      optOutList(optOuts),
+      optOutsCard(page, optOuts, refresh),
       radios(site.settings),
       tokens,
       card({
@@ -102,42 +103,6 @@ export async function settings(page) {
       return save({ wifi_channels, self_survey_hours: Number(values.get("hours")) || null });
     };
     return card({ title: "Radios" }, form(fields, submit));
-  }
-
-  /** @param {Api.OptOutInfo[]} optOuts */
-  function optOutList(optOuts) {
-    const rows = optOuts.map(({ id, address, note, warning }) => {
-      const remove = () =>
-        askFirst(`Count ${address} again?`, "It becomes a stranger like any other.", "Remove", () =>
-          page.api.delete(`/opt-outs/${id}`).then(refresh),
-        );
-      return {
-        key: id,
-        cells: [
-          h("div", h("code", address), warning && h("small.fix", warning)),
-          note,
-          iconButton("remove", `Remove ${address}`, remove),
-        ],
-      };
-    });
-    const body = [
-      field("Address", textInput("address"), "A MAC address or a beacon identity."),
-      field("Note", textInput("note", { required: false })),
-    ];
-    const add = () =>
-      ask({ title: "Opt a device out", confirm: "Opt out", body }, (values) =>
-        page.api
-          .post("/opt-outs", { address: textOf(values, "address"), note: textOf(values, "note") })
-          .then(refresh),
-      );
-    return card(
-      {
-        title: "Opt-out list",
-        lead: "These devices are dropped on arrival: never stored, located or counted.",
-        actions: button("Add an address", add, { icon: "plus" }),
-      },
-      rows.length > 0 && table(["Address", "Note", ""], rows),
-    );
   }
 
   function deleteSite() {

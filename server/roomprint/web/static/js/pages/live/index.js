@@ -1,7 +1,7 @@
 // Where devices are now.
 
 import { at, Problem } from "../../api.js";
-import { Building, namesOf, radiosOf, surveyedPoints } from "../../building.js";
+import { Building, radiosOf, surveyedPoints } from "../../building.js";
 import { floorPicker } from "../../stage/plan-stage.js";
 import { button, segments } from "../../ui/controls.js";
 import { h } from "../../ui/dom.js";
@@ -28,7 +28,7 @@ export async function live(page) {
 
 class Live {
   hasMap = false;
-  /** @type {string[]} */
+  /** @type {Api.DeviceInfo[]} */
   enrolled = [];
   /** @type {Api.Estimate[]} */
   estimates = [];
@@ -62,7 +62,7 @@ class Live {
     ]);
     this.hasMap = Object.keys(site.maps).length > 0;
     this.plan.building = building;
-    this.enrolled = namesOf(devices).sort(byName);
+    this.enrolled = devices.toSorted((a, b) => byName(a.name, b.name));
   }
 
   async refresh() {
@@ -127,7 +127,9 @@ class Live {
       this.#trouble(),
       h(
         "div.workspace",
-        plan.isDrawn ? h("div.card.canvas-card", stage.element, this.#legend()) : h("div.card", this.#tiles()),
+        plan.isDrawn
+          ? h("div.card.canvas-card", stage.element, this.#legend())
+          : h("div.card", this.#tiles()),
         h(
           "aside.card.panel",
           { "aria-label": "Details" },

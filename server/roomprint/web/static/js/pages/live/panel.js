@@ -9,11 +9,11 @@ import { STATES, stateBadge } from "./states.js";
 const MOST_ROWS = 50;
 
 /**
- * @param {Page} page @param {string[]} names of the enrolled, in order @param {Api.Estimate[]} estimates
+ * @param {Page} page @param {Api.DeviceInfo[]} devices of the enrolled, in order @param {Api.Estimate[]} estimates
  * @param {string} search @param {(device: string) => void} choose
  */
-export function deviceList(page, names, estimates, search, choose) {
-  if (!names.length) {
+export function deviceList(page, devices, estimates, search, choose) {
+  if (!devices.length) {
     const enrol = page.isAdmin && button("Enrol a device", page.link("devices"));
     return empty(
       "device",
@@ -25,9 +25,9 @@ export function deviceList(page, names, estimates, search, choose) {
   const heard = new Map(
     estimates.filter(({ kind }) => kind === "enrolled").map((estimate) => [estimate.device, estimate]),
   );
-  const found = names.filter((name) => name.toLowerCase().includes(search));
-  const rows = found.slice(0, MOST_ROWS).map((name) => {
-    const { zone, confidence, state = "away" } = heard.get(name) ?? {};
+  const found = devices.filter(({ name }) => name.toLowerCase().includes(search));
+  const rows = found.slice(0, MOST_ROWS).map(({ name, never_heard }) => {
+    const { zone, confidence, state = never_heard ? "never_heard" : "away" } = heard.get(name) ?? {};
     const where = zone && state !== "outside" ? `${zone} · ${percent(confidence)}` : "In no zone";
     return item(
       { key: name, onclick: () => choose(name) },
@@ -66,19 +66,9 @@ export function eventList(events) {
 
 /** @param {Page} page @param {Api.ExplainedEstimate} estimate @param {() => void} close */
 export function explanation(page, estimate, close) {
-  const {
-    device,
-    state,
-    zone,
-    floor,
-    confidence,
-    radius_m,
-    age_s,
-    runners_up,
-    heard,
-    not_heard,
-    not_listening,
-  } = estimate;
+  const { device, zone, floor, confidence, radius_m, age_s, runners_up, heard, not_heard, not_listening } =
+    estimate;
+  const state = estimate.never_heard ? "never_heard" : estimate.state;
   const guesses = zone ? [{ zone, confidence }, ...runners_up.filter((other) => other.zone !== zone)] : [];
   const facts = [
     floor,

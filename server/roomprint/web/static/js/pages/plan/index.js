@@ -39,7 +39,12 @@ function draw(editor) {
     ),
     h(
       "div.workspace",
-      h("div.card.canvas-card", toolbar(editor), stage.element, h("p.hint", { role: "status" }, hint(editor))),
+      h(
+        "div.card.canvas-card",
+        toolbar(editor),
+        stage.element,
+        h("p.hint", { role: "status" }, hint(editor)),
+      ),
       panel(editor),
     ),
   );
