@@ -112,6 +112,13 @@ def test_a_table_is_imported_exported_and_set_aside(visit, site):
     assert site.request("POST", "/surveys?radio=wifi", content=exported).json()["fingerprints"] == 18
     user.page.get_by_label("Use monday.csv").click()
     eventually(lambda: not site.call("GET", "/surveys")["surveys"][0]["enabled"])
+    user.upload("copy.csv", exported, "text/csv")
+    user.answer("Import")
+    expect(user.page.get_by_text("already stored as monday.csv. It is set aside")).to_be_visible()
+    user.picture("survey-repeated")
+    user.press("Delete monday.csv")
+    expect(user.dialog).to_contain_text("that only it created")
+    user.picture("survey-delete")
 
 
 def test_the_phones_link_opens_the_survey_and_no_more(visit, server, new_user):

@@ -49,6 +49,8 @@ def test_a_site_is_set_up_from_nothing(harness, roomprint, tmp_path):
     harness.call("PUT", "", {"recipe": {"tune": False, "interpolation": "none"}})
     said = roomprint("upload", table, "--radio", "ble").stderr
     assert all(words in said for words in ("warning: ", "19 fingerprints", "map is version 1"))
+    exported = harness.request("GET", "/surveys/1/table?form=clean").text
+    assert "already stored as survey 1." in roomprint("upload", "-", "--radio", "ble", input=exported).stderr
     assert "rp_" in roomprint("join-code", "Hall/Pi").stdout
     roomprint("mode", "beacon", "--monitor", "m1", "--radio", "ble")
     assert harness.post("m1", health={"mode": "capture", "problem": "it is stuck"})["mode"] == "beacon"

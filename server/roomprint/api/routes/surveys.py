@@ -1,3 +1,5 @@
+"""Importing, exporting, setting aside and deleting surveys."""
+
 from typing import Literal
 
 from fastapi import Response
@@ -6,7 +8,7 @@ from roomprint.api.access import Admin, PathId, PlanReader, Reader, Surveyor, ap
 from roomprint.api.files import Upload, download, gives, takes
 from roomprint.operations.schema import Output
 from roomprint.operations.surveying import surveys
-from roomprint.operations.surveying.surveys import EncodedSurvey, SurveyChange, SurveyInfo
+from roomprint.operations.surveying.surveys import EncodedSurvey, ImportedSurvey, SurveyChange, SurveyInfo
 from roomprint.storage.models import StoredSurvey
 from roomprint.tables import survey_csv
 from roomprint_shared.wire import Radio, Text
@@ -19,25 +21,42 @@ _MEDIA_TYPES = ("text/csv", _XLSX, "application/gzip")
 
 
 class Surveys(Output):
+    """A site's surveys, oldest first."""
+
     surveys: list[SurveyInfo]
 
 
-@router.post("/surveys", status_code=201, openapi_extra=takes(*_MEDIA_TYPES))
-def post_survey(caller: Surveyor, radio: Radio, table: Upload, name: Text = "") -> SurveyInfo:
-    """Store a survey table, and the zones and monitors that it names. Its map is built in the background."""
+@router.post(
+    "/surveys",
+    status_code=201,
+    responses={200: {"model": ImportedSurvey, "description": "The site already has these fingerprints."}},
+    openapi_extra=takes(*_MEDIA_TYPES),
+)
+def post_survey(
+    caller: Surveyor, radio: Radio, table: Upload, response: Response, name: Text = ""
+) -> ImportedSurvey:
+    """Store a survey table, and the zones and monitors that it names. Its map is built in the background.
+
+    A table with the same fingerprints as a stored survey is not stored again, however it was saved.
+    """
     parsed = EncodedSurvey.parse(table, list(caller.config().monitors))
     with caller.edit() as site:
-        return surveys.describe(surveys.add(site, radio, parsed, name=name))
+        imported = surveys.import_table(site, radio, parsed, name)
+    if imported.already_stored:
+        response.status_code = 200
+    return imported
 
 
 @router.get("/surveys")
 def list_surveys(caller: PlanReader) -> Surveys:
+    """Every survey of the site, those set aside included."""
     with caller.read() as site:
         return Surveys(surveys=[surveys.describe(row) for row in site.all(StoredSurvey)])
 
 
 @router.get("/surveys/{number}")
 def get_survey(caller: PlanReader, number: PathId) -> SurveyInfo:
+    """One survey's size, zones, monitors and warnings. Its rows are under `/table`."""
     with caller.read() as site:
         return surveys.describe(site.numbered(StoredSurvey, number))
 
@@ -63,6 +82,9 @@ def change_survey(caller: Admin, number: PathId, change: SurveyChange) -> Survey
 
 @router.delete("/surveys/{number}", status_code=204)
 def delete_survey(caller: Admin, number: PathId) -> None:
-    """For good. Map versions that were built from it can still be restored."""
+    """Delete it for good. Map versions that were built from it can still be restored.
+
+    Zones, floors and monitors that only its import created go too, unless they have been used or edited.
+    """
     with caller.edit() as site:
         surveys.delete(site, number)

@@ -4,7 +4,7 @@ import sys
 import time
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -42,11 +42,8 @@ def upload(
         # A file's name need not be valid text.
         query = {"radio": radio, "name": (name or table.name.strip("-")).encode(errors="replace").decode()}
         survey = client.request("POST", "/surveys", params=query, content=content).json()
-        for warning in survey["warnings"]:
-            say(f"warning: {warning}")
-        sizes = f"{len(survey['zones'])} zones and {len(survey['monitors'])} monitors"
-        say(f"Stored survey {survey['id']}: {survey['fingerprints']:,} fingerprints, {sizes}.")
-        if wait:
+        _report(survey)
+        if wait and survey["enabled"]:
             say(f"The active {radio} map is version {_built(client, radio)}.")
 
 
@@ -109,6 +106,17 @@ def new_token(
         )
     say(f"Token {issued['id']}, shown only this once:")
     typer.echo(issued["token"])
+
+
+def _report(survey: dict[str, Any]) -> None:
+    if survey["already_stored"]:
+        aside = "" if survey["enabled"] else ", which is set aside and left out of the map"
+        say(f"Nothing was added: these fingerprints are already stored as survey {survey['id']}{aside}.")
+        return
+    for warning in survey["warnings"]:
+        say(f"warning: {warning}")
+    sizes = f"{len(survey['zones'])} zones and {len(survey['monitors'])} monitors"
+    say(f"Stored survey {survey['id']}: {survey['fingerprints']:,} fingerprints, {sizes}.")
 
 
 def _create_if_new(client: "SiteClient") -> None:

@@ -2,19 +2,20 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Final, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError
 
 from roomprint.operations.jobs import job_queue
 from roomprint.operations.schema import ETag, Id, Input, Output
-from roomprint.operations.site import floors, monitors, renaming, zones
+from roomprint.operations.site import renaming
+from roomprint.operations.surveying import created_by_survey, repeats
 from roomprint.science.data import survey as science
 from roomprint.storage import arrays, etags
-from roomprint.storage.models import Floor, Monitor, StoredSurvey, StoredZone
+from roomprint.storage.models import StoredSurvey
 from roomprint.storage.store import OpenSite
-from roomprint.tables import match_monitors, parse_survey, survey_csv
+from roomprint.tables import check_map_size, parse_survey, survey_csv
 from roomprint_shared.errors import BadInputError
 from roomprint_shared.wire import Name, Radio, Text
 
@@ -26,12 +27,16 @@ _NAME: Final = TypeAdapter[str](Name)
 
 
 class SurveyChange(Input):
+    """What can be decided about a stored survey. Fields that are left out keep their values."""
+
     name: Text = ""
     enabled: bool = Field(True, description="false sets it aside: it is kept, and left out of maps.")
     excluded_rows: list[Id] = Field([], max_length=100_000, description="Left out of maps. The first is 1.")
 
 
 class SurveyInfo(Output):
+    """A stored survey, without its rows. Its zones are under today's names."""
+
     id: int
     radio: Radio
     name: str
@@ -46,6 +51,12 @@ class SurveyInfo(Output):
     etag: ETag
 
 
+class ImportedSurvey(SurveyInfo):
+    """The survey that holds an uploaded table's fingerprints."""
+
+    already_stored: bool = Field(description="true: the site had these fingerprints, so none were added.")
+
+
 @dataclass(frozen=True)
 class EncodedSurvey:
     """A survey ready to store. Making one is slow, and needs no transaction."""
@@ -53,12 +64,14 @@ class EncodedSurvey:
     survey: science.Survey
     original: bytes
     packed: bytes
+    digest: str  # of the original
+    checksum: int  # of the levels
     warnings: list[str]
 
     @classmethod
     def parse(cls, data: bytes, known_monitors: Sequence[str]) -> "EncodedSurvey":
-        survey, warnings = parse_survey(data)
-        survey = replace(survey, monitors=match_monitors(survey.monitors, known_monitors))
+        """From an uploaded table, whose columns take the spelling of the site's monitors."""
+        survey, warnings = parse_survey(data, known_monitors=known_monitors)
         for name in {*survey.monitors, *survey.distinct("zone"), *survey.distinct("floor")}:
             try:
                 _NAME.validate_python(name)
@@ -66,25 +79,44 @@ class EncodedSurvey:
                 raise BadInputError(
                     f"the name {name[:40]!r} must be one line of at most 128 characters"
                 ) from error
-        return cls(survey, data, arrays.pack(survey), warnings)
+        return cls._encoded(survey, data, warnings)
 
     @classmethod
     def of(cls, survey: science.Survey) -> "EncodedSurvey":
-        return cls(survey, survey_csv(survey).encode(), arrays.pack(survey), [])
+        """From fingerprints that the server recorded itself."""
+        return cls._encoded(survey, survey_csv(survey).encode(), [])
+
+    @classmethod
+    def _encoded(cls, survey: science.Survey, original: bytes, warnings: list[str]) -> "EncodedSurvey":
+        digest = hashlib.sha256(original).hexdigest()
+        return cls(survey, original, arrays.pack(survey), digest, repeats.checksum(survey), warnings)
+
+
+def import_table(site: OpenSite, radio: Radio, table: EncodedSurvey, name: str) -> ImportedSurvey:
+    """Store an uploaded table, unless the site has its fingerprints already, in any form."""
+    repeated = _with_digest(site, radio, table) or repeats.find(site, radio, table.survey, table.checksum)
+    if repeated is None:
+        _check_room(site, radio, table.survey)
+    elif repeated.enabled:  # one that was set aside stays so
+        named = rows_of(repeated).with_monitors(table.survey.monitors)
+        if created_by_survey.create(site, repeated, named):
+            job_queue.rebuild_maps(site, radio)
+    row = repeated or add(site, radio, table, name=name)
+    return ImportedSurvey(**dict(describe(row)), already_stored=repeated is not None)
 
 
 def add(
     site: OpenSite, radio: Radio, table: EncodedSurvey, *, name: str = "", source: Source = "table"
 ) -> StoredSurvey:
     """Store a survey, with the floors, zones and monitors that it names. The same table is stored once."""
-    survey, digest = table.survey, hashlib.sha256(table.original).hexdigest()
-    row = site.last(StoredSurvey, StoredSurvey.radio == radio, StoredSurvey.digest == digest) or site.add(
+    survey = table.survey
+    row = _with_digest(site, radio, table) or site.add(
         StoredSurvey(
             radio=radio,
             name=name,
             source=source,
             created=site.now,
-            digest=digest,
+            digest=table.digest,
             original=table.original,
             arrays=table.packed,
             summary={
@@ -94,17 +126,18 @@ def add(
                 "devices": survey.distinct("device"),
                 "monitors": list(survey.monitors),
                 "warnings": table.warnings,
+                "checksum": table.checksum,
             },
         ),
         limit=MAX_SURVEYS,
     )
-    row.enabled = True
-    _create_named(site, renaming.of(row).survey(survey))
+    created_by_survey.create(site, row, renaming.of(row).survey(survey))
     job_queue.rebuild_maps(site, radio)
     return row
 
 
 def describe(row: StoredSurvey) -> SurveyInfo:
+    """What the API says of a survey. It reads neither the original nor the arrays."""
     names = set(map(renaming.of(row).of_zone, row.summary["zones"]))
     columns = {key: getattr(row, key) for key in SurveyInfo.model_fields.keys() - {*row.summary, "etag"}}
     columns["etag"] = etags.of(row)
@@ -112,6 +145,7 @@ def describe(row: StoredSurvey) -> SurveyInfo:
 
 
 def change(site: OpenSite, number: int, request: SurveyChange) -> SurveyInfo:
+    """Apply the fields that are given, and rebuild the map unless only the name changed."""
     row, given = site.numbered(StoredSurvey, number), request.given()
     if "excluded_rows" in given:
         given["excluded_rows"] = sorted(set(request.excluded_rows))
@@ -125,7 +159,9 @@ def change(site: OpenSite, number: int, request: SurveyChange) -> SurveyInfo:
 
 
 def delete(site: OpenSite, number: int) -> None:
+    """Delete a survey, and whatever only it created that nobody has used or edited since."""
     row = site.numbered(StoredSurvey, number)
+    created_by_survey.remove_unused(site, row)
     site.db.delete(row)
     job_queue.rebuild_maps(site, row.radio)
 
@@ -135,11 +171,17 @@ def rows_of(row: StoredSurvey) -> science.Survey:
     return renaming.of(row).survey(arrays.unpack(row.arrays))
 
 
-def _create_named(site: OpenSite, survey: science.Survey) -> None:
-    for name in sorted(set(survey.distinct("floor")) - {row.name for row in site.all(Floor)}):
-        floors.ensure(site, name)
-    for name in sorted(set(survey.distinct("zone")) - {row.name for row in site.all(StoredZone)}):
-        on_floors = survey.take(survey.zone == name).distinct("floor")
-        zones.ensure(site, name).floor = on_floors[0] if len(on_floors) == 1 else None
-    for name in sorted(set(survey.monitors) - {row.name for row in site.all(Monitor)}):
-        site.ensure(Monitor, name, limit=monitors.MAX_MONITORS)  # as it was then, whatever became of it since
+def _with_digest(site: OpenSite, radio: Radio, table: EncodedSurvey) -> StoredSurvey | None:
+    return site.last(StoredSurvey, StoredSurvey.radio == radio, StoredSurvey.digest == table.digest)
+
+
+def _check_room(site: OpenSite, radio: Radio, survey: science.Survey) -> None:
+    """A map has a cell for every survey's rows at every survey's monitors, so two that fit alone may not."""
+    in_map = [
+        row.summary for row in site.all(StoredSurvey, StoredSurvey.radio == radio, StoredSurvey.enabled)
+    ]
+    check_map_size(
+        "a map of this survey and the site's others",
+        len(survey) + sum(summary["fingerprints"] for summary in in_map),
+        len(set(survey.monitors).union(*(summary["monitors"] for summary in in_map))),
+    )

@@ -98,8 +98,11 @@ export async function survey(page) {
   function row({ id, name: given, radio, source, created, fingerprints, enabled, excluded_rows, warnings }) {
     const [name, path] = [given || `survey ${id}`, `/surveys/${id}`];
     const change = (/** @type {object} */ body) => page.api.patch(path, body).then(refresh);
-    const text =
-      "Its fingerprints are deleted for good. To leave it out of the map and keep it, untick it instead.";
+    const withIt =
+      source === "table"
+        ? " So are zones, floors and monitors that only it created, unless they have been used or edited."
+        : "";
+    const text = `Its fingerprints are deleted for good.${withIt} To leave it out of the map and keep it, untick it instead.`;
     const cells = [
       [
         h("b", name),

@@ -93,11 +93,16 @@ export async function importTable(page, building, file) {
     ),
     radioField(building),
   ];
-  /** @type {Api.SurveyInfo | undefined} */
+  /** @type {(Api.SurveyInfo & {already_stored: boolean}) | undefined} */
   const survey = await ask({ title: `Import ${file.name}`, confirm: "Import", body }, (values) =>
     page.api.post("/surveys", file, { radio: textOf(values, "radio"), name: file.name }),
   );
-  if (survey) toast(`Imported ${counted(survey.fingerprints, "fingerprint")}. The map is being built.`);
+  if (survey?.already_stored) {
+    const aside = survey.enabled ? "" : " It is set aside, and left out of the map.";
+    const name = survey.name || `survey ${survey.id}`;
+    toast(`Nothing was added: these fingerprints are already stored as ${name}.${aside}`, "bad");
+  } else if (survey)
+    toast(`Imported ${counted(survey.fingerprints, "fingerprint")}. The map is being built.`);
 }
 
 /** @param {Page} page @param {Building} building */
