@@ -42,6 +42,7 @@ Authority = Annotated[
 
 
 def connect(server: str, site: str | None, token: str | None, ca: Path | None) -> "SiteClient":
+    """A client for the site given or, without one, for the only site that the token can see."""
     from roomprint_shared.client import SiteClient
 
     if not token or not token.strip():
@@ -61,17 +62,17 @@ def connect(server: str, site: str | None, token: str | None, ca: Path | None) -
 
 
 def plain(text: object) -> str:
-    """With whatever could steer a terminal spelt out."""
+    """The text with its control characters escaped, so that a name cannot steer the terminal."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(text))
 
 
 def say(sentence: str) -> None:
-    """On standard error, which leaves standard output to what a script would capture."""
+    """Print to standard error, which leaves standard output for what a script would capture."""
     typer.echo(plain(sentence), err=True)
 
 
 def table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> Table:
-    """No cell is read as markup."""
+    """A table for the terminal, whose cells are shown literally and never read as markup."""
     shown = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name in header:
         shown.add_column(name, overflow="fold")

@@ -31,7 +31,7 @@ KEEP_ALIVE_S: Final = 75
 
 
 def prepare_process() -> None:
-    """For a process that tracks while it serves the network."""
+    """Set up logging, threads and garbage collection for a process that both tracks and serves."""
     configure_logging()
     sys.setswitchinterval(SWITCH_INTERVAL_S)
     threadpool_limits(1)  # a tick's matrices are small, and idle BLAS threads spin
@@ -42,6 +42,7 @@ def prepare_process() -> None:
 def run(
     settings: ServerSettings, port: int, tls_cert: Path | None = None, tls_key: Path | None = None
 ) -> None:
+    """Serve until the process is told to stop. Port 0 takes any free port."""
     prepare_process()
     listener = _listen(settings.host, port)
     services = integrations.services(settings)
@@ -72,7 +73,7 @@ def _runtime(settings: ServerSettings) -> Runtime:
 
 
 def _listen(host: str, port: int) -> socket.socket:
-    """Before anything else, so that a start that must fail shows no admin token and migrates nothing."""
+    """Open the port. This comes first, so that a failed start shows no token and migrates nothing."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=2_048)

@@ -38,7 +38,7 @@ Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 
 
 def checked(model: type[Options], **given: object) -> Options:
-    """The model of a command's options. Those that are None keep their defaults."""
+    """Validate a command's options against their model. Those that are None keep their defaults."""
     try:
         return model.model_validate({name: value for name, value in given.items() if value is not None})
     except ValidationError as error:
@@ -48,12 +48,12 @@ def checked(model: type[Options], **given: object) -> Options:
 
 
 def rounded(value: object) -> object:
-    """A cell of a printed table."""
+    """A float to four decimals, for a printed table. Other values pass through."""
     return round(value, 4) if isinstance(value, float) else value
 
 
 def read_layout(survey: "Survey", zones: Path | None, monitors: Path | None = None) -> "Layout":
-    """Zones and floors take the survey's spelling."""
+    """Read the zones' and monitors' files, spelling zones and floors as the survey does."""
     from roomprint.science.data.layout import Layout
     from roomprint.tables.layouts import read_placements, read_zones
 
@@ -83,7 +83,7 @@ def read_plans(
     y_up: bool,
     swap_axes: bool,
 ) -> Mapping[str, "Plan"]:
-    """Each of `plans` is FILE or FLOOR=FILE. One scale or origin serves them all; else each has its own."""
+    """Read the plans, by floor. Each is FILE or FLOOR=FILE, with a shared or its own scale and origin."""
     from roomprint.report import Plan
 
     if plans and not scales:

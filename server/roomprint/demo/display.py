@@ -14,7 +14,7 @@ from roomprint.demo.site import SITE, SURVEY_TAG
 
 @dataclass(frozen=True)
 class Moment:
-    """One second of the demo: the server's answers, and the truth that it was never told."""
+    """One second of the demo: the server's answers, and where the devices really are."""
 
     second: int
     estimates: dict[str, dict[str, Any]]  # by enrolled device
@@ -23,6 +23,7 @@ class Moment:
 
 
 def welcome(server: Server) -> str:
+    """The opening text, with a signed-in link and an example request."""
     return f"""\
 The building, its monitors and its devices are simulated. The server and its API are real.
 Everything is deleted when the demo ends; Ctrl-C ends it.

@@ -20,6 +20,8 @@ from roomprint_shared.wire import Batch, Health, Orders, Reading, Receipt
 
 @dataclass
 class SimulatedMonitor:
+    """One monitor, with the orders that the server last gave it."""
+
     name: str
     address: str
     place: Place
@@ -28,6 +30,8 @@ class SimulatedMonitor:
 
 
 class SimulatedMonitors:
+    """All of the building's monitors. `tokens` has each one's token, by name."""
+
     def __init__(self, building: Building, client: SiteClient, tokens: dict[str, str], seed: int) -> None:
         self._building = building
         self._client = client
@@ -41,6 +45,7 @@ class SimulatedMonitors:
 
     @property
     def beaconing(self) -> list[SimulatedMonitor]:
+        """The monitors that the server has told to beacon."""
         return [monitor for monitor in self.all if monitor.orders.mode == "beacon"]
 
     def report(self, frames: Readings, now: float) -> None:

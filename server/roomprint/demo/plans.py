@@ -1,4 +1,4 @@
-"""Pictures of the simulated floors, as an architect might hand them over."""
+"""Floor plans of the simulated building, as pictures to upload."""
 
 import io
 from typing import Final
@@ -16,6 +16,7 @@ _WALL_PX: Final = 7
 
 
 def plan_png(floor: str) -> bytes:
+    """A PNG of one floor's walls and stairs, drawn to `SCALE`."""
     width, height = (round(edge + MARGIN_PX) for edge in _pixel((plan.WIDTH_M, plan.DEPTH_M)))
     image = Image.new("RGB", (width, height), "white")
     pen = ImageDraw.Draw(image)

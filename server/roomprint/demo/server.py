@@ -1,4 +1,4 @@
-"""A real server in its own process, with nothing that outlasts it."""
+"""A real server in its own process, with a temporary data folder."""
 
 import os
 import secrets
@@ -25,15 +25,18 @@ STOP_TIMEOUT_S: Final = 15
 
 @dataclass(frozen=True)
 class Server:
+    """A running server, its admin token and the file that it logs to."""
+
     url: str
     token: str
     process: subprocess.Popen[bytes]
     log: Path
 
     def check_running(self) -> None:
+        """Raise, with the end of the server's log, if its process has ended."""
         if self.process.poll() is not None:
             last_lines = "\n".join(self.log.read_text(errors="replace").splitlines()[-15:])
-            raise UnavailableError(f"the demo's server has stopped. Its last words:\n{last_lines}")
+            raise UnavailableError(f"the demo's server has stopped. Its log ends with:\n{last_lines}")
 
 
 @contextmanager

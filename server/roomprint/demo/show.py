@@ -19,7 +19,7 @@ MEAN_STAY_S: Final = 20
 
 
 class Show:
-    """Sets the site up, and then plays the building's part."""
+    """Sets the site up, and then simulates its monitors, devices and surveyor."""
 
     def __init__(self, admin: SiteClient, seed: int = 0) -> None:
         building = Building()
@@ -29,7 +29,7 @@ class Show:
         self._surveyor = Surveyor(building, self._crowd, self._monitors, admin, seed)
 
     def moments(self) -> Iterator[Moment]:
-        """One each second, without end."""
+        """Advance the simulation in real time, yielding once a second for ever."""
         for second in count(1):
             due = time.monotonic() + 1
             self._surveyor.follow()

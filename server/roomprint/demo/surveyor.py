@@ -17,6 +17,8 @@ from roomprint_shared.walks import Mark, Scan, Scans, Walk
 
 
 class Surveyor:
+    """Moves the survey tag to a walk's marks or, in a beacon walk, sends scans from them."""
+
     def __init__(
         self, building: Building, crowd: Crowd, monitors: SimulatedMonitors, admin: SiteClient, seed: int
     ) -> None:

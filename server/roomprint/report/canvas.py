@@ -51,7 +51,7 @@ _STYLE: Final[dict[Any, Any]] = {
 
 @contextmanager
 def style() -> Iterator[None]:
-    """Figures are made and saved inside this."""
+    """A context with the report's matplotlib settings. Make and save every figure inside it."""
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         # The PNG then shows a box; the SVG and the page keep the text, for the browser's fonts to draw.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
@@ -59,6 +59,7 @@ def style() -> Iterator[None]:
 
 
 def new_figure(width: float, height: float) -> Figure:
+    """An empty figure of this size in inches. It is made without pyplot, which has global state."""
     return Figure(figsize=(width, height), layout="constrained")
 
 
@@ -70,6 +71,7 @@ def settle(figure: Figure) -> None:
 
 
 def save(figure: Figure, stem: Path) -> None:
+    """Write `stem`.png and `stem`.svg without dates or versions, so that they are reproducible."""
     settle(figure)
     figure.savefig(stem.with_name(f"{stem.name}.png"), dpi=PNG_DPI, metadata={"Software": None})
     figure.savefig(stem.with_name(f"{stem.name}.svg"), dpi=110, metadata={"Date": None, "Creator": None})
@@ -90,9 +92,10 @@ def place_labels(
     *,
     areas: bool = False,
 ) -> None:
-    """Each name beside its anchor, where it hides the least of `crowd`; left out if it would hide a name.
+    """Put each name beside its anchor, where it hides the fewest points of `crowd`.
 
-    The anchors of `areas` are no marks, so a name may sit right on one, and needs no line to it.
+    A name that would cover another is left out. The anchors of `areas` have no mark of their own, so a name
+    may sit directly on one, and needs no line to it.
     """
     figure = axes.get_figure(root=True)
     assert figure is not None

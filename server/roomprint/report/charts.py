@@ -16,7 +16,7 @@ ROW_IN: Final = 0.21
 
 
 def confusion_figure(confusion: Confusion, order: list[str]) -> Figure:
-    """Rows are the judged zones, in an `order` that keeps neighbours together; of many, the worst."""
+    """The confusion matrix of the judged zones, in `order`. With many zones, only the worst."""
     rank = [confusion.zones.index(zone) for zone in order]
     counts = np.array(confusion.counts)[np.ix_(rank, rank)]
     share = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
@@ -53,6 +53,7 @@ def confusion_figure(confusion: Confusion, order: list[str]) -> Figure:
 
 
 def monitors_figure(monitors: list[MonitorValue]) -> Figure:
+    """Bars of the accuracy and error that losing each of the most valuable monitors would cost."""
     shown = monitors[:MOST_BARS]
     measures = [
         (title, np.array(values) * scale)

@@ -31,7 +31,7 @@ DIFFUSION_POINTS: Final = 12
 
 @dataclass(frozen=True, eq=False)
 class Ground:
-    """One floor, or a part of it, with what is known to be on it."""
+    """One floor or a part of it, with its survey rows, zones, monitors and plan."""
 
     floor: str
     rows: Survey
@@ -47,6 +47,7 @@ class Ground:
     def of(
         cls, rows: Survey, layout: Layout, backdrops: Mapping[str, Backdrop], *, zoom: bool = False
     ) -> "Ground":
+        """The floor of these rows, which are all on one. With `zoom`, only their own zones are drawn."""
         floor = str(rows.floor[0])
 
         def here(name: str) -> bool:
@@ -75,13 +76,16 @@ class Ground:
 
     @property
     def aspect(self) -> float:
+        """The height of the area shown, divided by its width."""
         width, height = self.high - self.low
         return float(height / width)
 
     def title(self, what: str) -> str:
+        """`what`, followed by the floor's name if it has one."""
         return f"{what}, floor “{label(self.floor)}”" if self.floor else what
 
     def draw(self, axes: Axes, title: str) -> None:
+        """Draw the plan, the zones' outlines and the monitors, on axes in metres."""
         if self.backdrop:
             image = np.asarray(self.backdrop.image)
             axes.imshow(
@@ -97,7 +101,7 @@ class Ground:
         axes.spines[:].set_visible(True)
 
     def name_zones(self, axes: Axes, marks: Floats | None = None) -> None:
-        """Beside the `marks`, which are the rows' positions unless given."""
+        """Label the zones, keeping clear of `marks`, which by default are the rows' positions."""
         names = np.unique(self.rows.zone[self.rows.has_zone]).tolist()
         drawn = {zone.name: zone.shape.representative_point().coords[0] for zone in self.zones}
         anchors = {name: np.median(self.rows.xy[self.rows.zone == name], axis=0) for name in names} | drawn
@@ -118,6 +122,7 @@ def _panels(ground: Ground, count: int) -> tuple[Figure, list[Axes]]:
 
 
 def plan_figure(ground: Ground, plan_map: PlanMap, is_outlier: Mask) -> Figure:
+    """The arrow map beside the colour map of one floor."""
     figure, (arrows, colours) = _panels(ground, 2)
     shafts = draw_arrows(arrows, ground, plan_map, is_outlier)
     draw_colours(colours, ground, plan_map)
@@ -128,6 +133,7 @@ def plan_figure(ground: Ground, plan_map: PlanMap, is_outlier: Mask) -> Figure:
 
 
 def draw_key(figure: Figure, ground: Ground, *, outliers: bool = False, unjudged: bool = False) -> None:
+    """Add a legend of the marks that the figure uses."""
     marks = (
         ("outlier", outliers, Line2D([], [], ls="", marker="o", mfc="none", mec=INK, ms=8)),
         ("unjudged", unjudged, Line2D([], [], ls="", marker="x", color=MUTED)),
@@ -138,7 +144,7 @@ def draw_key(figure: Figure, ground: Ground, *, outliers: bool = False, unjudged
 
 
 def draw_arrows(axes: Axes, ground: Ground, plan_map: PlanMap, is_outlier: Mask) -> Floats:
-    """Returns points along the arrows, for labels to avoid."""
+    """Draw the arrow map, and return points along the arrows for labels to avoid."""
     ground.draw(axes, ground.title("Arrow map" + ", zoomed" * plan_map.zoom))
     xy, values = ground.rows.xy, np.array(plan_map.coordinates)
     span = float((ground.high - ground.low).max())
@@ -168,6 +174,7 @@ def draw_arrows(axes: Axes, ground: Ground, plan_map: PlanMap, is_outlier: Mask)
 
 
 def draw_colours(axes: Axes, ground: Ground, plan_map: PlanMap) -> None:
+    """Draw the colour map: each row's 3-D embedding as RGB, diffused over the floor."""
     colours = to_rgba_array(plan_map.colours)[:, :3]
     extent = (ground.low[0], ground.high[0], ground.low[1], ground.high[1])
     axes.imshow(diffused(ground, colours), extent=extent, origin="lower", interpolation="bilinear", zorder=1)
@@ -263,6 +270,7 @@ def advice_figure(ground: Ground, loss: Floats, measure: str, advice: dict[int, 
 
 
 def proposal_figure(ground: Ground, proposed: list[ProposedZone]) -> Figure:
+    """The proposed zones' polygons, each with its held-out accuracy."""
     figure, (axes,) = _panels(ground, 1)
     ground.draw(axes, ground.title("Proposed zones"))
     for zone, style in zip(proposed, toured([zone.name for zone in proposed]), strict=True):

@@ -28,6 +28,7 @@ class Plan:
             raise BadInputError("a plan needs a scale above 0 metres per pixel, and a finite origin")
 
     def decoded(self) -> "Backdrop":
+        """The picture in grey, placed in metres. Raises BadInputError if it is damaged or too large."""
         try:
             with Image.open(io.BytesIO(self.image), formats=("PNG", "JPEG")) as opened:
                 if opened.width * opened.height > MAX_PLAN_PIXELS:
@@ -50,6 +51,8 @@ class Plan:
 
 @dataclass(frozen=True)
 class Backdrop:
+    """A decoded plan, ready to be drawn behind a floor map."""
+
     image: Image.Image
     extent: tuple[float, float, float, float]  # left, right, bottom and top, in metres
     y_up: bool

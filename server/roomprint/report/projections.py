@@ -23,7 +23,7 @@ VECTOR_MARKS: Final = 1000  # with more, an SVG gets them as one picture
 
 @dataclass(frozen=True, eq=False)
 class Groups:
-    """What the colours stand for."""
+    """The groups that a plot's colours stand for, and each row's group."""
 
     noun: str
     name: Names  # per row
@@ -31,7 +31,7 @@ class Groups:
 
     @classmethod
     def of(cls, diagnosed: Diagnosed) -> "Groups":
-        """Zones; without any, floors; on a single floor, the proposed zones."""
+        """Group by zone; without zones, by floor; and on a single floor, by proposed zone."""
         survey, proposed = diagnosed.survey, diagnosed.diagnosis.proposed_zones
         if diagnosed.views.zones:
             return cls("zone", survey.zone, diagnosed.views.zones)
@@ -43,6 +43,7 @@ class Groups:
 
 
 def toured(names: list[str]) -> list[ZoneStyle]:
+    """A colour and a marker for each name. Names next to each other get similar hues."""
     return [
         ZoneStyle(zone=name, colour=tour_colour(step, len(names)), marker=MARKERS[step % len(MARKERS)])
         for step, name in enumerate(names)
@@ -50,6 +51,7 @@ def toured(names: list[str]) -> list[ZoneStyle]:
 
 
 def projection_figure(projection: Projection, groups: Groups, is_outlier: Mask) -> Figure:
+    """One projection with its legend. `is_outlier` is (survey rows,)."""
     name = groups.name[projection.index]
     styles = [style for style in groups.styles if style.zone in name]
     listed = styles if len(styles) <= MOST_IN_LEGEND else []
@@ -71,6 +73,7 @@ def projection_figure(projection: Projection, groups: Groups, is_outlier: Mask) 
 
 
 def draw_projection(axes: Axes, projection: Projection, groups: Groups, is_outlier: Mask) -> None:
+    """Draw a projection's points by group, with a ring around each outlier."""
     points, name = np.array(projection.coordinates), groups.name[projection.index]
     styles = [style for style in groups.styles if style.zone in name]
     size = float(np.clip(190 / np.sqrt(len(points)), 3.2, 6.2))
@@ -106,6 +109,7 @@ def draw_projection(axes: Axes, projection: Projection, groups: Groups, is_outli
 
 
 def figures_of(projection: Projection) -> str:
+    """A subtitle with the projection's number of rows, purity and explained variance."""
     figures = [f"{projection.rows:,} fingerprints"]
     if projection.purity is not None:
         figures.append(f"neighbour purity {projection.purity:.2f}")

@@ -35,6 +35,7 @@ _PARAMETERS: Final = {"components": "components, p", "clusters": "clusters, c", 
 
 
 def table_csv(result: Reproduction) -> str:
+    """The paper's table of position errors by floor and method, as CSV in metres."""
     header = ("averaged", "floor", "method", "rmse_east_m", "rmse_north_m", "mean_error_m", "p75_error_m")
     rows = ([int(a), f, m, *(round(x, 2) for x in figures)] for a, f, m, *figures in result.table())
     return csv_text(header, rows, for_spreadsheet=True)

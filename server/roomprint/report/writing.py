@@ -63,7 +63,7 @@ def write_comparison(comparison: Comparison, out: Path, names: tuple[str, str] =
 
 
 def write_page(path: Path, **values: object) -> None:
-    """Fill the template of the same name. Pictures beside it are embedded, so that it can travel alone."""
+    """Fill the template of the same name. Its pictures are embedded, so that it is one file."""
 
     def embedded(name: str) -> str:
         return (

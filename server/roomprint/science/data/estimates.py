@@ -13,6 +13,8 @@ RUNNERS_UP: Final = 3
 
 @dataclass(frozen=True, eq=False)
 class Estimates:
+    """The zone, position and confidence of some fingerprints or devices. Each array has a row for each."""
+
     zone: Names  # the best guess; "" where there is none
     floor: Names
     xy: Floats  # (rows, 2), metres; NaN where there is none
@@ -24,7 +26,7 @@ class Estimates:
 
     @classmethod
     def unknown(cls, count: int) -> Self:
-        """Estimates that say nothing."""
+        """`count` estimates with no zone, floor or position."""
         return cls(
             zone=np.full(count, ""),
             floor=np.full(count, ""),
@@ -40,6 +42,7 @@ class Estimates:
         return len(self.zone)
 
     def take(self, rows: NDArray[Any] | slice) -> Self:
+        """Some of the rows, chosen by mask, indices or slice."""
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     def runners_up(self, row: int) -> list[tuple[str, float]]:

@@ -1,8 +1,9 @@
 """Fingerprints as arrays: a row per fingerprint, a column per monitor, in dBm.
 
-A monitor has heard a device (a finite level), not heard it (`NOT_HEARD`), or was not listening
-(`NOT_LISTENING`). The last is no evidence, and is never scored as the second. Minus infinity and NaN
-behave that way by themselves: the one is weaker than any level, the other compares with nothing.
+A monitor has heard a device (a finite level), not heard it (`NOT_HEARD`, minus infinity), or was not
+listening (`NOT_LISTENING`, NaN). A monitor that was not listening must be ignored, and never scored as not
+hearing. The two values suit this: minus infinity is weaker than any level, and every comparison with NaN is
+false.
 """
 
 from collections.abc import Sequence
@@ -23,10 +24,12 @@ NOT_LISTENING: Final = np.nan
 
 
 def heard(rssi: Levels) -> Mask:
+    """Where a monitor measured a level, in the shape of `rssi`."""
     return np.isfinite(rssi)
 
 
 def listening(rssi: Levels) -> Mask:
+    """Where a monitor was listening, whether or not it heard the device, in the shape of `rssi`."""
     return ~np.isnan(rssi)
 
 
@@ -42,6 +45,8 @@ def ever_listening(rssi: Levels) -> Mask:
 
 @dataclass(frozen=True, eq=False)
 class Fingerprints:
+    """Levels in dBm, with the name of the monitor of each column."""
+
     monitors: tuple[str, ...]
     rssi: Levels  # (fingerprints, monitors)
 

@@ -14,7 +14,7 @@ from roomprint.science.data.survey import Survey
 POINT_M: Final = 0.5  # positions that round to the same half metre are one point
 PATCH_M: Final = 3.0  # on a continuous walk, a square of this side counts as one point
 VISIT_GAP_S: Final = 120.0  # after a pause this long, people and doors have moved
-# A shorter absence is a loose label at a doorway, and the rows around it are nearly copies.
+# A shorter absence is usually an imprecise label at a doorway, and the rows around it are nearly copies.
 AWAY_S: Final = 8.0
 _STEP_GAP_S: Final = 10.0  # rows further apart than this are not steps of one walk
 

@@ -20,12 +20,16 @@ class Renaming:
     floor: Mapping[str, str] = field(default_factory=dict)
 
     def of_zone(self, name: str) -> str:
+        """The zone's new name, or its old one if it has not been renamed."""
         return self.zone.get(name, name)
 
     def of_floor(self, name: str) -> str:
+        """The floor's new name, or its old one if it has not been renamed."""
         return self.floor.get(name, name)
 
     def labels(self, zone: Names, floor: Names) -> dict[str, Names]:
+        """Renamed copies of two (rows,) arrays, under the keys "zone" and "floor"."""
+
         def each(rename: Callable[[str], str], names: Names) -> Names:
             distinct, which = np.unique(names, return_inverse=True)
             return np.array(list(map(rename, distinct.tolist())), np.str_)[which]
@@ -33,10 +37,12 @@ class Renaming:
         return {"zone": each(self.of_zone, zone), "floor": each(self.of_floor, floor)}
 
     def survey(self, survey: Survey) -> Survey:
+        """A copy of the survey with the new names."""
         labels = self.labels(survey.zone, survey.floor)
         return replace(survey, zone=labels["zone"], floor=labels["floor"])
 
     def layout(self, layout: "Layout") -> "Layout":
+        """A copy of the layout with the new names, in its doorways too."""
         return Layout(
             tuple(replace(z, name=self.of_zone(z.name), floor=self.of_floor(z.floor)) for z in layout.zones),
             tuple(replace(monitor, floor=self.of_floor(monitor.floor)) for monitor in layout.monitors),
@@ -46,17 +52,22 @@ class Renaming:
 
 @dataclass(frozen=True)
 class Zone:
+    """A named polygon on one floor, with corners as (x, y) in metres."""
+
     name: str
     floor: str  # "" on a site without floors
     polygon: tuple[Point, ...]
 
     @property
     def shape(self) -> shapely.Polygon:
+        """The polygon as a shapely geometry."""
         return shapely.Polygon(self.polygon)
 
 
 @dataclass(frozen=True)
 class Placement:
+    """Where one monitor is, in metres on its floor."""
+
     monitor: str
     floor: str
     x: float
@@ -65,6 +76,8 @@ class Placement:
 
 @dataclass(frozen=True)
 class Layout:
+    """A site's drawn zones, placed monitors and doorways. Any of them may be missing."""
+
     zones: tuple[Zone, ...] = ()
     monitors: tuple[Placement, ...] = ()
     # Pairs of zones with a door or stairs between them. Empty: zones that touch are connected.

@@ -64,10 +64,12 @@ class Survey(Fingerprints):
 
     @property
     def has_zone(self) -> Mask:
+        """(rows,): whether each row is labelled with a zone."""
         return np.asarray(self.zone != "")
 
     @property
     def has_position(self) -> Mask:
+        """(rows,): whether each row has both x and y."""
         return np.asarray(np.isfinite(self.xy).all(axis=1))
 
     def distinct(self, label: Literal["zone", "floor", "device"]) -> list[str]:
@@ -79,4 +81,5 @@ class Survey(Fingerprints):
         return replace(self, rssi=self.rssi[rows], **{name: getattr(self, name)[rows] for name in _LABELS})
 
     def with_monitors(self, monitors: Sequence[str]) -> Self:
+        """A copy with these monitors as its columns. One that the survey lacks was not listening."""
         return replace(self, monitors=tuple(monitors), rssi=self.levels_at(monitors))

@@ -13,12 +13,14 @@ from roomprint_shared.walks import Mark
 
 # With two, one can be held out to judge the other.
 ENOUGH_VISITS: Final = 2
-# A mark is not believed for longer than this: the surveyor has more likely wandered off than stood still.
+# A mark expires after this long, because the surveyor has more likely wandered off than stood still.
 LONGEST_STAY_S: Final = 15 * 60.0
 
 
 @dataclass(frozen=True)
 class TimedScan:
+    """The levels of one scan during a walk, before the marks have given it a place. Times are seconds."""
+
     time: float  # when it ended
     span_s: float  # how far back its levels reach
     device: str
@@ -27,6 +29,8 @@ class TimedScan:
 
 
 class Coverage(NamedTuple):
+    """How much of a survey is in one zone."""
+
     fingerprints: int
     visits: int
 

@@ -36,16 +36,20 @@ WEAK_ACCURACY: Final = 0.9
 
 @dataclass(frozen=True)
 class Ranked:
+    """A piece of advice, with the score by which all pieces are ordered."""
+
     worth: float  # about the share of the errors that it removes
     advice: Advice
 
 
 def quoted(names: list[str], most: int = 4) -> str:
+    """Up to `most` names in quotation marks, as a list in a sentence."""
     shown = [f"“{name}”" for name in names[:most]] + [f"{len(names) - most} more"] * (len(names) > most)
     return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
 
 
 def in_words(gain: Improvement) -> str:
+    """A sentence with the measured or predicted change, in points of accuracy or in metres."""
     change = gain.after - (gain.before or 0)
     opening = gain.basis.capitalize()
     if gain.measure == "mean_error_m":
@@ -54,7 +58,7 @@ def in_words(gain: Improvement) -> str:
 
 
 def merges(overlaps: list[Overlap], evaluation: Evaluation | None) -> list[Ranked]:
-    """Each zone is merged at most once, so that the gains add up."""
+    """Advice to merge overlapping zones. Each zone is merged at most once, so that the gains add up."""
     if evaluation is None or evaluation.accuracy is None or len(evaluation.zones) < 3:
         return []
     confusion, accuracy = evaluation.confusion, evaluation.accuracy
@@ -79,7 +83,7 @@ def merges(overlaps: list[Overlap], evaluation: Evaluation | None) -> list[Ranke
 
 
 def drops(outliers: list[Outlier], survey: Survey, what_if: WhatIf | None) -> list[Ranked]:
-    """The gain is that of the other rows: leaving the outliers out of the test would flatter it."""
+    """Advice to drop outliers. The gain is measured on the other rows, or dropping would always win."""
     if not outliers:
         return []
     rows = sorted(outlier.row for outlier in outliers)
@@ -96,14 +100,14 @@ def drops(outliers: list[Outlier], survey: Survey, what_if: WhatIf | None) -> li
         )
         gain = what_if.gain(before, after, "measured")
         sentence += f" {in_words(gain)[:-1]} on the other rows."
-        if after > before and 2 * clear < len(rows):  # hard cases that the map needs, and not slips
+        if after > before and 2 * clear < len(rows):  # hard rows that the map needs, not mistakes
             sentence, worth = sentence.replace("Drop or relabel", "Check, but do not simply drop,"), 0
         worth += max(before - after, 0) / before if before else 0
     return [Ranked(worth, Advice(kind="drop", sentence=sentence, gain=gain, rows=rows))]
 
 
 def first_walks(short: list[ShortZone], evaluation: Evaluation | None) -> list[Ranked]:
-    """Zones that were never surveyed, and zones that cannot be judged."""
+    """Advice to survey the zones that were never surveyed, and those that cannot be judged."""
     found = []
     if empty := [zone.zone for zone in short if not zone.rows]:
         sentence = f"Survey {quoted(empty)}: a device is never placed in a zone that has no fingerprints."
@@ -128,7 +132,7 @@ def first_walks(short: list[ShortZone], evaluation: Evaluation | None) -> list[R
 
 
 def further_walks(what_if: WhatIf, seed: int) -> list[Ranked]:
-    """Where the errors are, if the learning curve says that more rows would remove some of them."""
+    """Advice to survey where the errors are, if the learning curve says that more rows would help."""
     loss, tests = what_if.loss(what_if.misses()), what_if.tests
     total, tested = float(np.nansum(loss)), int((~np.isnan(loss)).sum())
     if not total:
@@ -176,7 +180,7 @@ def _saving_by_doubling(what_if: WhatIf, loss: Floats, seed: int) -> float:
 def new_monitor(
     what_if: WhatIf, monitors: list[MonitorValue], layout: Layout, seed: int, progress: Progress
 ) -> list[Ranked]:
-    """Add one; or move one, if the site has one that adds nothing where it is."""
+    """Advice to add a monitor, or to move one that adds nothing where it is."""
     spots, best, saving = best_spot(what_if, layout, seed, progress)
     before = what_if.mean_loss(what_if.misses())
     if saving < LEAST_SAVING or (what_if.measure == "accuracy" and saving * before < LEAST_ACCURACY):
@@ -205,7 +209,7 @@ def new_monitor(
 
 
 def _is_loud(survey: Survey, monitor: str, rows: Mask) -> bool:
-    """Whether the monitor stands about there already, to judge by its twenty loudest rows."""
+    """Whether the monitor is already near the spot, judging by where its twenty loudest rows are."""
     level = np.nan_to_num(survey.levels_at([monitor])[:, 0], nan=-np.inf)
     return bool(rows[np.argsort(-level, kind="stable")[:20]].any())
 
@@ -213,6 +217,7 @@ def _is_loud(survey: Survey, monitor: str, rows: Mask) -> bool:
 def zoning(
     proposed: list[ProposedZone], accuracy: float | None, evaluation: Evaluation | None
 ) -> list[Ranked]:
+    """Advice to draw the proposed zones, whose held-out `accuracy` is from 0 to 1."""
     if not proposed:
         return []
     sentence = f"Draw the {len(proposed)} proposed zones, which follow the signals' own clusters."

@@ -38,6 +38,8 @@ FEWEST_JUDGED_ROWS: Final = 10
 
 @dataclass(frozen=True, eq=False)
 class Diagnosed:
+    """A diagnosis, with the arrays that its pictures are drawn from."""
+
     diagnosis: Diagnosis
     views: Views
     survey: Survey  # the measured rows, which `views` and `embedding` refer to
@@ -51,6 +53,10 @@ def diagnose(
     layout: Layout = Layout(),  # noqa: B008
     progress: Progress = silent,
 ) -> Diagnosed:
+    """Test the survey on held-out rows, find the causes of its errors, and advise what to change.
+
+    Virtual rows are ignored. Raises BadInputError if no measured row was heard by any monitor.
+    """
     measured = measured_rows(survey, layout)
     if not len(measured):
         raise BadInputError("the survey has no measured fingerprint in which a monitor heard anything")
@@ -123,7 +129,7 @@ def _test(
 def _overlaps_and_outliers(
     measured: Survey, tested: Tested | None, progress: Progress
 ) -> tuple[list[Overlap], list[Outlier]]:
-    """Each can pass for the other: wrong labels mix zones, and mixed zones make labels look wrong."""
+    """Find both together, because wrong labels look like overlap and overlap like wrong labels."""
     outliers = find_outliers(measured, progress)
     if tested is None:
         return [], outliers

@@ -27,6 +27,8 @@ PURITY_NEIGHBOURS: Final = 5
 
 @dataclass(frozen=True, eq=False)
 class Embedding:
+    """The coordinates of a survey's rows in one view."""
+
     coordinates: Floats  # (rows, dimensions)
     explained_variance: float | None = None  # of PCA
 
@@ -36,7 +38,7 @@ def embed(
     view: View = View(),  # noqa: B008
     options: DiagnoseOptions = DiagnoseOptions(),  # noqa: B008
 ) -> Embedding:
-    """Every row of the survey. Time and memory are quadratic, so thin a large one first."""
+    """Project every row of the survey. Time and memory are quadratic, so thin a large survey first."""
     linear = view.method in ("pca", "lda") or len(survey) < FEWEST_ROWS
     if view.method == "lda" and len(np.unique(survey.zone[survey.has_zone])) < 2:
         raise BadInputError("LDA needs two or more zones; the other views need none")
@@ -70,6 +72,7 @@ def purity(coordinates: Floats, zone: Names) -> float | None:
 
 
 def squared_distances(rssi: Levels, view: View, options: DiagnoseOptions) -> Floats:
+    """(rows, rows): squared distances between the fingerprints, as the view and options define them."""
     if view.vectors == "raw" or options.distance == "euclidean":
         products = _products(rssi, view, options)
     elif options.distance == "freeloc":
@@ -83,11 +86,11 @@ def squared_distances(rssi: Levels, view: View, options: DiagnoseOptions) -> Flo
 
 
 def _balanced_agreements(rssi: Levels, delta: float) -> Floats:
-    """FreeLoc's count of agreeing pairs, rid of its two biases.
+    """FreeLoc's count of agreeing monitor pairs, corrected for two biases.
 
-    As a share of what the two rows could agree on, it no longer puts a row that hears many monitors close to
-    everything. And pairs of heard monitors get half of the weight: else the many pairs with a silent one
-    drown them, and the count says only who was heard, not in which order.
+    It is divided by the number of pairs that the two rows could agree on, or a row that many monitors heard
+    would be close to everything. Pairs in which both monitors heard the device get half of the weight, or the
+    many pairs with a silent monitor would outweigh them and the order of the levels would be lost.
     """
     among_heard = np.where(heard(rssi), rssi, np.float32(np.nan))
     shares = [
@@ -106,7 +109,7 @@ def _products(rssi: Levels, view: View, options: DiagnoseOptions) -> Floats:
         return ternary.ternary_products(rssi, rssi, options.delta).astype(np.float64)
     raw, known = ternary.raw_vectors(rssi).astype(np.float64), listening(rssi)
     mean = raw.sum(axis=0, where=known) / np.maximum(known.sum(axis=0), 1)
-    centred = np.where(known, raw - mean, 0)  # not listening is no evidence, so it is average
+    centred = np.where(known, raw - mean, 0)  # a monitor that was not listening gets its mean
     return np.asarray(centred @ centred.T)
 
 

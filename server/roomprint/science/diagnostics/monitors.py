@@ -24,7 +24,7 @@ FEWEST_LEFT: Final = 3
 
 
 def monitor_values(survey: Survey, what_if: WhatIf | None, progress: Progress) -> list[MonitorValue]:
-    """The most valuable first. A lost monitor is not listening, as it would be when the map is live."""
+    """What losing each monitor would cost, the most valuable first. A lost one is not listening."""
     share = heard(survey.rssi).mean(axis=0)
     values = [
         MonitorValue(
@@ -56,9 +56,10 @@ def monitor_values(survey: Survey, what_if: WhatIf | None, progress: Progress) -
 
 
 def _without(what_if: WhatIf, products: Products, base: Misses, column: int) -> Misses:
-    """Only the rows that hear it are located again, or else a campus would take an hour.
+    """The misses with one monitor not listening.
 
-    A row that does not hear it can lose that silence as evidence, so with few monitors all are redone.
+    To save time, only the rows that it heard are located again. Its silence also helps to locate the other
+    rows, so on a site with few monitors all rows are.
     """
     hears = heard(what_if.tests.rssi[:, column])
     rows = np.flatnonzero(hears | (len(what_if.tests.monitors) <= 60))
@@ -77,10 +78,11 @@ def _mark_spare(
     needed: Mask,
     progress: Progress,
 ) -> None:
-    """Take monitors out for good, the cheapest first: a twin looks useless only while the other stays.
+    """Find the spare monitors by removing them one at a time, the cheapest first.
 
-    Each is charged the most that it could plausibly cost, and none earns credit for a lucky gain. Otherwise
-    the search fits the test rows, and calls hundreds of a campus's monitors spare that are not.
+    Removals accumulate, because each of two redundant monitors looks useless while the other is there. Each
+    is charged the upper bound of its cost, and a gain counts as zero. Otherwise the search overfits the test
+    rows, and calls hundreds of a campus's monitors spare that are not.
     """
     now, stop = what_if.misses(), stops(what_if.tests)
     budget = np.array([SPARE_ACCURACY, SPARE_ACCURACY, SPARE_ERROR_SHARE * (mean_of(now.metres) or 0)])

@@ -48,6 +48,7 @@ class View(BaseModel):
 
     @classmethod
     def every(cls) -> tuple[Self, ...]:
+        """Every combination of method, kind of vector and number of dimensions."""
         return tuple(
             cls(method=method, vectors=vectors, dimensions=dimensions)
             for dimensions in (2, 3)
@@ -57,10 +58,13 @@ class View(BaseModel):
 
     @property
     def name(self) -> str:
+        """The full name, such as "tsne-ternary-2d"."""
         return f"{self.method}-{self.vectors}-{self.dimensions}d"
 
 
 class DiagnoseOptions(BaseModel):
+    """Which views to draw, and how to test the survey."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     views: tuple[View, ...] = Field(

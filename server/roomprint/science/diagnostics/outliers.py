@@ -14,7 +14,7 @@ from roomprint.science.evaluation.quick import Products, Voters, distance_blocks
 from roomprint.science.progress import Progress, part_of, silent
 from roomprint.science.spatial.neighbours import Matrix, Neighbours, smallest
 
-WITNESSES: Final = 3  # two rows with the same wrong label cannot vouch for each other
+WITNESSES: Final = 3  # neighbours compared, so that two rows with the same wrong label are still found
 SAMPLE_ROWS: Final = 500
 LEAST_NEAR_M: Final = 3.0
 NEAR: Final = 1.5  # times the usual distance on the floor between a row and its neighbours in signal space
@@ -38,7 +38,7 @@ class _Evidence:
 
 
 def find_outliers(survey: Survey, progress: Progress = silent) -> list[Outlier]:
-    """The worst first. Rows without a zone or a position can be odd, but not misplaced."""
+    """The outliers, the worst first. A row with no zone or position can be odd, but not misplaced."""
     if len(survey) < 4 * WITNESSES:
         return []
     stop = stops(survey)
@@ -48,7 +48,7 @@ def find_outliers(survey: Survey, progress: Progress = silent) -> list[Outlier]:
         return []
     usual = max(float(np.median(own[np.isfinite(own)])), 0.005)
     misplaced = np.isfinite(own) & (own > MISFIT * usual) & (own > CONTRAST * evidence.elsewhere)
-    # A row that its stop vouches for is wrong only if the stop is: a slip of the finger mislabels them all.
+    # A row that resembles the rest of its stop is flagged only with the stop: one wrong mark labels them all.
     vouched = evidence.mates < CONTRAST * evidence.elsewhere
     whole_stop = (np.bincount(stop, misplaced) / np.bincount(stop))[stop] >= MOST
     misplaced &= ~vouched | whole_stop
@@ -67,7 +67,7 @@ def find_outliers(survey: Survey, progress: Progress = silent) -> list[Outlier]:
 
 def _gather(survey: Survey, stop: Ints, progress: Progress) -> _Evidence:
     places = _Places(survey, _near_m(survey, stop))
-    # Wrong rows must not speak for each other, nor against right ones, so witnesses are screened first.
+    # Suspect rows are left out of the neighbours first, or they would hide each other and flag good rows.
     closest = Neighbours.empty(len(survey), SCREENING_NEIGHBOURS)
     for rows, distance in _distances(survey, part_of(progress, 0, 0.3)):
         closest.put(rows, smallest(distance, SCREENING_NEIGHBOURS))
@@ -112,7 +112,7 @@ def _distances(survey: Survey, progress: Progress) -> Iterator[tuple[Ints, Matri
 
 
 def _near_m(survey: Survey, stop: Ints) -> float:
-    """How far apart two positions can be and still sound alike: metres in an office, more on a campus."""
+    """The distance within which two positions have similar fingerprints, which depends on the site."""
     placed = np.flatnonzero(survey.has_position)
     if not len(placed):
         return LEAST_NEAR_M
@@ -131,11 +131,13 @@ def _mean(neighbours: Neighbours) -> Floats:
 
 
 def position_of(floor: str, xy: Floats) -> Position | None:
+    """A position to the centimetre from (2,) metres, or None if they are NaN."""
     x, y = np.round(xy, 2).tolist()
     return None if np.isnan(xy).any() else Position(floor=floor, x=x, y=y)
 
 
 def place_in_words(zone: str, position: Position | None) -> str:
+    """The zone's name or, without one, the position, for use in a sentence."""
     if zone or position is None:
         return f"“{zone}”"
     return f"({position.x:.1f}, {position.y:.1f})" + (

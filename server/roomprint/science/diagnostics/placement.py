@@ -1,7 +1,7 @@
 """Where one more monitor would help most.
 
 The site's own monitors show how levels fall with distance, and how noisy they are. A monitor like them is
-imagined at each of many spots, its levels are added to every row, and the held-out test is run again.
+simulated at each of many spots, its levels are added to every row, and the held-out test is run again.
 """
 
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ MAX_SPOTS: Final = 100
 MAX_TESTS: Final = 800
 SHORTLIST: Final = 80  # references per test row that a new monitor could bring to the front
 DRAWS: Final = 3  # of the noise, the same for every spot
-SAME_SPOT_M: Final = 1.5  # a monitor this close to another hears the same shadows
+SAME_SPOT_M: Final = 1.5  # monitors this close together have the same shadow fading
 FEWEST_LEVELS: Final = 10  # for a monitor to take part in the fit of the path loss
 LEAST_NOISE_DB: Final = 2.0
 REACH_M: Final = 5.0  # beyond about this, a step changes a monitor's level by less than its noise
@@ -60,14 +60,14 @@ def best_spot(
 ) -> tuple[Spots, int, float]:
     """The spots that were tried, the index of the best, and the share of the loss that it would remove.
 
-    The prediction is good to about a factor of two, and flatters corners, where it has the least to go on.
+    The prediction is good to about a factor of two, and overrates corners, where it has the least data.
     So of the spots within that factor of the best, this takes the one with the most error within reach.
     """
     spots = candidate_spots(what_if.references)
     savings = predicted_savings(what_if, spots, layout, seed, progress)
     for at in layout.monitors:
         beside = np.linalg.norm(spots.xy - (at.x, at.y), axis=1) < SAME_SPOT_M
-        if at.monitor in what_if.references.monitors:  # its twin would only hear the same shadows
+        if at.monitor in what_if.references.monitors:  # a second one there would add nothing
             savings[beside & ((spots.floor == at.floor) | (not at.floor))] = 0
     best = int(savings.argmax())
     if savings[best] > 0 and not np.isnan(spots.xy).any():
@@ -135,7 +135,7 @@ def _with_monitor(shortlist: Neighbours, tests: Ints, energy: Floats, added: Flo
 
 
 def _zone_levels(spots: Spots, survey: Survey) -> tuple[Floats, float]:
-    """As loud in its zone as the monitors here are in their best, and elsewhere as in their next."""
+    """Simulated levels without positions: a typical monitor's loudest in its zone, its second elsewhere."""
     levels = np.where(heard(survey.rssi), survey.rssi, survey.rssi[heard(survey.rssi)].min())
     by_zone = [levels[survey.zone == zone] for zone in np.unique(survey.zone[survey.has_zone])]
     means, spreads = np.array([z.mean(axis=0) for z in by_zone]), np.array([z.std(axis=0) for z in by_zone])

@@ -120,7 +120,7 @@ def _silhouette(embedding: Floats, cluster: Ints, seed: int) -> float:
 
 
 def _outlines(survey: Survey, leaf: Ints, cluster: Ints) -> dict[int, list[tuple[float, float]]]:
-    """Each point owns the ground that is nearest to it, out to about half the survey's spacing."""
+    """Each zone's polygon: the Voronoi cells of its points, out to about half the survey's spacing."""
     first = np.unique(leaf, return_index=True)[1]
     xy, floor, cluster = _means(survey.xy, leaf), survey.floor[first], cluster[first]
     outlines = {}

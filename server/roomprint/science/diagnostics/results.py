@@ -8,17 +8,23 @@ from roomprint.science.evaluation.results import Evaluation
 
 
 class Position(BaseModel):
+    """A point on a floor, in metres."""
+
     floor: str
     x: float
     y: float
 
 
 class Verdict(BaseModel):
+    """The overall grade of a survey, and a sentence with the figures behind it."""
+
     grade: Literal["good", "fair", "poor", "unjudged"]
     sentence: str
 
 
 class Overlap(BaseModel):
+    """Two zones whose rows are often mistaken for each other."""
+
     zones: tuple[str, str]
     share: float = Field(description="Of the two zones' rows, those that are taken for the other zone.")
     rows: int
@@ -28,6 +34,8 @@ class Overlap(BaseModel):
 
 
 class Outlier(BaseModel):
+    """A row whose levels fit another place better than its label, or resemble no other row."""
+
     row: int
     zone: str
     floor: str
@@ -40,6 +48,8 @@ class Outlier(BaseModel):
 
 
 class ShortZone(BaseModel):
+    """A zone with too few rows or visits to be learned and tested."""
+
     zone: str
     rows: int
     visits: int
@@ -47,6 +57,8 @@ class ShortZone(BaseModel):
 
 
 class MonitorValue(BaseModel):
+    """What the held-out test loses when one monitor is not listening."""
+
     monitor: str
     heard: float = Field(description="The share of rows in which it heard the device.")
     accuracy_lost: float | None = Field(description="Zone accuracy with it, less that without it.")
@@ -57,6 +69,8 @@ class MonitorValue(BaseModel):
 
 
 class Improvement(BaseModel):
+    """How one measure would change if a piece of advice were followed."""
+
     measure: Literal["accuracy", "mean_error_m", "judged", "surveyed"] = Field(
         description="'judged' is the share of rows that can be tested; 'surveyed', of zones that have any."
     )
@@ -66,6 +80,8 @@ class Improvement(BaseModel):
 
 
 class Advice(BaseModel):
+    """One change to make, with the zones, rows, monitor or position that it concerns."""
+
     kind: Literal["merge", "survey", "drop", "add-monitor", "move-monitor", "zones"]
     sentence: str
     gain: Improvement | None = Field(description="None where the survey has nothing to measure it on.")
@@ -76,6 +92,8 @@ class Advice(BaseModel):
 
 
 class ProposedZone(BaseModel):
+    """A cluster of rows with similar fingerprints, and its outline in metres."""
+
     name: str
     floor: str
     rows: list[int]
@@ -84,6 +102,8 @@ class ProposedZone(BaseModel):
 
 
 class Size(BaseModel):
+    """How many rows, monitors, zones, floors and devices the survey has."""
+
     rows: int = Field(description="Measured rows; virtual ones take no part in a diagnosis.")
     virtual_rows: int
     monitors: int
@@ -93,6 +113,8 @@ class Size(BaseModel):
 
 
 class ViewSummary(BaseModel):
+    """The name and quality of one projection, without its coordinates."""
+
     name: str
     title: str
     rows: int = Field(description="Fewer than the survey's where it was thinned or zoomed.")
@@ -103,12 +125,16 @@ class ViewSummary(BaseModel):
 
 
 class Picture(BaseModel):
+    """One picture of the report."""
+
     name: str = Field(description="The files are NAME.png and NAME.svg.")
     kind: Literal["projection", "plan", "confusion", "monitors", "advice", "proposal"]
     caption: str
 
 
 class Diagnosis(BaseModel):
+    """Everything that a diagnosis found: the content of report.json."""
+
     verdict: Verdict
     advice: list[Advice] = Field(description="The most useful first.")
     survey: Size

@@ -50,12 +50,16 @@ class Rows(BaseModel):
 
 
 class ZoneStyle(BaseModel):
+    """The colour, as #rrggbb, and the marker of one zone in every view."""
+
     zone: str
     colour: str
     marker: str
 
 
 class Projection(ViewSummary):
+    """One view with its coordinates, which are (rows, 2) or (rows, 3) and have no unit."""
+
     view: View
     zoom: bool
     index: list[int] = Field(description="Into the columns of `rows`.")
@@ -73,6 +77,8 @@ class PlanMap(BaseModel):
 
 
 class Views(BaseModel):
+    """The data behind the projections and plan maps: the content of views.json."""
+
     rows: Rows
     zones: list[ZoneStyle] = Field(description="Nearby zones follow each other, and have similar colours.")
     projections: list[Projection]
@@ -101,6 +107,7 @@ class Viewer:
             self.notes.append("LDA is left out, since it needs two or more zones.")
 
     def views(self, progress: Progress) -> Views:
+        """Compute the requested projections, and the plan maps of each floor."""
         survey = self.survey
         everything, zoomed = np.arange(len(survey)), np.flatnonzero(np.isin(survey.zone, self.options.zoom))
         wanted = [(view, everything, False) for view in self._views]

@@ -28,6 +28,8 @@ def thinned(survey: Survey, most: int, seed: int) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class WhatIf:
+    """A sample of held-out test rows, with their distances to the rows that they may be matched with."""
+
     references: Survey
     index: Ints  # of the references in the survey
     tests: Survey
@@ -39,7 +41,7 @@ class WhatIf:
 
     @classmethod
     def of(cls, survey: Survey, folds: Folds, seed: int) -> "WhatIf | None":
-        """None if no row can be judged."""
+        """Set the test up from the survey's folds. None if no row can be judged."""
         rows = thinned(survey, MAX_REFERENCES, seed)
         references, folds = survey.take(rows), folds.take(rows)
         judged = np.flatnonzero(folds.judged & (folds.train.sum(axis=1) > 0)[folds.fold])
@@ -67,26 +69,30 @@ class WhatIf:
         return "accuracy" if self.tests.has_zone.any() and (zones != zones[0]).any() else "mean_error_m"
 
     def products(self) -> Products:
+        """The terms of each test-to-reference distance, from which monitors can be removed."""
         return Products(self.tests.rssi, self.references.rssi, self.allowed)
 
     def misses(self, neighbours: Neighbours | None = None, rows: Ints | slice = slice(None)) -> Misses:
-        """Of these test rows with these neighbours; by default, of all with nothing changed."""
+        """The misses of these test rows with these neighbours; by default, of all with nothing changed."""
         guesses = self.voters.guess(neighbours or self.neighbours)
         return Misses.of(
             self.tests.take(rows), guesses, np.ones(len(guesses.zone), bool), among=self.references
         )
 
     def misses_without(self, references: Mask) -> Misses:
+        """The test rows' misses if the references in this (references,) mask were dropped."""
         return self.misses(smallest(np.where(references, np.float32(np.inf), self.distance), NEIGHBOURS))
 
     def loss(self, misses: Misses) -> Floats:
+        """(tests,): 1 for a wrong zone or, on a survey without zones, the error in metres."""
         return misses.zone if self.measure == "accuracy" else misses.metres
 
     def mean_loss(self, misses: Misses) -> float:
+        """The mean of `loss` over the rows that can be judged, or 0 if there is none."""
         return mean_of(self.loss(misses)) or 0.0
 
     def gain(self, before: float, after: float, basis: Literal["measured", "predicted"]) -> Improvement:
-        """A change in the mean loss, as people say it."""
+        """A change in the mean loss, as zone accuracy or mean error before and after."""
         if self.measure == "accuracy":
             before, after = 1 - before, 1 - after
         return Improvement(measure=self.measure, before=before, after=after, basis=basis)

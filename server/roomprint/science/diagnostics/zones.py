@@ -21,7 +21,7 @@ MIXING_NEIGHBOURS: Final = 3
 
 
 def find_overlaps(tested: Tested, trusted: Mask) -> list[Overlap]:
-    """The worst first. Rows that are not `trusted` are mislabelled, which is no fault of their zones."""
+    """Pairs of zones that overlap, the worst first. Rows that are not `trusted` are left out."""
     survey = tested.truth
     zones = np.unique(survey.zone[survey.has_zone])
     rows = trusted & survey.has_zone
@@ -33,7 +33,7 @@ def find_overlaps(tested: Tested, trusted: Mask) -> list[Overlap]:
     both_judged = np.outer(is_judged, is_judged)
     found = _pairs(zones.tolist(), confusion, both_judged, "held-out")
     if not is_judged.all() and rows.sum() > MIXING_NEIGHBOURS:
-        # A row's own visit flatters its zone. What is mixed even so is mixed for certain.
+        # Neighbours from a row's own visit understate the overlap, so any that shows is real.
         found += _pairs(
             zones.tolist(), _mixing(survey.take(rows), zones.tolist()), ~both_judged, "neighbours"
         )
@@ -63,7 +63,7 @@ def _pairs(
 
 
 def find_short_zones(evaluation: Evaluation | None, layout: Layout) -> list[ShortZone]:
-    """The emptiest first."""
+    """Zones with too few rows or visits, the emptiest first."""
     scores = evaluation.zones if evaluation else []
     short = [
         ShortZone(zone=name, rows=0, visits=0, reason="It is drawn, but was never surveyed.")

@@ -97,7 +97,7 @@ def compare(
 def _common_folds(old: Survey, new: Survey, options: EvaluateOptions) -> list[Folds | None]:
     """The same kind of split on both sides, and for a row that both have, the same fold.
 
-    A stricter split on one side would look like a loss, and so would an unluckier deal.
+    A stricter split on one side would look like a loss, and so would an unluckier choice of folds.
     """
     own = [folds_for(survey, options) for survey in (old, new)]
     units = [folds.unit for folds in own if folds and folds.judged.any()]

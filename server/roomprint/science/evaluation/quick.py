@@ -25,6 +25,8 @@ BLOCK_CELLS: Final = 8_000_000  # bounds a block of products to 32 MB
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
+    """The estimated zone and floor, (rows,), and position, (rows, 2) in metres, of some queries."""
+
     zone: Names
     floor: Names
     xy: Floats
@@ -53,6 +55,7 @@ class Products:
         return distance
 
     def remove(self, monitor: int) -> None:
+        """Leave the monitor in this column out of all later distances."""
         self._dot, self._query_energy, self._reference_energy = self._terms(slice(None), monitor, keep=True)
 
     def _terms(
@@ -77,6 +80,7 @@ class Products:
 
 
 def powed(rssi: Levels) -> Matrix:
+    """The levels above `FLOOR_DBM` raised to `EXPONENT`; 0 where not heard or not listening."""
     return np.asarray(np.fmax(rssi - FLOOR_DBM, 0) ** EXPONENT, np.float32)
 
 
@@ -107,6 +111,7 @@ def distance_blocks(queries: Levels, references: Levels) -> Iterator[tuple[Ints,
 
 
 def nearest(queries: Levels, references: Levels, k: int = NEIGHBOURS) -> Neighbours:
+    """The `k` references closest to each query. Both arrays are (rows, monitors), in dBm."""
     found = Neighbours.empty(len(queries), min(k, len(references)))
     for rows, distance in distance_blocks(queries, references):
         found.put(rows, smallest(distance, k))
@@ -123,6 +128,7 @@ class Voters:
         self._xy = np.nan_to_num(references.xy)
 
     def guess(self, neighbours: Neighbours, weight: Floats | None = None) -> Predictions:
+        """Each query's zone and floor by weighted vote, and the weighted mean position on that floor."""
         index = neighbours.index
         weight = weights(neighbours) if weight is None else weight
         by_zone = _winner(index, self._zone, weight * self._has_zone[index])

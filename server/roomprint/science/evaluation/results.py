@@ -19,6 +19,8 @@ ESTIMATOR_NAMES: Final[dict[Estimator, str]] = {
 
 
 class EvaluateOptions(BaseModel):
+    """Which estimator to test, and how to split the survey."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     estimator: Estimator = Field(
@@ -31,7 +33,7 @@ class EvaluateOptions(BaseModel):
 
 
 class PositionError(BaseModel):
-    """Horizontal, with wrong floors included."""
+    """Horizontal distances from the true position in metres, including rows put on the wrong floor."""
 
     mean_m: float
     median_m: float
@@ -40,6 +42,8 @@ class PositionError(BaseModel):
 
 
 class Score(BaseModel):
+    """Accuracy and position error over some rows."""
+
     rows: int
     judged_rows: int = Field(description="Rows whose zone or floor had something left to train on.")
     accuracy: float | None = Field(description="Of zones. None where unjudged, or with fewer than two.")
@@ -48,6 +52,8 @@ class Score(BaseModel):
 
 
 class ZoneScore(Score):
+    """The score of the rows that belong in one zone."""
+
     zone: str
     floor: str
     visits: int
@@ -55,15 +61,21 @@ class ZoneScore(Score):
 
 
 class FloorScore(Score):
+    """The score of the rows that belong on one floor."""
+
     floor: str
 
 
 class Confusion(BaseModel):
+    """How often each zone's rows were placed in each zone."""
+
     zones: list[str]
     counts: list[list[int]] = Field(description="counts[true][estimated], over the judged rows.")
 
 
 class Evaluation(Score):
+    """The score of a whole survey, of each of its zones and floors, and how it was tested."""
+
     estimator: Estimator
     split: HeldOutUnit | Literal["test survey"] | None = Field(description="None if nothing can be held out.")
     folds: int
@@ -75,6 +87,8 @@ class Evaluation(Score):
 
 
 class MeasureChange(BaseModel):
+    """How one measure differs between two surveys, and whether chance could explain it."""
+
     measure: Measure
     before: float
     after: float
@@ -84,12 +98,16 @@ class MeasureChange(BaseModel):
 
 
 class ZoneComparison(BaseModel):
+    """One zone's scores in two surveys. A side that lacks the zone has None."""
+
     zone: str
     before: ZoneScore | None
     after: ZoneScore | None
 
 
 class Comparison(BaseModel):
+    """Whether one survey is better than another, overall and in each zone."""
+
     verdict: Literal["better", "worse", "mixed", "unclear"]
     summary: str
     basis: Literal["test survey", "shared rows", "own rows"] = Field(description="What `changes` is over.")

@@ -43,7 +43,7 @@ class Misses:
     def of(
         cls, truth: Survey, guesses: Predictions, judged: Mask, *, among: Survey | None = None
     ) -> "Misses":
-        """`among` is the whole survey, where `truth` is a part of it."""
+        """Compare predictions with the truth. `among` is the whole survey, if `truth` is a part of it."""
         whole = truth if among is None else among
         zones, floors = (_several(names) for names in (whole.zone, whole.floor))
         xy = guesses.xy
@@ -58,6 +58,8 @@ class Misses:
 
 @dataclass(frozen=True, eq=False)
 class Tested:
+    """An evaluation, with the truth, prediction and miss of each row behind it."""
+
     truth: Survey
     guesses: Predictions
     judged: Mask
@@ -66,12 +68,13 @@ class Tested:
 
 
 def measured_rows(survey: Survey, layout: Layout) -> Survey:
-    """What was really heard, with zones from the layout and levels on one scale."""
+    """The measured rows that a monitor heard, with zones from the layout and levels on one scale."""
     rows = survey.take(~survey.virtual & any_heard(survey.rssi))
     return with_floors(on_reference_band(layout.label(rows)), layout)
 
 
 def labelled_rows(survey: Survey, layout: Layout) -> Survey:
+    """The measured rows that have a zone or a position. Raises BadInputError if there is none."""
     rows = measured_rows(survey, layout)
     rows = rows.take(rows.has_zone | rows.has_position)
     if not len(rows):
@@ -94,6 +97,7 @@ def evaluate(
 def run_test(
     survey: Survey, options: EvaluateOptions, layout: Layout, progress: Progress, test: Survey | None = None
 ) -> Tested:
+    """What `evaluate` does, with the result of each row as well."""
     survey = labelled_rows(survey, layout)
     if test is None:
         folds = folds_for(survey, options)
@@ -111,6 +115,7 @@ def run_test(
 
 
 def folds_for(survey: Survey, options: EvaluateOptions) -> Folds | None:
+    """The folds that these options ask for, or None if the survey is all one group."""
     count = options.folds or (QUICK_FOLDS if options.estimator == "quick" else FOLDS)
     return make_folds(survey, options.split, count, options.seed)
 
@@ -118,6 +123,7 @@ def folds_for(survey: Survey, options: EvaluateOptions) -> Folds | None:
 def cross_test(
     survey: Survey, folds: Folds | None, options: EvaluateOptions, layout: Layout, progress: Progress
 ) -> Tested:
+    """Locate each fold's rows with a model of its training rows, and score them all."""
     guesses = Predictions(np.full_like(survey.zone, ""), np.full_like(survey.floor, ""), survey.xy * np.nan)
     if folds is None or not folds.judged.any():
         nothing = np.zeros(len(survey), bool)
@@ -175,6 +181,7 @@ def _tested(truth: Survey, guesses: Predictions, judged: Mask, among: Survey, **
 
 
 def commonest(names: Names) -> str:
+    """The most frequent name, or the first in sorted order among equals."""
     values, counts = np.unique(names, return_counts=True)
     return str(values[counts.argmax()])
 

@@ -34,6 +34,7 @@ class Truth:
     xy: Floats  # (seconds, devices, 2)
 
     def zone_of(self, device: str, time: float) -> str:
+        """The device's true zone at the first whole second from `time` on."""
         second = min(int(np.searchsorted(self.time, time)), len(self.time) - 1)
         return str(self.zone[second, self.devices.index(device)])
 
@@ -49,6 +50,7 @@ class Building:
         self._gains_db = np.random.default_rng([seed, 1]).normal(0, MONITOR_GAIN_DB, len(self.monitors))
 
     def walls(self, floor: str) -> list[tuple[Point, Point]]:
+        """A floor's walls, each as its two ends in metres."""
         return plan.walls(floor)
 
     def level_between(self, a: Place, b: Place) -> float:

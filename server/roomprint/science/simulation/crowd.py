@@ -34,10 +34,12 @@ class Carrier:
 
     @property
     def zone(self) -> str:
+        """The name of the room that the carrier is in, or "" outside them all."""
         room = room_at(self.place)
         return room.name if room else ""
 
     def advance(self, metres: float) -> None:
+        """Walk this far along the planned way, stopping early to climb the stairs."""
         while self.way and metres > 0:
             here, corner = self.place, self.way[0]
             gap_m = math.dist(here[1:], corner[1:])

@@ -18,6 +18,8 @@ _ELBOW_ROOM_M: Final = 0.5
 
 
 class Place(NamedTuple):
+    """A point on a floor, in metres."""
+
     floor: str
     x: float
     y: float
@@ -25,6 +27,8 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True)
 class Room:
+    """A rectangular room. Its edges are in metres, and y runs down."""
+
     name: str
     floor: str
     left: float
@@ -35,6 +39,7 @@ class Room:
 
     @property
     def corners(self) -> tuple[Point, ...]:
+        """The four corners as (x, y), clockwise from the top left."""
         return (
             (self.left, self.top),
             (self.right, self.top),
@@ -44,9 +49,11 @@ class Room:
 
     @property
     def centre(self) -> Place:
+        """The middle of the room."""
         return Place(self.floor, (self.left + self.right) / 2, (self.top + self.bottom) / 2)
 
     def anywhere(self, random: np.random.Generator) -> Place:
+        """A uniformly random place in the room that is not right against a wall."""
         x = random.uniform(self.left + _ELBOW_ROOM_M, self.right - _ELBOW_ROOM_M)
         y = random.uniform(self.top + _ELBOW_ROOM_M, self.bottom - _ELBOW_ROOM_M)
         return Place(self.floor, x, y)
@@ -85,7 +92,7 @@ ROOMS: Final = {
 
 
 def _monitor(room: Room, index: int) -> Placement:
-    """Towards the outer wall and off centre, as a free socket would have it."""
+    """Place a monitor towards the outer wall and off centre, where a power socket might be."""
     floor, x, y = room.centre
     outwards = 0.0 if room.door is None else 1.5 if room.top else -1.5
     return Placement(
@@ -119,6 +126,7 @@ def walls(floor: str) -> list[tuple[Point, Point]]:
 
 
 def room_at(place: Place) -> Room | None:
+    """The room that contains the place, or None."""
     for room in ROOMS.values():
         inside = room.left <= place.x <= room.right and room.top <= place.y <= room.bottom
         if inside and room.floor == place.floor:

@@ -1,4 +1,4 @@
-"""How a frame weakens on its way: distance, walls and floors, shadowing that stays, fading that does not."""
+"""The propagation model: path loss, wall and floor losses, fixed shadowing, and fast fading."""
 
 from collections.abc import Sequence
 from typing import Final
@@ -25,7 +25,7 @@ _WAVES: Final = 48
 
 
 class Radio:
-    """The paths through one building. The seed furnishes it: another seed casts other shadows."""
+    """The radio paths through one building. The seed sets its shadow fading."""
 
     def __init__(self, seed: int) -> None:
         random = np.random.default_rng([seed, 0])
