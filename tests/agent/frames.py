@@ -56,7 +56,7 @@ def extended(*reports):
 
 def ppi(frame=None, link_type=105, rssi=-61, flags=0, aligned=False):
     """A PPI packet, with a field of odd length before the one that holds the level."""
-    fields = struct.pack("<HH3s", 30_002, 3, b"gps") + bytes(aligned)
+    fields = struct.pack("<HH3s", 40_000, 3, b"odd") + bytes(aligned)
     fields += struct.pack("<HHQHHHH2xbb", 2, 20, 0, flags, 2, 2437, 0xA0, rssi, -95)
     frame = frame or probe()[len(radiotap()) :]
     return struct.pack("<BBHI", 0, aligned, 8 + len(fields), link_type) + fields + frame

@@ -112,7 +112,7 @@ def test_a_table_is_imported_exported_and_set_aside(visit, site):
     assert site.request("POST", "/surveys?radio=wifi", content=exported).json()["fingerprints"] == 18
     user.page.get_by_label("Use monday.csv").click()
     eventually(lambda: not site.call("GET", "/surveys")["surveys"][0]["enabled"])
-    user.upload("copy.csv", exported, "text/csv")
+    user.upload("copy.csv", exported.encode(), "text/csv")
     user.answer("Import")
     expect(user.page.get_by_text("already stored as monday.csv. It is set aside")).to_be_visible()
     user.picture("survey-repeated")
