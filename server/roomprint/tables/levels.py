@@ -1,5 +1,6 @@
 """Which columns of a survey or queries table are monitors', and which of their numbers are levels."""
 
+import re
 from typing import Final
 
 import numpy as np
@@ -8,7 +9,9 @@ from roomprint.science.data.fingerprints import Levels, heard
 from roomprint_shared.tables import headings, numbers
 
 # What a cell that is no number is held as, until its column is known to be a monitor's or not.
-TEXT: Final = 1.0
+# The second is for text that looks like a level written wrongly, such as (67), 67- or -67 dB.
+TEXT, MISWRITTEN = 1.0, 2.0
+_MISWRITTEN = re.compile(r"(\(|-\s*)\d{1,3}([.,]\d+)?\W*[a-z]{0,3}|\d{1,3}([.,]\d+)?-")
 # A receiver reads this only with the device against it. A column with nothing weaker may be storeys or °C.
 _TOUCHING_DBM: Final = -20
 # Possible levels that people also write for "not heard".
@@ -20,11 +23,11 @@ _FILLER_NEIGHBOURS_DB: Final = 5
 
 
 def level_or_text(cell: str) -> float:
-    """As `numbers.level`, but TEXT where that refuses the cell."""
+    """As `numbers.level`, but TEXT or MISWRITTEN where that refuses the cell."""
     try:
         return numbers.level(cell)
     except ValueError:
-        return TEXT
+        return MISWRITTEN if _MISWRITTEN.fullmatch(numbers.plain(cell)) else TEXT
 
 
 def is_named_otherwise(heading: str, column: Levels) -> bool:
@@ -42,7 +45,7 @@ def is_monitor(heading: str, column: Levels, *, known: bool) -> bool:
     has_other_values = (column > 0).any()
     if is_named_otherwise(heading, column):
         return known and not has_other_values
-    return bool(known or not has_other_values or (heard(column) & (column < 0)).any())
+    return bool(known or not has_other_values or MISWRITTEN in column or (heard(column) & (column < 0)).any())
 
 
 def filler(rssi: Levels) -> float | None:

@@ -23,11 +23,11 @@ def read_queries(source: Source, monitors: Sequence[str] | None = None) -> Finge
     """
     with about(source) as warn:
         table = Table(source, LABELS)
+        check_fits("locating these queries", table.likely_rows * len(monitors or ()) * _CELL_BYTES)
         wide = read_wide(table, monitors or ())
         names = wide.fingerprints.monitors
         if monitors is not None:
             names = match_monitors(names, monitors)
-            check_fits("locating these queries", len(wide.rows) * len(monitors) * _CELL_BYTES)
             table.warnings += check_overlap("queries", names, monitors)
         rssi = wide.fingerprints.rssi[wide.rows]
         shared = np.isin(names, names if monitors is None else monitors)

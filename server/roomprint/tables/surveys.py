@@ -41,6 +41,7 @@ def parse_survey(
     """
     table = Table(data, LABELS)
     _check_columns(table)
+    check_map_size("a map of this survey", table.likely_rows, len(table.others))  # before the slow part
     wide = read_wide(table, known_monitors)
     if need_labels and not table.labels.keys() & {"zone", "x"}:
         found = names.listed([*table.labels, *table.others])

@@ -19,7 +19,7 @@ from roomprint.science.data.fingerprints import (
     Names,
     heard,
 )
-from roomprint.tables.levels import TEXT, filler, is_monitor, level_or_text
+from roomprint.tables.levels import MISWRITTEN, TEXT, filler, is_monitor, level_or_text
 from roomprint_shared.errors import BadInputError, TooLargeError
 from roomprint_shared.tables import numbers
 from roomprint_shared.tables.names import counted, listed, respelled
@@ -107,7 +107,7 @@ def _data_rows(labels: dict[str, list[str]], is_bare: list[bool]) -> Ints:
 def _clean(table: Table, fingerprints: Fingerprints) -> None:
     """Refuse text among the levels, and replace impossible levels and fillers in place."""
     rssi, monitors = fingerprints.rssi, fingerprints.monitors
-    if (text := rssi == TEXT).any():
+    if (text := (rssi == TEXT) | (rssi == MISWRITTEN)).any():
         row, column = divmod(int(text.argmax()), len(monitors))
         problem = "is not a level in dBm, such as -67; leave it empty for not heard, or - for not listening"
         raise table.error(row, monitors[column], table.cell(row, monitors[column]), problem)
@@ -134,7 +134,7 @@ def positions(table: Table, cells: dict[str, list[str]], x: str, y: str) -> Floa
 
 
 def match_monitors(names: Sequence[str], known: Iterable[str]) -> tuple[str, ...]:
-    """Column names as `known` spells them, where only case or spaces differ and nothing else can be meant."""
+    """Column names as `known` spells them, where only the spelling differs and nothing else can be meant."""
     spelling = respelled(names, known)
     claims = Counter(spelling.values())
     return tuple(spelling[name] if claims[spelling[name]] == 1 else name for name in names)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from typing import Final
@@ -28,6 +28,7 @@ class Grid:
     width: int
     separator: str = ""  # none in a workbook
     notes: tuple[str, ...] = ()
+    lines: int = 0  # below the first, blank ones included; not known of a workbook
 
 
 def find_grid(data: bytes, known: Collection[str]) -> Grid:
@@ -44,7 +45,7 @@ def find_grid(data: bytes, known: Collection[str]) -> Grid:
             grids.append(_csv_grid(data, separator, known))
     best = _best([grid for grid in grids if grid])
     files.check_size(rows=rows, cells=rows * best.width)
-    return best
+    return replace(best, lines=rows)
 
 
 def _csv_grid(data: bytes, separator: str, known: Collection[str]) -> Grid | None:

@@ -11,6 +11,8 @@ from roomprint_shared.tables.writing import unguarded
 
 MAX_NAME_CHARACTERS: Final = 128  # as in the wire messages
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+# Between two digits it tells names apart, as pi-1-1 from pi-11.
+_WORD_BREAK = re.compile(r"(?<=[^\W\d_])[-_](?=\w)|(?<=\d)[-_](?=[^\W\d_])")
 _UNIT = re.compile(r"[(\[](m|metres|meters|s|ms|seconds|utc|dbm)[)\]]$")
 
 
@@ -34,14 +36,15 @@ def folded(text: str) -> str:
 def respelled(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
     """Each name as `known` spells it, where just one known name can be meant; otherwise as it is.
 
-    >>> respelled(["Hall Pi", "attic"], known=["hallpi", "desk"])
-    {'Hall Pi': 'hallpi', 'attic': 'attic'}
+    >>> respelled(["Hall Pi", "attic", "pi-11"], known=["hall-pi", "desk", "pi-1-1"])
+    {'Hall Pi': 'hall-pi', 'attic': 'attic', 'pi-11': 'pi-11'}
     """
-    spellings = defaultdict(set)
+    exact, loose = defaultdict(set), defaultdict(set)
     for spelling in known:
-        spellings[folded(spelling)].add(spelling)
-    meant = {key: min(group) for key, group in spellings.items() if len(group) == 1}
-    return {text: meant.get(folded(text), text) for text in names}
+        exact[folded(spelling)].add(spelling)
+        loose[_WORD_BREAK.sub("", folded(spelling))].add(spelling)
+    meant = {text: exact[folded(text)] or loose[_WORD_BREAK.sub("", folded(text))] for text in names}
+    return {text: min(group) if len(group) == 1 else text for text, group in meant.items()}
 
 
 def variant_spellings(names: Iterable[str]) -> dict[str, str]:

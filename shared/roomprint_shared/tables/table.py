@@ -95,6 +95,11 @@ class Table:
         return taken
 
     @property
+    def likely_rows(self) -> int:
+        """A count of lines, known before any row is read; 0 for a workbook."""
+        return max(0, self._grid.lines - self._grid.header_index)
+
+    @property
     def decimal_comma_likely(self) -> bool:
         """Whether the separator is one that is used where numbers have decimal commas."""
         return self._grid.separator not in ("", ",")

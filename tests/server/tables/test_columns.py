@@ -6,6 +6,7 @@ import pytest
 from roomprint.science.data.fingerprints import NOT_HEARD
 from roomprint.tables import parse_survey, read_queries, read_readings, read_survey
 from roomprint.tables.layouts import read_zones
+from roomprint_shared.errors import BadInputError
 
 
 def with_column(heading, first="", second=""):
@@ -72,6 +73,19 @@ def test_a_monitor_that_heard_nothing_stays(column):
     name = column[0].lstrip("'")
     assert (survey.monitors, survey.rssi[:, 1].tolist()) == (("a", name), [NOT_HEARD] * 2)
     assert warnings[-1] == f"kept as monitors that heard nothing: {name!r}"
+
+
+@pytest.mark.parametrize("cell", ["(67)", "67-", "-67 dB", "- 67"])
+def test_levels_that_are_written_wrongly_do_not_lose_their_monitor(cell):
+    with pytest.raises(BadInputError, match=r"row 1 .* column 'b': .* is not a level"):
+        read_survey(with_column("b", cell, cell))
+
+
+def test_monitors_match_across_hyphens_and_spaces():
+    assert read_queries(b"Pi Hall,pi_desk\n-50,-60\n", ["pi-hall", "pi-desk"]).monitors == (
+        "pi-hall",
+        "pi-desk",
+    )
 
 
 def test_a_known_monitor_stays_whatever_it_is_called():
