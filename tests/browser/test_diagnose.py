@@ -131,9 +131,10 @@ def test_proposed_zones_are_accepted(visit, site):
     finished(user)
     expect(user.page.get_by_label("Projection")).to_have_value("isomap")
     user.picture("proposed")
+    version = flat.built(site)
     user.press("Accept zones")
     user.answer("Accept")
-    flat.built(site)
+    assert flat.built(site) == version + 1
     zones, coverage = site.call("GET", "/zones")["zones"], site.call("GET", "/maps")["maps"][-1]["coverage"]
     assert len(zones) > 1
     assert {(zone["name"], zone["floor"]) for zone in zones} == {(name, "ground") for name in coverage}

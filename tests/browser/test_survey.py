@@ -60,12 +60,38 @@ def test_a_mark_whose_answer_is_lost_is_stored_once(walker, site):
         route.abort()
 
     walker.expects_refusal("ERR_FAILED")
-    walker.page.route("**/walks/*/marks", lose_the_answer, times=2)
+    walker.page.route("**/walks/*/marks**", lose_the_answer, times=2)
     walker.press("Pick a zone")
     walker.press(re.compile("^hall"))
     walker.sees("No connection")
     expect(walker.page.get_by_text("No connection")).to_have_count(0)
     assert [mark["zone"] for mark in marks(site)] == ["hall"]
+
+
+def test_a_refused_mark_pauses_the_recording_and_the_surveyor_is_told(walker, site):
+    walker.expects_refusal(409)
+    walker.press("Pick a zone")
+    walker.press(re.compile("^kitchen"))
+    eventually(lambda: marks(site))
+    path = f"/walks/{site.call('GET', '/walks')['walks'][0]['id']}"
+    site.call("POST", f"{path}/scans", {"scans": [{"id": "in the kitchen", "rssi": {"pi-kitchen": -40}}]})
+    site.call("PUT", "/zones/study", {"name": "office"})
+    walker.press("Pick a zone")
+    walker.press(re.compile("^study"))
+    expect(walker.page.get_by_role("alert")).to_contain_text("Nothing was recorded at study")
+    walker.sees("'study' has been renamed or deleted")
+    walker.picture("refused-mark")
+
+    walk = site.call("POST", f"{path}/scans", {"scans": [{"id": "in the study", "rssi": {"pi-study": -40}}]})
+    assert [mark["kind"] for mark in walk["marks"]] == ["stay", "pause"]
+    assert {zone["zone"]: zone["fingerprints"] for zone in walk["zones"]} == {
+        "kitchen": 1,
+        "hall": 0,
+        "office": 0,
+    }
+    walker.press("Pick a zone")
+    walker.press(re.compile("^office"))
+    walker.sees("Stroll around office")
 
 
 def test_a_stay_ends_by_itself_on_the_page_and_on_the_server(walker, site):

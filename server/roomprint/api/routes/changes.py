@@ -22,8 +22,8 @@ from roomprint_shared.wire import Name
 
 router = api_router("sites")
 
-# Enough to replace every zone of a large floor, while other writers wait some seconds at most.
-MAX_CHANGES: Final = 2_000
+# Enough to check and redraw 2,500 zones. Other writers wait meanwhile, so it cannot be unbounded.
+MAX_CHANGES: Final = 5_000
 _NAME: Final = TypeAdapter[str](Name)
 
 

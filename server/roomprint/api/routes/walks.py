@@ -68,10 +68,13 @@ def get_walk(caller: Surveyor, number: PathId) -> Walk:
 
 
 @router.post("/walks/{number}/marks")
-def add_mark(caller: Surveyor, number: PathId, mark: Mark) -> Walk:
-    """Say where the surveyor is. A repeat of a mark's id is ignored."""
+def add_mark(caller: Surveyor, number: PathId, mark: Mark, create: bool = True) -> Walk:
+    """Say where the surveyor is. A repeat of a mark's id is ignored.
+
+    A zone or floor that the site lacks is created; with `create=false`, the mark is refused instead.
+    """
     with caller.record() as site:
-        walks.mark(site, number, mark)
+        walks.mark(site, number, mark, create=create)
     return _described(caller, number)
 
 

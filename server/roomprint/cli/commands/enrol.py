@@ -92,7 +92,7 @@ def forget(
         device = client.call("GET", path := f"/devices/{segment(name)}")
         if not yes:
             typer.confirm(plain(f"Delete {device['name']} and all its history?"), abort=True, err=True)
-        client.call("DELETE", path)
+        client.request("DELETE", path, headers={"If-Match": device["etag"]})
     say(f"Deleted {device['name']}.")
 
 

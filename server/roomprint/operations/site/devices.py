@@ -6,9 +6,10 @@ from uuid import UUID
 
 from pydantic import Field, SecretStr
 
-from roomprint.operations.schema import Input, Output
+from roomprint.operations.schema import ETag, Input, Output
 from roomprint.operations.site import device_labels, irk, near_misses
 from roomprint.operations.site.config import Enrolled, device_key
+from roomprint.storage import etags
 from roomprint.storage.models import Device, Erasure, OptOut
 from roomprint.storage.store import OpenSite
 from roomprint_shared.addresses import address_kind, canonical, parse_ibeacon
@@ -41,6 +42,7 @@ class DeviceInfo(Output):
     fixture: bool
     never_heard: bool = Field(description="No monitor has heard it since its address or IRK was set.")
     warning: str | None
+    etag: ETag
 
 
 def describe(row: Device) -> DeviceInfo:
@@ -52,6 +54,7 @@ def describe(row: Device) -> DeviceInfo:
         fixture=row.fixture,
         never_heard=not row.heard,
         warning=_warning(row),
+        etag=etags.of(row),
     )
 
 

@@ -60,9 +60,15 @@ def start(site: OpenSite, request: wire.WalkStart) -> StoredWalk:
     return walk
 
 
-def mark(site: OpenSite, number: int, request: wire.Mark) -> StoredWalk:
-    """Record where the surveyor is. A zone or floor that is new is created."""
+def mark(site: OpenSite, number: int, request: wire.Mark, *, create: bool = True) -> StoredWalk:
+    """Record where the surveyor is. A zone or floor that is new is created, or without `create` refused."""
     walk = _open(site, number)
+    if not create:
+        if site.db.get(WalkNote, (walk.id, "mark", request.id)):
+            return walk  # a repeat of one that was taken before the plan changed
+        for table, name in ((StoredZone, request.zone), (Floor, request.floor)):
+            if name and site.find(table, name) is None:
+                raise ConflictError(f"{name!r} has been renamed or deleted")
     zone = zones.ensure(site, request.zone) if request.zone else None
     floor = request.floor or (zone and zone.floor) or walk.floor
     if floor:

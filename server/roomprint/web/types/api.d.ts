@@ -35,6 +35,7 @@ declare namespace Api {
     needs: Partial<Record<Radio, MapNeeds>>;
     counts: Record<"floors" | "zones" | "monitors" | "devices" | "surveys", number>;
     settings: SiteSettings;
+    etag: string;
   }
   interface MapNeeds {
     building: boolean;
@@ -62,6 +63,7 @@ declare namespace Api {
     name: string;
     plan: PlanInfo | null;
     scale: Scale | null;
+    etag: string;
   }
   interface PlanInfo {
     width: number;
@@ -78,6 +80,7 @@ declare namespace Api {
     name: string;
     floor: string | null;
     polygon: Point[] | null;
+    etag: string;
   }
   interface MonitorInfo {
     name: string;
@@ -86,6 +89,7 @@ declare namespace Api {
     y: number | null;
     changed: number | null;
     radios: RadioInfo[];
+    etag: string;
   }
   interface RadioInfo {
     radio: Radio;
@@ -123,6 +127,7 @@ declare namespace Api {
     fingerprints: number;
     zones: string[];
     warnings: string[];
+    etag: string;
   }
   interface Walk {
     id: number;
@@ -184,6 +189,7 @@ declare namespace Api {
     fingerprints: number;
     surveys: Origin[];
     coverage: Record<string, CoverageInfo>;
+    etag: string;
   }
   interface Origin {
     id: number;
@@ -212,6 +218,7 @@ declare namespace Api {
     fixture: boolean;
     never_heard: boolean;
     warning: string | null;
+    etag: string;
   }
   interface Window {
     seconds_left: number;

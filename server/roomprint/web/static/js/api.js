@@ -4,6 +4,8 @@ import { sentence } from "./ui/format.js";
 
 // A request for JSON that takes this long has met a dead connection. Files get as long as they need.
 const TIMEOUT_MS = 30000;
+// A list of changes may hold a plan of 20 MiB, which takes this long at 0.4 Mbit/s.
+const PICTURE_TIMEOUT_MS = 600000;
 
 /** A failure with a message for the user. */
 export class Problem extends Error {
@@ -16,6 +18,14 @@ export class Problem extends Error {
   /** Whether the same request may work later. */
   get passing() {
     return this.status === 0 || this.status === 429 || Number(this.status) >= 500;
+  }
+}
+
+/** Someone else changed the same thing first, and nothing was saved. */
+export class Conflict extends Problem {
+  /** @param {string} message */
+  constructor(message) {
+    super(message, 412);
   }
 }
 
@@ -32,7 +42,18 @@ export function at(parts, ...names) {
 
 /** @typedef {Record<string, string | number | null | undefined>} Query */
 
+/** @typedef {["PUT" | "PATCH" | "POST" | "DELETE", string, object?]} Step a method, a path and a body */
+/** @typedef {Record<string, string | null>} Tags entity tags by path; null where there is nothing */
+
+/** @param {string} kind such as "zones" @param {{name: string, etag: string}[]} things @returns {Tags} */
+export function tagsOf(kind, ...things) {
+  return Object.fromEntries(things.map(({ name, etag }) => [at`/${kind}/${name}`, etag]));
+}
+
 export class Client {
+  /** @type {Record<string, string>} */
+  #preconditions = {};
+
   /** @param {string} token @param {string} root a path under /api/v1 */
   constructor(token, root = "") {
     this.token = token;
@@ -42,6 +63,41 @@ export class Client {
   /** @param {string} name */
   site(name) {
     return new Client(this.token, at`/sites/${name}`);
+  }
+
+  /** For a request that must fail if someone else has changed this since it was read. @param {{etag: string}} thing */
+  ifUnchanged({ etag }) {
+    return this.#conditional({ "If-Match": etag });
+  }
+
+  /** For a request that must create something, and never replace it. */
+  ifAbsent() {
+    return this.#conditional({ "If-None-Match": "*" });
+  }
+
+  /** @param {Record<string, string>} preconditions */
+  #conditional(preconditions) {
+    const client = new Client(this.token, this.root);
+    client.#preconditions = preconditions;
+    return client;
+  }
+
+  /**
+   * Several requests as one transaction, made only if every path in `seen` still has its tag.
+   * @param {Step[]} steps @param {Tags} seen @returns {Promise<Tags>} those paths' tags afterwards
+   */
+  async change(steps, seen) {
+    const changes = [
+      ...Object.entries(seen).map(([path, tag]) => ({
+        method: "GET",
+        path,
+        ...(tag ? { if_match: tag } : { if_none_match: "*" }),
+      })),
+      ...steps.map(([method, path, body]) => ({ method, path, body })),
+    ];
+    const timeoutMs = steps.some(([, , body = {}]) => "picture" in body) ? PICTURE_TIMEOUT_MS : TIMEOUT_MS;
+    const { etags } = await this.send("POST", "/changes", { body: { changes }, timeoutMs });
+    return Object.fromEntries(Object.keys(seen).map((path, index) => [path, etags[index]]));
   }
 
   /** @param {string} path @param {Query} [query] */
@@ -109,6 +165,7 @@ export class Client {
         headers: {
           Authorization: `Bearer ${this.token}`,
           "Content-Type": (isUpload && body.type) || "application/json",
+          ...this.#preconditions,
         },
         body: isUpload ? body : JSON.stringify(body),
         signal: isUpload || asFile ? null : AbortSignal.timeout(timeoutMs),
@@ -125,6 +182,9 @@ export class Client {
     if (response.status === 401) dispatchEvent(new CustomEvent("token-refused", { detail: this.token }));
     const answer = await response.json().catch(() => null); // a proxy's page has another shape
     const message = answer?.error?.message ?? `the server answered ${response.status} ${response.statusText}`;
+    if (response.status === 412) return new Conflict(sentence(message));
+    if (response.status === 404 && this.#preconditions["If-Match"])
+      return new Conflict("Someone else has already renamed or deleted it, so nothing was changed.");
     return new Problem(sentence(message), response.status);
   }
 }

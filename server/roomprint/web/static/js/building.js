@@ -4,7 +4,7 @@ import { byName, RADIO_NAMES } from "./ui/format.js";
 /** @typedef {Api.MonitorInfo & {x: number, y: number}} PlacedMonitor */
 
 /** @type {Api.FloorInfo} Stands in until the site has a floor. */
-const UNNAMED = { name: "", plan: null, scale: null };
+const UNNAMED = { name: "", plan: null, scale: null, etag: "" };
 
 /** A site's floors, zones and monitors. */
 export class Building {
@@ -26,6 +26,13 @@ export class Building {
   /** The floor of this name, or else the first. @param {string | null} [name] */
   floor(name) {
     return this.floors.find((floor) => floor.name === name) ?? this.floors[0] ?? UNNAMED;
+  }
+
+  /** A floor of an earlier load, under its present name. @param {Building} earlier @param {string} name */
+  floorAfter(earlier, name) {
+    // Floors are listed by age, so a renamed one keeps its place.
+    const inItsPlace = this.floors[namesOf(earlier.floors).indexOf(name)];
+    return this.floors.find((floor) => floor.name === name) ?? inItsPlace ?? this.floor();
   }
 
   /**

@@ -20,11 +20,13 @@ const MEASURES = { accuracy: "Right zone", floor_accuracy: "Right floor", mean_e
 /** Activate a version. The newest is not pinned, so that later surveys still take effect. @param {Page} page @param {Api.MapInfo} map @param {Api.MapInfo[]} all */
 export function activate(page, { radio, version }, all) {
   const isNewest = !all.some((other) => other.radio === radio && other.version > version);
-  return page.api.post(isNewest ? `/maps/${radio}/unpin` : `/maps/${radio}/${version}/activate`);
+  const active = all.find((other) => other.radio === radio && other.active);
+  const api = active ? page.api.ifUnchanged(active) : page.api.ifAbsent();
+  return api.post(isNewest ? `/maps/${radio}/unpin` : `/maps/${radio}/${version}/activate`);
 }
 
-/** @param {Page} page @param {Api.MapInfo} before @param {Api.MapInfo} after */
-export async function compare(page, before, after) {
+/** @param {Page} page @param {Api.MapInfo} before @param {Api.MapInfo} after @param {Api.MapInfo[]} all */
+export async function compare(page, before, after, all) {
   const job = await page.api.post(`/maps/${after.radio}/compare`, {
     before: before.version,
     version: after.version,
@@ -34,8 +36,7 @@ export async function compare(page, before, after) {
   const choose = (map, verb) =>
     !map.active &&
     button(`${verb} version ${map.version}`, async () => {
-      await activate(page, map, await page.api.list("maps"));
-      dialog.close();
+      await activate(page, map, all).finally(() => dialog.close());
     });
   try {
     /** @type {Api.Comparison} */

@@ -5,6 +5,7 @@ import { namesOf } from "../building.js";
 import { button, check, field, iconButton, textInput } from "../ui/controls.js";
 import { ask, askFirst, nameOf, textOf } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
+import { EditedForm } from "../ui/edited-form.js";
 import { byName, counted, number } from "../ui/format.js";
 import { card, empty, heading, table } from "../ui/parts.js";
 import { findNearMonitor } from "./enrolment.js";
@@ -12,6 +13,12 @@ import { STATES, stateBadge } from "./live/states.js";
 
 const REFRESH_MS = 3000;
 const MOST_ROWS = 100;
+const LABELS = {
+  name: "Name",
+  address: "Address",
+  irk: "Identity resolving key (IRK)",
+  fixture: "It is a fixture",
+};
 
 /** @param {Page} page */
 export async function devices(page) {
@@ -98,7 +105,7 @@ export async function devices(page) {
         }),
         page.isAdmin && [
           iconButton("edit", `Edit ${name}`, () => edit(device)),
-          iconButton("remove", `Delete ${name}`, () => remove(name)),
+          iconButton("remove", `Delete ${name}`, () => remove(device)),
         ],
       ],
     ];
@@ -112,15 +119,18 @@ export async function devices(page) {
 
   /** @param {Api.DeviceInfo} [device] @param {Api.Candidate} [heard] */
   function edit(device, heard) {
+    const form =
+      device &&
+      new EditedForm(page.api, at`/devices/${device.name}`, device, (each) => ({ ...each }), LABELS);
     const body = [
-      field("Name", textInput("name", { value: device?.name })),
+      field(LABELS.name, textInput("name", { value: device?.name })),
       field(
-        "Address",
+        LABELS.address,
         textInput("address", { value: (device ?? heard)?.address, required: false }),
         heard?.warning ?? "A MAC address, or a beacon identity such as an iBeacon's UUID_MAJOR_MINOR.",
       ),
       field(
-        "Identity resolving key (IRK)",
+        LABELS.irk,
         textInput("irk", {
           required: false,
           placeholder: device?.has_irk ? "Stored; leave empty to keep it" : "Optional",
@@ -128,7 +138,7 @@ export async function devices(page) {
         "For a phone or watch whose BLE address changes. It is never shown again.",
       ),
       check(
-        "It is a fixture",
+        LABELS.fixture,
         { name: "fixture", checked: device?.fixture },
         "Such as a television: located, but left out of counts.",
       ),
@@ -142,23 +152,18 @@ export async function devices(page) {
         );
         const [address, irk] = [textOf(values, "address") || null, textOf(values, "irk") || undefined];
         if (!address && !irk && !device?.has_irk) throw new Problem("Give an address or an IRK.");
-        await page.api.put(at`/devices/${device?.name ?? name}`, {
-          name,
-          address,
-          irk,
-          fixture: values.has("fixture"),
-        });
-        await refresh();
+        const typed = { name, address, irk, fixture: values.has("fixture") };
+        await (form?.save(typed) ?? page.api.ifAbsent().put(at`/devices/${name}`, typed)).finally(refresh);
       },
     );
   }
 
-  /** @param {string} name */
-  function remove(name) {
+  /** @param {Api.DeviceInfo} device */
+  function remove(device) {
     const text =
       "Its history is deleted with it, for good. Surveys made with it stay, under a neutral label.";
-    return askFirst(`Delete ${name}?`, text, "Delete", () =>
-      page.api.delete(at`/devices/${name}`).then(refresh),
+    return askFirst(`Delete ${device.name}?`, text, "Delete", () =>
+      page.api.ifUnchanged(device).delete(at`/devices/${device.name}`).finally(refresh),
     );
   }
 

@@ -14,14 +14,14 @@ const POLL_MS = 1000;
 export async function addMonitor(page, taken) {
   const hint = "Say where it hangs, such as pi-kitchen. Surveys know it by this name.";
   const added = await askName({ title: "Add a monitor", confirm: "Add", taken, hint }, async (name) => {
-    return { name, code: await issueCode(page, name) };
+    return { name, code: await issueCode(page.api.ifAbsent(), name) };
   });
   if (added) await showInstallLine(page, added.name, added.code);
   return added?.name;
 }
 
-/** @param {Page} page @param {string} name @returns {Promise<Api.JoinCode>} */
-export const issueCode = (page, name) => page.api.post(at`/monitors/${name}/join-code`);
+/** @param {import("../api.js").Client} api @param {string} name @returns {Promise<Api.JoinCode>} */
+export const issueCode = (api, name) => api.post(at`/monitors/${name}/join-code`);
 
 /** @param {Page} page @param {string} name @param {Api.JoinCode} code */
 export async function showInstallLine(page, name, code) {

@@ -41,9 +41,11 @@ export async function maps(page) {
 
   /** @param {Api.Radio} radio @param {Api.MapInfo[]} newestFirst @param {Api.MapNeeds} [needs] */
   function versions(radio, newestFirst, needs) {
-    const post = (/** @type {string} */ action) => () =>
-      page.api.post(`/maps/${radio}/${action}`).then(refresh);
     const active = newestFirst.find((map) => map.active);
+    const post = (/** @type {string} */ action) => () =>
+      (active && action !== "build" ? page.api.ifUnchanged(active) : page.api)
+        .post(`/maps/${radio}/${action}`)
+        .finally(refresh);
     const actions = page.isAdmin && [
       button("Roll back", post("roll-back"), {
         icon: "undo",
@@ -81,7 +83,8 @@ export async function maps(page) {
 
   /** @param {Api.MapInfo} map @param {Api.MapInfo | undefined} earlier @param {Api.MapInfo[]} all */
   function row(map, earlier, all) {
-    const pin = () => page.api.post(`/maps/${map.radio}/${map.version}/activate`).then(refresh);
+    const pin = () =>
+      page.api.ifUnchanged(map).post(`/maps/${map.radio}/${map.version}/activate`).finally(refresh);
     const cells = [
       h(
         "span.row",
@@ -93,12 +96,12 @@ export async function maps(page) {
       Object.keys(map.coverage).length,
       page.isAdmin && [
         earlier &&
-          button(`Compare with v${earlier.version}`, () => compare(page, earlier, map).then(refresh), {
+          button(`Compare with v${earlier.version}`, () => compare(page, earlier, map, all).then(refresh), {
             look: "quiet",
           }),
         map.active
           ? button("Pin", pin, { disabled: map.pinned })
-          : button("Activate", () => activate(page, map, all).then(refresh)),
+          : button("Activate", () => activate(page, map, all).finally(refresh)),
       ],
     ];
     return { key: map.version, cells };

@@ -89,7 +89,8 @@ export async function monitors(page) {
   }
 
   /** @param {Api.MonitorInfo} monitor @param {Api.RadioInfo} [radio] */
-  function row({ name, floor: on, x }, radio) {
+  function row(monitor, radio) {
+    const { name, floor: on, x } = monitor;
     const channels = radio?.health?.channels ?? [];
     const about = [
       radio && RADIO_NAMES[radio.radio],
@@ -104,10 +105,10 @@ export async function monitors(page) {
       radio ? modeOf(name, radio) : "–",
       page.isAdmin && [
         iconButton("code", `Install line for ${name}`, async () =>
-          showInstallLine(page, name, await issueCode(page, name)),
+          showInstallLine(page, name, await issueCode(page.api.ifUnchanged(monitor), name)),
         ),
-        iconButton("again", `Mark ${name} as replaced`, () => replace(name)),
-        iconButton("remove", `Delete ${name}`, () => remove(name)),
+        iconButton("again", `Mark ${name} as replaced`, () => replace(monitor)),
+        iconButton("remove", `Delete ${name}`, () => remove(monitor)),
       ],
     ];
     return { key: `${name} ${radio?.radio}`, cells };
@@ -125,20 +126,20 @@ export async function monitors(page) {
     ];
   }
 
-  /** @param {string} name */
-  function replace(name) {
+  /** @param {Api.MonitorInfo} monitor */
+  function replace({ name, etag }) {
     const text =
       "Do this when it has new hardware. What it measured in earlier surveys stops counting, until you walk the zones around it again.";
     return askFirst(`Mark ${name} as replaced?`, text, "Mark as replaced", () =>
-      page.api.put(at`/monitors/${name}`, { changed: true }).then(refresh),
+      page.api.ifUnchanged({ etag }).put(at`/monitors/${name}`, { changed: true }).finally(refresh),
     );
   }
 
-  /** @param {string} name */
-  function remove(name) {
+  /** @param {Api.MonitorInfo} monitor */
+  function remove({ name, etag }) {
     const text = "Its token stops working, and the map is built again without it.";
     return askFirst(`Delete ${name}?`, text, "Delete", () =>
-      page.api.delete(at`/monitors/${name}`).then(refresh),
+      page.api.ifUnchanged({ etag }).delete(at`/monitors/${name}`).finally(refresh),
     );
   }
 

@@ -1,10 +1,11 @@
 // Retention, the opt-out list, radios, tokens, and the site itself.
 
-import { Problem } from "../api.js";
+import { Conflict, Problem } from "../api.js";
 import { button, field, numberInput, textInput } from "../ui/controls.js";
 import { ask, askFirst, textOf } from "../ui/dialog.js";
-import { h } from "../ui/dom.js";
-import { card, heading } from "../ui/parts.js";
+import { h, render } from "../ui/dom.js";
+import { EditedForm } from "../ui/edited-form.js";
+import { card, heading, notice } from "../ui/parts.js";
 import { toast } from "../ui/toast.js";
 import { optOutsCard } from "./opt-outs.js";
 import { tokensCard } from "./tokens.js";
@@ -16,19 +17,33 @@ const PERIODS = [
   ["strangers_minutes", "Strangers' readings, in minutes", 10, 1440],
 ];
 
+const RADIO_LABELS = { wifi_channels: "Wi-Fi channels", self_survey_hours: "Hours between self-surveys" };
+
 /** @param {Page} page */
 export async function settings(page) {
+  /** @type {Api.SiteInfo} */
+  const site = await page.api.get("");
+  const labels = Object.fromEntries(PERIODS.map(([name, label]) => [name, label]));
+  const retention = settingsForm(
+    page,
+    site,
+    labels,
+    (all) => ({ ...all.retention }),
+    retentionFields,
+    saveRetention,
+  );
+  const radios = settingsForm(page, site, RADIO_LABELS, (all) => ({ ...all }), radioFields, saveRadios);
+
   async function refresh() {
-    const [site, optOuts, tokens] = await Promise.all([
-      page.api.get(""),
-      page.api.list("opt-outs"),
-      tokensCard(page, refresh),
-    ]);
+    const [optOuts, tokens] = await Promise.all([page.api.list("opt-outs"), tokensCard(page, refresh)]);
     page.show(
       heading("Settings", "What is kept, who is left alone, and who may sign in."),
-      retention(site.settings.retention),
+      card(
+        { title: "Retention", lead: "Anything older is deleted. Surveys and maps are always kept." },
+        retention,
+      ),
       optOutsCard(page, optOuts, refresh),
-      radios(site.settings),
+      card({ title: "Radios" }, radios),
       tokens,
       card({
         title: "Delete this site",
@@ -36,73 +51,6 @@ export async function settings(page) {
         actions: button("Delete site", deleteSite, { look: "danger" }),
       }),
     );
-  }
-
-  /** @param {Partial<Api.SiteSettings>} change */
-  async function save(change) {
-    await page.api.put("", change);
-    toast("Saved.");
-    await refresh();
-  }
-
-  /** @param {Child} fields @param {(values: FormData) => unknown} submit */
-  function form(fields, submit) {
-    return h(
-      "form.stack",
-      { onsubmit: ({ target }) => submit(new FormData(target)) },
-      h("div.fields", fields),
-      h("div.row", h("button.button", "Save")),
-    );
-  }
-
-  /** @param {Api.Retention} now */
-  function retention(now) {
-    const fields = PERIODS.map(([name, label, min, max]) =>
-      field(label, numberInput(name, now[name], { min, max })),
-    );
-    const submit = (/** @type {FormData} */ values) => {
-      const wanted = { ...now };
-      for (const [name] of PERIODS) wanted[name] = Number(values.get(name));
-      const keep = () => save({ retention: wanted });
-      const text = "Whatever is older than the new limit is deleted soon, for good.";
-      return PERIODS.some(([name]) => wanted[name] < now[name])
-        ? askFirst("Keep less?", text, "Keep less", keep)
-        : keep();
-    };
-    return card(
-      { title: "Retention", lead: "Anything older is deleted. Surveys and maps are always kept." },
-      form(fields, submit),
-    );
-  }
-
-  /** @param {Api.SiteSettings} now */
-  function radios(now) {
-    const fields = [
-      field(
-        "Wi-Fi channels",
-        textInput("channels", {
-          value: now.wifi_channels.join(", "),
-          required: false,
-          placeholder: "Automatic",
-        }),
-        "Such as 1, 6, 11. Empty: those of nearby access points.",
-      ),
-      field(
-        "Hours between self-surveys",
-        numberInput("hours", now.self_survey_hours, { required: false, min: 1, placeholder: "Never" }),
-        "They find monitors that have moved or gone deaf.",
-      ),
-    ];
-    const submit = (/** @type {FormData} */ values) => {
-      const wifi_channels = textOf(values, "channels")
-        .split(/[\s,;]+/)
-        .filter(Boolean)
-        .map(Number);
-      if (!wifi_channels.every(Number.isInteger))
-        throw new Problem("Channels are whole numbers, such as 1, 6, 11.");
-      return save({ wifi_channels, self_survey_hours: Number(values.get("hours")) || null });
-    };
-    return card({ title: "Radios" }, form(fields, submit));
   }
 
   function deleteSite() {
@@ -122,4 +70,88 @@ export async function settings(page) {
   }
 
   await refresh();
+}
+
+/**
+ * A form over some of the settings. It draws itself, so that nothing else on the page disturbs what is typed.
+ * @param {Page} page @param {Api.SiteInfo} site @param {Record<string, string>} labels
+ * @param {(settings: Api.SiteSettings) => Record<string, unknown>} valuesOf
+ * @param {(settings: Api.SiteSettings) => Child} fieldsOf
+ * @param {(form: EditedForm<Api.SiteInfo>, values: FormData) => Promise<unknown>} save falsy if called off
+ */
+function settingsForm(page, site, labels, valuesOf, fieldsOf, save) {
+  const form = new EditedForm(page.api, "", site, ({ settings }) => valuesOf(settings), labels);
+  const element = document.createElement("div");
+  let fields = fieldsOf(site.settings);
+
+  /** @type {Props["onsubmit"]} */
+  const onsubmit = async ({ target }) => {
+    try {
+      if (!(await save(form, new FormData(target)))) return draw();
+      fields = fieldsOf(form.stored.settings);
+      draw();
+      target.reset();
+      toast("Saved.");
+    } catch (error) {
+      if (!(error instanceof Conflict)) throw error;
+      draw(error.message);
+    }
+  };
+  /** @param {string} [conflict] */
+  function draw(conflict) {
+    const actions = h("div.row", h("button.button", "Save"));
+    render(
+      element,
+      h("form.stack", { onsubmit }, h("div.fields", fields), conflict && notice("bad", conflict), actions),
+    );
+  }
+  draw();
+  return element;
+}
+
+/** @param {Api.SiteSettings} settings */
+function retentionFields({ retention }) {
+  return PERIODS.map(([name, label, min, max]) =>
+    field(label, numberInput(name, retention[name], { min, max })),
+  );
+}
+
+/** @param {EditedForm<Api.SiteInfo>} form @param {FormData} values */
+async function saveRetention(form, values) {
+  const typed = Object.fromEntries(PERIODS.map(([name]) => [name, Number(values.get(name))]));
+  const changes = await form.changes(typed);
+  // Compared with what is stored now, which may be longer than what the form was filled in with.
+  const { retention } = form.stored.settings;
+  const lowered = PERIODS.filter(([name]) => name in changes && typed[name] < retention[name]);
+  const save = () => form.save(typed, (retention) => ({ retention }));
+  if (!lowered.length) return save();
+  const cuts = lowered.map(([name, label]) => `${label}: from ${retention[name]} to ${typed[name]}. `);
+  return askFirst("Keep less?", [cuts, "Whatever is older is deleted soon, for good."], "Keep less", save);
+}
+
+/** @param {Api.SiteSettings} settings */
+function radioFields({ wifi_channels, self_survey_hours }) {
+  return [
+    field(
+      RADIO_LABELS.wifi_channels,
+      textInput("channels", { value: wifi_channels.join(", "), required: false, placeholder: "Automatic" }),
+      "Such as 1, 6, 11. Empty: those of nearby access points.",
+    ),
+    field(
+      RADIO_LABELS.self_survey_hours,
+      numberInput("hours", self_survey_hours, { required: false, min: 1, placeholder: "Never" }),
+      "They find monitors that have moved or gone deaf.",
+    ),
+  ];
+}
+
+/** @param {EditedForm<Api.SiteInfo>} form @param {FormData} values */
+function saveRadios(form, values) {
+  const wifi_channels = textOf(values, "channels")
+    .split(/[\s,;]+/)
+    .filter(Boolean)
+    .map(Number);
+  if (!wifi_channels.every(Number.isInteger))
+    throw new Problem("Channels are whole numbers, such as 1, 6, 11.");
+  return form.save({ wifi_channels, self_survey_hours: Number(values.get("hours")) || null });
 }

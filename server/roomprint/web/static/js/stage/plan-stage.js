@@ -26,18 +26,13 @@ export function scaleOf({ scale, plan }) {
 }
 
 /** @param {Api.Scale} scale @param {Point} pixel of the picture @returns {Point} */
-export function toMetres({ metres_per_pixel: size, origin_x, origin_y, y_up }, [x, y]) {
+function toMetres({ metres_per_pixel: size, origin_x, origin_y, y_up }, [x, y]) {
   return [(x - origin_x) * size, (y - origin_y) * size * (y_up ? -1 : 1)];
-}
-
-/** @param {Api.Scale} scale @param {Point} metres @returns {Point} */
-export function toPixels({ metres_per_pixel: size, origin_x, origin_y, y_up }, [x, y]) {
-  return [origin_x + x / size, origin_y + (y / size) * (y_up ? -1 : 1)];
 }
 
 export class PlanStage extends Stage {
   /** @type {Api.FloorInfo} */
-  floor = { name: "", plan: null, scale: null };
+  floor = { name: "", plan: null, scale: null, etag: "" };
   /** @type {import("../building.js").DrawnZone[]} */
   zones = [];
   /** @type {Map<string, Blob>} by digest */

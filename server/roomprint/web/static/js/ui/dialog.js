@@ -1,4 +1,4 @@
-import { Problem } from "../api.js";
+import { Conflict, Problem } from "../api.js";
 import { button, field, iconButton, textInput } from "./controls.js";
 import { h, render } from "./dom.js";
 import { notice } from "./parts.js";
@@ -62,6 +62,8 @@ export async function ask({ title, body, confirm, danger }, act) {
       dialog.close();
       return result;
     } catch (error) {
+      // With nothing typed to keep, the question is out of date, and the page behind it shows why.
+      if (error instanceof Conflict && values.keys().next().done) dialog.close();
       if (!(error instanceof Problem) || dialog.signal.aborted) throw error;
       draw(error.message);
     }
@@ -74,7 +76,8 @@ export async function ask({ title, body, confirm, danger }, act) {
     ];
     dialog.show([body, problem && notice("bad", problem)], buttons, (values) => {
       outcome = attempt(values);
-      return outcome;
+      // Once the dialog has closed, the caller gets the failure, which must be reported only once.
+      return outcome.catch((error) => dialog.signal.aborted || Promise.reject(error));
     });
   }
   draw();

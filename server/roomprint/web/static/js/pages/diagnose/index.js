@@ -195,7 +195,9 @@ class Diagnosing {
       `Version ${newest.version} has been built since${newest.active ? ", and is active" : ", and is waiting"}.`,
       page.isAdmin &&
         diagnosed &&
-        button(`Compare with version ${diagnosed.version}`, () => compare(page, diagnosed, newest)),
+        button(`Compare with version ${diagnosed.version}`, () =>
+          compare(page, diagnosed, newest, this.maps ?? []),
+        ),
       page.isAdmin && button("Diagnose it", () => this.run(newest), { look: "primary" }),
     );
   }

@@ -1,6 +1,6 @@
-// Acting on a diagnosis. Each of these has the server build a new version of the map.
+// Acting on a diagnosis. Each of these is one transaction, and builds one new version of the map.
 
-import { at } from "../../api.js";
+import { at, Problem, tagsOf } from "../../api.js";
 import { Building, namesOf } from "../../building.js";
 import { field, textInput } from "../../ui/controls.js";
 import { ask, nameOf } from "../../ui/dialog.js";
@@ -9,7 +9,7 @@ import { counted, listed } from "../../ui/format.js";
 import { notice } from "../../ui/parts.js";
 import { toast } from "../../ui/toast.js";
 
-/** @typedef {import("./report.js").Report} Report */
+/** @typedef {import("./report.js").Report} Report @typedef {import("../../api.js").Step} Step */
 
 /** @param {Page} page @param {Report} report @param {number[]} rows the report's numbers */
 export function exclude({ api }, report, rows) {
@@ -18,29 +18,35 @@ export function exclude({ api }, report, rows) {
     "Excluded rows are left out of maps, and stay in their surveys. The Survey page can restore them.",
   );
   return ask({ title: `Exclude ${counted(rows.length, "row")}?`, confirm: "Exclude", body }, async () => {
-    for (const [id, origins] of Map.groupBy(
+    const origins = Map.groupBy(
       rows.map((row) => report.originOf(row)),
       (origin) => origin.survey,
-    )) {
-      /** @type {Api.SurveyInfo} */
-      const { excluded_rows } = await api.get(`/surveys/${id}`);
-      await api.patch(`/surveys/${id}`, {
-        excluded_rows: [...excluded_rows, ...origins.map((origin) => origin.row)],
-      });
-    }
+    );
+    /** @type {Api.SurveyInfo[]} */
+    const surveys = await Promise.all([...origins.keys()].map((id) => api.get(`/surveys/${id}`)));
+    await api.change(
+      surveys.map(({ id, excluded_rows }) => {
+        const more = origins.get(id)?.map((origin) => origin.row) ?? [];
+        return ["PATCH", `/surveys/${id}`, { excluded_rows: [...excluded_rows, ...more] }];
+      }),
+      Object.fromEntries(surveys.map(({ id, etag }) => [`/surveys/${id}`, etag])),
+    );
     toast(`${counted(rows.length, "row")} excluded.`);
   });
 }
 
 /** @param {Page} page @param {string[]} zones */
 export async function merge({ api }, zones) {
-  const taken = namesOf(await api.list("zones")).filter((name) => !zones.includes(name));
+  const all = await api.list("zones");
+  const taken = namesOf(all).filter((name) => !zones.includes(name));
+  const seen = tagsOf("zones", ...all.filter(({ name }) => zones.includes(name)));
   const body = [
     field("Name of the merged zone", textInput("name", { value: zones.join(" + ").slice(0, 128) })),
     h("p.muted", "Their survey rows take the new name for good. Earlier map versions keep the zones apart."),
   ];
   return ask({ title: `Merge ${listed(zones)}`, confirm: "Merge", body }, async (values) => {
-    await api.post(at`/zones/${nameOf(values, taken)}/merge`, { zones });
+    const path = at`/zones/${nameOf(values, taken)}`;
+    await api.change([["POST", `${path}/merge`, { zones }]], { [path]: null, ...seen });
     toast("The zones are merged.");
   });
 }
@@ -49,13 +55,16 @@ export async function merge({ api }, zones) {
 export async function acceptZones({ api }, proposed) {
   const building = await Building.load(api);
   const floors = new Set(proposed.map((zone) => building.floorOf(zone)));
-  const replaced = namesOf(building.zones.filter((zone) => floors.has(building.floorOf(zone))));
+  const replaced = building.zones.filter((zone) => floors.has(building.floorOf(zone)));
+  const gone = [...floors].find((name) => name && !namesOf(building.floors).includes(name));
+  if (gone) throw new Problem(`The floor “${gone}” has been renamed or deleted. Diagnose the map again.`);
   const body = [
     h(
       "p",
       "They are drawn on the plan, where you can rename and reshape them. Survey rows take the zone that they stand in.",
     ),
-    replaced.length > 0 && notice("warn", `They replace ${listed(replaced)}. That cannot be undone.`),
+    replaced.length > 0 &&
+      notice("warn", `They replace ${listed(namesOf(replaced))}. That cannot be undone.`),
   ];
   return ask(
     {
@@ -65,15 +74,23 @@ export async function acceptZones({ api }, proposed) {
       body,
     },
     async () => {
-      // New names, and the old zones last, so that a failure halfway loses nothing.
+      const seen = {
+        ...tagsOf("floors", ...building.floors.filter(({ name }) => floors.has(name))),
+        ...tagsOf("zones", ...replaced),
+      };
+      /** @type {Step[]} */
+      const steps = replaced.map(({ name }) => ["DELETE", at`/zones/${name}`]);
+      // A zone that reused an old name would get the survey rows that carry it.
       const taken = new Set(namesOf(building.zones));
       for (const zone of proposed) {
         let { name } = zone;
         for (let number = 2; taken.has(name); number++) name = `${zone.name} (${number})`;
         taken.add(name);
-        await api.put(at`/zones/${name}`, { floor: building.floorOf(zone) || null, polygon: zone.polygon });
+        const path = at`/zones/${name}`;
+        seen[path] = null;
+        steps.push(["PUT", path, { floor: building.floorOf(zone) || null, polygon: zone.polygon }]);
       }
-      for (const name of replaced) await api.delete(at`/zones/${name}`);
+      await api.change(steps, seen);
       toast("The proposed zones are drawn.");
     },
   );

@@ -1,5 +1,6 @@
 // The plan editor's state, and what its stage shows.
 
+import { Problem, tagsOf } from "../../api.js";
 import { Building } from "../../building.js";
 import { PlanStage } from "../../stage/plan-stage.js";
 import { stamper } from "../../stage/symbols.js";
@@ -14,7 +15,6 @@ import { UndoStack } from "./undo.js";
 
 export class Editor {
   building = new Building([], [], []);
-  edits = new UndoStack(() => this.reload());
   /** @type {Api.CoveredPoint[]} Where surveys were made, to line the picture and the zones up with. */
   surveyed = [];
   /** @type {Tool} */
@@ -35,6 +35,7 @@ export class Editor {
     this.page = page;
     this.api = page.api;
     this.onChange = onChange;
+    this.edits = new UndoStack(page.api, () => this.reload());
     this.stage = new PlanStage(page, {
       paint: (pen) => this.#paint(pen),
       markers: () => [...this.stage.zoneLabels(), ...this.#monitorMarkers(), ...handles(this)],
@@ -65,9 +66,30 @@ export class Editor {
     return Boolean(this.floor.plan && !this.floor.scale);
   }
 
+  /**
+   * A floor, zone or monitor as the page now shows it. A conflict reloads the page under an open dialog.
+   * @template {"floors" | "zones" | "monitors"} Kind
+   * @param {Kind} kind @param {string} name @returns {Building[Kind][number]}
+   */
+  shown(kind, name) {
+    const found = this.building[kind].find((thing) => thing.name === name);
+    if (found) return found;
+    throw new Problem(
+      `Someone else has renamed or deleted “${name}”, so this cannot be saved. Cancel, and do it again on the plan as it is now.`,
+    );
+  }
+
+  /** What is drawn on a floor relies on its name and its scale. @param {...(string | null)} names */
+  floorTags(...names) {
+    return tagsOf("floors", ...names.flatMap((name) => (name ? [this.shown("floors", name)] : [])));
+  }
+
   async reload() {
     const building = await Building.load(this.api);
     if (this.edits.busy) return; // a later edit is on its way, and will reload in its turn
+    const open = this.floor.name;
+    const { name } = building.floorAfter(this.building, open);
+    if (open && name !== open) this.page.remember("floor", name);
     this.building = building;
     this.draw();
   }

@@ -1,15 +1,15 @@
 // Floors, their pictures and their scales.
 
-import { at, Problem } from "../../api.js";
+import { at, Problem, tagsOf } from "../../api.js";
 import { namesOf } from "../../building.js";
-import { distance, rounded } from "../../stage/geometry.js";
-import { scaleOf, toMetres, toPixels } from "../../stage/plan-stage.js";
+import { distance } from "../../stage/geometry.js";
+import { scaleOf } from "../../stage/plan-stage.js";
 import { check, field, numberInput } from "../../ui/controls.js";
 import { ask, askFirst, askName } from "../../ui/dialog.js";
 import { h } from "../../ui/dom.js";
-import { turned, uploadable } from "./picture.js";
+import { planStep, turned, uploadable } from "./picture.js";
 
-/** @typedef {import("./editor.js").Editor} Editor */
+/** @typedef {import("./editor.js").Editor} Editor @typedef {import("../../api.js").Step} Step */
 
 // Closer clicks than this, in the picture's pixels, say little about its scale.
 const LEAST_MEASURE_PX = 10;
@@ -22,8 +22,9 @@ export function add(editor) {
     const path = at`/floors/${name}`;
     await editor.edits.make({
       what: `adding ${name}`,
-      apply: () => editor.api.put(path, {}),
-      revert: () => editor.api.delete(path),
+      seen: { [path]: null },
+      apply: [["PUT", path]],
+      revert: [["DELETE", path]],
     });
     editor.openFloor(name);
   });
@@ -32,18 +33,14 @@ export function add(editor) {
 /** @param {Editor} editor */
 export function rename(editor) {
   const old = editor.floor.name;
-  /** @param {string} from @param {string} name */
-  const change = async (from, name) => {
-    await editor.api.put(at`/floors/${from}`, { name });
-    editor.page.remember("floor", name);
-  };
   return askName(
     { title: "Rename the floor", confirm: "Rename", taken: namesOf(editor.building.floors), value: old },
     (name) =>
       editor.edits.make({
         what: `renaming ${old}`,
-        apply: () => change(old, name),
-        revert: () => change(name, old),
+        seen: { [at`/floors/${name}`]: null, ...editor.floorTags(old) },
+        apply: [["PUT", at`/floors/${old}`, { name }]],
+        revert: [["PUT", at`/floors/${name}`, { name: old }]],
       }),
   );
 }
@@ -51,54 +48,57 @@ export function rename(editor) {
 /** @param {Editor} editor */
 export function remove(editor) {
   const { name } = editor.floor;
+  const seen = editor.floorTags(name);
   return askFirst(`Delete ${name}?`, "Its plan goes with it. This cannot be undone.", "Delete", () =>
-    editor.edits.make({ what: `deleting ${name}`, apply: () => editor.api.delete(at`/floors/${name}`) }),
+    editor.edits.make({ what: `deleting ${name}`, seen, apply: [["DELETE", at`/floors/${name}`]] }),
   );
 }
 
 /** @param {Editor} editor @param {File} file */
 export async function upload(editor, file) {
-  const { api, floor } = editor;
-  const path = at`/floors/${floor.name}`;
+  const { floor } = editor;
   const picture = await uploadable(file);
-  const earlier = floor.plan && (await api.file(`${path}/plan`));
-  await editor.edits.make({
-    what: "uploading the plan",
-    async apply() {
-      /** @type {Api.FloorInfo} */
-      const { plan } = await api.put(`${path}/plan`, picture);
-      // A picture of another size is not to the old scale.
-      const resized = floor.plan && (plan?.width !== floor.plan.width || plan.height !== floor.plan.height);
-      if (resized) await api.put(path, { scale: null });
-    },
-    async revert() {
-      await (earlier ? api.put(`${path}/plan`, earlier) : api.delete(`${path}/plan`));
-      await api.put(path, { scale: floor.scale });
-    },
-  });
+  const size = await createImageBitmap(picture).catch(() => null); // the server says what is wrong with it
+  // A picture of another size is not to the old scale.
+  const isResized = floor.plan && (size?.width !== floor.plan.width || size.height !== floor.plan.height);
+  await replacePlan(editor, floor, "uploading the plan", () => picture, isResized ? null : floor.scale);
 }
 
 /** About its origin. What is drawn keeps its metres, since that is what the picture is being lined up with. @param {Editor} editor */
-export async function turn({ api, floor, edits }) {
+export function turn(editor) {
+  const { scale, plan } = editor.floor;
+  const after = scale &&
+    plan && { ...scale, origin_x: scale.origin_y, origin_y: plan.width - scale.origin_x };
+  return replacePlan(editor, editor.floor, "turning the picture", turned, after);
+}
+
+/**
+ * @param {Editor} editor @param {Api.FloorInfo} floor @param {string} what
+ * @param {(earlier: Blob) => Blob | Promise<Blob>} pictureFrom @param {Api.Scale | null} scale
+ */
+async function replacePlan(editor, floor, what, pictureFrom, scale) {
   const path = at`/floors/${floor.name}`;
-  const { scale, plan } = floor;
-  const before = await api.file(`${path}/plan`);
-  const after = await turned(before);
-  /** @param {Blob} picture @param {Api.Scale | null} its */
-  const put = (picture, its) => api.put(`${path}/plan`, picture).then(() => api.put(path, { scale: its }));
-  await edits.make({
-    what: "turning the picture",
-    apply: () =>
-      put(
-        after,
-        scale && plan && { ...scale, origin_x: scale.origin_y, origin_y: plan.width - scale.origin_x },
-      ),
-    revert: () => put(before, scale),
+  const earlier = floor.plan && (await storedPlan(editor, floor));
+  await editor.edits.make({
+    what,
+    seen: tagsOf("floors", floor),
+    apply: [await planStep(path, await pictureFrom(earlier ?? new Blob())), ["PUT", path, { scale }]],
+    revert: [
+      earlier ? await planStep(path, earlier) : ["DELETE", `${path}/plan`],
+      ["PUT", path, { scale: floor.scale }],
+    ],
   });
+}
+
+/** @param {Editor} editor @param {Api.FloorInfo} floor */
+function storedPlan(editor, floor) {
+  const picture = editor.api.ifUnchanged(floor).file(at`/floors/${floor.name}/plan`);
+  return picture.catch((error) => editor.reload().then(() => Promise.reject(error)));
 }
 
 /** @param {Editor} editor @param {Point} from @param {Point} to */
 export async function measure(editor, from, to) {
+  const { name } = editor.floor;
   const old = scaleOf(editor.floor);
   const pixels = distance(from, to) / old.metres_per_pixel;
   if (pixels < LEAST_MEASURE_PX) throw new Problem("Choose two points further apart.");
@@ -110,6 +110,7 @@ export async function measure(editor, from, to) {
   return ask({ title: "How far apart are these points?", confirm: "Set scale", body }, (values) =>
     setScale(
       editor,
+      name,
       { ...old, metres_per_pixel: Number(values.get("metres")) / pixels },
       values.has("carry"),
     ),
@@ -118,6 +119,7 @@ export async function measure(editor, from, to) {
 
 /** For a plan that has to agree with coordinates from elsewhere. @param {Editor} editor */
 export async function typeScale(editor) {
+  const floor = editor.floor.name;
   const old = scaleOf(editor.floor);
   const body = [
     h(
@@ -140,6 +142,7 @@ export async function typeScale(editor) {
     const [metres_per_pixel, origin_x, origin_y] = ["size", "x", "y"].map((name) => Number(values.get(name)));
     return setScale(
       editor,
+      floor,
       { metres_per_pixel, origin_x, origin_y, y_up: values.has("up") },
       values.has("carry"),
     );
@@ -161,24 +164,25 @@ async function carryChoice({ api, building, floor }) {
   );
 }
 
-/** @param {Editor} editor @param {Api.Scale} scale @param {boolean} carry */
-async function setScale(editor, scale, carry) {
-  const { api, building, floor } = editor;
-  const zones = carry ? building.zonesOn(floor.name) : [];
-  const monitors = carry ? building.monitorsOn(floor.name) : [];
-  /** @param {Api.Scale | null} wanted @param {(point: Point) => Point} place */
-  async function set(wanted, place) {
-    await api.put(at`/floors/${floor.name}`, { scale: wanted });
-    for (const { name, polygon } of zones) await api.put(at`/zones/${name}`, { polygon: polygon.map(place) });
-    for (const monitor of monitors) {
-      const [x, y] = place([monitor.x, monitor.y]);
-      await api.put(at`/monitors/${monitor.name}`, { x, y, changed: false });
-    }
-  }
+/** @param {Editor} editor @param {string} name a floor's @param {Api.Scale} scale @param {boolean} carry */
+async function setScale(editor, name, scale, carry) {
+  const { building } = editor;
+  const [floor, path] = [editor.shown("floors", name), at`/floors/${name}`];
+  const zones = carry ? building.zonesOn(name) : [];
+  const monitors = carry ? building.monitorsOn(name) : [];
   await editor.edits.make({
     what: "setting the scale",
-    apply: () => set(scale, (point) => rounded(toMetres(scale, toPixels(scaleOf(floor), point)))),
-    revert: () => set(floor.scale, (point) => point),
+    seen: { ...tagsOf("floors", floor), ...tagsOf("zones", ...zones), ...tagsOf("monitors", ...monitors) },
+    // The server converts what is drawn, so that a zone added in another tab is not left behind.
+    apply: [["PUT", path, { scale, keep_on_picture: carry }]],
+    revert: [
+      ["PUT", path, { scale: floor.scale, keep_on_picture: carry }],
+      // Converting twice rounds twice, so the earlier metres are put back exactly.
+      ...zones.map(({ name, polygon }) => /** @type {Step} */ (["PUT", at`/zones/${name}`, { polygon }])),
+      ...monitors.map(
+        ({ name, x, y }) => /** @type {Step} */ (["PUT", at`/monitors/${name}`, { x, y, changed: false }]),
+      ),
+    ],
   });
   editor.use(building.zonesOn(floor.name).length ? "select" : "draw");
 }

@@ -1,6 +1,6 @@
 // Placing and moving monitors.
 
-import { at } from "../../api.js";
+import { at, tagsOf } from "../../api.js";
 import { distance } from "../../stage/geometry.js";
 import { check } from "../../ui/controls.js";
 import { ask } from "../../ui/dialog.js";
@@ -24,8 +24,9 @@ export async function move(editor, monitor, to) {
   Object.assign(monitor, after); // so that it does not jump back while it is being saved
   await editor.edits.make({
     what: `${x === null ? "placing" : "moving"} ${name}`,
-    apply: () => editor.api.put(path, { ...after, changed: moved }),
-    revert: () => editor.api.put(path, { floor, x, y, changed_at: changed, gains_db }),
+    seen: { ...tagsOf("monitors", monitor), ...editor.floorTags(floor, after.floor) },
+    apply: [["PUT", path, { ...after, changed: moved }]],
+    revert: [["PUT", path, { floor, x, y, changed_at: changed, gains_db }]],
   });
 }
 

@@ -33,6 +33,12 @@ export async function turned(picture) {
   });
 }
 
+/** The step that stores a picture as a floor's plan. @param {string} floor its path @param {Blob} picture @returns {Promise<import("../../api.js").Step>} */
+export async function planStep(floor, picture) {
+  const url = await dataUrl(picture);
+  return ["PUT", `${floor}/plan`, { picture: url.slice(url.lastIndexOf(",") + 1) }];
+}
+
 /** @param {number} width @param {number} height @param {string} type @param {(pen: Pen) => void} paint @returns {Promise<Blob>} */
 async function drawn(width, height, type, paint) {
   const canvas = Object.assign(document.createElement("canvas"), { width, height });

@@ -1,17 +1,32 @@
-/** @typedef {{what: string, apply: () => Promise<unknown>, revert?: () => Promise<unknown>}} Edit */
+import { Conflict } from "../../api.js";
 
-/** Edits, each saved as it is made, in order, and each able to be taken back. */
+/** @typedef {import("../../api.js").Step} Step @typedef {import("../../api.js").Tags} Tags */
+/**
+ * `seen` has the tag of everything that the steps change or rely on, as the page showed it.
+ * @typedef {{what: string, seen: Tags, apply: Step[], revert?: Step[]}} Edit
+ */
+
+/**
+ * Edits, each saved as it is made, in order, and each able to be taken back. Every save, undo and redo is
+ * one transaction, which the server refuses if someone else has changed what it touches.
+ */
 export class UndoStack {
   /** @type {Edit[]} */
   done = [];
   /** @type {Edit[]} */
   undone = [];
+  /** @type {Map<string, (string | null)[]>} By path, the tags that an unbroken run of our own saves went through. */
+  #ownTags = new Map();
   /** @type {Promise<unknown>} */
   #last = Promise.resolve();
   #waiting = 0;
 
-  /** @param {() => Promise<unknown>} settled called when nothing more is waiting, whether or not all went well */
-  constructor(settled) {
+  /**
+   * @param {import("../../api.js").Client} api
+   * @param {() => Promise<unknown>} settled called when nothing more is waiting, whether or not all went well
+   */
+  constructor(api, settled) {
+    this.api = api;
     this.settled = settled;
   }
 
@@ -22,23 +37,56 @@ export class UndoStack {
   /** An edit that cannot be reverted also ends the chance to revert those before it. @param {Edit} edit */
   make(edit) {
     return this.#inTurn(async () => {
-      await edit.apply();
+      await this.#save(edit, edit.apply, "The plan now shows what is stored.");
       [this.done, this.undone] = [edit.revert ? [...this.done, edit] : [], []];
     });
   }
 
   undo() {
-    return this.#inTurn(async () => {
-      await this.done.at(-1)?.revert?.();
-      this.undone.push(...this.done.splice(-1));
-    });
+    return this.#inTurn(() => this.#replay(this.done, this.undone, "revert", "undone"));
   }
 
   redo() {
-    return this.#inTurn(async () => {
-      await this.undone.at(-1)?.apply();
-      this.done.push(...this.undone.splice(-1));
-    });
+    return this.#inTurn(() => this.#replay(this.undone, this.done, "apply", "redone"));
+  }
+
+  /** @param {Edit[]} from @param {Edit[]} to @param {"apply" | "revert"} direction @param {string} verb */
+  async #replay(from, to, direction, verb) {
+    const edit = from.at(-1);
+    if (!edit) return;
+    try {
+      await this.#save(edit, edit[direction] ?? [], `“${edit.what}” can no longer be ${verb}.`);
+      to.push(...from.splice(-1));
+    } catch (error) {
+      if (error instanceof Conflict) from.pop(); // or it would block the edits behind it for ever
+      throw error;
+    }
+  }
+
+  /** @param {Edit} edit @param {Step[]} steps @param {string} remark follows the message of a conflict */
+  async #save(edit, steps, remark) {
+    // An edit may be based on a tag that one of our own has replaced since, and that is no conflict.
+    const latest = Object.fromEntries(
+      Object.entries(edit.seen).map(([path, tag]) => {
+        const run = this.#ownTags.get(path) ?? [];
+        return [path, run.includes(tag) ? run[run.length - 1] : tag];
+      }),
+    );
+    try {
+      edit.seen = await this.api.change(steps, latest);
+    } catch (error) {
+      if (!(error instanceof Conflict)) throw error;
+      const replaced = Object.keys(latest).filter((path) => latest[path] !== edit.seen[path]);
+      if (!replaced.length) throw new Conflict(`${error.message} ${remark}`);
+      // Someone may have put back what we replaced, in which case the edit's own tags hold again.
+      for (const path of replaced) this.#ownTags.delete(path);
+      await this.#save(edit, steps, remark);
+      return;
+    }
+    for (const [path, sent] of Object.entries(latest)) {
+      const run = this.#ownTags.get(path) ?? [];
+      this.#ownTags.set(path, [...(run.at(-1) === sent ? run : [sent]), edit.seen[path]]);
+    }
   }
 
   /** @param {() => Promise<void>} work */

@@ -1,29 +1,32 @@
 // Edits to zones, each with its way back.
 
-import { at, Problem } from "../../api.js";
+import { at, Problem, tagsOf } from "../../api.js";
 import { namesOf } from "../../building.js";
 import { check } from "../../ui/controls.js";
 import { ask, askFirst, askName } from "../../ui/dialog.js";
 import { h } from "../../ui/dom.js";
 import { notice } from "../../ui/parts.js";
 
-/** @typedef {import("./editor.js").Editor} Editor */
+/** @typedef {import("./editor.js").Editor} Editor @typedef {import("../../api.js").Step} Step */
 
-/** @param {Editor} editor @param {Api.ZoneInfo} zone */
-const put = ({ api }, { name, floor, polygon }) => api.put(at`/zones/${name}`, { floor, polygon });
+/** @param {Omit<Api.ZoneInfo, "etag">} zone @returns {Step} */
+const put = ({ name, floor, polygon }) => ["PUT", at`/zones/${name}`, { floor, polygon }];
 
 /** A new zone, or the outline of one that a survey has named. @param {Editor} editor @param {Point[]} polygon */
 export function create(editor, polygon) {
-  const { zones, zoneNamed } = editor.building;
+  const { zones } = editor.building;
+  const floor = editor.floor.name || null;
   const known = namesOf(zones.filter((zone) => !zone.polygon));
   const taken = namesOf(zones.filter((zone) => zone.polygon));
   const value = known.includes(editor.chosen.zone ?? "") ? editor.chosen.zone : undefined;
   return askName({ title: "Name the zone", confirm: "Add zone", taken, known, value }, async (name) => {
-    const [before, after] = [zoneNamed.get(name), { name, floor: editor.floor.name || null, polygon }];
+    const [before, path] = [editor.building.zoneNamed.get(name), at`/zones/${name}`];
+    if (before?.polygon) throw new Problem(`The name “${name}” is taken.`); // since the dialog opened
     await editor.edits.make({
       what: `drawing ${name}`,
-      apply: () => put(editor, after),
-      revert: () => (before ? put(editor, before) : editor.api.delete(at`/zones/${name}`)),
+      seen: { [path]: before?.etag ?? null, ...editor.floorTags(floor, before?.floor ?? null) },
+      apply: [put({ name, floor, polygon })],
+      revert: [before ? put(before) : ["DELETE", path]],
     });
     return name;
   });
@@ -31,12 +34,13 @@ export function create(editor, polygon) {
 
 /** @param {Editor} editor @param {Api.ZoneInfo} zone @param {Point[]} polygon */
 export function reshape(editor, zone, polygon) {
-  const [before, after] = [{ ...zone }, { ...zone, polygon }];
+  const [before, path] = [zone.polygon, at`/zones/${zone.name}`];
   zone.polygon = polygon; // so that it does not jump back while it is being saved
   return editor.edits.make({
     what: `reshaping ${zone.name}`,
-    apply: () => put(editor, after),
-    revert: () => put(editor, before),
+    seen: { ...tagsOf("zones", zone), ...editor.floorTags(editor.floor.name) },
+    apply: [["PUT", path, { polygon }]],
+    revert: [["PUT", path, { polygon: before }]],
   });
 }
 
@@ -52,8 +56,9 @@ export function rename(editor, { name: old }) {
   return askName(question, async (name) => {
     await editor.edits.make({
       what: `renaming ${old}`,
-      apply: () => editor.api.put(at`/zones/${old}`, { name }),
-      revert: () => editor.api.put(at`/zones/${name}`, { name: old }),
+      seen: { [at`/zones/${name}`]: null, ...tagsOf("zones", editor.shown("zones", old)) },
+      apply: [["PUT", at`/zones/${old}`, { name }]],
+      revert: [["PUT", at`/zones/${name}`, { name: old }]],
     });
     editor.choose({ zone: name });
   });
@@ -61,9 +66,11 @@ export function rename(editor, { name: old }) {
 
 /** @param {Editor} editor @param {Api.ZoneInfo} zone */
 export async function remove(editor, zone) {
-  const { labelled, restore } = await wayBack(editor);
-  const edit = { what: `deleting ${zone.name}`, apply: () => editor.api.delete(at`/zones/${zone.name}`) };
-  if (!labelled.has(zone.name)) return editor.edits.make({ ...edit, revert: () => restore([zone]) });
+  const { labelled, reversal } = await wayBack(editor);
+  const { seen, revert } = reversal([zone]);
+  /** @type {import("./undo.js").Edit} */
+  const edit = { what: `deleting ${zone.name}`, seen, apply: [["DELETE", at`/zones/${zone.name}`]] };
+  if (!labelled.has(zone.name)) return editor.edits.make({ ...edit, revert });
   const text =
     "Survey rows carry its name, and will lose it. Those with a position take whichever zone is drawn around them. A new zone of this name gets them back.";
   return askFirst(`Delete ${zone.name}?`, text, "Delete", () => editor.edits.make(edit));
@@ -72,7 +79,7 @@ export async function remove(editor, zone) {
 /** @param {Editor} editor @param {Api.ZoneInfo} zone */
 export async function merge(editor, zone) {
   const { building } = editor;
-  const { labelled, restore } = await wayBack(editor);
+  const { labelled, reversal } = await wayBack(editor);
   const others = building.zones.filter(
     (other) => other.name !== zone.name && building.floorOf(other) === building.floorOf(zone),
   );
@@ -89,10 +96,12 @@ export async function merge(editor, zone) {
   return ask({ title: `Merge into ${zone.name}`, confirm: "Merge", body }, (values) => {
     const parts = others.filter(({ name }) => values.getAll("zones").includes(name));
     if (!parts.length) throw new Problem("Choose at least one zone.");
+    const { seen, revert } = reversal([zone, ...parts].map(({ name }) => editor.shown("zones", name)));
     return editor.edits.make({
       what: `merging into ${zone.name}`,
-      apply: () => editor.api.post(at`/zones/${zone.name}/merge`, { zones: namesOf(parts) }),
-      revert: parts.some(({ name }) => labelled.has(name)) ? undefined : () => restore([zone, ...parts]),
+      seen,
+      apply: [["POST", at`/zones/${zone.name}/merge`, { zones: namesOf(parts) }]],
+      revert: parts.some(({ name }) => labelled.has(name)) ? undefined : revert,
     });
   });
 }
@@ -104,9 +113,14 @@ async function wayBack(editor) {
   return {
     labelled: new Set(surveys.flatMap((survey) => survey.zones)),
     /** @param {Api.ZoneInfo[]} zones */
-    async restore(zones) {
-      for (const zone of zones) await put(editor, zone);
-      if (doorways.length) await editor.api.put("", { doorways });
+    reversal(zones) {
+      const seen = { ...tagsOf("zones", ...zones), ...editor.floorTags(...zones.map(({ floor }) => floor)) };
+      const revert = zones.map(put);
+      if (zones.some(({ name }) => doorways.flat().includes(name))) {
+        seen[""] = site.etag;
+        revert.push(["PUT", "", { doorways }]);
+      }
+      return { seen, revert };
     },
   };
 }

@@ -95,9 +95,20 @@ export async function survey(page) {
   }
 
   /** @param {Api.SurveyInfo} survey */
-  function row({ id, name: given, radio, source, created, fingerprints, enabled, excluded_rows, warnings }) {
-    const [name, path] = [given || `survey ${id}`, `/surveys/${id}`];
-    const change = (/** @type {object} */ body) => page.api.patch(path, body).then(refresh);
+  function row(survey) {
+    const {
+      id,
+      name: given,
+      radio,
+      source,
+      created,
+      fingerprints,
+      enabled,
+      excluded_rows,
+      warnings,
+    } = survey;
+    const [name, path, api] = [given || `survey ${id}`, `/surveys/${id}`, page.api.ifUnchanged(survey)];
+    const change = (/** @type {object} */ body) => api.patch(path, body).finally(refresh);
     const withIt =
       source === "table"
         ? " So are zones, floors and monitors that only it created, unless they have been used or edited."
@@ -129,7 +140,7 @@ export async function survey(page) {
           ),
         page.isAdmin &&
           iconButton("remove", `Delete ${name}`, () =>
-            askFirst(`Delete ${name}?`, text, "Delete", () => page.api.delete(path).then(refresh)),
+            askFirst(`Delete ${name}?`, text, "Delete", () => api.delete(path).finally(refresh)),
           ),
       ],
     ];

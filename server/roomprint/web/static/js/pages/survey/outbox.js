@@ -13,6 +13,8 @@ export class Outbox {
   /** @type {Promise<void> | undefined} */
   #sending;
   #received = Date.now();
+  /** @type {(TimedMark & {reason: string})[]} Marks that the server would not take, for the surveyor to see. */
+  refused = [];
 
   /** @param {Page} page @param {Api.Walk} walk */
   constructor(page, walk) {
@@ -70,11 +72,25 @@ export class Outbox {
     for (let [next] = this.letters; next; [next] = this.letters) {
       const { id, time, mark } = next;
       try {
-        if (mark) await this.#ask("POST", "/marks", { ...mark, age: Math.max(0, Date.now() - time) / 1000 });
+        // The page offers only zones and floors that exist, and must not bring back a renamed or deleted one.
+        if (mark)
+          await this.#ask("POST", "/marks?create=false", {
+            ...mark,
+            age: Math.max(0, Date.now() - time) / 1000,
+          });
         else await this.#ask("DELETE", at`/marks/${id}`);
       } catch (error) {
-        // One that can never be taken must not hold up the rest. After a new sign-in, a 401 can.
-        if (error instanceof Problem && !error.passing && error.status !== 401) this.#forget(next);
+        // After a new sign-in, a request that got a 401 can succeed.
+        if (!(error instanceof Problem) || error.passing || error.status === 401) throw error;
+        if (mark && mark.kind !== "pause") {
+          // Without a pause in its place, the scans that follow would be credited to the place before.
+          this.letters = this.letters.map((letter) =>
+            letter.id === id && letter.mark ? { id, time, mark: { id, kind: "pause" } } : letter,
+          );
+          this.refused.push({ ...mark, time, reason: error.message });
+          continue;
+        }
+        this.#forget(next); // it can never be taken, and must not hold up the rest
         throw error;
       }
       this.#forget(next);

@@ -6,7 +6,7 @@ import { floorPicker } from "../../stage/plan-stage.js";
 import { button, copyable, iconButton, segments, select } from "../../ui/controls.js";
 import { ask, askFirst, Dialog } from "../../ui/dialog.js";
 import { h } from "../../ui/dom.js";
-import { counted, listed } from "../../ui/format.js";
+import { clock, counted, listed } from "../../ui/format.js";
 import { badge, bar, item, levels, notice } from "../../ui/parts.js";
 import { toast } from "../../ui/toast.js";
 import { Outbox, secondsLeft } from "./outbox.js";
@@ -52,8 +52,10 @@ class Walking {
   }
 
   async refresh() {
+    const refusals = this.outbox.refused.length;
     try {
       await this.outbox.exchange();
+      if (this.outbox.refused.length > refusals) await this.reloadBuilding();
       this.isOffline = false;
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
@@ -66,6 +68,13 @@ class Walking {
         `Survey saved: ${counted(this.walk.fingerprints, "fingerprint")}. The map is being built.`,
       );
     this.draw();
+  }
+
+  /** A mark is most often refused because someone has renamed or deleted its zone or floor. */
+  async reloadBuilding() {
+    const earlier = this.building;
+    this.building = this.plan.building = await Building.load(this.page.api);
+    this.plan.openFloor(this.building.floorAfter(earlier, this.plan.stage.floor.name).name);
   }
 
   /** @param {string} message */
@@ -141,6 +150,7 @@ class Walking {
         ),
         h(
           "div.card.controls",
+          this.refusals(),
           this.trouble(),
           this.status(recording, marks.length > 0),
           this.controls(recording, marks),
@@ -154,6 +164,23 @@ class Walking {
     const heard = Object.keys(this.walk.heard).length;
     if (this.isOffline) return badge("warn", "Offline");
     return heard ? badge("good", `${counted(heard, "monitor")} heard`) : badge("warn", "Nothing heard");
+  }
+
+  refusals() {
+    const { refused } = this.outbox;
+    if (!refused.length) return null;
+    const places = refused.map(
+      ({ zone, x, y, time }) => `${zone ?? `${x} m, ${y} m`} (${clock(time / 1000)})`,
+    );
+    const dismiss = () => {
+      this.outbox.refused = [];
+      this.draw();
+    };
+    return notice(
+      "bad",
+      `Nothing was recorded at ${listed(places)}. ${refused[refused.length - 1].reason} Go back and mark it again.`,
+      button("OK", dismiss),
+    );
   }
 
   trouble() {
@@ -286,7 +313,10 @@ class Walking {
     ];
     if (secondsLeft(this.outbox.marks.at(-1))) this.mark({ kind: "pause" });
     return ask({ title: "Finish this walk?", confirm: "Finish and save", body }, async () => {
+      const refusals = this.outbox.refused.length;
       await this.outbox.exchange();
+      if (this.outbox.refused.length > refusals)
+        throw new Problem("A mark was refused just now. Cancel to see which, or finish without it.");
       await this.page.api.post(`/walks/${this.walk.id}/finish`);
       await this.refresh();
     });
