@@ -1,6 +1,6 @@
 """Zones' polygons and monitors' positions, as tables."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from math import isnan
 
@@ -29,7 +29,7 @@ def read_placements(source: Source, monitors: Sequence[str]) -> tuple[Placement,
         table = Table(source, ("monitor", "floor", "x", "y"))
         places = list(_places(table, "monitor"))
         spelled = match_monitors([place[0] for place in places], monitors)
-        if repeated := sorted({name for name in spelled if spelled.count(name) > 1}):
+        if repeated := sorted(name for name, count in Counter(spelled).items() if count > 1):
             raise BadInputError(f"{names.listed(repeated)} has more than one position")
         if set(spelled).isdisjoint(monitors):
             raise BadInputError(f"it names none of the survey's monitors, which are {names.listed(monitors)}")

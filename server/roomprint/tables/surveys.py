@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import compress
-from typing import Any, Final
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,8 +20,9 @@ from roomprint_shared.tables.table import Table, about, is_reserved
 from roomprint_shared.tables.times import time_parser
 from roomprint_shared.tables.writing import guarded
 
-# Building UJIIndoorLoc's map peaks at 55 bytes for each of its 10 million cells. Other surveys may need less.
-_MAP_CELL_BYTES: Final = 40
+# Somewhat under what building a map takes, so that nothing that fits is refused. We measured 55 bytes a cell
+# on UJIIndoorLoc, and 500 a row on 200,000 made-up rows of one monitor.
+_MAP_CELL_BYTES, _MAP_ROW_BYTES = 40, 400
 
 
 def read_survey(source: Source, *, need_labels: bool = True) -> Survey:
@@ -63,7 +64,7 @@ def check_map_size(what: str, fingerprints: int, monitors: int) -> None:
     """Raise TooLargeError if a map of this size cannot be built in this machine's memory."""
     check_fits(
         f"{what} ({fingerprints:,} fingerprints by {monitors:,} monitors)",
-        fingerprints * monitors * _MAP_CELL_BYTES,
+        fingerprints * (_MAP_ROW_BYTES + monitors * _MAP_CELL_BYTES),
     )
 
 
