@@ -23,6 +23,7 @@ class ServerSettings(BaseSettings):
     public_url: HttpUrl | None = None  # by which monitors reach the server
     nats_url: SecretStr | None = None  # with it, workers do the tracking
     partitions: int = Field(8, ge=1, le=256)  # the most workers that can share it
+    audit_days: float = Field(400, ge=1, le=36_500)  # not a site's setting, so that no request can shorten it
 
     @classmethod
     def of(cls, **given: Any) -> Self:

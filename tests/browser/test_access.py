@@ -23,6 +23,8 @@ PAGES = {
         "Live",
         "History",
         "Devices",
+        "Accounts",
+        "Audit",
         "Settings",
     ],
     "read": ["Overview", "Monitors", "Survey", "Diagnose", "Maps", "Live", "History", "Devices"],
@@ -99,7 +101,7 @@ def test_every_page_works_for_its_tokens_and_shows_names_as_text(visit, site, ro
         expect(user.page.locator("nav a")).to_have_text(PAGES[role])
         for title in PAGES[role]:
             user.open(title)
-            if title not in ("Diagnose", "Maps", "Settings"):
+            if title not in ("Diagnose", "Maps", "Accounts", "Audit", "Settings"):
                 user.sees(MARKUP)
             user.picture(f"{role}-{title.lower()}")
             expect(user.page.locator("main img")).to_have_count(0)

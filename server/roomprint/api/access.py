@@ -1,15 +1,19 @@
 """Who may call a route. Each route takes one of these types as a parameter."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Annotated, Any, Final
 from urllib.parse import unquote
 
 from fastapi import APIRouter, Depends, Path, Request
 from pydantic import BeforeValidator
+from sqlalchemy.orm import Session
 
+from roomprint.api.audit import RequestAudit
 from roomprint.api.conditional import ConditionalRequest
 from roomprint.api.errors import DOCUMENTED
+from roomprint.operations.access import recovery
 from roomprint.operations.access.tokens import Grant, Role
 from roomprint.operations.site.config import SiteConfig
 from roomprint.runtime.base import Runtime
@@ -36,6 +40,7 @@ class Caller:
     grant: Grant
     site: str
     conditional: ConditionalRequest
+    audit: RequestAudit
 
     def read(self) -> AbstractContextManager[OpenSite]:
         """Open the site for reading."""
@@ -44,21 +49,44 @@ class Caller:
     def edit(self, *, create: bool = False) -> AbstractContextManager[OpenSite]:
         """Open the site for a change to its configuration. Only an admin of all sites can `create` it."""
         create = create and self.grant.site is None and self.grant.role == "admin"
-        return self.conditional.guarding(self.runtime.store.edit(self.site, create=create), writes=True)
+        return self._writing(self.runtime.store.edit(self.site, create=create))
 
     def record(self) -> AbstractContextManager[OpenSite]:
         """Open the site for a write that leaves its configuration as it is."""
-        return self.conditional.guarding(self.runtime.store.record(self.site), writes=True)
+        return self._writing(self.runtime.store.record(self.site))
+
+    @contextmanager
+    def edit_server(self) -> Iterator[Session]:
+        """Open a transaction for a change that belongs to no site."""
+        with self.runtime.store.edit_server() as db, self.audit.joining(db, None):
+            yield db
+
+    @contextmanager
+    def edit_credentials(self) -> Iterator[Session]:
+        """As `edit_server`, but the change is refused if it removes the last admin credential."""
+        database, configured = self.runtime.store.database, self.runtime.settings.admin_token is not None
+        with self.edit_server() as db, recovery.keeping_an_admin(database, db, configured=configured):
+            yield db
 
     def config(self) -> SiteConfig:
         """The site's cached configuration. It may query the database, so call it from a thread."""
         return self.runtime.config_cache.current(self.site)
 
+    @contextmanager
+    def _writing(self, opening: AbstractContextManager[OpenSite]) -> Iterator[OpenSite]:
+        with self.conditional.guarding(opening, writes=True) as site, self.audit.joining(site.db, site.row):
+            yield site
+
+
+def _caller(request: Request, site: str) -> Caller:
+    scope = request.scope
+    return Caller(request.app.state.runtime, scope["grant"], site, scope["conditional"], scope["audit"])
+
 
 def caller_at(request: Request, site: str, *roles: Role) -> Caller:
     """The caller of a request to a site, who must be an admin or have one of the roles."""
     request.scope["grant"].require(site, *roles)
-    return Caller(request.app.state.runtime, request.scope["grant"], site, request.scope["conditional"])
+    return _caller(request, site)
 
 
 def _at_site(*roles: Role) -> Any:
@@ -68,18 +96,13 @@ def _at_site(*roles: Role) -> Any:
     return Depends(check)
 
 
-def _on_server(*roles: Role) -> Any:
-    async def check(request: Request) -> Runtime:
-        request.scope["grant"].require(None, *roles)
-        runtime: Runtime = request.app.state.runtime
-        return runtime
-
-    return Depends(check)
+async def _server_admin(request: Request) -> Caller:
+    request.scope["grant"].require(None)
+    return _caller(request, "")
 
 
 async def _any_token(request: Request) -> Caller:
-    grant = request.scope["grant"]
-    return Caller(request.app.state.runtime, grant, grant.site or "", request.scope["conditional"])
+    return _caller(request, request.scope["grant"].site or "")
 
 
 Admin = Annotated[Caller, _at_site()]
@@ -89,6 +112,5 @@ Surveyor = Annotated[Caller, _at_site("survey")]
 PlanReader = Annotated[Caller, _at_site("read", "survey")]
 Reporter = Annotated[Caller, _at_site("monitor")]
 Member = Annotated[Caller, _at_site("read", "survey", "monitor")]
-ServerAdmin = Annotated[Runtime, _on_server()]
-ServerReader = Annotated[Runtime, _on_server("read")]
+ServerAdmin = Annotated[Caller, Depends(_server_admin)]
 Anyone = Annotated[Caller, Depends(_any_token)]

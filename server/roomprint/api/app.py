@@ -11,6 +11,7 @@ from fastapi_offline import FastAPIOffline
 
 from roomprint.api import errors, routes
 from roomprint.api.access import API
+from roomprint.api.audit import AuditMiddleware
 from roomprint.api.conditional import ConditionalMiddleware, documented_headers
 from roomprint.api.middleware import AuthMiddleware
 from roomprint.runtime.base import Runtime
@@ -33,6 +34,7 @@ def create_app(
     )
     app.state.runtime = runtime
     app.add_middleware(ConditionalMiddleware)
+    app.add_middleware(AuditMiddleware)
     app.add_middleware(AuthMiddleware)
     errors.install(app)
     # Routes are tried in order, and nearly every request is a batch of readings.
@@ -54,7 +56,7 @@ def _document_middleware(app: FastAPI) -> None:
         description["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         for path, operations in description["paths"].items():
             for method, operation in operations.items() if path.startswith(API) else ():
-                operation["security"] = [{"token": []}]
+                operation.setdefault("security", [{"token": []}])
                 operation.setdefault("parameters", []).extend(documented_headers(method, path))
         return description
 

@@ -14,6 +14,9 @@ from roomprint_shared.tables.files import MAX_BYTES as MAX_TABLE_BYTES
 
 # The longest batch, with every optional field, fits with room to spare.
 MAX_JSON_BYTES: Final = 2 * 2**20
+# The only API route that takes no token, and so reads a body from anyone.
+_SIGN_IN: Final = ("POST", "/api/v1/session")
+MAX_SIGN_IN_BYTES: Final = 2**17
 _UPLOADS: Final = {
     re.compile(r"/api/v1/sites/[^/]+/surveys"): MAX_TABLE_BYTES,
     re.compile(r"/api/v1/sites/[^/]+/floors/[^/]+/plan"): MAX_PLAN_BYTES,
@@ -44,8 +47,11 @@ class AuthMiddleware:
         )
         try:
             if scope["path"].startswith("/api/"):
-                scope["token"] = bearer(headers.get(b"authorization", b""))
-                scope["grant"] = await scope["app"].state.runtime.config_cache.grant(scope["token"])
+                if (scope["method"], scope["path"]) == _SIGN_IN:
+                    limit = MAX_SIGN_IN_BYTES
+                else:
+                    scope["token"] = bearer(headers.get(b"authorization", b""))
+                    scope["grant"] = await scope["app"].state.runtime.config_cache.grant(scope["token"])
                 send = _with_api_headers(send)
             if int(headers.get(b"content-length", 0)) > limit:
                 raise _too_large(limit)

@@ -10,8 +10,9 @@ from roomprint.cli import commands
 from roomprint_shared.help_sections import in_sections
 
 SECTIONS: Final = {
-    "Run a server": ["demo", "serve", "work", "admin-token", "backup", "restore"],
-    "Set up a site": ["join-code", "upload", "mode", "token"],
+    "Run a server": ["demo", "serve", "work", "backup", "restore"],
+    "Set up a site": ["join-code", "upload", "mode"],
+    "Control access": ["account", "token", "audit", "admin-token", "reset-password"],
     "Manage devices": ["enrol", "devices", "forget"],
     "See what is happening": ["status", "watch"],
     "Locate from files, with no server": ["locate", "track"],

@@ -1,6 +1,7 @@
 """What the commands that call a server share: finding it and its site, and printing what it says."""
 
 from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Final
 
@@ -41,23 +42,32 @@ Authority = Annotated[
 ]
 
 
+def connect_to_server(server: str, token: str | None, ca: Path | None) -> "SiteClient":
+    """A client for the routes that belong to no site."""
+    client = _client(server, "", token, ca)
+    client.url = client.url.removesuffix("/sites/")
+    return client
+
+
 def connect(server: str, site: str | None, token: str | None, ca: Path | None) -> "SiteClient":
     """A client for the site given or, without one, for the only site that the token can see."""
+    if not site:
+        with closing(connect_to_server(server, token, ca)) as everywhere:
+            sites = everywhere.call("GET", "/sites")["sites"]
+        if len(sites) != 1:
+            have = ", ".join(map(repr, sites)) or "none yet; `roomprint upload` creates one"
+            raise BadInputError(f"name a site with --site or ROOMPRINT_SITE; the server has {have}")
+        site = sites[0]
+    return _client(server, site, token, ca)
+
+
+def _client(server: str, site: str, token: str | None, ca: Path | None) -> "SiteClient":
     from roomprint_shared.client import SiteClient
 
     if not token or not token.strip():
         raise UnauthorizedError(
             "set ROOMPRINT_TOKEN; `roomprint admin-token` prints one where the server runs"
         )
-    if not site:
-        everywhere = SiteClient(server, "", token.strip(), ca=ca)
-        everywhere.url = everywhere.url.removesuffix("/")
-        sites = everywhere.call("GET")["sites"]
-        everywhere.close()
-        if len(sites) != 1:
-            have = ", ".join(map(repr, sites)) or "none yet; `roomprint upload` creates one"
-            raise BadInputError(f"name a site with --site or ROOMPRINT_SITE; the server has {have}")
-        site = sites[0]
     return SiteClient(server, site, token.strip(), ca=ca)
 
 

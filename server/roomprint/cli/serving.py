@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from roomprint import integrations
 from roomprint.api.app import create_app
 from roomprint.integrations.logs import configure_logging
-from roomprint.operations.access import tokens
+from roomprint.operations.access import recovery
 from roomprint.runtime.base import Runtime
 from roomprint.runtime.single_machine import SingleMachine
 from roomprint.settings import ServerSettings
@@ -57,7 +57,7 @@ def run(
         ssl_certfile=tls_cert,
         ssl_keyfile=tls_key,
     )
-    if settings.admin_token is None and (token := tokens.first_admin_token(runtime.store)):
+    if settings.admin_token is None and (token := recovery.first_admin_token(runtime.store)):
         print(f"The admin token, shown only this once: {token}", flush=True)
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     log.info("serving on %s://%s:%d", "https" if tls_cert else "http", host, listener.getsockname()[1])

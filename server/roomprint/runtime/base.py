@@ -4,10 +4,12 @@ import asyncio
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from typing import NamedTuple
 
+from roomprint.operations.access.audit import AuditBuffer
+from roomprint.operations.access.sessions import Authenticator
 from roomprint.operations.ingest.batches import Ingest
 from roomprint.operations.ingest.config_cache import ConfigCache
 from roomprint.operations.ingest.enrolment import Candidate
@@ -28,7 +30,7 @@ from roomprint.storage.data_folder import open_database, open_journal
 from roomprint.storage.journal import Entry
 from roomprint.storage.keys import KeyStore
 from roomprint.storage.store import Clock, Store
-from roomprint_shared.errors import NotFoundError
+from roomprint_shared.errors import NotFoundError, UnavailableError
 from roomprint_shared.wire import RADIOS, Radio
 
 # Something that one process runs on behalf of all, such as an integration.
@@ -51,6 +53,8 @@ class Runtime(ABC):
         self.store = Store(open_database(settings), clock)
         self.journal = open_journal(settings, self.store.database)
         self.config_cache = ConfigCache(self.store, settings.admin_token)
+        self.audit_buffer = AuditBuffer(self.store)
+        self.authenticator = Authenticator(self.store, self.audit_buffer)
         self.submit = GroupCommit(self.pass_on, self.backlog).submit
         self.ingest = Ingest(self.store, self.config_cache, keys, self.submit)
         self.map_cache = MapCache(self.store)
@@ -60,6 +64,7 @@ class Runtime(ABC):
             Loop("map building", 2.0, partial(self.jobs.drain, for_maps=True)),
             Loop("analysis", 2.0, partial(self.jobs.drain, for_maps=False)),
             Loop("refreshing", 1.0, self._refresh),
+            Loop("auditing", 1.0, self.audit_buffer.write),
         ]
         self.store.on_change = partial(_wake, tuple(self.loops))
         self.config_cache.refresh()
@@ -112,7 +117,9 @@ class Runtime(ABC):
         return Loop(
             "maintenance",
             maintenance.PERIOD_S,
-            maintenance.Maintenance(self.store, self.journal, self.config_cache, self.snapshots).run,
+            maintenance.Maintenance(
+                self.store, self.journal, self.config_cache, self.snapshots, self.settings.audit_days
+            ).run,
         )
 
     def write_contacts(self) -> None:
@@ -120,6 +127,8 @@ class Runtime(ABC):
         self.writer.write_first_heard(self.ingest.first_heard)
 
     def close(self) -> None:
+        with suppress(UnavailableError):  # the server must stop even while its database is away
+            self.audit_buffer.write(counts=True)
         self.journal.database.close()
         self.store.database.close()
 

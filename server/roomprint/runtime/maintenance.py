@@ -27,7 +27,9 @@ class Maintenance:
         journal: Journal,
         config_cache: ConfigCache,
         snapshots_of: Callable[[int], Sequence[EstimateSnapshot]],
+        audit_days: float,
     ) -> None:
+        self._audit_days = audit_days
         self._store, self._journal, self._config_cache, self._snapshots_of = (
             store,
             journal,
@@ -44,7 +46,7 @@ class Maintenance:
         expiry.erase(self._store, self._journal, seconds=PERIOD_S / 4)
         if abs(self._store.clock() - self._expired) >= EXPIRY_PERIOD_S:
             self._expired = self._store.clock()
-            expiry.expire(self._store, self._journal, configs)
+            expiry.expire(self._store, self._journal, configs, self._audit_days)
         for config in configs:
             self._tend(config)
 

@@ -14,13 +14,13 @@ from typing import IO, Any, Final, Literal
 
 from alembic.migration import MigrationContext
 from pydantic import BaseModel, ValidationError
-from sqlalchemy import JSON, Connection, LargeBinary, MetaData, Table, func, inspect, select, text
+from sqlalchemy import JSON, Connection, LargeBinary, MetaData, Table, delete, func, inspect, select, text
 from sqlalchemy.exc import DataError, IntegrityError
 from sqlalchemy.orm import Session
 
 from roomprint.science.progress import Progress, silent
 from roomprint.storage.database import Database
-from roomprint.storage.models import Base, Site, Token
+from roomprint.storage.models import Account, Base, Json, Site, StoredSession, Token
 from roomprint_shared.errors import BadInputError, ConflictError
 
 # Rows are inserted in groups of about this size, so that memory does not grow with the history.
@@ -74,12 +74,15 @@ def restore(database: Database, source: IO[bytes], progress: Progress = silent) 
             manifest = _manifest(file)
             with database.writing() as db:
                 database.lock_schema(db)
-                own_tokens = _clear(db)
+                own_tokens, own_accounts = _clear(database, db)
                 database.upgrade(db, manifest.revision)
                 _fill(db.connection(), file, manifest, progress)
                 database.upgrade(db)
                 taken = set(db.scalars(select(Token.digest)))
                 db.add_all(Token(**token) for token in own_tokens if token["digest"] not in taken)
+                taken = set(db.scalars(select(Account.name)))
+                db.add_all(Account(**account) for account in own_accounts if account["name"] not in taken)
+                db.execute(delete(StoredSession))  # some have been signed out since the backup was made
     except (gzip.BadGzipFile, EOFError, zlib.error, IntegrityError, DataError) as error:
         raise BadInputError(_DAMAGED) from error
     return manifest
@@ -101,20 +104,23 @@ def _manifest(file: gzip.GzipFile) -> Manifest:
         ) from None
 
 
-def _clear(db: Session) -> list[dict[str, Any]]:
-    """Remove the schema that a server made as it first started. Returns its tokens, which stay valid."""
+def _clear(database: Database, db: Session) -> tuple[list[Json], list[Json]]:
+    """Remove the schema that a new server made. Returns its tokens and accounts, which stay valid."""
     connection = db.connection()
     if not inspect(connection).has_table(Site.__tablename__):
-        return []
+        return [], []
     if site := db.scalar(select(Site.name).limit(1)):
         raise ConflictError(
             f"there is already data here, such as the site {site!r}; restore into a new folder or database"
         )
-    columns = select(Token.digest, Token.role, Token.label, Token.created, Token.expires)
-    tokens = [row._asdict() for row in db.execute(columns)]
+    database.upgrade(db)
+    tokens, accounts = (
+        [row._asdict() for row in db.execute(select(*(c for c in table.__table__.c if c.name != "id")))]
+        for table in (Token, Account)
+    )
     Base.metadata.drop_all(connection)
     connection.execute(text("DELETE FROM alembic_version"))
-    return tokens
+    return tokens, accounts
 
 
 def _fill(connection: Connection, file: gzip.GzipFile, manifest: Manifest, progress: Progress) -> None:

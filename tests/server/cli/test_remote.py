@@ -100,3 +100,27 @@ def test_watching_prints_changes_and_names_stay_text(flat, roomprint):
     (console := Console(file=io.StringIO(), width=200)).print(status._picture({name: (1, [name])}))
     assert console.file.getvalue().count(spelt) == 2
     assert spelt in roomprint("devices").stdout
+
+
+def test_accounts_and_the_audit_log(harness, roomprint):
+    def signs_in(password):
+        return harness.request("POST", "/api/v1/session", {"name": "=sam", "password": password}).is_success
+
+    harness.call("PUT", "", {})
+    roomprint("account", "add", "=Sam", "read", "--strangers", input="the first password\n")
+    roomprint("account", "add", "root", "admin", "--every-site", input="the first password\n")
+    assert roomprint("account", "list").stdout.split()[-3:] == ["=sam", "read", "yes"]
+    assert "root" in roomprint("account", "list", "--every-site").stdout
+    roomprint("account", "change", "=sam", "--password", "--no-strangers", input="the second password\n")
+    assert signs_in("the second password")
+    if harness.settings.database_url is None:
+        with pytest.raises(BadInputError, match="10 characters"):
+            roomprint("reset-password", "=sam", "--data", harness.settings.data, input="short\n")
+        roomprint("reset-password", "=SAM", "--data", harness.settings.data, input="the third password\n")
+        assert signs_in("the third password")
+        assert "reset password" in roomprint("audit", "--who", "the server's command line").stdout
+    roomprint("account", "delete", "=sam")
+    rows = list(csv.DictReader(io.StringIO(roomprint("audit", "--kind", "change", "--limit", 1).stdout)))
+    assert [(row["request"], row["site"]) for row in rows] == [("DELETE /accounts/=sam", "home")]
+    token = roomprint("token", "read", "--strangers").stdout.strip()
+    assert harness.call("GET", "/whoami", token=token)["strangers"]

@@ -7,7 +7,7 @@ from sqlalchemy import select
 from typer.testing import CliRunner
 
 from roomprint.cli.app import app
-from roomprint.operations.access import tokens
+from roomprint.operations.access import recovery
 from roomprint.storage import backup
 from roomprint.storage.models import Base
 from roomprint_shared.errors import BadInputError, ConflictError, NotFoundError
@@ -106,7 +106,7 @@ def test_nothing_is_overwritten(flat, saved, tmp_path, database_url):
 
 def test_a_server_that_has_only_started_is_filled_and_keeps_its_token(saved, target):
     with Harness(*target) as started:
-        token = tokens.first_admin_token(started.runtime.store)
+        token = recovery.first_admin_token(started.runtime.store)
     roomprint("restore", saved, *target)
     with Harness(*target) as restored:
         assert restored.call("GET", token=token)["maps"] == {"ble": 1}

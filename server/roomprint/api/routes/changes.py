@@ -8,6 +8,7 @@ from typing import Any, Final, Literal
 from pydantic import Base64Bytes, Field, TypeAdapter, ValidationError
 
 from roomprint.api.access import Admin, api_router
+from roomprint.api.audit import summary_of_changes
 from roomprint.api.conditional import Preconditions
 from roomprint.api.errors import explain
 from roomprint.api.files import Upload
@@ -115,6 +116,8 @@ def make_changes(caller: Admin, body: Upload) -> Changed:
     with _explained("the changes"):
         changes = Changes.model_validate_json(body).changes
     steps = [_parsed(change) for change in changes]  # before the transaction, as decoding a plan is slow
+    made = [(change.method, change.path, change.body) for change in changes if change.method != "GET"]
+    caller.audit.details |= summary_of_changes(made)
     with caller.edit() as site:
         for step in steps:
             step.preconditions.require(step.resource, step.resource.etag(site))

@@ -40,7 +40,17 @@ async def get_estimate(caller: Reader, name: PathName) -> ExplainedEstimate:
 
 @router.get("/estimates", response_model=EstimatePage)
 async def list_estimates(caller: Reader, query: Annotated[EstimateQuery, Query()]) -> Response:
-    """Every device that is not away. A stranger goes by a pseudonym that lasts a day."""
+    """List the devices that are not away.
+
+    Strangers are listed only for an admin, or a reader with the right `strangers`. Each goes by a pseudonym
+    that lasts a day.
+    """
+    if query.kind not in (None, "enrolled"):
+        caller.grant.require_strangers()
+    if caller.grant.strangers and query.kind != "enrolled":
+        caller.audit.details["strangers"] = True
+    else:
+        query.kind = "enrolled"  # before paging, so that no cursor holds a pseudonym
     config = await caller.runtime.config_cache.config(caller.site)
     estimates, cursor = snapshots.page(caller.runtime.snapshots(config.id), config, **query.model_dump())
     # Checking thousands of estimates against their model would take longer than making them.

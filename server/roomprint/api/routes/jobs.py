@@ -34,6 +34,12 @@ def _ask(
         return JobInfo.model_validate(analyses.ask(site, kind, radio, request))
 
 
+def _check_strangers(caller: Caller, job: Job) -> None:
+    # A preview of a quiet building tells how long its one stranger spent in which zone.
+    if job.options.get("strangers"):
+        caller.grant.require_strangers()
+
+
 @router.post("/maps/{radio}/diagnose", status_code=202)
 def diagnose(caller: Admin, radio: Radio, request: DiagnoseRequest | None = None) -> JobInfo:
     """Diagnose a map. The job's result is `report.json`, and its files are the report and its pictures."""
@@ -75,6 +81,7 @@ def list_jobs(caller: Reader) -> Jobs:
 def get_job(caller: Reader, number: PathId) -> JobResult:
     """A job's progress and, once it is done, its result and the names of its files."""
     with caller.read() as site:
+        _check_strangers(caller, site.numbered(Job, number))
         return job_queue.describe(site, number)
 
 
@@ -82,6 +89,7 @@ def get_job(caller: Reader, number: PathId) -> JobResult:
 def get_job_file(caller: Reader, number: PathId, name: PathName) -> Response:
     """Download a file that a job produced."""
     with caller.read() as site:
+        _check_strangers(caller, site.numbered(Job, number))
         content = job_queue.file(site, number, name)
     return download(content, mimetypes.guess_type(name)[0] or "application/octet-stream", name)
 

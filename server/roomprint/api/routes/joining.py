@@ -6,6 +6,7 @@ from roomprint.api.access import API, Admin, Anyone, PathName, api_router
 from roomprint.api.files import download, gives
 from roomprint.operations.access import installer, tokens
 from roomprint.operations.schema import Output
+from roomprint_shared.errors import ForbiddenError
 from roomprint_shared.wire import Joined
 
 router = api_router("bringing in monitors and phones", API)
@@ -54,7 +55,10 @@ def issue_phone_link(caller: Admin, request: Request) -> PhoneLink:
 @router.post("/join")
 def join(caller: Anyone, request: Request) -> Joined:
     """Exchange a join code, sent as the bearer token, for the monitor's token. Its last one is revoked."""
-    return tokens.join(caller.runtime.store, caller.grant, request.scope["token"])
+    if caller.grant.role != "join":
+        raise ForbiddenError("only a join code can join")
+    with caller.edit() as site:
+        return tokens.join(site, request.scope["token"])
 
 
 @router.get("/agent/install.sh", **gives("text/x-shellscript"))

@@ -1,5 +1,5 @@
 from roomprint.api.access import API, Admin, Anyone, Member, PlanReader, api_router
-from roomprint.operations.access.tokens import Role
+from roomprint.operations.access.tokens import Role, Strangers
 from roomprint.operations.schema import Output
 from roomprint.operations.site import sites
 from roomprint.operations.site.settings import SiteSettings
@@ -15,9 +15,14 @@ class Sites(Output):
 
 
 class Whoami(Output):
+    """What a token or a session may do. With no `site`, it is for every site."""
+
     role: Role
     site: str | None
     monitor: str | None
+    account: str | None
+    strangers: Strangers
+    expires: float | None
     time: float
 
 

@@ -34,21 +34,21 @@ def revoke_site_token(caller: Admin, number: PathId) -> None:
 
 
 @router.post("/tokens", status_code=201)
-def issue_server_token(runtime: ServerAdmin, request: TokenRequest) -> NewToken:
+def issue_server_token(caller: ServerAdmin, request: TokenRequest) -> NewToken:
     """A token for every site."""
-    with runtime.store.edit_server() as db:
-        return tokens.issue(db, runtime.store.clock(), request)
+    with caller.edit_server() as db:
+        return tokens.issue(db, caller.runtime.store.clock(), request)
 
 
 @router.get("/tokens")
-def list_server_tokens(runtime: ServerAdmin) -> Tokens:
+def list_server_tokens(caller: ServerAdmin) -> Tokens:
     """List the tokens that are for every site."""
-    with runtime.store.database.reading() as db:
+    with caller.runtime.store.database.reading() as db:
         return Tokens(tokens=tokens.listed(db, None))
 
 
 @router.delete("/tokens/{number}", status_code=204)
-def revoke_server_token(runtime: ServerAdmin, number: PathId) -> None:
-    """Revoke a token that is for every site."""
-    with runtime.store.edit_server() as db:
+def revoke_server_token(caller: ServerAdmin, number: PathId) -> None:
+    """Revoke a token that is for every site, unless it is the last admin credential."""
+    with caller.edit_credentials() as db:
         tokens.revoke(db, None, number)

@@ -7,6 +7,8 @@ from roomprint.operations.schema import Output
 from roomprint.operations.surveying import self_surveys, walks
 from roomprint.operations.surveying.self_surveys import SelfSurveyInfo, SelfSurveyStart
 from roomprint.storage import models
+from roomprint.storage.store import OpenSite
+from roomprint_shared.errors import ForbiddenError
 from roomprint_shared.walks import CoveredPoint, Mark, Scans, Walk, WalkStart
 from roomprint_shared.wire import Radio
 
@@ -31,10 +33,23 @@ class SelfSurveys(Output):
     self_surveys: list[SelfSurveyInfo]
 
 
+def _is_own(caller: Caller, walk: models.StoredWalk) -> bool:
+    return caller.grant.role == "admin" or walk.owner == caller.grant.owner
+
+
+def _own(caller: Caller, site: OpenSite, number: int) -> models.StoredWalk:
+    """A walk that the caller started; an admin may use any. Its carried device goes in the audit entry."""
+    walk = site.numbered(models.StoredWalk, number)
+    if not _is_own(caller, walk):
+        raise ForbiddenError(f"walk {number} is somebody else's; only they or an admin can use it")
+    caller.audit.device_id = walk.device_id
+    return walk
+
+
 def _described(caller: Caller, number: int) -> Walk:
     config = caller.config()
     with caller.read() as site:
-        return walks.describe(site, site.numbered(models.StoredWalk, number), config)
+        return walks.describe(site, _own(caller, site, number), config)
 
 
 @router.get("/coverage")
@@ -48,17 +63,17 @@ def get_coverage(caller: PlanReader, radio: Radio) -> SurveyedPoints:
 def start_walk(caller: Surveyor, request: WalkStart) -> Walk:
     """Begin recording a survey. Monitors beacon, unless a device is carried."""
     with caller.edit() as site:
-        walk = walks.start(site, request)
+        walk = walks.start(site, request, caller.grant.owner)
     return _described(caller, walk.id)
 
 
 @router.get("/walks")
 def list_walks(caller: Surveyor, state: Literal["open", "finished"] = "open") -> Walks:
-    """List the open walks, or the finished ones."""
+    """List the open walks, or the finished ones. Only an admin sees those that others started."""
     config = caller.config()
     with caller.read() as site:
         rows = site.all(models.StoredWalk, models.StoredWalk.open == (state == "open"))
-        return Walks(walks=[walks.describe(site, walk, config) for walk in rows])
+        return Walks(walks=[walks.describe(site, walk, config) for walk in rows if _is_own(caller, walk)])
 
 
 @router.get("/walks/{number}")
@@ -74,7 +89,7 @@ def add_mark(caller: Surveyor, number: PathId, mark: Mark, create: bool = True) 
     A zone or floor that the site lacks is created; with `create=false`, the mark is refused instead.
     """
     with caller.record() as site:
-        walks.mark(site, number, mark, create=create)
+        walks.mark(site, _own(caller, site, number).id, mark, create=create)
     return _described(caller, number)
 
 
@@ -82,7 +97,7 @@ def add_mark(caller: Surveyor, number: PathId, mark: Mark, create: bool = True) 
 def take_back_mark(caller: Surveyor, number: PathId, mark: PathName) -> Walk:
     """Undo a mark. What was recorded under it is left out of the survey."""
     with caller.record() as site:
-        walks.take_back(site, number, mark)
+        walks.take_back(site, _own(caller, site, number).id, mark)
     return _described(caller, number)
 
 
@@ -90,7 +105,7 @@ def take_back_mark(caller: Surveyor, number: PathId, mark: PathName) -> Walk:
 def add_scans(caller: Surveyor, number: PathId, scans: Scans) -> Walk:
     """Add what the surveyor's scanner heard from the monitors. A repeat of a scan's id is ignored."""
     with caller.record() as site:
-        walks.add_scans(site, number, scans)
+        walks.add_scans(site, _own(caller, site, number).id, scans)
     return _described(caller, number)
 
 
@@ -98,7 +113,7 @@ def add_scans(caller: Surveyor, number: PathId, scans: Scans) -> Walk:
 def finish_walk(caller: Surveyor, number: PathId) -> Walk:
     """Store it as a survey and build the map. Monitors go back to capturing."""
     with caller.edit() as site:
-        walks.finish(site, number)
+        walks.finish(site, _own(caller, site, number).id)
     return _described(caller, number)
 
 
@@ -113,7 +128,7 @@ def learn_gains(caller: Admin, number: PathId) -> JobInfo:
 def discard_walk(caller: Surveyor, number: PathId) -> None:
     """Delete an open walk with all that it recorded. Monitors go back to capturing."""
     with caller.edit() as site:
-        walks.discard(site, number)
+        walks.discard(site, _own(caller, site, number).id)
 
 
 @router.post("/self-survey", status_code=202)

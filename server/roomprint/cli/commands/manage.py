@@ -93,6 +93,7 @@ def new_token(
     monitor: Annotated[str | None, typer.Option(help="Whose, for that role. Its last stops working.")] = None,
     label: Annotated[str, typer.Option(help="What it is for.")] = "",
     days: Annotated[float | None, typer.Option(help="Until it expires; by default, never.")] = None,
+    strangers: Annotated[bool, typer.Option(help="Let a reader see strangers' single estimates.")] = False,
     server: Server = LOCAL,
     site: Site = None,
     token: Token = None,
@@ -101,9 +102,8 @@ def new_token(
     """Print a new token for one site."""
     with closing(connect(server, site, token, ca)) as client:
         _create_if_new(client)
-        issued = client.call(
-            "POST", "/tokens", {"role": role, "monitor": monitor, "label": label, "days": days}
-        )
+        request = {"role": role, "monitor": monitor, "label": label, "days": days, "strangers": strangers}
+        issued = client.call("POST", "/tokens", request)
     say(f"Token {issued['id']}, shown only this once:")
     typer.echo(issued["token"])
 

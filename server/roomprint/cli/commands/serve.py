@@ -35,10 +35,10 @@ def admin_token(data: Data = DEFAULT_DATA) -> None:
     """Print a new admin token, for when the first is lost. Run it where the server runs."""
     import time
 
-    from roomprint.operations.access import tokens
+    from roomprint.operations.access import recovery
     from roomprint.settings import ServerSettings
     from roomprint.storage.data_folder import open_existing_database
 
     with open_existing_database(ServerSettings.of(data=data)).writing() as db:
-        issued = tokens.issue(db, time.time(), tokens.TokenRequest(role="admin", label="command line"))
-    print(issued.token)
+        token = recovery.issue_admin_token(db, time.time(), "command line")
+    print(token)

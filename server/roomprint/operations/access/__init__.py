@@ -1,1 +1,1 @@
-"""Who may do what: tokens, and how a new monitor gets its own."""
+"""Who may do what, and who did: tokens, accounts, sessions, the audit log and monitors' installers."""

@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 from dataclasses import dataclass
-from typing import Final, Literal, Self, cast
+from typing import Annotated, Final, Literal, Self, cast
 
 from pydantic import Field, model_validator
 from sqlalchemy import delete, select
@@ -12,31 +12,61 @@ from sqlalchemy.orm import Session
 from roomprint.operations.schema import Input, Output
 from roomprint.operations.site import monitors
 from roomprint.storage.models import Monitor, Token
-from roomprint.storage.store import OpenSite, Store
-from roomprint_shared.errors import ConflictError, ForbiddenError, NotFoundError, UnauthorizedError
+from roomprint.storage.store import OpenSite
+from roomprint_shared.errors import (
+    BadInputError,
+    ConflictError,
+    ForbiddenError,
+    NotFoundError,
+    UnauthorizedError,
+)
 from roomprint_shared.wire import Joined, Name, Text
 
 Role = Literal["admin", "read", "survey", "monitor", "join"]
 # Time enough to prepare a batch of monitors one day and mount them the next.
 JOIN_CODE_LIFE_S: Final = 24 * 3600
+WAY_BACK: Final = "run `roomprint admin-token` where the server runs"
+
+Strangers = Annotated[
+    bool, Field(description="Sees strangers' single estimates, as admins always do. Others get counts.")
+]
 
 
 @dataclass(frozen=True)
 class Grant:
-    """What a token allows."""
+    """What a token or a session allows, and whose it is."""
 
     role: Role
+    owner: str  # of the walks that it starts; it outlasts a session, and is never given to another
+    who: str  # as the audit log has it
     site: str | None = None  # None: every site
     monitor: str | None = None
     expires: float | None = None
+    account: str | None = None  # None: it is a token
+    strangers: bool = False
+
+    @property
+    def noun(self) -> str:
+        """What messages call it."""
+        return "account" if self.account else "token"
 
     def require(self, site: str | None, *roles: Role) -> None:
         """Pass if this is an admin's or has one of the roles, and covers the site (None: the server)."""
         if self.site not in (None, site):
-            raise ForbiddenError(f"this token is only for the site {self.site!r}")
+            raise ForbiddenError(f"this {self.noun} is only for the site {self.site!r}")
         if self.role != "admin" and self.role not in roles:
             needed = " or ".join(("admin", *roles))
-            raise ForbiddenError(f"this is a {self.role} token, and the request needs one of role {needed}")
+            raise ForbiddenError(
+                f"this is a {self.role} {self.noun}, and the request needs one of role {needed}"
+            )
+
+    def require_strangers(self) -> None:
+        """Raise unless this grant may see strangers one by one."""
+        if not self.strangers:
+            raise ForbiddenError(
+                f"strangers' single estimates need an admin, or a read {self.noun} with the right "
+                "`strangers`; /occupancy has their counts"
+            )
 
     def require_monitor(self, monitor: str) -> None:
         """Raise unless this is an admin's grant or that monitor's own."""
@@ -51,11 +81,13 @@ class TokenRequest(Input):
     monitor: Name | None = Field(None, description="For a monitor's token. It replaces that monitor's last.")
     label: Text = ""
     days: float | None = Field(None, gt=0, le=36_500, description="Until it expires. Unset: until revoked.")
+    strangers: Strangers = False
 
     @model_validator(mode="after")
-    def _monitor_goes_with_its_role(self) -> Self:
+    def _fields_go_with_the_role(self) -> Self:
         if (self.role == "monitor") != (self.monitor is not None):
             raise ValueError("name a monitor for the role 'monitor', and for no other")
+        check_strangers(self.role, self.strangers)
         return self
 
 
@@ -67,6 +99,7 @@ class TokenInfo(Output):
     site: str | None
     monitor: str | None
     label: str
+    strangers: Strangers
     created: float
     expires: float | None
 
@@ -77,6 +110,17 @@ class NewToken(TokenInfo):
     token: str = Field(description="Shown this once.")
 
 
+def check_strangers(role: str, strangers: bool) -> None:
+    """Raise if the right to see strangers is asked for a role that sees no estimates."""
+    if strangers and role not in ("read", "admin"):
+        raise BadInputError(f"the role {role!r} sees no estimates; only a reader can be allowed strangers")
+
+
+def new_secret(prefix: str) -> str:
+    """256 random bits in hex, so that a double click selects it all and no shell takes it for an option."""
+    return f"{prefix}_{secrets.token_hex(32)}"
+
+
 def digest(token: str) -> str:
     """The SHA-256 of a token in hex, by which it is stored and looked up."""
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
@@ -84,20 +128,21 @@ def digest(token: str) -> str:
 
 def grants(db: Session) -> dict[str, Grant]:
     """Every stored token's grant, by digest."""
-    found = ((row.digest, _info(row)) for row in db.scalars(select(Token)))
-    return {key: Grant(info.role, info.site, info.monitor, info.expires) for key, info in found}
+    return {row.digest: _grant(_info(row)) for row in db.scalars(select(Token))}
 
 
 def issue(db: Session, now: float, request: TokenRequest) -> NewToken:
     """A token for every site."""
     if request.role == "monitor":
         raise ConflictError("a monitor belongs to a site; ask for its token under that site's address")
-    return _issue(db, now, Token(role=request.role, label=request.label), request.days)
+    return _issue(
+        db, now, Token(role=request.role, label=request.label, strangers=request.strangers), request.days
+    )
 
 
 def issue_for_site(site: OpenSite, request: TokenRequest) -> NewToken:
     """Issue a token for one site. A monitor's token revokes that monitor's last."""
-    row = Token(role=request.role, label=request.label, site=site.row)
+    row = Token(role=request.role, label=request.label, strangers=request.strangers, site=site.row)
     if request.monitor:
         row.monitor = monitors.ensure(site, request.monitor)
         _revoke_of(site.db, row.monitor, "monitor")
@@ -112,24 +157,14 @@ def issue_join_code(site: OpenSite, monitor: str) -> NewToken:
     return _issue(site.db, site.now, row, JOIN_CODE_LIFE_S / 86_400)
 
 
-def join(store: Store, grant: Grant, code: str) -> Joined:
+def join(site: OpenSite, code: str) -> Joined:
     """Spend a join code on its monitor's token."""
-    if grant.role != "join" or grant.site is None or grant.monitor is None:
-        raise ForbiddenError("only a join code can join")
-    with store.edit(grant.site) as site:
-        if not site.db.connection().execute(delete(Token).where(Token.digest == digest(code))).rowcount:
-            raise UnauthorizedError("this join code has been used; ask for another")
-        token = issue_for_site(site, TokenRequest(role="monitor", monitor=grant.monitor)).token
-    return Joined(site=grant.site, monitor=grant.monitor, token=token)
-
-
-def first_admin_token(store: Store) -> str | None:
-    """A new admin token, unless the server has one for every site."""
-    with store.edit_server() as db:
-        store.database.lock_schema(db)  # so that replicas starting together make one between them
-        if db.scalar(select(Token.id).where(Token.role == "admin", Token.site_id.is_(None))):
-            return None
-        return issue(db, store.clock(), TokenRequest(role="admin", label="first start")).token
+    row = site.db.scalar(select(Token).filter_by(digest=digest(code), role="join"))
+    if row is None or row.monitor is None:
+        raise UnauthorizedError("this join code has been used; ask for another")
+    site.db.delete(row)
+    token = issue_for_site(site, TokenRequest(role="monitor", monitor=row.monitor.name)).token
+    return Joined(site=site.row.name, monitor=row.monitor.name, token=token)
 
 
 def listed(db: Session, site_id: int | None) -> list[TokenInfo]:
@@ -153,12 +188,17 @@ def _revoke_of(db: Session, monitor: Monitor, role: Role) -> None:
 
 
 def _issue(db: Session, now: float, row: Token, days: float | None) -> NewToken:
-    # Hex, so that a double click selects it all and no shell takes it for an option.
-    token = f"rp_{secrets.token_hex(32)}"
+    token = new_secret("rp")
     row.digest, row.created, row.expires = digest(token), now, None if days is None else now + days * 86_400
     db.add(row)
     db.flush()
     return NewToken(**_info(row).model_dump(), token=token)
+
+
+def _grant(token: TokenInfo) -> Grant:
+    owner, label = f"token {token.id}", token.monitor or token.label
+    who = f"{owner} ({label})" if label else owner
+    return Grant(token.role, owner, who, token.site, token.monitor, token.expires, strangers=token.strangers)
 
 
 def _info(row: Token) -> TokenInfo:
@@ -168,6 +208,7 @@ def _info(row: Token) -> TokenInfo:
         site=row.site.name if row.site else None,
         monitor=row.monitor.name if row.monitor else None,
         label=row.label,
+        strangers=row.strangers or row.role == "admin",
         created=row.created,
         expires=row.expires,
     )

@@ -6,18 +6,19 @@ from typing import Final
 
 from sqlalchemy import delete, func, select, update
 
+from roomprint.operations.access import audit, throttle
 from roomprint.operations.ingest.identities import DAY_S
 from roomprint.operations.site.config import SiteConfig
 from roomprint.storage.journal import Journal
-from roomprint.storage.models import Count, Erasure, Event, Token
+from roomprint.storage.models import Count, Erasure, Event, StoredSession, Token
 from roomprint.storage.store import Store
 
 # A batch that was at ingest as its device was deleted reaches the journal well within this time.
 IN_FLIGHT_S: Final = 5.0
 
 
-def expire(store: Store, journal: Journal, configs: Iterable[SiteConfig]) -> None:
-    """Delete readings, batch ids, history and tokens that are past their time."""
+def expire(store: Store, journal: Journal, configs: Iterable[SiteConfig], audit_days: float) -> None:
+    """Delete readings, batch ids, history, credentials and audit entries that are past their time."""
     now, by_id = store.clock(), {config.id: config for config in configs}
     for segment in journal.segments():
         # A site newer than the site configs is not among them, and its segments are only just begun.
@@ -36,6 +37,9 @@ def expire(store: Store, journal: Journal, configs: Iterable[SiteConfig]) -> Non
         _expire_history(store, config, now)
     with store.database.writing() as db:
         db.execute(delete(Token).where(Token.expires < now - DAY_S))
+        db.execute(delete(StoredSession).where(StoredSession.expires < now - DAY_S))
+        throttle.expire(db, now)
+        audit.expire(db, now - DAY_S * audit_days)
     for database in {store.database, journal.database}:
         database.scrub()
 

@@ -1,17 +1,20 @@
-"""Tokens and site configs in memory, so that a batch needs no query before it is stored."""
+"""Tokens, sessions and site configs in memory, so that a batch needs no query before it is stored."""
 
 import asyncio
 import threading
+from typing import Final
 
 from pydantic import SecretStr
 from sqlalchemy import func, select
 
-from roomprint.operations.access import tokens
+from roomprint.operations.access import sessions, tokens
 from roomprint.operations.access.tokens import Grant
 from roomprint.operations.site.config import SiteConfig
-from roomprint.storage.models import Site, Token
+from roomprint.storage.models import Site, StoredSession, Token
 from roomprint.storage.store import OpenSite, Store, no_site
 from roomprint_shared.errors import UnauthorizedError
+
+_CONFIGURED: Final = Grant("admin", "ROOMPRINT_ADMIN_TOKEN", "ROOMPRINT_ADMIN_TOKEN", strangers=True)
 
 
 class ConfigCache:
@@ -20,9 +23,7 @@ class ConfigCache:
     def __init__(self, store: Store, admin_token: SecretStr | None) -> None:
         self._store = store
         # Not stored, so that changing the setting revokes it.
-        self._configured = (
-            {tokens.digest(admin_token.get_secret_value()): Grant("admin")} if admin_token else {}
-        )
+        self._configured = {tokens.digest(admin_token.get_secret_value()): _CONFIGURED} if admin_token else {}
         self._grants: dict[str, Grant] = {}
         self._tokens_seen: object = None
         self._generation = -1
@@ -33,9 +34,13 @@ class ConfigCache:
         """Read again the tokens and the sites that have changed."""
         with self._refreshing, self._store.database.reading() as db:
             generation = self._store.generation
-            tokens_now = tuple(db.execute(select(func.count(), func.sum(Token.id))).one())
+            # Neither table's rows are ever changed, nor its ids used again.
+            tokens_now = [
+                tuple(db.execute(select(func.count(), func.sum(table.id))).one())
+                for table in (Token, StoredSession)
+            ]
             if tokens_now != self._tokens_seen:
-                self._grants, self._tokens_seen = {**tokens.grants(db), **self._configured}, tokens_now
+                self._grants, self._tokens_seen = tokens.grants(db) | sessions.grants(db), tokens_now
             configs = {}
             for site in db.scalars(select(Site)).all():
                 known = self.configs.get(site.name)
@@ -65,8 +70,14 @@ class ConfigCache:
         if grant is None:
             raise UnauthorizedError("this token is unknown, or has been revoked or used up")
         if grant.expires is not None and self._store.clock() >= grant.expires:
-            raise UnauthorizedError("this token has expired")
+            raise UnauthorizedError(_why_expired(grant))
         return grant
 
     def _is_behind(self) -> bool:
         return self._generation != self._store.generation
+
+
+def _why_expired(grant: Grant) -> str:
+    if grant.account:
+        return "this session has expired; sign in again"
+    return "this token has expired" + (f"; for another, {tokens.WAY_BACK}" if grant.role == "admin" else "")

@@ -11,7 +11,7 @@ from roomprint.operations.site import zones
 from roomprint.operations.site.config import TURN_S, SiteConfig
 from roomprint.operations.site.contacts import Contact
 from roomprint.operations.site.settings import settings_of
-from roomprint.operations.surveying import surveys
+from roomprint.operations.surveying import surveys, walks
 from roomprint.science.maps import links
 from roomprint.science.maps.links import Finding, Links
 from roomprint.storage.models import Link, Monitor, SelfSurvey, StoredSurvey, StoredWalk
@@ -141,7 +141,7 @@ def _scheduled(site: OpenSite) -> list[Radio]:
 
 def _obstacle(site: OpenSite, radio: Radio) -> str | None:
     if walk := site.last(StoredWalk, StoredWalk.open, StoredWalk.radio == radio):
-        return f"walk {walk.id} is still open, and needs the monitors; finish it first"
+        return walks.still_open(walk)
     if len(_listeners(site, radio)) < 2:
         return f"a self-survey needs at least two monitors that are up and capturing {radio}"
     return None

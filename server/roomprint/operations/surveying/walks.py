@@ -40,7 +40,7 @@ MAX_NOTES: Final = 20_000
 RECENT_S: Final = 6.0
 
 
-def start(site: OpenSite, request: wire.WalkStart) -> StoredWalk:
+def start(site: OpenSite, request: wire.WalkStart, owner: str) -> StoredWalk:
     """Open a walk and switch its monitors' mode, unless another survey needs them."""
     device = site.named(Device, request.device) if request.device else None
     if request.floor:
@@ -50,14 +50,27 @@ def start(site: OpenSite, request: wire.WalkStart) -> StoredWalk:
     for other in site.all(StoredWalk, StoredWalk.open, StoredWalk.radio == request.radio):
         overlaps = None in (other.floor, request.floor) or other.floor == request.floor
         if (device and other.device is device) or (overlaps and other.carried != bool(device)):
-            raise ConflictError(f"walk {other.id} is still open, and needs the monitors; finish it first")
+            raise ConflictError(still_open(other))
     walk = site.add(
         StoredWalk(
-            radio=request.radio, carried=bool(device), device=device, floor=request.floor, touched=site.now
+            radio=request.radio,
+            carried=bool(device),
+            device=device,
+            floor=request.floor,
+            touched=site.now,
+            owner=owner,
         )
     )
     _set_mode(site, walk)
     return walk
+
+
+def still_open(walk: StoredWalk) -> str:
+    """Why no other survey can start, for a caller who may not be the walk's owner."""
+    return (
+        f"walk {walk.id} is still open, and needs the monitors; whoever started it, or an admin, must finish "
+        f"it first, or it ends {FORGOTTEN_S / 60:g} minutes after its last mark"
+    )
 
 
 def mark(site: OpenSite, number: int, request: wire.Mark, *, create: bool = True) -> StoredWalk:

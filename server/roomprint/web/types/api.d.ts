@@ -17,6 +17,7 @@ declare namespace Api {
     jobs: JobInfo;
     devices: DeviceInfo;
     tokens: TokenInfo;
+    accounts: AccountInfo;
     walks: Walk;
     estimates: Estimate;
     "opt-outs": OptOutInfo;
@@ -26,6 +27,8 @@ declare namespace Api {
 
   interface Whoami {
     role: Role;
+    account: string | null;
+    strangers: boolean;
     site: string | null;
     time: number;
   }
@@ -237,7 +240,32 @@ declare namespace Api {
     note: string;
     warning: string | null;
   }
+  interface AccountInfo {
+    name: string;
+    role: Role;
+    site: string | null;
+    strangers: boolean;
+    created: number;
+  }
+  interface NewSession {
+    token: string;
+    browser_key: string;
+  }
+  interface AuditInfo {
+    id: number;
+    time: number;
+    last: number;
+    count: number;
+    who: string;
+    kind: "change" | "read" | "sign-in" | "refused";
+    action: string;
+    request: string;
+    details: Record<string, unknown>;
+    site: string | null;
+    device: string | null;
+  }
   interface TokenInfo {
+    strangers: boolean;
     id: number;
     role: Role;
     site: string | null;

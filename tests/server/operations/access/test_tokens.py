@@ -4,10 +4,12 @@ import zipfile
 
 import pytest
 
-from roomprint.operations.access import tokens
+from roomprint.operations.access import recovery
 from tests.harness import SITE
 
 ANYONE = {"GET /whoami", "GET /sites", "GET /agent/install.sh", "GET /agent/package"}
+# These act on the credential itself, and have tests of their own.
+OWN_CREDENTIAL = {"/join", "/session", "/session/password"}
 PLAN = {"", "/floors", "/floors/{}", "/floors/{}/plan", "/zones", "/zones/{}", "/monitors", "/monitors/{}"}
 PLAN |= {"/surveys", "/surveys/{}", "/maps", "/maps/{}", "/self-survey", "/coverage", "/whoami"}
 LIVE = {"/devices", "/devices/{}", "/devices/{}/estimate", "/estimates", "/occupancy", "/occupancy/history"}
@@ -47,7 +49,7 @@ def answers(harness, token, site="home"):
     for method, path in sorted(operations(harness), key=lambda operation: operation[0] == "DELETE"):
         url = re.sub("{.*?}", "999", path.replace("{site}", site).replace("{radio}", "ble"))
         name = re.sub("{.*?}", "{}", path.removeprefix("/api/v1").replace("/sites/{site}", "SITE"))
-        if path != "/api/v1/join":
+        if name not in OWN_CREDENTIAL:
             response = harness.request(method, url, {}, token=token, headers={"Last-Event-ID": "none"})
             found[f"{method} {name}"] = response.status_code
     return found
@@ -80,6 +82,19 @@ def test_each_role_reaches_its_routes_and_no_others_and_no_other_site(harness, r
     }
     assert permitted(answers(harness, token, "other")) == ANYONE
     assert harness.call("GET", "/api/v1/sites", token=token) == {"sites": ["home"]}
+
+
+@pytest.mark.parametrize("role", ["read", "survey", "admin"])
+def test_an_account_reaches_the_routes_that_a_token_of_its_role_does(harness, role):
+    credentials = {"name": "sam", "password": "a few unrelated words"}
+    harness.call("PUT", "", {})
+    harness.call("PUT", "/api/v1/sites/other", {})
+    expected = answers(harness, harness.token(role))
+    harness.call("PUT", "", {})  # an admin has just deleted it
+    harness.call("POST", "/accounts", credentials | {"role": role})
+    session = harness.call("POST", "/api/v1/session", credentials, token=None)["token"]
+    assert permitted(answers(harness, session, "other")) == ANYONE
+    assert permitted(answers(harness, session)) == permitted(expected)
 
 
 def test_a_sites_admin_has_no_say_elsewhere(harness):
@@ -116,9 +131,9 @@ def test_tokens_are_stored_hashed_and_can_be_revoked_or_expire(harness):
 
 
 def test_the_first_admin_token_is_made_once(harness):
-    token = tokens.first_admin_token(harness.runtime.store)
+    token = recovery.first_admin_token(harness.runtime.store)
     harness.call("PUT", SITE, {}, token=token)
-    assert tokens.first_admin_token(harness.runtime.store) is None
+    assert recovery.first_admin_token(harness.runtime.store) is None
 
 
 def test_a_join_code_works_once_and_replaces_the_monitors_token(harness):

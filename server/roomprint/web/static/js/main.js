@@ -1,9 +1,20 @@
 // Signs in, and hands over to the shell.
 
 import { Problem } from "./api.js";
-import { forgetToken, openSession, storedToken, storeToken, takeLinkedToken } from "./session.js";
+import {
+  beginSession,
+  endSession,
+  forgetToken,
+  onSignOut,
+  openSession,
+  signedOutToken,
+  signOutAllTabs,
+  storedToken,
+  storeToken,
+  takeLinkedToken,
+} from "./session.js";
 import { Shell } from "./shell.js";
-import { signInForm, unreachable } from "./sign-in.js";
+import { signInForms, unreachable } from "./sign-in.js";
 import { render } from "./ui/dom.js";
 import { followTheme } from "./ui/theme.js";
 import { toast } from "./ui/toast.js";
@@ -17,30 +28,47 @@ async function signIn(token, lasting) {
   const session = await openSession(token);
   if (lasting !== undefined) storeToken(token, lasting);
   shell?.leave();
-  shell = new Shell(root, session, signOut);
+  shell = new Shell(root, session, { signIn, signOut });
   shell.route();
 }
 
+async function signOut() {
+  const tokens = new Set([shell?.session.server.token, ...signOutAllTabs()]);
+  showSignIn();
+  await Promise.all([...tokens].map(endSession)).catch(() => {
+    throw new Problem("This browser is signed out, but the server could not be told to end the session.");
+  });
+}
+
+/** After another tab's sign-out. */
+function followSignOut() {
+  const token = signedOutToken();
+  forgetToken(token);
+  showSignIn();
+  return endSession(token);
+}
+
 /** @param {string} [reason] */
-function signOut(reason) {
-  forgetToken();
+function showSignIn(reason) {
   shell?.leave();
   shell = undefined;
   document.title = "Sign in · roomprint";
-  render(
-    root,
-    signInForm(reason, (token, lasting) => signIn(token, lasting).catch(refused)),
-  );
+  /** @param {string} name @param {string} password @param {boolean} lasting */
+  const withPassword = async (name, password, lasting) =>
+    signIn(await beginSession(name, password, lasting), lasting);
+  render(root, signInForms(reason, withPassword, signIn));
   root.querySelector("input")?.focus();
 }
 
 /** @param {unknown} error */
 function refused(error) {
   if (!(error instanceof Problem)) throw error;
-  signOut(error.message);
+  forgetToken(storedToken());
+  showSignIn(error.message);
 }
 
 async function arrive() {
+  if (signedOutToken()) followSignOut();
   const linked = takeLinkedToken();
   if (linked) {
     try {
@@ -53,7 +81,7 @@ async function arrive() {
   }
   if (shell) return shell.route();
   const token = storedToken();
-  if (!token) return signOut();
+  if (!token) return showSignIn();
   await signIn(token).catch((error) =>
     error.passing ? render(root, unreachable(error.message, arrive)) : refused(error),
   );
@@ -67,9 +95,18 @@ addEventListener("unhandledrejection", (event) => {
   toast(reason instanceof Problem ? reason.message : `Something went wrong in this page: ${reason}`, "bad");
 });
 addEventListener("token-refused", (event) => {
-  if (/** @type {CustomEvent} */ (event).detail === shell?.session.server.token) {
-    signOut("Your token has expired or been revoked. Sign in again.");
-  }
+  const token = /** @type {CustomEvent} */ (event).detail;
+  if (!shell || token !== shell.session.server.token) return;
+  const why = shell.session.who.account
+    ? "Your session has ended."
+    : "Your token has expired or been revoked.";
+  forgetToken(token);
+  showSignIn(`${why} Sign in again.`);
+});
+onSignOut(followSignOut);
+// The Back button can bring a page out of the browser's cache, where it heard of no sign-out.
+addEventListener("pageshow", ({ persisted }) => {
+  if (persisted && (signedOutToken() || !storedToken())) followSignOut();
 });
 addEventListener("hashchange", arrive);
 followTheme();

@@ -1,8 +1,11 @@
-// Who is signed in. The token lasts as long as the tab, unless the user asks for it to be kept.
+// Who is signed in. The token or session lasts as long as the tab, unless the user asks for it to be kept.
 
 import { Client, Problem } from "./api.js";
 
 const KEY = "roomprint.token";
+// It changes at each sign-out. A tab keeps a copy with its token, so even one that was asleep finds out.
+const SIGN_OUTS = "roomprint.sign-outs";
+const BROWSER_KEY = "roomprint.browser-key.";
 
 /** @typedef {{server: Client, who: Api.Whoami, sites: string[], clockOffsetS: number}} Session */
 
@@ -10,12 +13,61 @@ export const storedToken = () => sessionStorage.getItem(KEY) ?? localStorage.get
 
 /** @param {string} token @param {boolean} lasting */
 export function storeToken(token, lasting) {
+  sessionStorage.removeItem(KEY);
   (lasting ? localStorage : sessionStorage).setItem(KEY, token);
+  sessionStorage.setItem(SIGN_OUTS, signOuts());
 }
 
-export function forgetToken() {
-  sessionStorage.removeItem(KEY);
-  localStorage.removeItem(KEY);
+/** @param {string} token */
+export const isLasting = (token) => localStorage.getItem(KEY) === token;
+
+/** Another tab's token stays. @param {string | null | undefined} token */
+export function forgetToken(token) {
+  for (const storage of [sessionStorage, localStorage]) {
+    if (storage.getItem(KEY) === token) storage.removeItem(KEY);
+  }
+}
+
+const signOuts = () => localStorage.getItem(SIGN_OUTS) ?? "0";
+
+/** The token that this tab still holds, if another tab has signed out since it was stored. */
+export function signedOutToken() {
+  return (sessionStorage.getItem(SIGN_OUTS) ?? "0") === signOuts() ? null : sessionStorage.getItem(KEY);
+}
+
+/** @param {() => void} told when another tab signs out */
+export function onSignOut(told) {
+  addEventListener("storage", ({ key }) => key === SIGN_OUTS && told());
+}
+
+/** Forget every token, and have the other tabs do the same. @returns the tokens that were stored */
+export function signOutAllTabs() {
+  const tokens = [sessionStorage, localStorage].map((storage) => storage.getItem(KEY));
+  tokens.forEach(forgetToken);
+  localStorage.setItem(SIGN_OUTS, String(Number(signOuts()) + 1));
+  return tokens;
+}
+
+/** End an account's session on the server. A token has none. @param {string | null | undefined} token */
+export async function endSession(token) {
+  if (!token?.startsWith("rps_")) return;
+  try {
+    await new Client(token).delete("/session");
+  } catch (error) {
+    if (!(error instanceof Problem) || error.status !== 401) throw error;
+  }
+}
+
+/** @param {string} name @param {string} password @param {boolean} lasting @returns a session's token */
+export async function beginSession(name, password, lasting) {
+  const browser_key = localStorage.getItem(BROWSER_KEY + name.toLowerCase()) ?? "";
+  return tokenOf(name, await new Client("").post("/session", { name, password, lasting, browser_key }));
+}
+
+/** It keeps the key that spares this browser the wait after others' guesses. @param {string} name @param {Api.NewSession} begun */
+export function tokenOf(name, begun) {
+  localStorage.setItem(BROWSER_KEY + name.toLowerCase(), begun.browser_key);
+  return begun.token;
 }
 
 /** The token of a sign-in link, which leaves the address bar and the Back button at once. */

@@ -2,6 +2,8 @@
 
 import { Problem } from "./api.js";
 import { addressOf, Page } from "./page.js";
+import { accounts, changeOwnPassword } from "./pages/accounts.js";
+import { audit } from "./pages/audit.js";
 import { devices } from "./pages/devices.js";
 import { diagnose } from "./pages/diagnose/index.js";
 import { history } from "./pages/history/index.js";
@@ -34,6 +36,8 @@ const PAGES = [
   { group: "Watch", title: "Live", icon: "live", roles: READERS, open: live },
   { group: "Watch", title: "History", icon: "history", roles: READERS, open: history },
   { group: "Manage", title: "Devices", icon: "device", roles: READERS, open: devices },
+  { group: "Manage", title: "Accounts", icon: "key", roles: ["admin"], open: accounts },
+  { group: "Manage", title: "Audit", icon: "audit", roles: ["admin"], open: audit },
   { group: "Manage", title: "Settings", icon: "settings", roles: ["admin"], open: settings },
 ];
 const LAST_SITE = "roomprint.site";
@@ -48,11 +52,15 @@ export class Shell {
   /** @type {string | undefined} */
   #trouble;
 
-  /** @param {HTMLElement} root @param {import("./session.js").Session} session @param {() => void} signOut */
-  constructor(root, session, signOut) {
+  /**
+   * @param {HTMLElement} root @param {import("./session.js").Session} session
+   * @param {{signIn: (token: string, lasting: boolean) => Promise<void>, signOut: () => Promise<void>}} actions
+   */
+  constructor(root, session, { signIn, signOut }) {
     this.root = root;
     this.session = session;
-    this.signOut = () => signOut();
+    this.signIn = signIn;
+    this.signOut = signOut;
     this.pages = PAGES.filter(({ roles }) => roles.includes(session.who.role));
     this.ownsServer = session.who.role === "admin" && !session.who.site;
   }
@@ -184,6 +192,7 @@ export class Shell {
   }
 
   #footer() {
+    const { account, role } = this.session.who;
     const reference = {
       icon: /** @type {const} */ ("code"),
       target: "_blank",
@@ -192,7 +201,9 @@ export class Shell {
     };
     return h(
       "footer",
-      h("span.muted", `${this.session.who.role} token`),
+      h("span.muted", { title: account && `${account} (${role})` }, account ?? `${role} token`),
+      account &&
+        iconButton("key", "Change password", () => changeOwnPassword(this.session, account, this.signIn)),
       button(null, "docs", { ...reference, look: "quiet", "data-square": true }),
       iconButton("theme", "Switch between light and dark", switchTheme),
       iconButton("leave", "Sign out", this.signOut),

@@ -1,26 +1,11 @@
 // The tokens of a site, and those for every site.
 
-import {
-  button,
-  check,
-  copyable,
-  field,
-  iconButton,
-  numberInput,
-  select,
-  textInput,
-} from "../ui/controls.js";
+import { button, check, copyable, field, iconButton, numberInput, textInput } from "../ui/controls.js";
 import { ask, askFirst, Dialog, textOf } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { moment } from "../ui/format.js";
-import { card, table } from "../ui/parts.js";
-
-/** @type {[string, string][]} */
-const ROLES = [
-  ["read", "Read: sees everything, changes nothing"],
-  ["survey", "Survey: records surveys, sees no devices"],
-  ["admin", "Admin: may do everything"],
-];
+import { card, prose, table } from "../ui/parts.js";
+import { rightsCell, rightsFields, rightsOf } from "./rights.js";
 
 /** @param {Page} page @param {() => Promise<unknown>} refresh */
 export async function tokensCard(page, refresh) {
@@ -34,14 +19,16 @@ export async function tokensCard(page, refresh) {
   function row(token) {
     const everywhere = token.site === null;
     const label = token.monitor ?? (token.label || `token ${token.id}`);
-    const text = "Whatever uses it is shut out at once. If that is this browser, you are signed out.";
+    const text = prose(
+      "Whatever uses it is shut out at once. If that is this browser, you are signed out; `roomprint admin-token`, run where the server runs, prints a new admin token.",
+    );
     const revoke = () =>
       askFirst(`Revoke ${label}?`, text, "Revoke", () =>
         (everywhere ? server : page.api).delete(`/tokens/${token.id}`).then(refresh),
       );
     const cells = [
       [h("b", label), everywhere && h("small", "Every site")],
-      token.role === "join" ? "join code" : token.role,
+      rightsCell(token),
       moment(token.created),
       token.expires ? moment(token.expires) : "Never",
       iconButton("remove", `Revoke ${label}`, revoke),
@@ -53,7 +40,7 @@ export async function tokensCard(page, refresh) {
   return card(
     {
       title: "Tokens",
-      lead: "One for each person or program, so that each can be revoked alone.",
+      lead: "One for each program, so that each can be revoked alone. People sign in with accounts.",
       actions: button("New token", () => issue(page, refresh), { icon: "key" }),
     },
     all.length
@@ -66,7 +53,7 @@ export async function tokensCard(page, refresh) {
 async function issue(page, refresh) {
   const body = [
     field("Label", textInput("label"), "Who or what it is for."),
-    field("Role", select({ name: "role" }, ROLES)),
+    rightsFields(),
     field(
       "Expires after, in days",
       numberInput("days", null, { required: false, min: 0.01, placeholder: "Never" }),
@@ -76,7 +63,7 @@ async function issue(page, refresh) {
   const made = await ask({ title: "New token", confirm: "Create", body }, (values) => {
     const request = {
       label: textOf(values, "label"),
-      role: values.get("role"),
+      ...rightsOf(values),
       days: Number(values.get("days")) || null,
     };
     return (values.has("everywhere") ? page.session.server : page.api).post("/tokens", request);

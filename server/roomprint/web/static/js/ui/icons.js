@@ -14,6 +14,7 @@ export const PATHS = {
   live: `M12 21c-4-4-7-7.3-7-11a7 7 0 0 1 14 0c0 3.7-3 7-7 11z${ring(12, 10, 2.5)}`,
   history: `${ring(12, 12, 8.5)}M12 7.5V12l3 2`,
   device: `M4 4h8l8 8-8 8-8-8z${ring(8.5, 8.5, 1)}`,
+  audit: "M6 3h12v18H6zM9 8h6M9 12h6M9 16h3",
   settings: `M4 7h9M17 7h3M4 17h3M11 17h9${ring(15, 7, 2)}${ring(9, 17, 2)}`,
   good: "M5 12.5l4.5 4.5L19 7.5",
   warn: "M12 4l9 16H3zM12 10v4M12 17v.1",

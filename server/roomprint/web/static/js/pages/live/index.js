@@ -161,7 +161,9 @@ class Live {
       "div.hint.legend",
       h("span", "0", h("i.ramp", { style: { "--most": `${SHADES[1] * 100}%` } }), number(this.plan.most)),
       h("span", h("i.dot", { style: { color: "var(--enrolled)" } }), "Enrolled"),
-      h("span", h("i.dot.small", { style: { color: "var(--stranger)" } }), "Stranger"),
+      this.page.session.who.strangers
+        ? h("span", h("i.dot.small", { style: { color: "var(--stranger)" } }), "Stranger")
+        : h("span", "Strangers are in the counts only"),
       h("span.spacer"),
       h("span", `Devices heard in the last ${duration(this.occupancy.window_s)}, not people`),
     );
