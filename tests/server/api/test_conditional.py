@@ -7,6 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from PIL import Image
 
+from roomprint.operations.history.webhooks import WebhookChange
+from roomprint.operations.site.devices import DeviceChange
+from roomprint.operations.site.floors import FloorChange
+from roomprint.operations.site.monitors import MonitorChange
+from roomprint.operations.site.zones import ZoneChange
+from roomprint.operations.surveying.surveys import SurveyChange
 from tests.harness import NOON, STRANGER, TAG, box
 
 SCALE = {"metres_per_pixel": 0.1, "origin_x": 0, "origin_y": 0, "y_up": False}
@@ -65,8 +71,21 @@ def test_each_edit_changes_the_tag_and_a_stale_tag_changes_nothing(site):
             assert saved["etag"] in [item["etag"] for item in site.get(f"/{kind}")[kind]]
 
 
+def test_every_field_that_can_be_edited_is_tried_above():
+    """So that a new field cannot be left out of its tag unnoticed."""
+    for path, model, others in [
+        ("/floors/ground", FloorChange, {"name", "keep_on_picture"}),
+        ("/zones/hall", ZoneChange, {"name"}),
+        ("/monitors/m1", MonitorChange, {"changed"}),
+        ("/devices/tag", DeviceChange, {"name"}),
+        ("/surveys/1", SurveyChange, set()),
+        ("/webhooks/log", WebhookChange, set()),
+    ]:
+        assert model.model_fields.keys() - others == {field for edit in EDITS[path][1] for field in edit}
+
+
 def test_what_was_deleted_or_renamed_is_not_brought_back(site):
-    for path, (method, edits) in reversed(EDITS.items()):
+    for path, (method, edits) in sorted(EDITS.items(), key=lambda item: not item[0]):  # the site last
         seen = etag(site, path)
         site.call("DELETE", path, **if_match(seen))
         for tag in (seen, "*"):
