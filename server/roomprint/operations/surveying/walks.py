@@ -195,11 +195,18 @@ def describe(site: OpenSite, walk: StoredWalk, config: SiteConfig) -> wire.Walk:
 
 def surveyed_points(site: OpenSite, radio: Radio) -> list[wire.CoveredPoint]:
     """The positions of the measured rows in use, to the nearest half metre."""
-    parts = []
-    for row in site.all(StoredSurvey, StoredSurvey.radio == radio, StoredSurvey.enabled):
-        rows = surveys.rows_of(row).with_monitors([])
-        parts.append(rows.take(~rows.virtual & ~np.isin(rows.row, row.excluded_rows)))
+    parts = [_measured(row) for row in _surveys_in_use(site, radio)]
     return _covered_points(science.Survey.joined(parts)) if parts else []
+
+
+def _surveys_in_use(site: OpenSite, radio: str, after: int = 0) -> Sequence[StoredSurvey]:
+    return site.all(StoredSurvey, StoredSurvey.radio == radio, StoredSurvey.enabled, StoredSurvey.id > after)
+
+
+def _measured(survey: StoredSurvey) -> science.Survey:
+    """The labels of the rows that are neither virtual nor excluded, without their levels."""
+    rows = surveys.rows_of(survey).with_monitors([])
+    return rows.take(~rows.virtual & ~np.isin(rows.row, survey.excluded_rows))
 
 
 def _open(site: OpenSite, number: int) -> StoredWalk:
@@ -314,10 +321,17 @@ def _stored_count(site: OpenSite, walk: StoredWalk) -> int:
 
 def _zone_coverage(site: OpenSite, walk: StoredWalk, recorded: science.Survey) -> list[wire.ZoneCoverage]:
     latest = site.last(Map, Map.radio == walk.radio)
-    earlier, walked = renaming.summary_today(latest)["coverage"] if latest else {}, coverage(recorded)
+    summary = renaming.summary_today(latest) if latest else {"coverage": {}, "surveys": []}
+    # A map's summary saves reading its surveys again, but lacks those stored since it was built.
+    built = max((origin["id"] for origin in summary["surveys"]), default=0)
+    newer = _surveys_in_use(site, walk.radio, after=built)
+    layout = zones.layout_of(site)
+    walked = [coverage(recorded)]
+    walked += [coverage(layout.label(_measured(row))) for row in newer if row.source != "self-survey"]
     found = []
     for zone in site.all(StoredZone):
-        parts = [earlier.get(zone.name, {}), walked[zone.name]._asdict() if zone.name in walked else {}]
+        parts = [summary["coverage"].get(zone.name, {})]
+        parts += [covered[zone.name]._asdict() for covered in walked if zone.name in covered]
         totals = {key: sum(part.get(key, 0) for part in parts) for key in ("fingerprints", "visits")}
         found.append(wire.ZoneCoverage(zone=zone.name, enough=totals["visits"] >= ENOUGH_VISITS, **totals))
     return found

@@ -103,6 +103,16 @@ def test_a_walk_has_monitors_beacon_and_ends_in_a_map(walking):
     assert walking.call("POST", "/walks/1/finish")["survey"] == 1
 
 
+def test_a_finished_walk_counts_once_before_and_after_its_map_is_built(walking):
+    for room in ("kitchen", "study", "kitchen"):
+        mark(walking, zone=room)
+        open_walk = scan(walking, ROOMS[room], 10)
+    assert walking.call("POST", "/walks/1/finish")["zones"] == open_walk["zones"]
+    walking.work()
+    assert walking.get("")["maps"] == {"ble": 1}
+    assert walking.get("/walks/1")["zones"] == open_walk["zones"]
+
+
 def test_a_path_gets_positions_between_its_marks(walking):
     mark(walking, kind="move", floor="0", x=0, y=1)
     scan(walking, ROOMS["hall"], 4)
