@@ -7,6 +7,7 @@ from pydantic import Field, HttpUrl, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from roomprint_shared.errors import BadInputError
+from roomprint_shared.validation import explain
 
 
 class ServerSettings(BaseSettings):
@@ -32,4 +33,4 @@ class ServerSettings(BaseSettings):
             return cls(**given)
         except ValidationError as error:
             problem = error.errors()[0]
-            raise BadInputError(f"ROOMPRINT_{str(problem['loc'][0]).upper()}: {problem['msg']}") from None
+            raise BadInputError(explain(problem, f"ROOMPRINT_{str(problem['loc'][0]).upper()}")) from None

@@ -23,5 +23,8 @@ def launch(module: str, *, extra: str) -> None:
         )
     except MemoryError:
         sys.exit(f"error: {OUT_OF_MEMORY}")
-    except (RoomprintError, OSError) as error:
+    except OSError as error:
+        cause = error.strerror or error  # without Python's "[Errno 2]"
+        sys.exit(f"error: {error.filename}: {cause}" if error.filename else f"error: {cause}")
+    except RoomprintError as error:
         sys.exit(f"error: {error}")

@@ -38,6 +38,9 @@ _KINDS: Final = {
 # Fields whose names do not read as English after "the".
 _LABELS: Final = {
     "changed_at": "the time of the change",
+    "d": "the scanner's name (d)",  # FIND3's scanner sends d, f and s
+    "f": "the family (f)",
+    "s": "the sensors (s)",
     "days": "the number of days",
     "enrolled_days": "the number of days to keep enrolled devices' readings",
     "gains_db": "the gain in dB",
@@ -54,8 +57,8 @@ _LABELS: Final = {
     "x": "the x position",
     "y": "the y position",
 }
-# These hold a value for each monitor or radio, so what follows them in a location is not a field's name.
-_MAPPINGS: Final = {"gains_db", "rssi"}
+# These hold a value for each monitor, radio or sensor, so the key that follows them is not a field's name.
+_MAPPINGS: Final = {"gains_db", "rssi", "s"}
 
 
 def explain(problem: ErrorDetails, subject: str | None = None) -> str:

@@ -81,7 +81,7 @@ def bearer(header: bytes) -> str:
 
 def _too_large(limit: int) -> HTTPException:
     # FastAPI turns any other kind of error that it meets while reading a body into a 400.
-    return HTTPException(413, f"the body of this request is at most {limit / 2**20:g} MiB")
+    return HTTPException(413, f"this is too large to send; the limit is {limit / 2**20:g} MiB")
 
 
 def _limited(receive: Receive, limit: int) -> Receive:

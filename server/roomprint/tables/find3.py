@@ -17,6 +17,7 @@ from roomprint_shared.errors import BadInputError
 from roomprint_shared.tables import names, numbers
 from roomprint_shared.tables.files import Source, check_size, contents
 from roomprint_shared.tables.table import about
+from roomprint_shared.validation import explain
 from roomprint_shared.wire import Radio
 
 _SENSOR_OF: Final[dict[Radio, str]] = {"wifi": "wifi", "ble": "bluetooth"}
@@ -99,8 +100,7 @@ def _records(data: bytes) -> Iterator[tuple[_Record, _Levels]]:
             yield record, _Levels.model_validate(record.sensors)
         except ValidationError as error:
             first = error.errors()[0]
-            field = ".".join(map(str, first["loc"]))
-            problem = f"{field}: {first['msg']}" if field else "it is no JSON object"
+            problem = explain(first, f"its {first['loc'][0]!r}") if first["loc"] else "it is no JSON object"
             raise BadInputError(f"record {number} is not one of FIND3's: {problem}") from error
 
 
