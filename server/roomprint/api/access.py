@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Final
 from urllib.parse import unquote
 
-from fastapi import APIRouter, Depends, Path, Request
+from fastapi import APIRouter, Depends, Path, Query, Request
 from pydantic import BeforeValidator
 from sqlalchemy.orm import Session
 
@@ -25,6 +25,7 @@ SITE: Final = f"{API}/sites/{{site}}"
 
 PathName = Annotated[Name, BeforeValidator(unquote)]
 PathId = Annotated[int, Path(ge=0, lt=2**31)]
+CreateSite = Annotated[bool, Query(description="Create the site if it is missing, in the same transaction.")]
 
 
 def api_router(tag: str, prefix: str = SITE) -> APIRouter:

@@ -61,6 +61,21 @@ def test_a_site_is_set_up_from_nothing(harness, roomprint, tmp_path):
         roomprint("mode", "idle", token=harness.token("read"))
 
 
+def test_a_command_that_fails_leaves_no_site_behind(harness, roomprint):
+    for command in (("upload", "-", "--radio", "ble"), ("join-code", "a\nb"), ("token", "monitor")):
+        with pytest.raises(BadInputError):
+            roomprint(*command, site="home", input="not a table")
+    assert harness.get("/api/v1/sites")["sites"] == []
+    assert "Created the site home." in roomprint("join-code", "m1", site="home").stderr
+    harness.refused(
+        403,
+        "POST",
+        "/api/v1/sites/other/tokens?create_site=true",
+        {"role": "read"},
+        token=harness.token("admin"),
+    )
+
+
 def test_a_map_that_cannot_be_built_is_an_error(harness, roomprint):
     def fail(*_):
         raise BadInputError("no luck")

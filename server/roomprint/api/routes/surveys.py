@@ -4,13 +4,14 @@ from typing import Literal
 
 from fastapi import Response
 
-from roomprint.api.access import Admin, PathId, PlanReader, Reader, Surveyor, api_router
+from roomprint.api.access import Admin, CreateSite, PathId, PlanReader, Reader, Surveyor, api_router
 from roomprint.api.files import Upload, download, gives, takes
 from roomprint.operations.schema import Output
 from roomprint.operations.surveying import surveys
 from roomprint.operations.surveying.surveys import EncodedSurvey, ImportedSurvey, SurveyChange, SurveyInfo
 from roomprint.storage.models import StoredSurvey
 from roomprint.tables import survey_csv
+from roomprint_shared.errors import NotFoundError
 from roomprint_shared.wire import Radio, Text
 
 router = api_router("surveys")
@@ -33,14 +34,25 @@ class Surveys(Output):
     openapi_extra=takes(*_MEDIA_TYPES),
 )
 def post_survey(
-    caller: Surveyor, radio: Radio, table: Upload, response: Response, name: Text = ""
+    caller: Surveyor,
+    radio: Radio,
+    table: Upload,
+    response: Response,
+    name: Text = "",
+    create_site: CreateSite = False,
 ) -> ImportedSurvey:
     """Store a survey table, and the zones and monitors that it names. Its map is built in the background.
 
     A table with the same fingerprints as a stored survey is not stored again, however it was saved.
     """
-    parsed = EncodedSurvey.parse(table, list(caller.config().monitors))
-    with caller.edit() as site:
+    try:
+        known_monitors = list(caller.config().monitors)
+    except NotFoundError:
+        if not create_site:
+            raise
+        known_monitors = []
+    parsed = EncodedSurvey.parse(table, known_monitors)
+    with caller.edit(create=create_site) as site:
         imported = surveys.import_table(site, radio, parsed, name)
     if imported.already_stored:
         response.status_code = 200

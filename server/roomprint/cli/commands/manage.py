@@ -2,7 +2,8 @@
 
 import sys
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -38,10 +39,10 @@ def upload(
     if len(content) > MAX_BYTES:
         raise TooLargeError(f"a table is at most {MAX_BYTES / 2**20:g} MiB; gzip it, or split it")
     with closing(connect(server, site, token, ca)) as client:
-        _create_if_new(client)
         # A file's name need not be valid text.
         query = {"radio": radio, "name": (name or table.name.strip("-")).encode(errors="replace").decode()}
-        survey = client.request("POST", "/surveys", params=query, content=content).json()
+        with _creating_site(client) as create:
+            survey = client.request("POST", "/surveys", params=query | create, content=content).json()
         _report(survey)
         if wait and survey["enabled"]:
             say(f"The active {radio} map is version {_built(client, radio)}.")
@@ -79,9 +80,8 @@ def join_code(
     """Print the command that installs a monitor. It works once, within a day."""
     from roomprint_shared.client import segment
 
-    with closing(connect(server, site, token, ca)) as client:
-        _create_if_new(client)
-        joining = client.call("POST", f"/monitors/{segment(monitor)}/join-code")
+    with closing(connect(server, site, token, ca)) as client, _creating_site(client) as create:
+        joining = client.call("POST", f"/monitors/{segment(monitor)}/join-code", **create)
     if joining["warning"]:
         say(f"warning: {joining['warning']}")
     typer.echo(joining["command"])
@@ -100,10 +100,9 @@ def new_token(
     ca: Authority = None,
 ) -> None:
     """Print a new token for one site."""
-    with closing(connect(server, site, token, ca)) as client:
-        _create_if_new(client)
+    with closing(connect(server, site, token, ca)) as client, _creating_site(client) as create:
         request = {"role": role, "monitor": monitor, "label": label, "days": days, "strangers": strangers}
-        issued = client.call("POST", "/tokens", request)
+        issued = client.call("POST", "/tokens", request, **create)
     say(f"Token {issued['id']}, shown only this once:")
     typer.echo(issued["token"])
 
@@ -119,11 +118,16 @@ def _report(survey: dict[str, Any]) -> None:
     say(f"Stored survey {survey['id']}: {survey['fingerprints']:,} fingerprints, {sizes}.")
 
 
-def _create_if_new(client: "SiteClient") -> None:
+@contextmanager
+def _creating_site(client: "SiteClient") -> Iterator[dict[str, str]]:
+    """Gives the query with which a request creates a missing site, so that one that fails leaves none."""
     try:
         client.call("GET")
     except NotFoundError:
-        say(f"Created the site {client.call('PUT', json={})['name']}.")
+        yield {"create_site": "true"}
+        say(f"Created the site {client.call('GET')['name']}.")
+    else:
+        yield {}
 
 
 def _built(client: "SiteClient", radio: Radio) -> int:

@@ -128,7 +128,7 @@ export class Shell {
   async #createSite() {
     const { server, sites } = this.session;
     const name = await askName({ title: "Create a site", confirm: "Create", taken: sites }, async (name) => {
-      await server.site(name).put("", {});
+      await server.site(name).ifAbsent().put("", {});
       return name;
     });
     if (!name) return;
