@@ -6,10 +6,15 @@ from dataclasses import dataclass
 from typing import Final
 from urllib.parse import unquote
 
+from pydantic import TypeAdapter
+
 from roomprint.storage import etags
 from roomprint.storage.etags import Editable
 from roomprint.storage.models import Device, Floor, Map, Monitor, StoredSurvey, StoredZone, Webhook
 from roomprint.storage.store import OpenSite
+from roomprint_shared.wire import Name
+
+_NAME: Final = TypeAdapter[str](Name)
 
 
 def _plan(site: OpenSite, name: str) -> Floor | None:
@@ -52,10 +57,13 @@ class Resource:
 
     @classmethod
     def at(cls, path: str) -> "Resource | None":
-        """The resource that a percent-encoded path under a site names or acts on, if there is one."""
+        """The resource that a percent-encoded path under a site names or acts on, if there is one.
+
+        The name is validated and trimmed as a route's is, so that both mean the same row.
+        """
         for kind, about in _KINDS.items():
             if found := re.fullmatch(f"{about.pattern}(/.*)?", path):
-                return cls(kind, unquote(found[1]), found[2] or "")
+                return cls(kind, found[1] and _NAME.validate_python(unquote(found[1])), found[2] or "")
         return None
 
     @property

@@ -108,6 +108,7 @@ def test_create_only_if_absent(site):
         assert "already exists" in site.refused(412, "PUT", path, body, **absent)
         site.call("PUT", path, body)
     site.refused(412, "POST", "/monitors/new/join-code", **absent)
+    site.refused(412, "PUT", "/zones/%20new", {}, **absent)  # names are trimmed
 
 
 def test_a_site_whose_settings_are_refused_is_not_created(harness):
@@ -191,6 +192,7 @@ def test_changes_are_all_or_nothing_and_build_one_version(site):
     for status, cause, last in [
         (412, "changed the zone 'hall'", change("GET", "/zones/hall", if_match='"other"')),
         (412, "deleted the zone 'attic'", change("DELETE", "/zones/attic", if_match="*")),
+        (412, "'hall' already exists", change("PUT", "/zones/hall%20", if_none_match="*")),
         (409, "already a zone", change("PUT", "/zones/hall", {"name": "study"})),
         (422, "the zone 'hall': polygon", change("PUT", "/zones/hall", {"polygon": [[0, 0]]})),
         (422, "one line", change("PUT", "/zones/a%00b")),

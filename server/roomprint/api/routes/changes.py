@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Final, Literal
 
-from pydantic import Base64Bytes, Field, TypeAdapter, ValidationError
+from pydantic import Base64Bytes, Field, ValidationError
 
 from roomprint.api.access import Admin, api_router
 from roomprint.api.audit import summary_of_changes
@@ -19,13 +19,11 @@ from roomprint.operations.site.settings import SiteSettings
 from roomprint.operations.surveying import surveys
 from roomprint.storage.store import OpenSite
 from roomprint_shared.errors import BadInputError
-from roomprint_shared.wire import Name
 
 router = api_router("sites")
 
 # Enough to check and redraw 2,500 zones. Other writers wait meanwhile, so it cannot be unbounded.
 MAX_CHANGES: Final = 5_000
-_NAME: Final = TypeAdapter[str](Name)
 
 
 class Change(Input):
@@ -127,13 +125,11 @@ def make_changes(caller: Admin, body: Upload) -> Changed:
 
 
 def _parsed(change: Change) -> _Step:
-    resource = Resource.at(change.path)
+    with _explained("a name in a path"):
+        resource = Resource.at(change.path)
     operation = _operation(change.method, resource) if resource else None
     if resource is None or operation is None:
         raise BadInputError(f"{change.method} {change.path[:200]!r} cannot be one of a list of changes")
-    if resource.name:
-        with _explained("a name in a path"):
-            _NAME.validate_python(resource.name)
     with _explained(str(resource)):
         body = operation.parse(change.body)
     return _Step(resource, Preconditions(change.if_match, change.if_none_match), operation, body)
