@@ -5,8 +5,10 @@ import re
 import shutil
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import httpx2
 import pytest
 
 from tests.daemons import Nats, Postgres, Server, Worker, eventually
@@ -168,3 +170,23 @@ def test_the_stream_holds_no_address(cluster):
     stream = b"".join(path.read_bytes() for path in files)
     assert b'"m1"' in stream
     assert not re.search(b"d4:00:00|c0:ff:ee", stream)
+
+
+def test_sessions_the_throttle_and_the_audit_log_are_shared_by_replicas(cluster):
+    def request(replica, method, path, json=None, token=""):
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        return httpx2.request(
+            method, f"{cluster.replicas[replica].url}/api/v1{path}", json=json, headers=headers
+        )
+
+    credentials = {"name": "sam", "password": "a few unrelated words"}
+    cluster.sites[0].call("POST", "/accounts", credentials | {"role": "read"})
+    token = request(1, "POST", "/session", credentials).json()["token"]
+    assert request(0, "GET", "/sites/home/events", token=token).status_code == 200
+    eventually(lambda: cluster.sites[1].call("GET", "/audit", who="account sam", kind="read")["entries"])
+    assert request(1, "DELETE", "/session", token=token).status_code == 204
+    eventually(lambda: request(0, "GET", "/whoami", token=token).status_code == 401)
+    wrong = credentials | {"password": "a guess"}
+    with ThreadPoolExecutor(6) as guessers:
+        statuses = guessers.map(lambda n: request(n % 2, "POST", "/session", wrong).status_code, range(6))
+    assert sorted(statuses) == [401] * 5 + [429]

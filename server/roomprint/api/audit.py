@@ -85,6 +85,8 @@ class RequestAudit:
         def remember(_: Session, row: Any) -> None:
             if type(row) in _NUMBERED:
                 created.setdefault(_NUMBERED[type(row)], row.id)
+            elif isinstance(row, Device):
+                self.device_id = row.id
 
         @event.listens_for(db, "after_commit")
         def committed(_: Session) -> None:
@@ -99,7 +101,7 @@ class RequestAudit:
             details={**activity.details, **self.details, **created},
             site_id=site.id if site else activity.site_id,
             site=site.name if site else activity.site,
-            device_id=device or self._device_in(db, site) or self.device_id,
+            device_id=device or self.device_id,
         )
         audit.add(db, self._runtime.store.clock(), activity)
 

@@ -1,6 +1,8 @@
 """The audit log: complete, private, folded, and cheap to read."""
 
+import asyncio
 import re
+from types import SimpleNamespace
 
 import pytest
 from fastapi.testclient import TestClient
@@ -9,6 +11,7 @@ from sqlalchemy import event, insert
 from roomprint.api.access import Admin, api_router
 from roomprint.api.app import create_app
 from roomprint.api.audit import UNAUDITED
+from roomprint.api.routes import history
 from roomprint.operations.access import audit
 from roomprint.storage.models import AuditEntry
 from roomprint_shared.errors import UnavailableError
@@ -104,6 +107,24 @@ def test_reads_of_whereabouts_and_refusals_are_logged_but_counts_and_plans_are_n
     home.get("/estimates")
     assert log(home, kind="read")[-1]["details"] == {"strangers": True}
     assert len(log(home, device="tag")) == 3
+
+
+def test_a_stream_is_logged_for_as_long_as_it_runs(home, monkeypatch):
+    async def an_hour_passes(_):
+        home.now += audit.FOLD_S  # which outlasts the token, and so ends the stream
+
+    began = home.now
+    monkeypatch.setattr(history, "KEEP_ALIVE_POLLS", 1)
+    monkeypatch.setattr(
+        history, "asyncio", SimpleNamespace(sleep=an_hour_passes, to_thread=asyncio.to_thread)
+    )
+    home.request("GET", "/events/stream", token=home.token("read", days=1 / 48))
+    assert [
+        (entry["request"], entry["time"] - began, entry["count"]) for entry in log(home, kind="read")
+    ] == [
+        ("GET /events/stream", 0, 1),
+        ("GET /events/stream", audit.FOLD_S, 1),
+    ]
 
 
 def test_polling_makes_one_entry_an_hour_and_few_writes(home):

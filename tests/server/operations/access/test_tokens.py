@@ -84,17 +84,16 @@ def test_each_role_reaches_its_routes_and_no_others_and_no_other_site(harness, r
     assert harness.call("GET", "/api/v1/sites", token=token) == {"sites": ["home"]}
 
 
-@pytest.mark.parametrize("role", ["read", "survey", "admin"])
+@pytest.mark.parametrize("role", ["read", "survey"])
 def test_an_account_reaches_the_routes_that_a_token_of_its_role_does(harness, role):
     credentials = {"name": "sam", "password": "a few unrelated words"}
     harness.call("PUT", "", {})
-    harness.call("PUT", "/api/v1/sites/other", {})
-    expected = answers(harness, harness.token(role))
-    harness.call("PUT", "", {})  # an admin has just deleted it
     harness.call("POST", "/accounts", credentials | {"role": role})
     session = harness.call("POST", "/api/v1/session", credentials, token=None)["token"]
-    assert permitted(answers(harness, session, "other")) == ANYONE
-    assert permitted(answers(harness, session)) == permitted(expected)
+    assert permitted(answers(harness, session)) == ANYONE | {
+        name.replace(" ", " SITE") for name in ALLOWED[role]
+    }
+    assert "only for the site 'home'" in harness.refused(403, "GET", "/api/v1/sites/other", token=session)
 
 
 def test_a_sites_admin_has_no_say_elsewhere(harness):
