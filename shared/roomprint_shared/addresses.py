@@ -86,6 +86,8 @@ def mac_bytes(address: str) -> bytes | None:
 
 def canonical(address: str) -> str:
     """One spelling for each MAC address and beacon identity. Other text is opaque, and only trimmed."""
+    if _CANONICAL_MAC.fullmatch(address):  # as our agents write every one
+        return address
     if mac := mac_bytes(address):
         return mac.hex(":")
     if parts := parse_ibeacon(address):

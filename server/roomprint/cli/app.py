@@ -13,7 +13,7 @@ SECTIONS: Final = {
     "Run a server": ["demo", "serve", "work", "backup", "restore"],
     "Set up a site": ["join-code", "upload", "mode"],
     "Control access": ["account", "token", "audit", "admin-token", "reset-password"],
-    "Manage devices": ["enrol", "devices", "forget"],
+    "Manage devices": ["enrol", "devices", "forget", "opt-out", "opt-outs"],
     "See what is happening": ["status", "watch"],
     "Locate from files, with no server": ["locate", "track"],
     "Judge and improve a survey file": ["evaluate", "diagnose", "compare", "densify", "convert", "reproduce"],

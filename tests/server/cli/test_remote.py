@@ -98,7 +98,21 @@ def test_devices_are_enrolled_by_address_key_and_proximity_and_forgotten(flat, r
     assert roomprint("forget", "tv", input="n\n").exit_code == 1
     roomprint("forget", "tag", "--yes")
     rows = [line.split() for line in roomprint("devices").stdout.splitlines()[2:]]
-    assert rows == [["keys", STRANGER], ["phone", "yes"], ["tv", "aa:bb:cc:00:00:01", "yes"]]
+    assert rows == [
+        ["keys", STRANGER, "never"],
+        ["phone", "yes", "never"],
+        ["tv", "aa:bb:cc:00:00:01", "yes", "never"],
+    ]
+
+
+def test_devices_opt_out_by_address_or_key(flat, roomprint):
+    with pytest.raises(BadInputError, match="letter O"):
+        roomprint("opt-out", "DO:AA:BB:CC:DD:EE")
+    roomprint("opt-out", STRANGER.replace(":", " "))
+    said = roomprint("opt-out", "--irk", "--note", "visitor", input=f"<data>\n{IRK}\n</data>\n").output
+    listed = roomprint("opt-outs").stdout
+    assert [line.split() for line in listed.splitlines()[2:]] == [[STRANGER], ["yes", "visitor"]]
+    assert IRK not in said + listed
 
 
 def test_watching_prints_changes_and_names_stay_text(flat, roomprint):

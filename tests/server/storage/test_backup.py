@@ -30,7 +30,7 @@ def contents(harness):
 @pytest.fixture
 def saved(flat, tmp_path, database_url):
     flat.call("PUT", "/webhooks/all", {"url": "http://127.0.0.1/"})
-    flat.call("PUT", "/devices/Zoë's phone", {"irk": "00" * 16})
+    flat.call("PUT", "/devices/Zoë's phone", {"irk": "2a" * 16})
     flat.hear({TAG: "kitchen", STRANGER: "study"})
     flat.call("POST", "/self-survey", {"radio": "ble"})
     flat.reader = flat.token("read")

@@ -85,13 +85,16 @@ class Identities:
         beacon = canonical(sender[1]) if sender[1] else None
         self._learn(address, beacon, sender[2])
         random = self._random.get(address)
-        forms = [*filter(None, [beacon]), address, *self._beacons.beacons_at(address, self._made)]
-        owner = self._owner_by_irk(address, random)
+        owner = self._owner_by_irk(address, random or sender[2])
+        forms = [beacon, address] if beacon else [address]
+        # One monitor's word that a beacon came from here must not take over a device that is enrolled itself.
+        if owner is None and address not in config.key_of_address:
+            forms += self._beacons.beacons_at(address, self._made)
         enrolled = next(filter(None, map(config.key_of_address.get, forms)), owner)
         monitors = config.monitor_of_address[self._radio]
         monitor = next(filter(None, map(monitors.get, forms)), None)
-        today, *earlier = self._pseudonyms(address, random)
-        retired = earlier
+        kind = address_kind(address, self._radio, random)
+        today, *retired = self._pseudonyms(address, kind)
         if owner == OPTED_OUT or not config.opted_out.isdisjoint(forms):
             identity = Identity()
         elif enrolled:  # before monitors, or one of them could hide any device by calling it its own
@@ -101,27 +104,24 @@ class Identities:
         # A monitor's beacon is public, so hearing it from an address says nothing of who else uses that.
         if identity.device != today and (identity.monitor is None or address in monitors):
             retired.append(today)
-        if address_kind(address, self._radio, random) != address_kind(address, self._radio):
-            retired += self._pseudonyms(address, None)
+        if random is not None and (guessed := address_kind(address, self._radio)) != kind:
+            retired += self._pseudonyms(address, guessed)
         self.known[sender] = identity
         self._senders[address].append(sender)
         return identity, retired
 
     def _learn(self, address: str, beacon: str | None, random: bool | None) -> None:
         """Apply what one advert says of its address to all the other adverts from that address."""
-        is_news = bool(
-            beacon in self._config.listed_addresses
-            and beacon
-            and self._beacons.add(beacon, address, self._made)
-        )
+        is_news = False
+        if beacon and beacon in self._config.listed_addresses:
+            is_news = self._beacons.add(beacon, address, self._made)
         if random is not None and address not in self._random:
             self._random[address], is_news = random, True
         for sender in self._senders.pop(address, ()) if is_news else ():
             del self.known[sender]
 
-    def _pseudonyms(self, address: str, random: bool | None) -> list[str]:
+    def _pseudonyms(self, address: str, kind: Kind) -> list[str]:
         """Today's, then those under the earlier keys."""
-        kind = address_kind(address, self._radio, random)
         return [pseudonym(key, self._config, address, kind) for key in (self._key, *self._earlier_keys)]
 
     def _owner_by_irk(self, address: str, random: bool | None) -> str | None:

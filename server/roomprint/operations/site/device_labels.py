@@ -55,6 +55,8 @@ class DeviceLabels:
         mac = mac_bytes(address)
         if (_folded(address) or address) in self._whole or (mac and self._resolver.owner_of_address(mac)):
             return self.neutral
+        if re.sub(r"(?<=\D)\d\d?$", "", _folded(text)) in self._whole:  # "phone 2" is another phone
+            return text
         composed = unicodedata.normalize("NFC", text)
         spans = self._spans(composed)
         for start, end in reversed(spans):

@@ -1,7 +1,7 @@
 """One tag that sends several kinds of advert is one device."""
 
 from roomprint.operations.ingest.beacon_addresses import ADDRESSES_PER_BEACON, SILENT_S, BeaconAddresses
-from tests.harness import STRANGER
+from tests.harness import STRANGER, TAG
 
 IBEACON = "ibeacon:e2c56db5-dffb-48d2-b060-d0f5a71096e0:100:1"
 EDDYSTONE = "eddystone:00112233445566778899:aabbccddeeff"
@@ -36,6 +36,13 @@ def test_a_tag_that_opted_out_is_dropped_whole_until_it_is_taken_off_the_list(fl
     assert not any(entry.readings for entry in flat.runtime.journal.read(1, "strangers", 0, flat.now))
     flat.call("DELETE", "/opt-outs/1")
     assert alternate(flat) == [1] * 4
+
+
+def test_one_monitors_word_does_not_hide_an_enrolled_device(flat):
+    flat.call("POST", "/opt-outs", {"address": IBEACON})
+    flat.post("m1", [{"address": TAG, "rssi": -50, "beacon": IBEACON}])
+    flat.hear({TAG: "hall"}, 2)
+    assert flat.estimate()["zone"] == "hall"
 
 
 def test_a_strangers_tag_is_one_candidate_and_its_addresses_are_not_linked(flat):

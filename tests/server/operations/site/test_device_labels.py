@@ -23,6 +23,7 @@ IRK = bytes.fromhex("ec0234a357c8ad05341010a60a397d9b")
         ("TV", "deleted-7"),
         ("zoes-phone (pocket), then C0-FF-EE-00-00-99.csv", "deleted-7 (pocket), then deleted-7.csv"),
         ("Zoe's phone 2", None),
+        ("Zoe's phone case", None),
         ("zoes phonebook", None),
         ("by the tv", None),
         ("", None),
@@ -30,7 +31,7 @@ IRK = bytes.fromhex("ec0234a357c8ad05341010a60a397d9b")
 )
 def test_what_names_a_device(text, left):
     device = Device(id=7, name="Zoë's phone", address=ADDRESS, irk=IRK, former_labels=["tv"])
-    assert DeviceLabels(device, others=["Zoe's phone 2"]).neutralised(text) == (left or text)
+    assert DeviceLabels(device, others=["Zoe's phone case"]).neutralised(text) == (left or text)
 
 
 def test_no_spelling_of_a_deleted_device_is_left_stored(harness):
