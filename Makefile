@@ -29,11 +29,13 @@ test-real: .venv/tools
 	$(BIN)/pytest -n 2 tests/real $(ARGS)
 
 test-services: .venv/tools
-	.ci/debian-packages postgresql mosquitto nats-server
+	.ci/debian-packages postgresql mosquitto nats-server libfaketime
 	$(BIN)/pytest -n 2 tests/services $(ARGS)
-	$(BIN)/pytest -n 2 --postgres tests/server/api tests/server/operations tests/server/storage
+	$(BIN)/pytest -n 2 --postgres tests/server/api tests/server/operations tests/server/storage tests/formats \
+		tests/faults/test_clock_jumps.py
 
 test-faults: .venv/tools
+	.ci/debian-packages libfaketime
 	$(INSTALL) --group fuzz
 	$(BIN)/pytest -n 2 tests/faults $(ARGS)
 

@@ -111,6 +111,27 @@ class Server(Daemon):
         return SiteClient(self.url, name, token)
 
 
+class FakeTime:
+    """A wall clock, by libfaketime, for the processes given its `environment`. Uptime is left alone."""
+
+    def __init__(self, file):
+        (library,) = Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1")
+        self._file = file
+        self.environment = {
+            "LD_PRELOAD": str(library),
+            "FAKETIME_TIMESTAMP_FILE": str(file),
+            "FAKETIME_NO_CACHE": "1",
+            "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+            "FAKETIME_FORCE_MONOTONIC_FIX": "0",
+        }
+        self.set(0)
+
+    def set(self, ahead_s):
+        new = self._file.with_suffix(".new")
+        new.write_text(f"{ahead_s:+d}\n")
+        new.rename(self._file)
+
+
 class Worker(Daemon):
     """`roomprint work`."""
 

@@ -8,6 +8,7 @@ from fastapi.testclient import TestClient
 from roomprint.api.app import create_app
 from roomprint.runtime.single_machine import SingleMachine
 from roomprint.settings import ServerSettings
+from roomprint.storage.clock import Clock
 from tests.daemons import ADMIN_TOKEN
 
 SITE = "/api/v1/sites/home"
@@ -44,12 +45,14 @@ class Harness:
 
     def __init__(self, data, database_url=None):
         self.settings = ServerSettings(data=data, database_url=database_url, admin_token=ADMIN_TOKEN)
-        self.now = NOON
+        self.now = NOON  # the wall clock; to add to it is to let time pass
+        self._jumped_s = self._asleep_s = 0
         self._batches = itertools.count()
 
     def __enter__(self):
         self._stack = ExitStack()
-        self.runtime = SingleMachine(self.settings, lambda: self.now, lambda work, progress: work(progress))
+        clock = Clock(lambda: self.now, self._uptime, lambda: self._uptime() - self._asleep_s)
+        self.runtime = SingleMachine(self.settings, clock, lambda work, progress: work(progress))
         self._stack.callback(self.runtime.close)
         self.runtime.catch_up()
         self._loops = [*self.runtime.loops, self.runtime.new_maintenance()]
@@ -110,6 +113,18 @@ class Harness:
     def wait(self, seconds):
         self.now += seconds
         self.work()
+
+    def jump(self, seconds):
+        """Set the wall clock forward or back. No time passes."""
+        self.now += seconds
+        self._jumped_s += seconds
+
+    def suspend(self, seconds):
+        self.now += seconds
+        self._asleep_s += seconds
+
+    def _uptime(self):
+        return self.now - self._jumped_s
 
     def post(self, monitor, readings=(), *, radio="ble", token=ADMIN_TOKEN, **fields):
         batch = {"monitor": monitor, "radio": radio, "batch": f"b{next(self._batches)}", "readings": readings}

@@ -1,7 +1,6 @@
-"""The two clocks that an agent trusts: time since boot, and the server's. It never reads the date."""
+"""Relates an agent's uptime to the server's clock. An agent never reads its own date."""
 
 import sys
-import time
 from collections import deque
 from pathlib import Path
 from typing import Final, NamedTuple
@@ -9,13 +8,6 @@ from uuid import uuid4
 
 # Half a minute of exchanges: enough to find a quick one, and too short for a crystal to drift.
 _EXCHANGES_KEPT: Final = 60
-
-
-def uptime_s() -> float:
-    """A clock that never jumps, and on Linux goes on through a suspend."""
-    if sys.platform == "linux":
-        return time.clock_gettime(time.CLOCK_BOOTTIME)
-    return time.monotonic()
 
 
 def boot_id() -> str:

@@ -10,7 +10,6 @@ from typing import Final, NamedTuple
 
 from roomprint_agent.capture_files import NotACaptureError
 from roomprint_agent.captures import read_capture
-from roomprint_agent.clocks import uptime_s
 from roomprint_agent.frames.heard import Heard
 from roomprint_agent.tally import Tally
 from roomprint_agent.uplink import BATCH_S, Uplink
@@ -22,6 +21,7 @@ from roomprint_shared.errors import (
     UnavailableError,
 )
 from roomprint_shared.tables import reading_rows
+from roomprint_shared.uptime import uptime_s
 from roomprint_shared.wire import Health, Orders, Radio
 
 log = logging.getLogger(__name__)

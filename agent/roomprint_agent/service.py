@@ -11,7 +11,7 @@ from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Final
 
-from roomprint_agent.clocks import boot_id, uptime_s
+from roomprint_agent.clocks import boot_id
 from roomprint_agent.radios.base import AUTO, OFF, Driver
 from roomprint_agent.radios.choice import driver_for
 from roomprint_agent.settings import Settings, runtime_folder
@@ -20,6 +20,7 @@ from roomprint_agent.station import Station
 from roomprint_agent.uplink import REQUEST_TIMEOUT_S, Uplink
 from roomprint_shared.client import SiteClient
 from roomprint_shared.errors import BadInputError
+from roomprint_shared.uptime import uptime_s
 from roomprint_shared.wire import RADIOS
 
 log = logging.getLogger(__name__)

@@ -141,9 +141,11 @@ class Spool:
         with self._lock:
             earlier = self._db.execute("SELECT * FROM boots WHERE boot != ?", (self._boot,)).fetchall()
             for boot, its_offset_s in earlier:
+                # After a power cut the server's clock may be behind. Every batch is from before this boot.
+                (last,) = self._db.execute("SELECT max(made) FROM batches WHERE boot = ?", (boot,)).fetchone()
                 self._db.execute(
                     "UPDATE batches SET boot = ?, made = made + ? WHERE boot = ?",
-                    (self._boot, its_offset_s - server_offset_s, boot),
+                    (self._boot, min(its_offset_s - server_offset_s, -(last or 0)), boot),
                 )
             # A boot that never reached the server cannot be placed in time.
             self._delete("boot != ?", (self._boot,), lost=True)

@@ -9,13 +9,13 @@ from typing import Final
 
 from pydantic import ValidationError
 
-from roomprint_agent.clocks import uptime_s
 from roomprint_agent.radios.base import POLL_S, Driver, HungError, RadioError, Task
 from roomprint_agent.radios.wifi.hopping import dwell_s
 from roomprint_agent.tally import Tally
 from roomprint_agent.uplink import BATCH_S, Uplink
 from roomprint_agent.watchdog import Recovery, Watchdog
 from roomprint_shared.retrying import ThrottledLog
+from roomprint_shared.uptime import uptime_s
 from roomprint_shared.wire import Health, Orders, Radio
 
 log = logging.getLogger(__name__)

@@ -11,11 +11,12 @@ import httpx2
 from pydantic import ValidationError
 from pydantic_core import to_json
 
-from roomprint_agent.clocks import ServerClock, uptime_s
+from roomprint_agent.clocks import ServerClock
 from roomprint_agent.spool import Spool, Spooled
 from roomprint_shared.client import SiteClient, error_of
 from roomprint_shared.errors import RoomprintError, UnavailableError
 from roomprint_shared.retrying import ThrottledLog, backoff_s
+from roomprint_shared.uptime import uptime_s
 from roomprint_shared.wire import MAX_BATCH_READINGS, Health, Orders, Radio, Reading, Receipt
 
 log = logging.getLogger(__name__)

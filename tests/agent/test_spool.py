@@ -68,6 +68,16 @@ def test_on_disk_an_earlier_boot_s_batches_are_placed_by_the_server_s_clock(tmp_
         assert (drain(spool), spool.dropped["ble"]) == ([-100], 3)
 
 
+def test_an_earlier_boot_s_batches_are_not_taken_for_fresh_when_the_server_s_clock_is_behind(tmp_path):
+    with closing(Spool(tmp_path / "spool", "first")) as spool:
+        spool.relate(5_000)
+        spool.put("m1", "ble", 490, READINGS)
+        spool.put("m1", "ble", 500, READINGS)
+    with closing(Spool(tmp_path / "spool", "second")) as spool:
+        spool.relate(2_000)
+        assert drain(spool) == [0, -10]
+
+
 def test_a_damaged_spool_is_replaced_and_a_held_one_is_refused(tmp_path, caplog):
     (tmp_path / "spool").write_bytes(b"not a database" * 100)
     with closing(Spool(tmp_path / "spool", "boot")) as spool:

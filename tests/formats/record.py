@@ -1,4 +1,4 @@
-"""Keeps a data folder of today's format, with its answers: `python -m tests.formats.record REVISION`."""
+"""Keeps today's data folder, its backup and its answers: `python -m tests.formats.record REVISION`."""
 
 import json
 import sqlite3
@@ -10,9 +10,11 @@ from pathlib import Path
 
 from PIL import Image
 
+from roomprint.storage import backup
 from tests.harness import STRANGER, TAG, Harness, box, survey_table
 
 HERE = Path(__file__).parent
+BACKUP = "backup.gz"
 BATCH = {"monitor": "m1", "radio": "ble", "batch": "kept", "readings": [{"address": TAG, "rssi": -80}]}
 ASKED = ["", "/floors", "/zones", "/devices", "/opt-outs", "/surveys", "/tokens", "/webhooks", "/events"]
 ASKED += ["/occupancy/history", "/walks", "/monitors"]
@@ -49,6 +51,8 @@ def main(name):
         record = {"now": harness.now, "token": token, "answers": {path: harness.get(path) for path in ASKED}}
         record["table"] = harness.request("GET", "/surveys/1/table").text
         (folder / "answers.json").write_text(json.dumps(record, indent=1) + "\n")
+        with (folder / BACKUP).open("wb") as out:
+            backup.write(harness.runtime.store.database, out, harness.now)
         for database in Path(data).glob("*.db"):
             with closing(sqlite3.connect(database)) as connection:
                 (folder / f"{database.name}.sql").write_text("\n".join(connection.iterdump()) + "\n", "utf-8")

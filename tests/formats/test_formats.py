@@ -1,14 +1,21 @@
-"""The data of every released format opens whole. Never edit or remove a folder here."""
+"""The data of every released format opens whole. With --postgres, it does so in PostgreSQL.
 
+Never edit or remove a folder here.
+"""
+
+import gzip
 import json
+import logging
 import sqlite3
 from contextlib import closing
 
 import pytest
 from alembic.script import ScriptDirectory
 
-from roomprint.storage import migrations
-from tests.formats.record import BATCH, HERE
+from roomprint.science.progress import silent
+from roomprint.storage import backup, journal, migrations
+from roomprint.storage.database import DATABASE_FILE, Database
+from tests.formats.record import BACKUP, BATCH, HERE
 from tests.harness import TAG, Harness
 
 FOLDERS = sorted(path.parent for path in HERE.glob("*/answers.json"))
@@ -27,28 +34,69 @@ def test_todays_format_is_among_them():
     assert ScriptDirectory(migrations.__path__[0]).get_current_head() in [folder.name for folder in FOLDERS]
 
 
-@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
-def test_it_opens_whole(folder, tmp_path):
-    record = json.loads((folder / "answers.json").read_text())
+def write_files(folder, data):
     for dump in folder.glob("*.sql"):
-        with closing(sqlite3.connect(tmp_path / dump.stem)) as connection:
+        with closing(sqlite3.connect(data / dump.stem)) as connection:
             connection.executescript(dump.read_text("utf-8"))
-    harness = Harness(tmp_path)
-    harness.now = record["now"]
-    with harness:
-        harness.runtime.jobs.drain(for_maps=True)  # the built map may be in an older format
-        for path, answer in record["answers"].items():
-            assert cut_to(harness.get(path), answer) == answer, path
-        assert harness.call("GET", "/whoami", token=record["token"])["role"] == "read"
-        assert harness.request("GET", "/surveys/1/table").text == record["table"]
-        assert harness.request("GET", "/floors/ground/plan").content.startswith(b"\x89PNG")
+
+
+def copy_to_postgres(folder, data, url):
+    """The database as that release left it: in its own schema, and with its readings."""
+    source = journal.Journal(Database.in_file(data / journal.JOURNAL_FILE, survives="a killed process"))
+    with closing(Database.at_url(url)) as database, database.writing() as db, closing(source.database):
+        with gzip.open(folder / BACKUP) as file:
+            manifest = backup._manifest(file)
+            database.upgrade(db, manifest.revision)
+            backup._fill(db.connection(), file, manifest, silent)
+        for table in (journal._BATCH_IDS, *map(journal._table, source.segments())):
+            table.create(db.connection())
+            with source.database.reading() as stored:
+                columns = [column for column in table.c if column.name != "id"]
+                rows = stored.execute(table.select().with_only_columns(*columns)).mappings().all()
+            db.execute(table.insert(), rows)
+
+
+def opened(folder, data, database_url):
+    harness = Harness(data, database_url)
+    harness.now = json.loads((folder / "answers.json").read_text())["now"]
+    return harness
+
+
+def assert_whole(harness, folder, caplog):
+    record = json.loads((folder / "answers.json").read_text())
+    harness.runtime.jobs.drain(for_maps=True)  # the built map may be in an older format
+    for path, answer in record["answers"].items():
+        assert cut_to(harness.get(path), answer) == answer, path
+    assert harness.call("GET", "/whoami", token=record["token"])["role"] == "read"
+    assert harness.request("GET", "/surveys/1/table").text == record["table"]
+    assert harness.request("GET", "/floors/ground/plan").content.startswith(b"\x89PNG")
+    assert harness.call("POST", "/walks/1/finish")["fingerprints"] > 0
+    for version in harness.get("/maps")["maps"]:
+        harness.call("POST", f"/maps/ble/{version['version']}/activate")
+        harness.hear({TAG: "study"}, 4)
+        assert harness.estimate()["zone"] == "Büro"
+    assert [line.message for line in caplog.records if line.levelno >= logging.WARNING] == []
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_its_data_opens_whole(folder, tmp_path, database_url, caplog):
+    write_files(folder, tmp_path)
+    if database_url:
+        copy_to_postgres(folder, tmp_path, database_url)
+    with opened(folder, tmp_path, database_url) as harness:
+        entries = harness.runtime.journal.read(1, "enrolled", 0, harness.now)
+        assert sum(len(entry.readings) for entry in entries) == 28
+        assert_whole(harness, folder, caplog)
         assert harness.call("POST", "/readings", BATCH)["accepted"] == 0
-        assert (
-            sum(len(entry.readings) for entry in harness.runtime.journal.read(1, "enrolled", 0, harness.now))
-            == 28
-        )
-        assert harness.call("POST", "/walks/1/finish")["fingerprints"] > 0
-        for version in harness.get("/maps")["maps"]:
-            harness.call("POST", f"/maps/ble/{version['version']}/activate")
-            harness.hear({TAG: "study"}, 3)
-            assert harness.estimate()["zone"] == "Büro"
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_its_backup_restores_whole(folder, tmp_path, database_url, caplog):
+    file = tmp_path / DATABASE_FILE
+    database = (
+        Database.at_url(database_url) if database_url else Database.in_file(file, survives="power loss")
+    )
+    with closing(database), (folder / BACKUP).open("rb") as source:
+        backup.restore(database, source)
+    with opened(folder, tmp_path, database_url) as harness:
+        assert_whole(harness, folder, caplog)

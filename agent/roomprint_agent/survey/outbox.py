@@ -6,9 +6,9 @@ from collections.abc import Callable
 from itertools import islice
 from typing import Any, Final
 
-from roomprint_agent.clocks import uptime_s
 from roomprint_shared.client import SiteClient, segment
 from roomprint_shared.errors import BadInputError, NotFoundError, OverloadedError, UnavailableError
+from roomprint_shared.uptime import uptime_s
 from roomprint_shared.walks import Mark, Scan, Scans, Walk
 
 log = logging.getLogger(__name__)

@@ -10,13 +10,13 @@ from queue import Empty, SimpleQueue
 from typing import Final, Literal
 from uuid import uuid4
 
-from roomprint_agent.clocks import uptime_s
 from roomprint_agent.radios.base import RadioError
 from roomprint_agent.survey.coverage import coverage_lines, status_line
 from roomprint_agent.survey.instructions import Interpreter, mark
 from roomprint_agent.survey.outbox import Outbox
 from roomprint_agent.survey.scanners import SCAN_S, Scanner
 from roomprint_shared.errors import BadInputError, ConflictError
+from roomprint_shared.uptime import uptime_s
 from roomprint_shared.walks import Mark, Scan
 
 log = logging.getLogger(__name__)

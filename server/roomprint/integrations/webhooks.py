@@ -143,7 +143,7 @@ class WebhookSender:
 
     def _failed(self, site: str, number: int, delivery: Delivery, error: str) -> None:
         with self._store.record(site) as opened:
-            failures, lost = webhooks.note_failure(opened, number, error)
+            failures, lost = webhooks.note_failure(opened, number, error, self._store.clock.trusted())
         self._not_before[number] = time.monotonic() + wait_s(failures)
         WEBHOOK_EVENTS.labels(site, delivery.webhook, "failed").inc()
         WEBHOOK_EVENTS.labels(site, delivery.webhook, "given_up").inc(lost)

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from roomprint.operations.ingest.batches import Ingest
 from roomprint.operations.ingest.config_cache import ConfigCache
 from roomprint.operations.ingest.enrolment import Candidate
 from roomprint.operations.ingest.group_commit import GroupCommit
-from roomprint.operations.ingest.identities import oldest_key_day, pseudonyms_of
+from roomprint.operations.ingest.identities import key_days, pseudonyms_of
 from roomprint.operations.jobs.runner import JobRunner, Runner
 from roomprint.operations.tracking import snapshots
 from roomprint.operations.tracking.locating import ExplainedEstimate, explained
@@ -23,13 +24,15 @@ from roomprint.operations.tracking.snapshots import EstimateSnapshot
 from roomprint.runtime import maintenance
 from roomprint.runtime.loops import Loop, looping
 from roomprint.runtime.planners import planners
+from roomprint.runtime.timekeeping import Timekeeper
 from roomprint.runtime.writer import BackgroundWriter
 from roomprint.science.tracking import Explanation
 from roomprint.settings import ServerSettings
+from roomprint.storage.clock import Clock
 from roomprint.storage.data_folder import open_database, open_journal
 from roomprint.storage.journal import Entry
 from roomprint.storage.keys import KeyStore
-from roomprint.storage.store import Clock, Store
+from roomprint.storage.store import Store
 from roomprint_shared.errors import NotFoundError, UnavailableError
 from roomprint_shared.wire import RADIOS, Radio
 
@@ -46,11 +49,14 @@ class TrackerLoad(NamedTuple):
 
 
 class Runtime(ABC):
-    """The trackers are in this process (`SingleMachine`) or in workers (`roomprint.cluster`)."""
+    """A server process. Its trackers run inside it (`SingleMachine`) or in workers (`Replica`)."""
 
-    def __init__(self, settings: ServerSettings, keys: KeyStore, clock: Clock, runner: Runner) -> None:
+    def __init__(self, settings: ServerSettings, keys: KeyStore, clock: Clock | None, runner: Runner) -> None:
+        """With no `clock`, it follows PostgreSQL's."""
         self.settings, self.keys = settings, keys
-        self.store = Store(open_database(settings), clock)
+        database = open_database(settings)
+        self.store = Store(database, clock or Clock(database.time))
+        self._timekeeper = Timekeeper(self.store, self._follow_step)
         self.journal = open_journal(settings, self.store.database)
         self.config_cache = ConfigCache(self.store, settings.admin_token)
         self.audit_buffer = AuditBuffer(self.store)
@@ -71,23 +77,27 @@ class Runtime(ABC):
 
     @abstractmethod
     async def pass_on(self, entries: list[Entry]) -> list[bool]:
-        """Store entries for good and get them to their trackers. Says of each whether it is new."""
+        """Store entries durably and send them to their trackers. Returns whether each was new."""
 
     @abstractmethod
-    def snapshots(self, site: int) -> Sequence[EstimateSnapshot]: ...
+    def snapshots(self, site: int) -> Sequence[EstimateSnapshot]:
+        """The latest estimates of the site with this id, from each of its trackers."""
 
     @abstractmethod
     def backlog(self) -> int:
-        """Readings that wait for a tick. Asked for every batch."""
+        """How many readings wait for a tick. It is called for every batch, so it must be cheap."""
 
     @abstractmethod
-    def load(self) -> TrackerLoad: ...
+    def load(self) -> TrackerLoad:
+        """The trackers' backlog, delay and late readings, for the metrics."""
 
     @abstractmethod
-    async def explain(self, site: int, radio: Radio, device: str) -> Explanation | None: ...
+    async def explain(self, site: int, radio: Radio, device: str) -> Explanation | None:
+        """What each monitor heard of a device key in the last tick, or None if that is unknown."""
 
     @abstractmethod
-    async def candidates(self, window: tuple[int, float]) -> list[Candidate]: ...
+    async def candidates(self, window: tuple[int, float]) -> list[Candidate]:
+        """The loudest strangers of an enrolment window, given as its monitor's id and its end."""
 
     @abstractmethod
     def running(self, services: Sequence[Service]) -> AbstractAsyncContextManager[None]:
@@ -114,6 +124,7 @@ class Runtime(ABC):
         await self.submit(Entry(config.id, "", RADIOS[0], now, retired=retired))
 
     def new_maintenance(self) -> Loop:
+        """A maintenance loop that has not been started."""
         return Loop(
             "maintenance",
             maintenance.PERIOD_S,
@@ -123,10 +134,12 @@ class Runtime(ABC):
         )
 
     def write_contacts(self) -> None:
+        """Store the monitors' latest contacts, where that is due."""
         self.writer.write_contacts(self.config_cache.configs.values(), self.ingest.contacts)
         self.writer.write_first_heard(self.ingest.first_heard)
 
     def close(self) -> None:
+        """Write the waiting audit entries, and close the databases."""
         with suppress(UnavailableError):  # the server must stop even while its database is away
             self.audit_buffer.write(counts=True)
         self.journal.database.close()
@@ -134,7 +147,7 @@ class Runtime(ABC):
 
     @asynccontextmanager
     async def working(self) -> AsyncIterator[None]:
-        """What every process does."""
+        """Run the loops that every process has, and close the databases afterwards."""
         try:
             async with looping(self.loops):
                 try:
@@ -146,7 +159,7 @@ class Runtime(ABC):
 
     @asynccontextmanager
     async def leading(self, services: Sequence[Service]) -> AsyncIterator[None]:
-        """What only one does."""
+        """Run maintenance and the integrations; in a cluster, only on the leader."""
         async with looping([self.new_maintenance()]), AsyncExitStack() as stack:
             for service in services:
                 await stack.enter_async_context(service(self))
@@ -154,8 +167,15 @@ class Runtime(ABC):
 
     def _refresh(self) -> None:
         self.ingest.forget_addresses()
-        self.keys.destroy_before(oldest_key_day(self.store.clock()))
+        self.keys.keep_only(key_days(self.store.clock()))
+        self._timekeeper.run()
         self.config_cache.refresh()
+
+    def _follow_step(self, seconds: float) -> None:
+        self.journal.check_segments_again()
+        contacts, now = self.ingest.contacts, self.store.clock()
+        for key, contact in contacts.copy().items():
+            contacts[key] = replace(contact, time=min(contact.time + seconds, now))
 
 
 def _wake(loops: Iterable[Loop]) -> None:

@@ -11,7 +11,7 @@ from roomprint.operations.site.contacts import DOWN_AFTER_S
 from roomprint.operations.surveying import self_surveys, walks
 from roomprint.operations.tracking import snapshots
 from roomprint.operations.tracking.snapshots import EstimateSnapshot
-from roomprint.storage.journal import Journal
+from roomprint.storage.journal import Journal, Segment
 from roomprint.storage.store import Store
 
 PERIOD_S: Final = 2.0
@@ -36,7 +36,8 @@ class Maintenance:
             config_cache,
             snapshots_of,
         )
-        self._started = store.clock()
+        self._started = store.clock.steady()
+        self._first_seen: dict[Segment, float] = {}
         self._expired = -math.inf
         self._counts: dict[int, tuple[frozenset[str], dict[str, counts.CountInfo]]] = {}
 
@@ -44,9 +45,9 @@ class Maintenance:
         """Do whatever is due, for every site."""
         configs = list(self._config_cache.configs.values())
         expiry.erase(self._store, self._journal, seconds=PERIOD_S / 4)
-        if abs(self._store.clock() - self._expired) >= EXPIRY_PERIOD_S:
-            self._expired = self._store.clock()
-            expiry.expire(self._store, self._journal, configs, self._audit_days)
+        if self._store.clock.steady() - self._expired >= EXPIRY_PERIOD_S:
+            self._expired = self._store.clock.steady()
+            expiry.expire(self._store, self._journal, configs, self._audit_days, self._first_seen)
         for config in configs:
             self._tend(config)
 
@@ -55,8 +56,9 @@ class Maintenance:
         with self._store.read(config.name) as site:
             if self._counts.get(config.id, [None])[0] != frozenset(config.zones):
                 self._counts[config.id] = frozenset(config.zones), counts.latest(site, math.inf)
-            # Monitors could not reach a server that was down, and get a moment to show that they are up.
-            announce = site.now - self._started > DOWN_AFTER_S and events.monitors_changed(site)
+            # After a start, a suspend or a step of the clock, monitors get a moment to show that they are up.
+            running_s = min(self._store.clock.steady() - self._started, self._store.clock.undisturbed_s())
+            announce = running_s > DOWN_AFTER_S and events.monitors_changed(site)
             surveys_due = walks.forgotten(site) or self_surveys.has_work(site)
         shown, written = self._snapshots_of(config.id), self._counts[config.id][1]
         listening = any(snapshot.listening for snapshot in shown)

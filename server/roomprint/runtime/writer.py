@@ -1,4 +1,4 @@
-"""Writing down what ingest and the trackers have seen, off the threads that must not wait."""
+"""Stores what ingest and the trackers produce, on a thread that may wait for the database."""
 
 import logging
 from collections import deque
@@ -25,12 +25,15 @@ MAX_UNWRITTEN: Final = 20_000
 
 
 class BackgroundWriter:
+    """Stores ticks' changes and monitors' contacts, and holds them while the database is away."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self.unwritten: deque[TickChanges] = deque(maxlen=MAX_UNWRITTEN)
         self._written: Contacts = {}
 
     def write_ticks(self) -> None:
+        """Store the waiting changes in order, one transaction each."""
         while self.unwritten:
             changes = self.unwritten[0]
             try:
@@ -50,10 +53,12 @@ class BackgroundWriter:
             self.unwritten.popleft()
 
     def write_contacts(self, configs: Iterable[SiteConfig], contacts: Contacts) -> None:
-        """All of a site's at once, when any says something new or has waited long enough."""
+        """Store all of a site's contacts at once, when any has changed or has waited long enough."""
         for config in configs:
             ids = {monitor.id for monitor in config.monitors.values()}
-            newer = {k: c for k, c in list(contacts.items()) if k[0] in ids and c is not self._written.get(k)}
+            newer = {
+                k: c for k, c in contacts.copy().items() if k[0] in ids and c is not self._written.get(k)
+            }
             now = self._store.clock()
             if not any(
                 _is_due(contact, self._written.get(key), key[1], now) for key, contact in newer.items()
@@ -65,7 +70,7 @@ class BackgroundWriter:
                     if number not in monitors:
                         continue
                     stored = Contact.stored(row := monitors[number].radio(radio))
-                    if stored and stored.time > contact.time:
+                    if stored and contact.time < stored.time <= site.now:  # another replica has a newer one
                         continue
                     before = stored.health if stored else None
                     health = contact.health or before

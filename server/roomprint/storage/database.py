@@ -112,6 +112,11 @@ class Database:
         """An insert that can say what to do on a conflict."""
         return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
 
+    def time(self) -> float:
+        """PostgreSQL's wall clock in Unix seconds, which all of a cluster's processes follow."""
+        with self.reading() as session:
+            return float(session.execute(select(func.extract("epoch", func.clock_timestamp()))).scalar_one())
+
     def lock_schema(self, session: Session) -> None:
         """Keep other processes from changing tables until this transaction ends."""
         if not self.is_sqlite:

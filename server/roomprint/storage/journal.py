@@ -154,12 +154,13 @@ class Journal:
                     after = rows[-1].id
                     yield from (_entry(site, row) for row in rows)
 
-    def newest(self, site: int, whose: Whose, since: float, most_bytes: int) -> Iterator[Entry]:
-        """Entries from the last one backwards, until a time or a size is reached."""
+    def newest(self, site: int, whose: Whose, since: float, until: float, most_bytes: int) -> Iterator[Entry]:
+        """The entries of a span of time from the last one backwards, up to a total size."""
         for segment in reversed(self.segments()):
-            if segment[:2] == (site, whose) and segment.end > since:
+            if segment[:2] == (site, whose) and segment.end > since and segment.start <= until:
                 table = _table(segment)
-                backwards = select(table).order_by(table.c.id.desc()).execution_options(yield_per=CHUNK)
+                in_span = select(table).where(table.c.time <= until)
+                backwards = in_span.order_by(table.c.id.desc()).execution_options(yield_per=CHUNK)
                 with self.database.reading() as session, session.execute(backwards) as rows:
                     for row in rows:
                         if row.time < since or (most_bytes := most_bytes - len(row.readings)) < 0:
@@ -179,6 +180,10 @@ class Journal:
         with self.database.writing() as session:
             self.database.lock_schema(session)
             _table(segment).drop(session.connection(), checkfirst=True)
+
+    def check_segments_again(self) -> None:
+        """For when the clock has stepped into a time whose segments another process may have dropped."""
+        self._made = set()
 
     def forget_batch_ids(self, now: float) -> None:
         """Delete the batch ids that are too old for an agent to send again."""

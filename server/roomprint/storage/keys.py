@@ -14,7 +14,8 @@ class KeyStore(Protocol):
     def key(self, day: int) -> bytes:
         """The key of a day (counted from 1970, in UTC), made on first use."""
 
-    def destroy_before(self, day: int) -> None: ...
+    def keep_only(self, days: range) -> None:
+        """Destroy the keys of all other days, including any that a clock set too far ahead made."""
 
 
 class KeyFolder:
@@ -29,15 +30,17 @@ class KeyFolder:
         self._folder = folder
 
     def key(self, day: int) -> bytes:
+        """Read a day's key, or make it if its file is missing or damaged."""
         path = self._folder / f"{day}.key"
         if not path.exists() or path.stat().st_size != KEY_BYTES:
             path.touch(mode=0o600)
             path.write_bytes(secrets.token_bytes(KEY_BYTES))
         return path.read_bytes()
 
-    def destroy_before(self, day: int) -> None:
+    def keep_only(self, days: range) -> None:
+        """Overwrite and delete the other days' files."""
         for path in self._folder.glob("*.key"):
-            if int(path.stem) < day:
+            if int(path.stem) not in days:
                 with path.open("r+b", buffering=0) as file:
                     file.write(bytes(KEY_BYTES))
                     os.fsync(file.fileno())

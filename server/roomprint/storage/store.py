@@ -2,7 +2,6 @@
 
 import itertools
 import re
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,11 +11,12 @@ from uuid import uuid4
 from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
+from roomprint.storage import stored_times
+from roomprint.storage.clock import Clock
 from roomprint.storage.database import Database
 from roomprint.storage.models import Named, OfSite, Site
 from roomprint_shared.errors import ConflictError, NotFoundError, TooLargeError
 
-Clock = Callable[[], float]
 Row = TypeVar("Row", bound=OfSite)
 NamedRow = TypeVar("NamedRow", bound=Named)
 
@@ -31,29 +31,37 @@ class OpenSite:
     is_new: bool = False  # whether this transaction created the site
 
     def select(self, table: type[Row], *conditions: Any) -> Select[Row]:
+        """A query for this site's rows that meet the conditions."""
         return select(table).where(table.site_id == self.row.id, *conditions)
 
     def all(self, table: type[Row], *conditions: Any) -> Sequence[Row]:
+        """The matching rows, ordered by name if they have one, and otherwise by id."""
         order = table.name if issubclass(table, Named) else table.id
         return self.db.scalars(self.select(table, *conditions).order_by(order)).all()
 
     def last(self, table: type[Row], *conditions: Any) -> Row | None:
+        """The matching row that was added last, if there is one."""
         return self.db.scalar(self.select(table, *conditions).order_by(table.id.desc()).limit(1))
 
     def count(self, table: type[Row], *conditions: Any) -> int:
+        """How many of this site's rows match."""
         query = select(func.count()).select_from(table).where(table.site_id == self.row.id, *conditions)
         return self.db.execute(query).scalar_one()
 
     def find(self, table: type[NamedRow], name: str) -> NamedRow | None:
+        """The row of this name, or None."""
         return self.last(table, table.name == name)
 
     def named(self, table: type[NamedRow], name: str) -> NamedRow:
+        """The row of this name. Raises `NotFoundError`."""
         return self._found(self.find(table, name), table, repr(name))
 
     def numbered(self, table: type[Row], number: int) -> Row:
+        """The row of this id. Raises `NotFoundError`."""
         return self._found(self.last(table, table.id == number), table, str(number))
 
     def add(self, row: Row, *, limit: int | None = None) -> Row:
+        """Insert a row and give it its id, unless the site already has `limit` of its kind."""
         if limit is not None and self.count(type(row)) >= limit:
             raise TooLargeError(f"a site has at most {limit:,} {_noun(type(row))}s")
         row.site_id = self.row.id
@@ -66,9 +74,18 @@ class OpenSite:
         return self.find(table, name) or self.add(table(name=name), limit=limit)
 
     def rename(self, row: Named, name: str) -> None:
+        """Change a row's name, unless another row has that name."""
         if self.find(type(row), name):
             raise ConflictError(f"there is already a {_noun(type(row))} {name!r}")
         row.name = name
+
+    def now_in_sequence(self, *, strictly_later: bool = False) -> float:
+        """A date for a survey, a map or a monitor's move: now, unless an earlier one is dated later.
+
+        Their dates decide which surveys still describe a monitor, so they must not follow the clock back.
+        """
+        last = stored_times.last_in_sequence(self.db, self.row.id) or 0
+        return self.now if last <= self.now else last + 0.001 * strictly_later
 
     def reconfigured(self) -> None:
         """Have ingest and the trackers read this site again once the change is committed."""
@@ -81,9 +98,11 @@ class OpenSite:
 
 
 class Store:
-    def __init__(self, database: Database, clock: Clock = time.time) -> None:
+    """Opens transactions on sites, and tells this process's caches when one has changed."""
+
+    def __init__(self, database: Database, clock: Clock | None = None) -> None:
         self.database = database
-        self.clock = clock
+        self.clock = clock or Clock()
         # Changes whenever this process has committed something that its caches may hold.
         self.generation = 0
         self._generations = itertools.count(1)
@@ -91,6 +110,7 @@ class Store:
 
     @contextmanager
     def read(self, site: str) -> Iterator[OpenSite]:
+        """Open a site for reading."""
         with self.database.reading() as db:
             yield self._open(db, select(Site), site)
 
@@ -121,6 +141,7 @@ class Store:
         self._changed()
 
     def has_site(self, site_id: int) -> bool:
+        """Whether the site with this id still exists."""
         with self.database.reading() as db:
             return db.get(Site, site_id) is not None
 
@@ -140,6 +161,7 @@ class Store:
 
 
 def no_site(name: str) -> NotFoundError:
+    """The error for a site that does not exist."""
     return NotFoundError(f"there is no site {name!r}; a PUT of {{}} to its address creates it")
 
 

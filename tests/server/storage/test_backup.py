@@ -21,10 +21,11 @@ def roomprint(command, file, data, url=None, **options):
 
 
 def contents(harness):
+    tables = [
+        table for table in Base.metadata.sorted_tables if table.name != "clock"
+    ]  # each start changes it
     with harness.runtime.store.database.reading() as db:
-        return {
-            t.name: db.execute(select(t).order_by(*t.primary_key)).all() for t in Base.metadata.sorted_tables
-        }
+        return {t.name: db.execute(select(t).order_by(*t.primary_key)).all() for t in tables}
 
 
 @pytest.fixture

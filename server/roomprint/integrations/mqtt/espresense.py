@@ -20,6 +20,7 @@ class _NodeReading(Message):
 
 
 def parse(levels: list[str], payload: bytes, known: Known) -> Report | None:
+    """Read one ESPresense message, given its topic's levels below the prefix."""
     match levels:
         case ["rooms", room, "status"]:
             return status(known.monitor(room), payload)

@@ -63,7 +63,7 @@ class Listener:
         except RoomprintError:
             self._nodes = {}
             raise
-        now, admissions = self._runtime.store.clock(), []
+        now, admissions = self._runtime.store.clock.steady(), []
         self._nodes = {name: node for name, node in self._nodes.items() if not node.has_stopped(now)}
         for name, node in self._nodes.items():
             if node.is_due(now):
@@ -113,7 +113,7 @@ class Listener:
         return self._gather(firmware, report, config, retained)
 
     def _gather(self, firmware: Firmware, report: Report, config: SiteConfig, retained: bool) -> Outcome:
-        now, node = self._runtime.store.clock(), self._nodes.get(report.node)
+        now, node = self._runtime.store.clock.steady(), self._nodes.get(report.node)
         if node is None:
             monitor = config.monitors.get(report.node)
             expected = monitor and ("ble" in monitor.radios or not monitor.radios)

@@ -85,7 +85,7 @@ class Node:
 
     def is_due(self, now: float) -> bool:
         """Whether it has readings to send, or needs a heartbeat."""
-        return bool(self._readings) or abs(now - self._last_batch) >= HEARTBEAT_S
+        return bool(self._readings) or now - self._last_batch >= HEARTBEAT_S
 
     def batch(self, now: float) -> tuple[list[Reading], Health, float]:
         """The readings since the last batch, its health and its cadence."""

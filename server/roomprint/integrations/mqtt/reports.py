@@ -37,6 +37,7 @@ class Known:
 
     @cached_property
     def irks(self) -> Resolver:
+        """Resolves the enrolled devices' identity resolving keys."""
         return Resolver(self.config.owner_of_irk)
 
 
@@ -44,19 +45,23 @@ class Firmware(Protocol):
     """A module that reads one kind of node."""
 
     @property
-    def TOPICS(self) -> tuple[str, ...]: ...  # under its prefix
+    def TOPICS(self) -> tuple[str, ...]:
+        """The topics to subscribe to, under its prefix."""
 
     @property
-    def QUIET_AFTER_S(self) -> float: ...  # a node that is silent for longer has stopped
+    def QUIET_AFTER_S(self) -> float:
+        """A node that is silent for longer has stopped."""
 
     @property
-    def CADENCE_S(self) -> float | None: ...  # None: it must be learned
+    def CADENCE_S(self) -> float | None:
+        """The time between its reports of a device, or None if that must be learned."""
 
     def parse(self, levels: list[str], payload: bytes, known: Known) -> Report | None:
         """None for a message that is of no use. Raises ValueError for a malformed one."""
 
 
 def status(node: str, payload: bytes) -> Report | None:
+    """Read a node's status message, which is `online` or `offline`."""
     if not payload:  # someone has cleared a retained message
         return None
     if payload not in (b"online", b"offline"):

@@ -9,29 +9,26 @@ from sqlalchemy import delete, func, select, update
 from roomprint.operations.access import audit, throttle
 from roomprint.operations.ingest.identities import DAY_S
 from roomprint.operations.site.config import SiteConfig
-from roomprint.storage.journal import Journal
+from roomprint.storage.journal import Journal, Segment
 from roomprint.storage.models import Count, Erasure, Event, StoredSession, Token
 from roomprint.storage.store import Store
 
 # A batch that was at ingest as its device was deleted reaches the journal well within this time.
 IN_FLIGHT_S: Final = 5.0
+# Enrolled devices' readings are more private than history and of less use, so a new date is believed sooner.
+READINGS_WAIT_S: Final = 3_600.0
 
 
-def expire(store: Store, journal: Journal, configs: Iterable[SiteConfig], audit_days: float) -> None:
-    """Delete readings, batch ids, history, credentials and audit entries that are past their time."""
-    now, by_id = store.clock(), {config.id: config for config in configs}
-    for segment in journal.segments():
-        # A site newer than the site configs is not among them, and its segments are only just begun.
-        if config := by_id.get(segment.site):
-            kept = config.settings.retention
-            kept_s = (
-                60 * kept.strangers_minutes if segment.whose == "strangers" else DAY_S * kept.enrolled_days
-            )
-            if segment.start > now - kept_s:  # by its start, so that nothing is kept for too long
-                continue
-        elif store.has_site(segment.site):
-            continue
-        journal.drop(segment)
+def expire(
+    store: Store,
+    journal: Journal,
+    configs: Iterable[SiteConfig],
+    audit_days: float,
+    first_seen: dict[Segment, float],
+) -> None:
+    """Delete what is past its retention. `first_seen` keeps each segment's steady time between calls."""
+    now, by_id = store.clock.trusted(), {config.id: config for config in configs}
+    _expire_readings(store, journal, by_id, first_seen)
     journal.forget_batch_ids(now)
     for config in by_id.values():
         _expire_history(store, config, now)
@@ -42,6 +39,30 @@ def expire(store: Store, journal: Journal, configs: Iterable[SiteConfig], audit_
         audit.expire(db, now - DAY_S * audit_days)
     for database in {store.database, journal.database}:
         database.scrub()
+
+
+def _expire_readings(
+    store: Store, journal: Journal, configs: dict[int, SiteConfig], first_seen: dict[Segment, float]
+) -> None:
+    clock = store.clock
+    for segment in journal.segments():
+        # A site newer than the site configs is not among them, and its segments are only just begun.
+        if config := configs.get(segment.site):
+            kept = config.settings.retention
+            if segment.whose == "strangers":  # these are better lost early than kept late
+                now, kept_s = clock(), 60.0 * kept.strangers_minutes
+            else:
+                now = clock() if clock.undisturbed_s() >= READINGS_WAIT_S else clock.trusted()
+                kept_s = DAY_S * kept.enrolled_days
+            # By its start, so that nothing is kept for too long, or by how long it has been seen if the
+            # clock has gone back since.
+            seen_for_s = clock.steady() - first_seen.setdefault(segment, clock.steady())
+            if max(now - segment.start, seen_for_s) < kept_s:
+                continue
+        elif store.has_site(segment.site):
+            continue
+        journal.drop(segment)
+        first_seen.pop(segment, None)
 
 
 def _expire_history(store: Store, config: SiteConfig, now: float) -> None:

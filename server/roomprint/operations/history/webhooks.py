@@ -41,6 +41,8 @@ def _strong(secret: SecretStr) -> SecretStr:
 
 
 class WebhookChange(Input):
+    """The fields of a webhook to set. Those left out keep their values."""
+
     url: HttpUrl | None = Field(None, description="Needed to create it. Redirects are not followed.")
     kinds: list[EventKind] = Field(list(get_args(EventKind)), min_length=1, max_length=16)
     secret: Annotated[SecretStr, Field(max_length=256), AfterValidator(_strong)] | None = Field(
@@ -49,6 +51,8 @@ class WebhookChange(Input):
 
 
 class WebhookInfo(Output):
+    """A webhook and the state of its deliveries."""
+
     name: str
     url: str = Field(description="Without its password.")
     kinds: list[EventKind]
@@ -59,6 +63,8 @@ class WebhookInfo(Output):
 
 
 class SavedWebhook(WebhookInfo):
+    """A webhook that was just created or changed."""
+
     secret: str | None = Field(description="Shown this once, if the server made it.")
 
 
@@ -75,6 +81,7 @@ class Delivery:
 
 
 def describe(site: OpenSite, row: Webhook) -> WebhookInfo:
+    """A webhook as the API gives it, with its URL's password hidden."""
     password = HttpUrl(row.url).password
     return WebhookInfo(
         name=row.name,
@@ -140,11 +147,11 @@ def note_success(site: OpenSite, number: int, event: int) -> int:
     return failures
 
 
-def note_failure(site: OpenSite, number: int, error: str) -> tuple[int, int]:
+def note_failure(site: OpenSite, number: int, error: str, trusted_now: float) -> tuple[int, int]:
     """Returns the failures in a row, and how many events were given up for their age."""
     row = site.numbered(Webhook, number)
     row.failures, row.error = row.failures + 1, error
-    recent = site.select(Event, _waiting_for(row), Event.time >= site.now - GIVE_UP_AFTER_S)
+    recent = site.select(Event, _waiting_for(row), Event.time >= trusted_now - GIVE_UP_AFTER_S)
     first_kept = site.db.scalar(recent.order_by(Event.id).limit(1))
     last_lost = first_kept.id - 1 if first_kept else events.last_id(site)
     lost = site.count(Event, _waiting_for(row), Event.id <= last_lost)

@@ -34,9 +34,9 @@ class ConfigCache:
         """Read again the tokens and the sites that have changed."""
         with self._refreshing, self._store.database.reading() as db:
             generation = self._store.generation
-            # Neither table's rows are ever changed, nor its ids used again.
+            # Ids are never used again, and only a step of the clock changes a row.
             tokens_now = [
-                tuple(db.execute(select(func.count(), func.sum(table.id))).one())
+                tuple(db.execute(select(func.count(), func.sum(table.id), func.sum(table.expires))).one())
                 for table in (Token, StoredSession)
             ]
             if tokens_now != self._tokens_seen:

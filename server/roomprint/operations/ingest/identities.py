@@ -44,6 +44,11 @@ def oldest_key_day(now: float) -> int:
     return int((now - KEY_OVERLAP_S) // DAY_S)
 
 
+def key_days(now: float) -> range:
+    """The days whose keys may be held: today, and near midnight the day before or after."""
+    return range(oldest_key_day(now), int((now + KEY_OVERLAP_S) // DAY_S) + 1)
+
+
 def pseudonym(key: bytes, config: SiteConfig, address: str, kind: Kind) -> str:
     """A stranger's device key: a letter for its kind, then a keyed hash of its address."""
     digest = hashlib.blake2b(address.encode(), key=key, salt=config.uuid.bytes, digest_size=8)

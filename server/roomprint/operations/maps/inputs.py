@@ -107,7 +107,9 @@ def _still_true(
 ) -> science.Survey:
     """Without deleted monitors, and without what any monitor measured before it was moved or replaced."""
     rows = rows.with_monitors([name for name in rows.monitors if name in changed])
-    measured = np.fmin(rows.time, stored.created)
+    # Rows that the server timed while its clock was behind would seem older than a move that came first.
+    times = np.full(len(rows), np.nan) if stored.summary.get("clock_was_behind") else rows.time
+    measured = np.fmin(times, stored.created)
     since = np.array([changed[name] or -np.inf for name in rows.monitors])
     rssi = np.where(measured[:, None] < since, np.float32(NOT_LISTENING), rows.rssi)
     in_use = ever_listening(rssi)

@@ -28,16 +28,22 @@ Loader = Callable[[Progress], RadioMap]
 
 
 class Origin(Output):
+    """A survey that went into a version."""
+
     id: int = Field(description="A survey's.")
     offset: int = Field(description="Its row r is row r + offset in this version's diagnoses.")
 
 
 class CoverageInfo(Output):
+    """How much of the surveys falls in one zone."""
+
     fingerprints: int
     visits: int
 
 
 class MapInfo(Output):
+    """One version of a map, and what it was built from."""
+
     radio: Radio
     version: int
     created: float
@@ -52,6 +58,7 @@ class MapInfo(Output):
 
 
 def describe(row: Map) -> MapInfo:
+    """A version as the API gives it, with today's names for its zones."""
     columns = {key: getattr(row, key) for key in MapInfo.model_fields.keys() - {*row.summary, "etag"}}
     return MapInfo.model_validate({**renaming.summary_today(row), **columns, "etag": etags.of(row)})
 
@@ -67,6 +74,7 @@ def version(site: OpenSite, radio: Radio, number: int | None = None) -> Map:
 
 
 def activate(site: OpenSite, row: Map, *, pin: bool) -> MapInfo:
+    """Make a version the active one, and have it built again if its build was dropped."""
     for other in site.all(Map, Map.radio == row.radio, Map.active):
         other.active = other.pinned = False
     row.active, row.pinned = True, pin
@@ -77,6 +85,7 @@ def activate(site: OpenSite, row: Map, *, pin: bool) -> MapInfo:
 
 
 def roll_back(site: OpenSite, radio: Radio) -> MapInfo:
+    """Activate and pin the version before the active one."""
     active = version(site, radio)
     earlier = site.last(Map, Map.radio == radio, Map.version < active.version)
     if earlier is None:
@@ -85,15 +94,18 @@ def roll_back(site: OpenSite, radio: Radio) -> MapInfo:
 
 
 def follow_latest(site: OpenSite, radio: Radio) -> MapInfo:
+    """Activate the newest version, and let later ones replace it."""
     return activate(site, site.last(Map, Map.radio == radio) or version(site, radio), pin=False)
 
 
 def require_survey(site: OpenSite, radio: Radio) -> None:
+    """Raise unless the radio has an enabled survey."""
     if not site.count(StoredSurvey, StoredSurvey.radio == radio, StoredSurvey.enabled):
         raise ConflictError(f"the site has no {radio} survey yet")
 
 
 def rebuild(site: OpenSite, radio: Radio) -> Job:
+    """Queue a new version from the surveys as they stand."""
     require_survey(site, radio)
     return job_queue.queue(site, "build", radio)
 
@@ -107,7 +119,7 @@ def load(store: Store, site_name: str, radio: Radio, number: int) -> RadioMap | 
         return loaded
     with store.edit(site_name) as site:
         row = version(site, radio, number)
-        if row.built == built:
+        if row.built == built and not _is_being_restored(site, row):
             row.built = row.built_at = None
             job_queue.queue(site, "restore", radio, {"version": number})
     return None
@@ -119,12 +131,14 @@ def loader(row: Map) -> Loader:
 
 
 def plan_build(site: OpenSite, job: Job) -> Work:
-    inputs, radio, read_at = MapInputs.today(site, job.radio), job.radio, site.now
+    """Read today's inputs for a new version, which becomes active unless another is pinned."""
+    inputs, radio, read_at = MapInputs.today(site, job.radio), job.radio, site.now_in_sequence()
     columns, names = inputs.columns(), {row.id: renaming.of(row) for row in site.all(StoredSurvey)}
+    before = (newest := site.last(Map, Map.radio == radio)) and newest.id
 
     def keep(site: OpenSite, outcome: Outcome) -> Outcome:
         latest, active = (site.last(Map, Map.radio == radio, *only) for only in ((), (Map.active,)))
-        if latest and latest.created > read_at:  # another replica has built from newer surveys
+        if latest and latest.id != before and latest.created > read_at:  # built from newer surveys meanwhile
             return Outcome({"version": latest.version})
         if any(names.get(row.id) not in (None, renaming.of(row)) for row in site.all(StoredSurvey)):
             job_queue.queue(
@@ -135,7 +149,7 @@ def plan_build(site: OpenSite, job: Job) -> Work:
             Map(
                 radio=radio,
                 version=latest.version + 1 if latest else 1,
-                created=read_at,
+                created=min(read_at, site.now_in_sequence()),  # the clock may have gone back meanwhile
                 summary={},
                 **columns,
             )
@@ -154,6 +168,7 @@ def plan_build(site: OpenSite, job: Job) -> Work:
 
 
 def plan_restore(site: OpenSite, job: Job) -> Work:
+    """Read a version's stored inputs, to build it again."""
     radio, number = job.radio, job.options["version"]
 
     def keep(site: OpenSite, outcome: Outcome) -> Outcome:
@@ -161,6 +176,11 @@ def plan_restore(site: OpenSite, job: Job) -> Work:
         return Outcome({"version": number})
 
     return Work(partial(_build, MapInputs.of(version(site, radio, number), as_named_then=True)), keep)
+
+
+def _is_being_restored(site: OpenSite, row: Map) -> bool:
+    jobs = site.all(Job, Job.kind == "restore", Job.radio == row.radio, Job.state.in_(job_queue.UNFINISHED))
+    return row.built is None and any(job.options["version"] == row.version for job in jobs)
 
 
 def _unpacked(built: bytes | None, names: Renaming) -> RadioMap | None:

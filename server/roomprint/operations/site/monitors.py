@@ -90,7 +90,10 @@ def ensure(site: OpenSite, name: str) -> Monitor:
     if row := site.find(Monitor, name):
         return row
     return site.add(
-        Monitor(name=name, changed=site.now if _is_surveyed(site, name) else None), limit=MAX_MONITORS
+        Monitor(
+            name=name, changed=site.now_in_sequence(strictly_later=True) if _is_surveyed(site, name) else None
+        ),
+        limit=MAX_MONITORS,
     )
 
 
@@ -108,7 +111,7 @@ def put(site: OpenSite, name: str, change: MonitorChange) -> Monitor:
     if "changed_at" in change.model_fields_set:
         row.changed = change.changed_at and min(change.changed_at, site.now)
     elif (moved and _is_surveyed(site, name)) if change.changed is None else change.changed:
-        row.changed = site.now
+        row.changed = site.now_in_sequence(strictly_later=True)
         for radio_row in row.radios:
             radio_row.gain_db = 0  # it was measured against surveys that no longer count
     for radio, gain_db in change.gains_db.items():

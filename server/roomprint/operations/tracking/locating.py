@@ -18,6 +18,8 @@ from roomprint_shared.wire import Channel, Name, Radio, is_possible
 
 
 class Fingerprint(Input):
+    """One set of levels to place, with no tracking."""
+
     radio: Radio
     rssi: dict[Name, float | None] = Field(
         max_length=5_000, description="dBm by monitor. null: not heard. Left out: not listening."
@@ -27,11 +29,15 @@ class Fingerprint(Input):
 
 
 class RunnerUp(Output):
+    """A less likely zone, with its probability."""
+
     zone: str
     confidence: float
 
 
 class Located(Output):
+    """Where a fingerprint is. Positions and the radius are in metres."""
+
     zone: str | None
     floor: str | None
     x: float | None

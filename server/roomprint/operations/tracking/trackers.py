@@ -20,6 +20,7 @@ from roomprint.storage.journal import Entry
 from roomprint.storage.models import Device
 from roomprint.storage.store import Store
 from roomprint_shared.errors import RoomprintError
+from roomprint_shared.retrying import ThrottledLog
 from roomprint_shared.wire import RADIOS, Radio
 
 log = logging.getLogger(__name__)
@@ -134,6 +135,7 @@ class Trackers:
         owns: Callable[[str], bool] = lambda _: True,
     ) -> None:
         self._store, self._map_cache, self._shares, self._owns = store, map_cache, shares, owns
+        self._warnings = ThrottledLog(log)
         self._inbox: deque[Entry] = deque()
         self._delivered = self._fed = 0  # readings; each is counted by one thread alone
         self._trackers: dict[tuple[int, Radio], RadioTracker] = {}
@@ -152,14 +154,15 @@ class Trackers:
 
     def explain(self, site: int, radio: Radio, device: str) -> Explanation | None:
         """What each monitor heard of a device at the last tick; None if it is not tracked here."""
-        tick = self._trackers[site, radio].tick if (site, radio) in self._trackers else None
+        tracker = self._trackers.get((site, radio))  # once, since the tracking thread replaces the dict
+        tick = tracker.tick if tracker else None
         return tick.explain(list(tick.devices).index(device)) if tick and device in tick.devices else None
 
     def step(self, configs: Iterable[SiteConfig], now: float) -> list[TickChanges]:
         """Feed what has been delivered, and tick."""
         entries = self._taken()
         changes = self._advance(configs, entries, now)
-        self.delay_s = self._store.clock() - entries[0].time if entries else None
+        self.delay_s = self._store.clock.steady() - entries[0].time if entries else None
         return changes
 
     def catch_up(self, configs: Sequence[SiteConfig], now: float) -> list[TickChanges]:
@@ -222,7 +225,7 @@ class Trackers:
             if is_new:
                 self._restore(tracker, config)
         except RoomprintError as error:  # with the database away, tracking goes on with what it has
-            log.warning("site %r: %s", config.name, error)
+            self._warnings.warning("site %r: %s", config.name, error, kind=config.name)
         self._trackers[config.id, radio] = tracker
         return tracker
 

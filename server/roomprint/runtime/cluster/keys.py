@@ -6,7 +6,7 @@ from typing import Final
 
 from nats.js import JetStreamContext, errors
 
-from roomprint.operations.ingest.identities import DAY_S, KEY_OVERLAP_S, oldest_key_day
+from roomprint.operations.ingest.identities import key_days
 from roomprint.storage.keys import KEY_BYTES
 from roomprint_shared.errors import UnavailableError
 
@@ -26,8 +26,9 @@ class SharedKeys:
             raise UnavailableError("today's pseudonym key has not yet come from NATS")
         return self._keys[day]
 
-    def destroy_before(self, day: int) -> None:
-        for old in [known for known in list(self._keys) if known < day]:
+    def keep_only(self, days: range) -> None:
+        """Drop the other days' keys from memory. `fetch` removes them from NATS."""
+        for old in [known for known in list(self._keys) if known not in days]:
             self._keys.pop(old, None)
 
     def doubt(self) -> None:
@@ -36,7 +37,7 @@ class SharedKeys:
 
     async def fetch(self, streams: JetStreamContext, now: float) -> None:
         """Whichever replica asks first makes the key, and all read the one that was stored."""
-        days = range(oldest_key_day(now), int((now + KEY_OVERLAP_S) // DAY_S) + 1)
+        days = key_days(now)
         if days == self._days:
             return
         bucket = await streams.create_key_value(bucket=BUCKET, history=1)
@@ -45,7 +46,7 @@ class SharedKeys:
                 await bucket.create(str(day), self._keys.get(day) or secrets.token_bytes(KEY_BYTES))
             self._keys[day] = (await bucket.get(str(day))).value or b""
         for name in await bucket.keys():
-            if int(name) < days.start:
+            if not days.start <= int(name) <= days.stop:  # another replica may be a moment ahead
                 with suppress(errors.KeyNotFoundError, errors.APIError):  # another replica was quicker
                     # Unlike a purge, this overwrites the message on disk.
                     await streams.delete_msg(f"KV_{BUCKET}", (await bucket.get(name)).revision or 0)

@@ -46,7 +46,7 @@ class Replica(Runtime):
         bus.require_shared_database(settings)
         self._keys, self._has_stream = SharedKeys(), True
         self._shown: dict[int, messages.PartitionState] = {}
-        super().__init__(settings, self._keys, time.time, child_process.run)
+        super().__init__(settings, self._keys, None, child_process.run)
         self.store.database.occupy(alone=False)
         self.loops.append(Loop("recording", 1.0, self.write_contacts))
 

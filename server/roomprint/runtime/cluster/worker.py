@@ -16,12 +16,15 @@ from pydantic_core import from_json, to_json
 
 from roomprint.operations.ingest.config_cache import ConfigCache
 from roomprint.operations.tracking.map_cache import MapCache
-from roomprint.operations.tracking.trackers import CATCH_UP_BYTES, TICK_S, Trackers
+from roomprint.operations.tracking.trackers import CATCH_UP_BYTES, TICK_S
 from roomprint.runtime.base import TrackerLoad
 from roomprint.runtime.cluster import bus, locks, messages
 from roomprint.runtime.loops import Loop, looping
+from roomprint.runtime.steady_trackers import SteadyTrackers
+from roomprint.runtime.timekeeping import Timekeeper
 from roomprint.runtime.writer import BackgroundWriter
 from roomprint.settings import ServerSettings
+from roomprint.storage.clock import Clock
 from roomprint.storage.data_folder import open_database
 from roomprint.storage.store import Store
 from roomprint_shared.errors import UnavailableError
@@ -35,7 +38,7 @@ CATCH_UP_LIMIT_S: Final = 5.0
 class Partition:
     """One share of the devices: its place in the stream, and its trackers."""
 
-    def __init__(self, number: int, trackers: Trackers) -> None:
+    def __init__(self, number: int, trackers: SteadyTrackers) -> None:
         self.number, self.trackers = number, trackers
         self.tracking = False  # until the recent past has been tracked again
         self._has_past = False
@@ -102,7 +105,9 @@ class Worker:
     def __init__(self, settings: ServerSettings) -> None:
         bus.require_shared_database(settings)
         self._settings = settings
-        self._store = Store(open_database(settings))
+        database = open_database(settings)
+        self._store = Store(database, Clock(database.time))
+        self._timekeeper = Timekeeper(self._store)
         self._config_cache = ConfigCache(self._store, None)
         self._config_cache.refresh()
         self._map_cache = MapCache(self._store)
@@ -119,6 +124,7 @@ class Worker:
             self._loop.add_signal_handler(number, stop.set)
         loops = [
             Loop("refreshing", 0.5, self._config_cache.refresh),
+            Loop("timekeeping", 1.0, self._timekeeper.run),
             Loop("tracking", TICK_S, self._track),
             self._recording,
         ]
@@ -149,7 +155,7 @@ class Worker:
 
     def _partition(self, number: int) -> Partition:
         count = self._settings.partitions
-        trackers = Trackers(
+        trackers = SteadyTrackers(
             self._store,
             self._map_cache,
             shares=count,
@@ -167,7 +173,7 @@ class Worker:
                 partition.tracking = True
             self._writer.unwritten += trackers.step(configs, self._store.clock())
             packed = messages.pack_snapshots(
-                trackers.snapshots, TrackerLoad(backlog, trackers.delay_s, trackers.late)
+                trackers.labelled, TrackerLoad(backlog, trackers.delay_s, trackers.late)
             )
             asyncio.run_coroutine_threadsafe(self._show(partition.number, packed), self._loop)
         self._recording.wake()

@@ -1,4 +1,6 @@
 import io
+import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -92,6 +94,34 @@ def test_maps_that_never_become_readable_are_not_built_for_ever(flat, monkeypatc
         flat.wait(1)
     assert sum(job["kind"] == "restore" for job in flat.get("/jobs")["jobs"]) <= map_cache.MAX_REBUILDS
     assert caplog.text.count("restart the server") == 1
+
+
+def test_an_unreadable_map_is_rebuilt_quietly_however_often_it_is_asked_for(flat, caplog):
+    flat.hear({TAG: "study"}, 2 * map_cache.MAX_REBUILDS)  # a restart tracks these again, tick by tick
+    with flat.runtime.store.database.writing() as db:
+        db.execute(update(Map).values(built=b"from an older roomprint"))
+    flat.restart()
+    flat.hear({TAG: "study"}, 3)
+    assert flat.estimate()["zone"] == "study"
+    assert [job["kind"] for job in flat.get("/jobs")["jobs"]].count("restore") == 1
+    assert "restart the server" not in caplog.text
+
+
+def test_a_request_may_load_a_map_while_the_tracker_goes_through_the_cache(flat):
+    cache, config = flat.runtime.map_cache, flat.runtime.config_cache.current("home")
+    assert cache.active(config, "ble")
+    request = threading.Thread(target=cache.active, args=(replace(config, id=2), "ble"))
+
+    class Sites(set):
+        def __contains__(self, site):
+            if request.ident is None:
+                request.start()
+                request.join(0.2)
+            return True
+
+    cache.keep_only(Sites())
+    request.join()
+    assert cache.active(config, "ble")
 
 
 def test_a_build_that_lost_its_process_is_taken_up_again(flat):

@@ -1,0 +1,95 @@
+"""The stored times that a step of the server's clock concerns, and how each kind follows it."""
+
+from collections.abc import Iterable
+from typing import Any, Final
+
+from sqlalchemy import func, select, true, update
+from sqlalchemy.orm import Session
+
+from roomprint.storage import models as m
+
+_IS_JOIN_CODE: Final = m.Token.role == "join"
+_IS_RUNNING: Final = m.SelfSurvey.result.is_(None)
+
+# Each entry is a column, and which of its rows are meant.
+_Columns = Iterable[tuple[Any, Any]]
+
+# The start or the end of a duration that is under way. These move with every step.
+_TIMERS: Final[_Columns] = (
+    (m.Device.moved, m.Device.moves > 0),
+    (m.Erasure.asked, true()),
+    (m.Job.touched, true()),
+    (m.Monitor.enrolling_until, true()),
+    (m.MonitorRadio.last_contact, true()),
+    (m.MonitorRadio.mode_until, true()),
+    (m.SelfSurvey.started, _IS_RUNNING),
+    (m.SelfSurvey.ends, _IS_RUNNING),
+    (m.SignInAttempt.time, true()),
+    (m.StoredWalk.touched, m.StoredWalk.open),
+    (m.Token.expires, _IS_JOIN_CODE),
+    (m.WalkNote.time, m.WalkNote.walk_id.in_(select(m.StoredWalk.id).where(m.StoredWalk.open))),
+)
+# Dates, in rows that their ids order. These move only if the clock that wrote them proves wrong.
+_LABELS: Final[_Columns] = (
+    (m.Account.created, true()),
+    (m.AuditEntry.time, true()),
+    (m.AuditEntry.last, true()),
+    (m.Count.time, true()),
+    (m.Event.time, true()),
+    (m.Job.created, true()),
+    (m.StoredSession.created, true()),
+    (m.StoredSession.expires, true()),
+    (m.Token.created, true()),
+    (m.Token.expires, ~_IS_JOIN_CODE),
+)
+# Dates that are compared with each other, to tell which surveys and maps came before a monitor's move.
+_SEQUENCED: Final[_Columns] = (
+    (m.Map.created, true()),
+    (m.Monitor.changed, true()),
+    (m.SelfSurvey.started, ~_IS_RUNNING),
+    (m.StoredSurvey.created, true()),
+)
+
+
+def last_ids(db: Session) -> dict[str, int]:
+    """The newest id in each table that has labels, to tell later which rows were written since."""
+    tables = {column.class_ for column, _ in _LABELS}
+    return {table.__tablename__: db.scalar(select(func.max(table.id))) or 0 for table in tables}
+
+
+def last_written(db: Session) -> float | None:
+    """The latest sign of a running server, for data that has no record of its clock."""
+    columns = (m.Event.time, m.Map.created, m.MonitorRadio.last_contact, m.Token.created)
+    return _latest(db, ((column, true()) for column in columns))
+
+
+def last_in_sequence(db: Session, site_id: int | None = None) -> float | None:
+    """The latest date of a survey, a map or a monitor's move, at one site or at any."""
+    if site_id is None:
+        return _latest(db, _SEQUENCED)
+    return _latest(db, ((column, rows & (column.class_.site_id == site_id)) for column, rows in _SEQUENCED))
+
+
+def shift_timers(db: Session, seconds: float) -> None:
+    """Move every running duration with the clock, so that each has as long left as it had."""
+    _shift(db, _TIMERS, seconds)
+
+
+def relabel(db: Session, seconds: float, after_ids: dict[str, int], span: tuple[float, float]) -> None:
+    """Correct the dates that a wrong clock wrote: in the rows after these ids, and in this span."""
+    since, until = span
+    for column, rows in _LABELS:
+        if (after := after_ids.get(column.class_.__tablename__)) is not None:
+            _shift(db, [(column, rows & (column.class_.id > after))], seconds)
+    if (last_in_sequence(db) or 0) <= until:  # otherwise these would overtake later ones
+        _shift(db, ((column, rows & (column >= since)) for column, rows in _SEQUENCED), seconds)
+
+
+def _latest(db: Session, columns: _Columns) -> float | None:
+    found = (db.scalar(select(func.max(column)).where(rows)) for column, rows in columns)
+    return max((time for time in found if time is not None), default=None)
+
+
+def _shift(db: Session, columns: _Columns, seconds: float) -> None:
+    for column, rows in columns:
+        db.connection().execute(update(column.class_).where(rows).values({column: column + seconds}))
