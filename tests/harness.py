@@ -87,7 +87,7 @@ class Harness:
         """The message of a request that must fail."""
         response = self.request(method, path, json, **options)
         assert response.status_code == status, response.text
-        assert response.json()["error"].keys() == {"code", "message"}
+        assert response.json()["error"].keys() - {"fields"} == {"code", "message"}
         return response.json()["error"]["message"]
 
     def token(self, role, **fields):

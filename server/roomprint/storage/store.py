@@ -162,7 +162,7 @@ class Store:
 
 def no_site(name: str) -> NotFoundError:
     """The error for a site that does not exist."""
-    return NotFoundError(f"there is no site {name!r}; a PUT of {{}} to its address creates it")
+    return NotFoundError(f"there is no site {name!r}; check the name, or create the site first")
 
 
 def _noun(table: type) -> str:

@@ -194,7 +194,7 @@ def test_changes_are_all_or_nothing_and_build_one_version(site):
         (412, "deleted the zone 'attic'", change("DELETE", "/zones/attic", if_match="*")),
         (412, "'hall' already exists", change("PUT", "/zones/hall%20", if_none_match="*")),
         (409, "already a zone", change("PUT", "/zones/hall", {"name": "study"})),
-        (422, "the zone 'hall': polygon", change("PUT", "/zones/hall", {"polygon": [[0, 0]]})),
+        (422, "the zone 'hall': the polygon", change("PUT", "/zones/hall", {"polygon": [[0, 0]]})),
         (422, "one line", change("PUT", "/zones/a%00b")),
         (422, "cannot be one of", change("DELETE", "")),
         (422, "cannot be one of", change("PUT", "/tokens")),

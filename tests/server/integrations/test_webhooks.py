@@ -143,7 +143,7 @@ def test_bad_webhooks_are_refused(harness):
     url = {"url": "http://127.0.0.1/"}
     for change, cause in [
         ({}, "needs a url"),
-        ({"url": "file:///tmp/x"}, "url"),
+        ({"url": "file:///tmp/x"}, "the URL must be"),
         (url | {"kinds": []}, "kinds"),
         (url | {"secret": "short"}, "at least 16"),
         (url | {"secret": "whsec_not base64 at all, but long"}, "secret"),

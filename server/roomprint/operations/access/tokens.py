@@ -57,7 +57,7 @@ class Grant:
         if self.role != "admin" and self.role not in roles:
             needed = " or ".join(("admin", *roles))
             raise ForbiddenError(
-                f"this is a {self.role} {self.noun}, and the request needs one of role {needed}"
+                f"this needs the role {needed}, and your {self.noun} has the role {self.role}"
             )
 
     def require_strangers(self) -> None:

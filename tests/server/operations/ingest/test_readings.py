@@ -170,8 +170,8 @@ def test_impossible_levels_are_dropped_and_counted(flat):
         ({"radio": "zigbee"}, "radio"),
         ({"batch": ""}, "batch"),
         ({"monitor": "a\nb"}, "one line"),
-        ({"readings": [{"address": STRANGER, "rssi": "loud"}]}, "readings.0.rssi"),
-        ({"readings": [{"address": STRANGER, "rssi": -50, "age": -1}]}, "readings.0.age"),
+        ({"readings": [{"address": STRANGER, "rssi": "loud"}]}, "the signal level must be a number"),
+        ({"readings": [{"address": STRANGER, "rssi": -50, "age": -1}]}, "the age must be at least 0"),
         ({"readings": [{"address": STRANGER, "rssi": -50}] * (MAX_BATCH_READINGS + 1)}, "5000"),
     ],
 )

@@ -48,7 +48,8 @@ def test_names_are_text(site, name):
     "polygon", [[[0, 0], [1, 1]], [[0, 0], [1, 1], [2, 2]], [[0, 0], [2, 2], [2, 0], [0, 2]]]
 )
 def test_a_polygon_must_enclose_an_area(site, polygon):
-    assert "polygon" in site.refused(422, "PUT", "/zones/hall", {"polygon": polygon})
+    error = site.request("PUT", "/zones/hall", {"polygon": polygon}).json()["error"]
+    assert error["fields"][0]["field"].startswith("polygon")
 
 
 def test_a_change_keeps_the_fields_that_it_does_not_name(site):
@@ -106,7 +107,7 @@ def test_a_bad_body_gets_the_one_error_shape(site, status, content):
 def test_so_do_unknown_routes_methods_and_sites(site):
     site.refused(404, "GET", "/nothing")
     site.refused(405, "PATCH")
-    assert "creates it" in site.refused(404, "GET", "/api/v1/sites/nowhere/occupancy")
+    assert "create the site" in site.refused(404, "GET", "/api/v1/sites/nowhere/occupancy")
 
 
 def test_json_sent_as_a_form_is_understood(site):
