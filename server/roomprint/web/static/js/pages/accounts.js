@@ -7,7 +7,7 @@ import { button, check, field, iconButton, textInput } from "../ui/controls.js";
 import { ask, askFirst, nameOf } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { moment } from "../ui/format.js";
-import { empty, heading, table } from "../ui/parts.js";
+import { card, empty, heading, table } from "../ui/parts.js";
 import { toast } from "../ui/toast.js";
 import { rightsCell, rightsFields, rightsOf } from "./rights.js";
 
@@ -25,8 +25,8 @@ export async function accounts(page) {
         "One for each person, so that the audit log can say who. Programs use tokens, under Settings.",
         button("New account", create, { look: "primary", icon: "plus" }),
       ),
-      h(
-        "div.card",
+      card(
+        { title: "Who may sign in" },
         all.length
           ? table(["Name", "Role", "Made", ""], all.map(row))
           : empty("key", "There are no accounts yet", "Until there are, everyone signs in with a token."),
