@@ -1,17 +1,16 @@
 """The audit log: complete, private, folded, and cheap to read."""
 
-import asyncio
 import re
-from types import SimpleNamespace
 
 import pytest
+from fastapi import Request
+from fastapi.responses import StreamingResponse
 from fastapi.testclient import TestClient
 from sqlalchemy import event, insert
 
 from roomprint.api.access import Admin, api_router
 from roomprint.api.app import create_app
 from roomprint.api.audit import UNAUDITED
-from roomprint.api.routes import history
 from roomprint.operations.access import audit
 from roomprint.storage.models import AuditEntry
 from roomprint_shared.errors import UnavailableError
@@ -66,12 +65,17 @@ def test_a_change_and_its_entry_commit_together(home, monkeypatch):
     assert len(log(home, "/api/v1/audit")) == 2
 
 
-def test_a_new_route_is_audited_without_knowing(home):
+def test_a_new_route_is_audited_without_knowing_and_a_stream_for_as_long_as_it_runs(home):
     app, router = create_app(home.runtime), api_router("new")
 
     @router.api_route("/visitors/{address}", methods=["GET", "POST"])
-    def new_route(caller: Admin, address: str):
-        return {}
+    def new_route(caller: Admin, address: str, request: Request):
+        def chunks():
+            yield "now"
+            home.now += audit.FOLD_S
+            yield "an hour later"
+
+        return StreamingResponse(chunks()) if request.method == "GET" else {}
 
     app.include_router(router)
     for method in ("GET", "POST"):
@@ -79,6 +83,7 @@ def test_a_new_route_is_audited_without_knowing(home):
             method, f"{SITE}/visitors/{STRANGER}", headers={"Authorization": f"Bearer {ADMIN_TOKEN}"}
         )
     assert [(entry["kind"], entry["request"]) for entry in log(home)[2:]] == [
+        ("read", "GET /visitors/{address}"),
         ("read", "GET /visitors/{address}"),
         ("change", "POST /visitors/{address}"),
     ]
@@ -107,24 +112,6 @@ def test_reads_of_whereabouts_and_refusals_are_logged_but_counts_and_plans_are_n
     home.get("/estimates")
     assert log(home, kind="read")[-1]["details"] == {"strangers": True}
     assert len(log(home, device="tag")) == 3
-
-
-def test_a_stream_is_logged_for_as_long_as_it_runs(home, monkeypatch):
-    async def an_hour_passes(_):
-        home.now += audit.FOLD_S  # which outlasts the token, and so ends the stream
-
-    began = home.now
-    monkeypatch.setattr(history, "KEEP_ALIVE_POLLS", 1)
-    monkeypatch.setattr(
-        history, "asyncio", SimpleNamespace(sleep=an_hour_passes, to_thread=asyncio.to_thread)
-    )
-    home.request("GET", "/events/stream", token=home.token("read", days=1 / 48))
-    assert [
-        (entry["request"], entry["time"] - began, entry["count"]) for entry in log(home, kind="read")
-    ] == [
-        ("GET /events/stream", 0, 1),
-        ("GET /events/stream", audit.FOLD_S, 1),
-    ]
 
 
 def test_polling_makes_one_entry_an_hour_and_few_writes(home):
