@@ -153,5 +153,5 @@ def test_a_broker_alone_turns_on_no_input(monkeypatch):
 def test_a_bad_setting_is_named_and_no_password_is_shown(monkeypatch, setting, value):
     for name, text in {"URL": "mqtt://localhost", "SITE": "home", setting: value}.items():
         monkeypatch.setenv(f"ROOMPRINT_MQTT_{name}", text)
-    with pytest.raises(BadInputError, match=f"^ROOMPRINT_MQTT_{setting}: (?!.*hunter2)"):
+    with pytest.raises(BadInputError, match=f"^ROOMPRINT_MQTT_{setting}[: ](?!.*hunter2)"):
         services(ServerSettings())

@@ -33,7 +33,11 @@ def signing_key(secret: str) -> bytes:
 
 def _strong(secret: SecretStr) -> SecretStr:
     text = secret.get_secret_value()
-    if not text.isprintable() or len(signing_key(text)) < SHORTEST_KEY_BYTES:
+    try:
+        key = signing_key(text)
+    except ValueError:
+        raise ValueError(f"a secret that begins with {SECRET_PREFIX} must go on in base64") from None
+    if not text.isprintable() or len(key) < SHORTEST_KEY_BYTES:
         raise ValueError(
             f"a secret is one line of at least {SHORTEST_KEY_BYTES} bytes; leave it out to get one"
         )
