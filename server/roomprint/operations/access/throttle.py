@@ -18,6 +18,7 @@ from sqlalchemy.orm import Session
 from roomprint.storage.models import Account, SignInAttempt
 from roomprint.storage.store import Store
 from roomprint_shared.errors import OverloadedError
+from roomprint_shared.retrying import backoff_s
 
 # Enough for typing mistakes. Each failure after these doubles the wait.
 FREE_FAILURES: Final = 5
@@ -92,7 +93,9 @@ def expire(db: Session, now: float) -> None:
 def _wait_s(failures: int) -> float:
     if failures < FREE_FAILURES:
         return 0
-    return min(FIRST_WAIT_S << (failures - FREE_FAILURES), LONGEST_WAIT_S)
+    return backoff_s(
+        failures - FREE_FAILURES + 1, first_s=FIRST_WAIT_S, longest_s=LONGEST_WAIT_S, jitter=False
+    )
 
 
 def _key(subject: str) -> str:
