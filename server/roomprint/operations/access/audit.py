@@ -133,7 +133,7 @@ def _page(db: Session, query: AuditQuery, selected: Select[AuditEntry]) -> Audit
 
 @dataclass
 class _Repeats:
-    """An entry that repeats are being folded into."""
+    """An entry that repeats are being folded into. Its times are those of `Clock.steady`."""
 
     activity: Activity
     time: float
@@ -153,12 +153,12 @@ class AuditBuffer:
         self._store = store
         self._open: dict[str, _Repeats] = {}
         self._closed: list[_Repeats] = []
-        self._recounted = store.clock()
+        self._recounted = store.clock.steady()
         self._noting, self._writing = threading.Lock(), threading.Lock()
 
     def note(self, activity: Activity, *, requests: int = 1) -> None:
         """Count an activity. With `requests=0`, a request that was noted before is still going on."""
-        now, key = self._store.clock(), repr(activity)
+        now, key = self._store.clock.steady(), repr(activity)
         with self._noting:
             repeats = self._open.get(key)
             if repeats and _folds(repeats, now):
@@ -171,8 +171,8 @@ class AuditBuffer:
     def write(self, *, counts: bool = False) -> None:
         """Store the new entries. Counts of repeats are stored every `RECOUNT_S`, or now if asked."""
         with self._writing:
-            now = self._store.clock()
-            counts = counts or abs(now - self._recounted) >= RECOUNT_S
+            now = self._store.clock.steady()
+            counts = counts or now - self._recounted >= RECOUNT_S
             with self._noting:
                 held = [*self._closed, *self._open.values()]
                 due = [
@@ -182,7 +182,7 @@ class AuditBuffer:
                 ]
             if due:
                 with self._store.database.writing() as db:
-                    ids = [_store(db, *each) for each in due]
+                    ids = [_store(db, *each, self._store.clock.stepped_s) for each in due]
                 for (repeats, last, count), entry_id in zip(due, ids, strict=True):
                     repeats.entry_id, repeats.written = entry_id, (last, count)
             if counts:
@@ -200,18 +200,19 @@ class AuditBuffer:
 
 
 def _folds(repeats: _Repeats, now: float) -> bool:
-    return 0 <= now - repeats.time < FOLD_S
+    return now - repeats.time < FOLD_S
 
 
 def _is_written(repeats: _Repeats) -> bool:
     return repeats.written == (repeats.last, repeats.count)
 
 
-def _store(db: Session, repeats: _Repeats, last: float, count: int) -> int:
+def _store(db: Session, repeats: _Repeats, last: float, count: int, stepped_s: float) -> int:
+    last += stepped_s
     if repeats.entry_id is not None:
         db.execute(update(AuditEntry).filter_by(id=repeats.entry_id).values(last=last, count=count))
         return repeats.entry_id
-    entry = add(db, repeats.time, repeats.activity)
+    entry = add(db, repeats.time + stepped_s, repeats.activity)
     entry.last, entry.count = last, count
     db.flush()
     return entry.id

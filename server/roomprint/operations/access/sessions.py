@@ -63,7 +63,7 @@ class Authenticator:
             subject = request.browser_key
         else:
             subject = request.name
-            self._addresses.count(address, self._store.clock())
+            self._addresses.count(address, self._store.clock.steady())
         if not self._passes(subject, request.password, account) or account is None:
             self._audit_buffer.note(_activity(account, "refused"))
             raise UnauthorizedError(_WRONG)

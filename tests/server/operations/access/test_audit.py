@@ -172,6 +172,22 @@ def test_a_sites_log_outlives_it_and_is_not_shown_to_its_namesake(home):
     ]
 
 
+def test_a_passing_jump_of_the_clock_costs_no_entry_and_no_session(home):
+    credentials = {"name": "sam", "password": "a few unrelated words"}
+    home.call("POST", "/accounts", credentials | {"role": "read"})
+    session = home.call("POST", "/api/v1/session", credentials)["token"]
+    home.wait(58)
+    for jump_s in (2 * 365 * 86_400, -2 * 365 * 86_400):
+        home.jump(jump_s)
+        home.wait(4)
+        home.call("GET", "/events", token=session)
+    assert [(entry["kind"], entry["count"]) for entry in log(home)[2:]] == [
+        ("change", 1),
+        ("sign-in", 1),
+        ("read", 2),
+    ]
+
+
 def test_entries_expire(home):
     home.settings.audit_days = 1
     home.restart()
