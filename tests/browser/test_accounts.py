@@ -110,6 +110,6 @@ def test_the_audit_page_shows_who_looked_at_a_device(visit, site, screen):
     user.press(name)
     expect(rows).to_have_count(2)
     user.page.get_by_label("Kind").select_option("read")
-    expect(rows).to_have_text([re.compile("ROOMPRINT_ADMIN_TOKEN.*List events")])
+    expect(rows).to_have_text([re.compile("Read site audit log"), re.compile("ADMIN_TOKEN.*List events")])
     user.page.get_by_label("Up to").fill("2020-01-01")
     user.sees("No entries")
