@@ -99,7 +99,7 @@ def put_the_room_right(guide, flat, site):
 def change_monitors(guide, flat, site):
     guide.run("api()")
     flat.install(install_commands(guide.run("pi-landing"))[0], (9, 1))
-    wait_for_monitors(site)
+    eventually(lambda: site.call("GET")["needs"]["ble"]["walk_again"])
     assert "For pi-landing (ble), walk again: hall, kitchen, study" in guide.shell("roomprint status")
     flat.stroll(1, 1)
     guide.run("--zone hall", SHORT_VISIT)

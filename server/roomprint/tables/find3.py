@@ -100,7 +100,8 @@ def _records(data: bytes) -> Iterator[tuple[_Record, _Levels]]:
             yield record, _Levels.model_validate(record.sensors)
         except ValidationError as error:
             first = error.errors()[0]
-            problem = explain(first, f"its {first['loc'][0]!r}") if first["loc"] else "it is no JSON object"
+            keys = " in ".join(map(repr, reversed(first["loc"])))
+            problem = explain(first, keys) if keys else "it is no JSON object"
             raise BadInputError(f"record {number} is not one of FIND3's: {problem}") from error
 
 

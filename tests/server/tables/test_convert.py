@@ -96,7 +96,7 @@ def test_find3_bluetooth_is_ble_and_the_input_is_never_overwritten(tmp_path):
     [
         (json.dumps(RECORDS[2]), "no record has a location"),
         (DUMP[:-9], "not the JSON.*line 4"),
-        (DUMP.replace("-50.5", '"loud"'), r"record 2 .*wifi\.b-wifi"),
+        (DUMP.replace("-50.5", '"loud"'), "record 2 .*'b-wifi' in 'wifi' must be a number"),
         (DUMP.replace("home", "work", 1), "mixes the families"),
         (json.dumps({"l": "hall", "s": {"wifi": {"a": 55}}}), "no possible level"),
         ("[" * 100_000, "not the JSON"),
