@@ -2,6 +2,7 @@
 
 import re
 import time
+from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect
@@ -11,9 +12,11 @@ from tests.daemons import eventually
 
 
 @pytest.fixture
-def walker(visit, site):
-    walk = site.call("POST", "/walks", {"radio": "ble"})["id"]
-    user = visit(f"survey?walk={walk}", "phone", "survey")
+def walker(server, site, new_user):
+    token = site.call("POST", "/tokens", {"role": "survey"})["token"]
+    with closing(server.site(site.name, token)) as surveyor:  # a survey token can use only its own walks
+        walk = surveyor.call("POST", "/walks", {"radio": "ble"})["id"]
+    user = new_user(server.url, "phone").sign_in(token, f"{site.name}/survey?walk={walk}")
     user.sees("Go to point 1")
     user.page.get_by_text("Signals and options").tap()
     user.page.get_by_label("Time at each point").select_option("60")
