@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Final
 
 from roomprint.operations.history import events
+from roomprint.operations.jobs import job_queue, map_sources
 from roomprint.operations.site import devices
 from roomprint.operations.site.claims import Claims
 from roomprint.operations.site.config import Enrolled, SiteConfig
@@ -14,9 +15,9 @@ from roomprint.operations.site.contacts import WRITE_EVERY_S, Contact, Contacts
 from roomprint.operations.surveying import self_surveys, walks
 from roomprint.operations.tracking.trackers import TickChanges
 from roomprint.storage.models import Monitor
-from roomprint.storage.store import Store
+from roomprint.storage.store import OpenSite, Store
 from roomprint_shared.errors import NotFoundError, UnavailableError
-from roomprint_shared.wire import Radio
+from roomprint_shared.wire import RADIOS, Radio
 
 log = logging.getLogger(__name__)
 
@@ -66,6 +67,11 @@ class BackgroundWriter:
                 continue
             with self._store.record(config.name) as site:
                 monitors = {monitor.id: monitor for monitor in site.all(Monitor)}
+                is_first = any(
+                    number in monitors and Contact.stored(monitors[number].radio(radio)) is None
+                    for number, radio in newer
+                )
+                sources = _map_sources(site) if is_first else {}
                 for (number, radio), contact in newer.items():
                     if number not in monitors:
                         continue
@@ -78,6 +84,10 @@ class BackgroundWriter:
                         site.reconfigured()
                     row.last_contact, row.cadence_s = contact.time, contact.cadence_s
                     row.health = health.model_dump() if health else None
+                # A monitor's first report on a radio says which maps are modelled from it.
+                for radio, now_from in _map_sources(site).items() if is_first else ():
+                    if now_from != sources[radio]:
+                        job_queue.rebuild_maps(site, radio)
             self._written |= newer
 
     def write_first_heard(self, first_heard: set[tuple[str, Enrolled]]) -> None:
@@ -87,6 +97,15 @@ class BackgroundWriter:
             with suppress(NotFoundError), self._store.record(name) as site:
                 devices.record_heard(site, [device for of_site, device in waiting if of_site == name])
         first_heard.difference_update(waiting)
+
+
+def _map_sources(site: OpenSite) -> dict[Radio, list[str]]:
+    return {
+        radio: [monitor.name for monitor in map_sources.located_monitors(site, radio)]
+        if map_sources.can_build(site, radio)
+        else []
+        for radio in RADIOS
+    }
 
 
 def _is_due(contact: Contact, written: Contact | None, radio: Radio, now: float) -> bool:

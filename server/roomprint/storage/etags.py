@@ -31,7 +31,7 @@ def _editable_values(row: Editable) -> object:
             position = [metres + 0.0 for metres in (row.x, row.y) if metres is not None]
             # A radio's row appears with its first report, so a gain of 0 must read the same as no row.
             gains_db = {radio.radio: radio.gain_db for radio in row.radios if radio.gain_db}
-            values = row.name, row.floor, position, row.changed, gains_db
+            values = row.name, row.zone or None, row.floor, position, row.changed, gains_db
         case Device():
             values = row.name, row.address, row.irk, row.fixture
         case StoredSurvey():

@@ -101,11 +101,12 @@ class StoredZone(Named):
 
 
 class Monitor(Named):
-    """A fixed receiver, and its position if that is known."""
+    """A fixed receiver, and its zone and position if those are known."""
 
     __tablename__ = "monitors"
     __table_args__ = (UniqueConstraint("site_id", "name"), _NO_REUSE)
 
+    zone: Mapped[str | None]  # "" once a person has taken it away, so that no node's name puts it back
     floor: Mapped[str | None]
     x: Mapped[float | None]
     y: Mapped[float | None]

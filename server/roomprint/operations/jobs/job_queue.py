@@ -7,9 +7,10 @@ from typing import Any, Final, Literal
 from pydantic import Field
 from sqlalchemy import select
 
+from roomprint.operations.jobs import map_sources
 from roomprint.operations.schema import Output
 from roomprint.science.progress import Progress
-from roomprint.storage.models import Job, JobFile, Json, Map, StoredSurvey
+from roomprint.storage.models import Job, JobFile, Json, Map
 from roomprint.storage.store import OpenSite
 from roomprint_shared.errors import NotFoundError, OverloadedError
 from roomprint_shared.wire import RADIOS, Radio
@@ -73,10 +74,14 @@ def rebuild_maps(site: OpenSite, radio: Radio | None = None) -> None:
     """Queue a new version of one radio's map, or of both, because their inputs have changed."""
     for each in (radio,) if radio else RADIOS:
         active = site.last(Map, Map.radio == each, Map.active)
-        if site.count(StoredSurvey, StoredSurvey.radio == each, StoredSurvey.enabled):
+        if map_sources.can_build(site, each):
             queue(site, "build", each)
-        elif active and not active.pinned:
+            continue
+        for job in site.all(Job, Job.kind == "build", Job.radio == each, Job.state == "queued"):
+            site.db.delete(job)  # it would only fail
+        if active and not active.pinned:
             active.active = False
+            site.reconfigured()
 
 
 def describe(site: OpenSite, number: int) -> JobResult:

@@ -1,4 +1,4 @@
-"""What a map is made of: a site's surveys as they stand today, or as a version recorded them."""
+"""What a map is made of: a site's surveys and layout as they stand today, or as a version recorded them."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Final
@@ -6,6 +6,7 @@ from typing import Any, Final
 import numpy as np
 from pydantic import TypeAdapter
 
+from roomprint.operations.jobs import map_sources
 from roomprint.operations.site import renaming, zones
 from roomprint.operations.site.settings import settings_of
 from roomprint.operations.surveying import surveys
@@ -14,6 +15,7 @@ from roomprint.science.data.fingerprints import NOT_LISTENING, any_heard, ever_l
 from roomprint.science.data.grouping import numbered
 from roomprint.science.data.layout import Layout, Renaming
 from roomprint.science.data.walks import coverage
+from roomprint.science.maps import links
 from roomprint.science.maps.radio_map import Recipe
 from roomprint.storage import arrays
 from roomprint.storage.models import Json, Map, Monitor, StoredSurvey, StoredZone
@@ -28,7 +30,7 @@ _LAYOUT: Final = TypeAdapter(Layout)
 class MapInputs:
     """The joined surveys, layout and recipe that one map is built from."""
 
-    survey: science.Survey
+    survey: science.Survey  # empty on a site that nobody has surveyed
     layout: Layout
     recipe: Recipe
     # Rows are numbered on from one survey to the next: row r of `survey` is row r - offset of the
@@ -38,11 +40,10 @@ class MapInputs:
     @classmethod
     def today(cls, site: OpenSite, radio: Radio) -> "MapInputs":
         """The inputs as the site now stands, without excluded rows and moved monitors' old levels."""
-        stored = site.all(StoredSurvey, StoredSurvey.radio == radio, StoredSurvey.enabled)
-        # A self-survey is a stand-in, for as long as nobody has walked the site.
-        stored = [row for row in stored if row.source != "self-survey"] or stored[-1:]
-        if not stored:
+        if not map_sources.can_build(site, radio):
             raise ConflictError(f"the site has no {radio} survey yet")
+        enabled = site.all(StoredSurvey, StoredSurvey.radio == radio, StoredSurvey.enabled)
+        stored = [row for row in enabled if row.source != "self-survey"]
         changed = {monitor.name: monitor.changed for monitor in site.all(Monitor)}
         parts, origins, offset = [], [], 0
         for row in stored:
@@ -51,12 +52,17 @@ class MapInputs:
             parts.append(replace(_still_true(rows, row, changed), row=rows.row + offset))
             parts[-1] = parts[-1].take(~np.isin(rows.row, row.excluded_rows))
             offset += int(rows.row.max())
-        survey = science.Survey.joined(parts)
+        survey = science.Survey.joined([science.Survey.empty(), *parts])
         in_use = np.isin(survey.zone, [zone.name for zone in site.all(StoredZone)])
         survey = replace(survey, zone=np.where(in_use, survey.zone, "")).take(any_heard(survey.rssi))
         if radio == "ble":  # its channels 37 to 39 are all at 2.4 GHz, and must not be taken for Wi-Fi's
             survey = replace(survey, channel=survey.channel * 0)
-        if not len(survey):
+        located = {monitor.name for monitor in map_sources.located_monitors(site, radio)}
+        layout = zones.layout_of(site)
+        for row in [row for row in enabled if row.source == "self-survey"][-1:]:
+            origins.append({"id": row.id, "offset": offset})
+            layout = replace(layout, links=tuple(_links_still_true(row, changed).readings()))
+        if not len(survey) and not located:
             raise ConflictError(
                 f"every monitor in the {radio} surveys has since been moved, replaced or deleted, "
                 "or every row is excluded; survey again"
@@ -65,9 +71,8 @@ class MapInputs:
         neutral = np.where(
             survey.device == "", "", np.char.add("device-", (numbered(survey.device) + 1).astype(str))
         )
-        return cls(
-            replace(survey, device=neutral), zones.layout_of(site), settings_of(site.row).recipe, origins
-        )
+        layout = layout.among(located | set(survey.monitors))
+        return cls(replace(survey, device=neutral), layout, settings_of(site.row).recipe, origins)
 
     @classmethod
     def of(cls, version: Map, *, as_named_then: bool = False) -> "MapInputs":
@@ -100,6 +105,17 @@ class MapInputs:
                 for column, monitor in enumerate(survey.monitors)
             },
         }
+
+
+def _links_still_true(stored: StoredSurvey, changed: dict[str, float | None]) -> links.Links:
+    """A self-survey's links, without excluded rows and monitors since deleted, moved or replaced."""
+    rows = surveys.rows_of(stored)
+    gone = [
+        name
+        for number, name in enumerate(rows.monitors, start=1)
+        if name not in changed or (changed[name] or 0) > stored.created or number in stored.excluded_rows
+    ]
+    return links.from_survey(rows, gone)
 
 
 def _still_true(

@@ -7,7 +7,7 @@ from typing import Any, Final
 
 from pydantic import Field
 
-from roomprint.operations.jobs import job_queue
+from roomprint.operations.jobs import job_queue, map_sources
 from roomprint.operations.jobs.job_queue import Outcome, Work
 from roomprint.operations.maps.inputs import MapInputs
 from roomprint.operations.schema import ETag, Output
@@ -99,14 +99,18 @@ def follow_latest(site: OpenSite, radio: Radio) -> MapInfo:
 
 
 def require_survey(site: OpenSite, radio: Radio) -> None:
-    """Raise unless the radio has an enabled survey."""
-    if not site.count(StoredSurvey, StoredSurvey.radio == radio, StoredSurvey.enabled):
+    """Raise unless the radio has an enabled survey of measured fingerprints."""
+    measured = StoredSurvey.source != "self-survey"
+    if not site.count(StoredSurvey, StoredSurvey.radio == radio, StoredSurvey.enabled, measured):
         raise ConflictError(f"the site has no {radio} survey yet")
 
 
 def rebuild(site: OpenSite, radio: Radio) -> Job:
     """Queue a new version from the surveys as they stand."""
-    require_survey(site, radio)
+    if not map_sources.can_build(site, radio):
+        raise ConflictError(
+            f"the site has no {radio} survey yet, and no {radio} monitor has a zone or a position"
+        )
     return job_queue.queue(site, "build", radio)
 
 
@@ -155,9 +159,7 @@ def plan_build(site: OpenSite, job: Job) -> Work:
             )
         )
         _keep_built(site, row, outcome)
-        if not (active and active.pinned) and site.count(
-            StoredSurvey, StoredSurvey.radio == radio, StoredSurvey.enabled
-        ):
+        if not (active and active.pinned) and map_sources.can_build(site, radio):
             activate(site, row, pin=False)
         old = (Map.version <= row.version - BUILT_VERSIONS_KEPT, ~Map.active, Map.built_at.is_not(None))
         for stale in site.all(Map, Map.radio == radio, *old):

@@ -8,13 +8,13 @@ from pydantic import Field, model_validator
 
 from roomprint.operations.jobs import job_queue
 from roomprint.operations.schema import ETag, Input, Output
-from roomprint.operations.site import floors
+from roomprint.operations.site import floors, renaming, zones
 from roomprint.operations.site.claims import MAX_OWN_ADDRESSES, Claims
 from roomprint.operations.site.config import SiteConfig
 from roomprint.operations.site.contacts import Contact
 from roomprint.science.maps.links import Finding
 from roomprint.storage import etags
-from roomprint.storage.models import Monitor, MonitorRadio, StoredSurvey
+from roomprint.storage.models import Monitor, MonitorRadio, StoredSurvey, StoredZone
 from roomprint.storage.store import OpenSite
 from roomprint_shared.walks import Metres
 from roomprint_shared.wire import RADIOS, Health, Mode, Name, Radio
@@ -28,7 +28,11 @@ _ADVICE: Final[dict[Finding, tuple[str, str]]] = {
         "the last self-survey found that it has moved",
         "put it back; or set its new position and walk the zones around it again",
     ),
-    "deaf": ("the last self-survey found that it has gone deaf", "check its antenna, or replace its adapter"),
+    "deaf": ("the last self-survey found that it is deaf", "check its antenna, or replace its adapter"),
+    "isolated": (
+        "in the last self-survey it heard no other monitor, and none heard it",
+        "check its antenna; if it is only far from the others, add a monitor between them",
+    ),
 }
 
 Gain = Annotated[float, Field(ge=-30, le=30)]
@@ -37,6 +41,7 @@ Gain = Annotated[float, Field(ge=-30, le=30)]
 class MonitorChange(Input):
     """The fields to set on a monitor. Positions are in metres."""
 
+    zone: Name | None = Field(None, description="The room that it is in, which is created if need be.")
     floor: Name | None = None
     x: Metres | None = None
     y: Metres | None = None
@@ -44,7 +49,8 @@ class MonitorChange(Input):
     changed: bool | None = Field(
         None,
         description="true: it was moved or replaced just now, so earlier surveys say nothing of it. "
-        "false: this only corrects the drawing. Unset: true if, once surveyed, it moves floor or over 1 m.",
+        "false: this only corrects the drawing. Unset: true if, once surveyed, it moves over 1 m, "
+        "to another floor, or out of a surveyed zone.",
     )
     changed_at: float | None = Field(None, ge=0, description="When that last happened; null if it never did.")
 
@@ -74,9 +80,10 @@ class RadioInfo(Output):
 
 
 class MonitorInfo(Output):
-    """A monitor, its position in metres, and its radios."""
+    """A monitor, its zone, its position in metres, and its radios."""
 
     name: str
+    zone: str | None
     floor: str | None
     x: float | None
     y: float | None
@@ -98,14 +105,19 @@ def ensure(site: OpenSite, name: str) -> Monitor:
 
 
 def put(site: OpenSite, name: str, change: MonitorChange) -> Monitor:
-    """Create a monitor, or change the fields given. Moving it rebuilds the maps."""
+    """Create a monitor, or change the fields given. A new zone or position rebuilds the maps."""
     row = ensure(site, name)
-    floor, x, y, changed = row.floor, row.x, row.y, row.changed
+    zone, floor, x, y, _ = before = _place(row)
+    if "zone" in change.model_fields_set and (change.zone or zone):
+        row.zone = zones.ensure(site, change.zone).name if change.zone else ""
     if "floor" in change.model_fields_set:
         row.floor = change.floor and floors.ensure(site, change.floor).name
     if "x" in change.model_fields_set:
         row.x, row.y = change.x, change.y
     moved = bool(floor and row.floor and floor != row.floor)
+    if zone and row.zone and zone != row.zone:
+        # Otherwise the old name was more likely a slip, or taken from a node's own name.
+        moved |= _is_surveyed_zone(site, zone)
     if x is not None and y is not None and row.x is not None and row.y is not None:
         moved |= math.dist((x, y), (row.x, row.y)) > MOVED_M
     if "changed_at" in change.model_fields_set:
@@ -116,7 +128,7 @@ def put(site: OpenSite, name: str, change: MonitorChange) -> Monitor:
             radio_row.gain_db = 0  # it was measured against surveys that no longer count
     for radio, gain_db in change.gains_db.items():
         row.radio(radio).gain_db = gain_db
-    if row.changed != changed:
+    if _place(row) != before:
         job_queue.rebuild_maps(site)
     return row
 
@@ -150,6 +162,7 @@ def describe(
         radios.append(info)
     return MonitorInfo(
         name=row.name,
+        zone=row.zone or None,
         floor=row.floor,
         x=row.x,
         y=row.y,
@@ -157,6 +170,17 @@ def describe(
         radios=radios,
         etag=etags.of(row),
     )
+
+
+def _place(row: Monitor) -> tuple[str | None, str | None, float | None, float | None, float | None]:
+    return row.zone or None, row.floor, row.x, row.y, row.changed
+
+
+def _is_surveyed_zone(site: OpenSite, name: str) -> bool:
+    """Whether a survey names the zone, or may have positions in its outline."""
+    if (zone := site.find(StoredZone, name)) and zone.polygon:
+        return True
+    return any(name in map(renaming.of(row).of_zone, row.summary["zones"]) for row in site.all(StoredSurvey))
 
 
 def _is_surveyed(site: OpenSite, name: str) -> bool:

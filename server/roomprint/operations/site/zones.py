@@ -119,11 +119,13 @@ def delete(site: OpenSite, name: str) -> None:
     """Delete a zone. Its survey rows take the zone drawn around them, until this name is used again."""
     site.db.delete(site.named(StoredZone, name))
     _follow_in_doorways(site, name, "")
+    _follow_in_monitors(site, name, "")
     job_queue.rebuild_maps(site)
 
 
 def layout_of(site: OpenSite) -> layout.Layout:
-    """The drawn zones, placed monitors and doorways, for building a map."""
+    """The drawn zones, doorways and monitors' places, for building a map."""
+    floor_of = {zone.name: zone.floor for zone in site.all(StoredZone)}
     return layout.Layout(
         zones=tuple(
             layout.Zone(zone.name, zone.floor or "", tuple((x, y) for x, y in zone.polygon))
@@ -136,6 +138,11 @@ def layout_of(site: OpenSite) -> layout.Layout:
             if monitor.x is not None and monitor.y is not None
         ),
         doorways=tuple((one, other) for one, other in settings_of(site.row).doorways),
+        monitor_zones=tuple(
+            layout.MonitorZone(monitor.name, monitor.zone, monitor.floor or floor_of.get(monitor.zone) or "")
+            for monitor in site.all(Monitor)
+            if monitor.zone
+        ),
     )
 
 
@@ -158,6 +165,12 @@ def _follow(site: OpenSite, old: str, new: str) -> None:
     renaming.follow(site, StoredSurvey, "zone", old, new)
     renaming.in_open_walks(site, "zone", old, new)
     _follow_in_doorways(site, old, new)
+    _follow_in_monitors(site, old, new)
+
+
+def _follow_in_monitors(site: OpenSite, old: str, new: str) -> None:
+    for monitor in site.all(Monitor, Monitor.zone == old):
+        monitor.zone = new
 
 
 def _follow_in_doorways(site: OpenSite, old: str, new: str) -> None:

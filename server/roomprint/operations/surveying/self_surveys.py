@@ -6,8 +6,8 @@ from typing import Final, Literal
 from pydantic import Field
 from sqlalchemy import delete, select
 
+from roomprint.operations.jobs import map_sources
 from roomprint.operations.schema import Input, Output
-from roomprint.operations.site import zones
 from roomprint.operations.site.config import TURN_S, SiteConfig
 from roomprint.operations.site.contacts import Contact
 from roomprint.operations.site.settings import settings_of
@@ -47,9 +47,20 @@ class Result(Output):
     links: list[LinkInfo]
     gains_db: dict[str, float] = Field(description="How much louder each monitor hears than it is heard.")
     gains_applied: bool = Field(description="They are, while every survey was made with monitors beaconing.")
-    findings: dict[str, Finding] = Field(description="Against the last self-survey that found nothing.")
-    survey: int | None = Field(description="The first map's survey, if the site had been walked by nobody.")
+    findings: dict[str, Finding] = Field(description="Monitors that have changed, or that heard nobody.")
+    heard_nobody: list[str] = Field(
+        [], description="These are among the findings, with no comparison needed."
+    )
+    compared: list[str] = Field(
+        [], description="The monitors that were checked against the last self-survey that found no change."
+    )
+    survey: int | None = Field(description="The survey that holds its links, which maps are modelled from.")
     note: str | None
+
+    @property
+    def can_be_baseline(self) -> bool:
+        """Whether it has links, and found no change but for monitors that heard nobody."""
+        return bool(self.links) and self.findings.keys() <= set(self.heard_nobody)
 
 
 class SelfSurveyInfo(Output):
@@ -161,57 +172,64 @@ def _listeners(site: OpenSite, radio: Radio) -> dict[str, Contact]:
 
 def _baseline(site: OpenSite, radio: Radio) -> SelfSurvey | None:
     done = site.all(SelfSurvey, SelfSurvey.radio == radio, SelfSurvey.result.is_not(None))
-    return next(
-        (row for row in reversed(done) if row.result and row.result["links"] and not row.result["findings"]),
-        None,
-    )
+    return next((row for row in reversed(done) if Result.model_validate(row.result).can_be_baseline), None)
 
 
 def _conclude(site: OpenSite, row: SelfSurvey) -> Result:
     readings = site.db.execute(select(Link.sender, Link.listener, Link.rssi).filter_by(self_survey_id=row.id))
     measured = Links.of(sorted(_listeners(site, row.radio)), [(a, b, rssi) for a, b, rssi in readings])
-    found = _compare(site, row.radio, measured)
+    before, silent = _earlier_links(site, row.radio, measured), links.heard_nobody(measured)
+    found = silent | links.findings(before, measured)
+    unchanged = found.keys() <= silent.keys()
+    sound = measured.among([name for name in measured.monitors if name not in found])
     sources = {
         survey.source
         for survey in site.all(StoredSurvey, StoredSurvey.radio == row.radio, StoredSurvey.enabled)
     }
     gains = {name: gain for name, gain in links.gains(measured).items() if name not in found}
-    applied = bool(gains) and not found and sources <= {"walk", "self-survey"}
+    applied = bool(gains) and unchanged and sources <= {"walk", "self-survey"}
     if applied:
         for name, gain in gains.items():
             site.named(Monitor, name).radio(row.radio).gain_db = gain
-    survey, note = None, None
-    if sources <= {"self-survey"} and not found:
-        first = links.first_survey(measured, zones.layout_of(site))
-        if len(first):
-            for earlier in site.all(
-                StoredSurvey,
-                StoredSurvey.radio == row.radio,
-                StoredSurvey.source == "self-survey",
-                StoredSurvey.enabled,
-            ):
-                site.db.delete(earlier)  # it cost no walk, and the new one replaces it
-            survey = surveys.add(
-                site, row.radio, surveys.EncodedSurvey.of(first), name="self-survey", source="self-survey"
-            ).id
-        else:
-            note = "a first map needs at least two monitors that have positions and hear each other"
     return Result(
         monitors=list(measured.monitors),
         links=[LinkInfo(sender=s, listener=heard_by, rssi=rssi) for s, heard_by, rssi in measured.readings()],
         gains_db=gains,
         gains_applied=applied,
         findings=found,
-        survey=survey,
-        note=note,
+        heard_nobody=sorted(silent),
+        compared=links.comparable(before),
+        survey=_store(site, row.radio, sound).id if unchanged and sound.readings() else None,
+        note=_note(site, row.radio, measured),
     )
 
 
-def _compare(site: OpenSite, radio: Radio, measured: Links) -> dict[str, Finding]:
+def _earlier_links(site: OpenSite, radio: Radio, measured: Links) -> Links:
+    """The baseline's links between the monitors that took part in both, and are not known to have changed."""
     baseline = _baseline(site, radio)
     if baseline is None:
-        return {}
+        return measured.among([])
     earlier = Result.model_validate(baseline.result)
-    known_changes = {m.name for m in site.all(Monitor) if (m.changed or 0) > baseline.started}
-    names = [name for name in earlier.monitors if name not in known_changes]
-    return links.findings(Links.of(names, [(i.sender, i.listener, i.rssi) for i in earlier.links]), measured)
+    left_out = {m.name for m in site.all(Monitor) if (m.changed or 0) > baseline.started}
+    names = sorted((set(earlier.monitors) & set(measured.monitors)) - left_out - set(earlier.heard_nobody))
+    return Links.of(names, [(link.sender, link.listener, link.rssi) for link in earlier.links])
+
+
+def _store(site: OpenSite, radio: Radio, measured: Links) -> StoredSurvey:
+    """Replace the stored links, unless these only repeat them, which would make a needless map version."""
+    last_change = max(monitor.changed or 0 for monitor in site.all(Monitor))
+    mine = StoredSurvey.radio == radio, StoredSurvey.source == "self-survey", StoredSurvey.enabled
+    for earlier in site.all(StoredSurvey, *mine):
+        if earlier.created > last_change and measured.repeat(links.from_survey(surveys.rows_of(earlier))):
+            return earlier
+        site.db.delete(earlier)  # it cost no walk
+    table = surveys.EncodedSurvey.of(links.as_survey(measured))
+    return surveys.add(site, radio, table, name="self-survey", source="self-survey")
+
+
+def _note(site: OpenSite, radio: Radio, measured: Links) -> str | None:
+    if not measured.readings():
+        return "no monitor heard another, so nothing was learned"
+    if not map_sources.located_monitors(site, radio):
+        return "maps will use these links once monitors have zones or positions"
+    return None

@@ -1,6 +1,6 @@
-"""What the operator has drawn: zones' polygons and monitors' places, in metres."""
+"""What is known of a site without a survey: zones' polygons and monitors' places, in metres."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -47,6 +47,11 @@ class Renaming:
             tuple(replace(z, name=self.of_zone(z.name), floor=self.of_floor(z.floor)) for z in layout.zones),
             tuple(replace(monitor, floor=self.of_floor(monitor.floor)) for monitor in layout.monitors),
             tuple((self.of_zone(one), self.of_zone(other)) for one, other in layout.doorways),
+            tuple(
+                replace(each, zone=self.of_zone(each.zone), floor=self.of_floor(each.floor))
+                for each in layout.monitor_zones
+            ),
+            layout.links,
         )
 
 
@@ -75,13 +80,33 @@ class Placement:
 
 
 @dataclass(frozen=True)
+class MonitorZone:
+    """The zone that one monitor is said to be in."""
+
+    monitor: str
+    zone: str
+    floor: str = ""
+
+
+@dataclass(frozen=True)
 class Layout:
-    """A site's drawn zones, placed monitors and doorways. Any of them may be missing."""
+    """A site's drawn zones, doorways, and what is known of its monitors. Any of them may be missing."""
 
     zones: tuple[Zone, ...] = ()
     monitors: tuple[Placement, ...] = ()
     # Pairs of zones with a door or stairs between them. Empty: zones that touch are connected.
     doorways: tuple[tuple[str, str], ...] = ()
+    monitor_zones: tuple[MonitorZone, ...] = ()
+    links: tuple[tuple[str, str, float], ...] = ()  # a self-survey's: sender, listener and dBm
+
+    def among(self, monitors: Collection[str]) -> "Layout":
+        """A copy that knows of these monitors only."""
+        return replace(
+            self,
+            monitors=tuple(each for each in self.monitors if each.monitor in monitors),
+            monitor_zones=tuple(each for each in self.monitor_zones if each.monitor in monitors),
+            links=tuple(link for link in self.links if link[0] in monitors and link[1] in monitors),
+        )
 
     def zones_at(self, floor: Names, xy: Floats) -> Names:
         """The zone around each position, the smallest where they nest; "" outside them all.

@@ -44,7 +44,7 @@ class Survey(Fingerprints):
         """
         if unknown := labels.keys() - _LABELS.keys():
             raise TypeError(f"a survey has no label named {min(unknown)!r}")
-        levels = np.asarray(rssi, dtype=np.float32).reshape(-1, len(monitors))
+        levels = np.asarray(rssi, dtype=np.float32).reshape(-1 if len(monitors) else 0, len(monitors))
         count = len(levels)
         given = {"row": np.arange(1, count + 1), **labels}
         columns: dict[str, Any] = {
@@ -54,6 +54,11 @@ class Survey(Fingerprints):
             for name, (dtype, unknown_value) in _LABELS.items()
         }
         return cls(tuple(monitors), levels, **columns)
+
+    @classmethod
+    def empty(cls) -> Self:
+        """No rows and no monitors: what a site has before its first survey."""
+        return cls.of([], [])
 
     @classmethod
     def joined(cls, surveys: Sequence["Survey"]) -> Self:

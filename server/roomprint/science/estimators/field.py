@@ -97,7 +97,7 @@ def learn_field(
     cell = cell_numbers(survey, cell_m)
     cells = Cells.of(survey, cell)
     rssi = without_device_gains(survey, cell)
-    sensitivity = _sensitivity(survey.rssi[~survey.virtual])
+    sensitivity = _sensitivity(survey.rssi[~survey.virtual | survey.virtual.all()])
     above = rssi - np.float32(sensitivity)
     # A virtual row is a mean that counts silences in, and may be weaker than anything can be heard.
     above[survey.virtual[:, None] & (above < SILENT_DB / 2)] = -np.inf

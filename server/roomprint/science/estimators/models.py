@@ -92,7 +92,7 @@ class LogLinearModel:
 
     @cached_property
     def _faintest_cells_db(self) -> float:
-        loudest = np.fmax.reduce(self.field.level[~self.cells.virtual], axis=1, initial=SILENT_DB)
+        loudest = np.fmax.reduce(self.field.level, axis=1, initial=SILENT_DB)
         return float(np.percentile(loudest, 10))
 
     def misfit_db(self, rssi: Levels, cell: Ints) -> Floats:

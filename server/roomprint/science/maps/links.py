@@ -1,38 +1,31 @@
-"""What monitors learn by hearing each other: a first map, their gains, and who has moved or gone deaf.
+"""What monitors learn by hearing each other: the walls between them, their gains, and which have changed.
 
 `levels[i, j]` is what monitor i hears of monitor j, in dBm, with the usual marks for not heard and not
 listening. Row i is thus the fingerprint that a surveyor would record while standing at monitor i.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Final, Literal
 
 import numpy as np
-import shapely
 
 from roomprint.science.data.fingerprints import (
     NOT_HEARD,
     NOT_LISTENING,
     Floats,
     Levels,
-    Names,
-    any_heard,
-    ever_listening,
     heard,
 )
-from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
-from roomprint.science.spatial.path_loss import PathLoss, path_terms
 
-GRID_M: Final = 1.5
-MAX_POINTS_PER_ZONE: Final = 40
 SENSITIVITY_DBM: Final = -96.0
 # Fixed links repeat to 2 or 3 dB. When a quarter of a monitor's change by this much, it is no accident.
 MOVED_DB: Final = 6.0
 DEAF_DB: Final = 10.0
+FEWEST_LINKS: Final = 2  # one link cannot say which of its ends has changed
 
-Finding = Literal["moved", "deaf"]
+Finding = Literal["moved", "deaf", "isolated"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,8 +57,15 @@ class Links:
 
     def among(self, monitors: Sequence[str]) -> "Links":
         """The links between these monitors only, in their order."""
-        chosen = [self.monitors.index(name) for name in monitors]
+        chosen = np.array([self.monitors.index(name) for name in monitors], np.int64)
         return Links(tuple(monitors), self.levels[np.ix_(chosen, chosen)])
+
+    def repeat(self, earlier: "Links") -> bool:
+        """Whether these are the links of the same monitors, and none has changed by more than links do."""
+        if self.monitors != earlier.monitors:
+            return False
+        new, old = (np.fmax(links.levels, SENSITIVITY_DBM) for links in (self, earlier))
+        return bool(np.abs(new - old).max() < MOVED_DB)
 
 
 def gains(links: Links) -> dict[str, float]:
@@ -82,32 +82,26 @@ def gains(links: Links) -> dict[str, float]:
     return {name: round(gain, 1) for name, gain, linked in found if linked}
 
 
-def first_survey(links: Links, layout: Layout) -> Survey:
-    """A row at each placed monitor, and virtual rows over the drawn zones from the fitted path loss."""
-    placed = {place.monitor: place for place in layout.monitors}
-    took_part = ever_listening(links.levels)
-    links = links.among(
-        [name for name, on in zip(links.monitors, took_part, strict=True) if on and name in placed]
-    )
-    if len(links.monitors) < 2:
-        return Survey.of(["none"], np.empty((0, 1)))
-    floor = np.array([placed[name].floor for name in links.monitors])
-    xy = np.array([(placed[name].x, placed[name].y) for name in links.monitors])
-    terms = path_terms(floor, xy, floor, xy)
-    loss = PathLoss.fit(terms, links.levels)
+def as_survey(links: Links) -> Survey:
+    """The form in which links are stored: a virtual row for each monitor, in the order of the columns."""
+    return Survey.of(links.monitors, links.levels.round(1), virtual=True)
 
-    at_monitors = np.where(np.eye(len(xy), dtype=bool), loss.levels(terms) + loss.offsets_db, links.levels)
-    point_floor, point_xy = _points_in_zones(layout)
-    modelled = loss.levels(path_terms(point_floor, point_xy, floor, xy)) + loss.offsets_db
-    rssi = np.vstack([at_monitors, np.where(modelled < SENSITIVITY_DBM, NOT_HEARD, modelled)])
-    survey = Survey.of(
-        links.monitors,
-        np.round(np.minimum(rssi, -1), 1),
-        floor=np.concatenate([floor, point_floor]),
-        xy=np.round(np.vstack([xy, point_xy]), 2),
-        virtual=np.arange(len(rssi)) >= len(xy),
-    )
-    return survey.take(any_heard(survey.rssi))
+
+def from_survey(survey: Survey, without: Collection[str] = ()) -> Links:
+    """The links that `as_survey` stored, less those of some monitors."""
+    levels = survey.rssi[: len(survey.monitors)].copy()
+    np.fill_diagonal(levels, NOT_LISTENING)
+    return Links(survey.monitors, levels).among([name for name in survey.monitors if name not in without])
+
+
+def heard_nobody(links: Links) -> dict[str, Finding]:
+    """The monitors that heard no other: deaf if they were heard themselves, and otherwise isolated."""
+    hears, is_heard = (heard(links.levels).any(axis=axis).tolist() for axis in (1, 0))
+    return {
+        name: "deaf" if was_heard else "isolated"
+        for name, heard_any, was_heard in zip(links.monitors, hears, is_heard, strict=True)
+        if not heard_any
+    }
 
 
 def findings(before: Links, after: Links) -> dict[str, Finding]:
@@ -125,10 +119,16 @@ def findings(before: Links, after: Links) -> dict[str, Finding]:
         change[worst] = change[:, worst] = np.nan  # or its neighbours would be blamed for it too
 
 
+def comparable(before: Links) -> list[str]:
+    """The monitors that `findings` can judge by these earlier links."""
+    counts = heard(before.levels).sum(axis=1).tolist()
+    return [name for name, count in zip(before.monitors, counts, strict=True) if count >= FEWEST_LINKS]
+
+
 def _suspicion(change: Floats, monitor: int) -> tuple[float, Finding]:
     """Against a threshold of 1."""
     hears, is_heard = change[monitor], change[:, monitor]
-    if np.isfinite(hears).sum() < 2:  # one link cannot say which of its ends has changed
+    if np.isfinite(hears).sum() < FEWEST_LINKS:
         return 0, "moved"
     both_ways = np.isfinite(hears + is_heard)
     if not both_ways.any():
@@ -138,16 +138,3 @@ def _suspicion(change: Floats, monitor: int) -> tuple[float, Finding]:
         return one_way_loss / DEAF_DB + 1, "deaf"
     least = np.minimum(np.abs(hears), np.abs(is_heard))[both_ways]
     return float(np.quantile(least, 0.75, method="lower")) / MOVED_DB, "moved"
-
-
-def _points_in_zones(layout: Layout) -> tuple[Names, Floats]:
-    floors, points = [], []
-    for zone in layout.zones:
-        shape = zone.shape
-        step = max(GRID_M, np.sqrt(shape.envelope.area / MAX_POINTS_PER_ZONE))
-        left, top, right, bottom = shape.bounds
-        grid = np.mgrid[left + step / 2 : right : step, top + step / 2 : bottom : step].reshape(2, -1).T
-        inside = [*grid[shapely.contains_xy(shape, *grid.T)], shape.representative_point().coords[0]]
-        floors += [zone.floor] * len(inside)
-        points += inside
-    return np.array(floors, np.str_), np.array(points, float).reshape(-1, 2)

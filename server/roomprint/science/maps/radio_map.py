@@ -22,6 +22,7 @@ from roomprint.science.estimators.models import KnnModel, LogLinearModel, Model
 from roomprint.science.estimators.packing import packed, unpacked
 from roomprint.science.estimators.posterior import Calibration, Decoder, EncodedEstimates, Posterior
 from roomprint.science.interpolation import Method, densify
+from roomprint.science.maps.modelled import with_modelled_rows
 from roomprint.science.progress import Progress, part_of, silent
 from roomprint.science.spatial.cells import Cells, cell_numbers, redundant, with_floors
 from roomprint_shared.errors import BadInputError, RoomprintError
@@ -142,16 +143,23 @@ def build_map(
     layout: Layout = Layout(),  # noqa: B008
     progress: Progress = silent,
 ) -> RadioMap:
-    """Rows with a position and no zone take theirs from the layout. The same input gives the same map."""
-    if recipe.interpolation not in ("auto", "none"):
+    """Rows with a position and no zone take theirs from the layout. The same input gives the same map.
+
+    What the survey does not cover is modelled from the layout's monitors, so the survey may be empty.
+    """
+    if recipe.interpolation not in ("auto", "none") and len(survey):
         survey = densify(survey, recipe.interpolation, layout, part_of(progress, 0, 0.4)).survey
         progress = part_of(progress, 0.4, 1)
-    survey = _usable(with_floors(on_reference_band(layout.label(survey)), layout))
+    if len(survey):
+        survey = _usable(with_floors(on_reference_band(layout.label(survey)), layout))
     interpolate = recipe.interpolation == "auto" and recipe.estimator not in BASELINES
     if interpolate:
         # Where there is enough to go on, the default's own virtual cells serve it better than a table's.
         survey = survey.take(~redundant(survey))
     summary = {"estimator": recipe.estimator, "fingerprints": len(survey)}
+    survey = with_modelled_rows(survey, layout, recipe.seed)
+    if not len(survey):
+        raise BadInputError("a map needs a survey, or monitors that have a zone or a position")
     if recipe.estimator in BASELINES:
         return RadioMap(survey.monitors, recipe, layout, Calibration(1.0), summary, _baseline(survey, recipe))
     if recipe.tune:

@@ -6,7 +6,7 @@ from typing import Final, Self
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from roomprint.science.data.fingerprints import Floats, Levels, Names, heard
+from roomprint.science.data.fingerprints import Floats, Levels, Mask, Names, heard
 
 NEAREST_M: Final = 1.0  # the nearest that a device comes to a monitor on a wall or ceiling
 SHADOWING_DB: Final = 6.0  # the usual scatter about the model indoors
@@ -20,8 +20,13 @@ _OFFSET_PRIOR_LEVELS: Final = 4
 
 def path_terms(floor: Names, xy: Floats, monitor_floor: Names, monitor_xy: Floats) -> Floats:
     """What each coefficient is multiplied by, (points, monitors, 3). Positions are in metres."""
-    distance = np.hypot(cdist(xy, monitor_xy), NEAREST_M)
-    return np.stack([np.ones_like(distance), np.log10(distance), floor[:, None] != monitor_floor], axis=2)
+    return terms_at(cdist(xy, monitor_xy), floor[:, None] != monitor_floor)
+
+
+def terms_at(distance_m: Floats, other_floor: Mask) -> Floats:
+    """The same, from each path's length on the plan and whether it changes floor, (points, monitors)."""
+    decades = np.log10(np.hypot(distance_m, NEAREST_M))
+    return np.stack([np.ones_like(decades), decades, other_floor], axis=2)
 
 
 @dataclass(frozen=True, eq=False)

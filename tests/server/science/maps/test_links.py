@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from roomprint.science.data.survey import Survey
 from roomprint.science.maps import links
 from roomprint.science.maps.links import Links
 from roomprint.science.maps.radio_map import Recipe, build_map
@@ -42,8 +45,8 @@ def test_a_first_map_beats_guessing_by_far_and_wrong_positions_do_not():
     truth = BUILDING.survey(5, visits=1)
 
     def accuracy(heard):
-        survey = links.first_survey(heard, BUILDING.layout)
-        radio_map = build_map(survey, Recipe(), BUILDING.layout)
+        layout = replace(BUILDING.layout, links=tuple(heard.readings()))
+        radio_map = build_map(Survey.empty(), Recipe(), layout)
         return np.mean(radio_map.locate(truth.levels_at(radio_map.monitors)).zone == truth.zone)
 
     heard = measured(0)
