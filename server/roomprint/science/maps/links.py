@@ -15,6 +15,7 @@ from roomprint.science.data.fingerprints import (
     NOT_LISTENING,
     Floats,
     Levels,
+    any_heard,
     heard,
 )
 from roomprint.science.data.survey import Survey
@@ -96,7 +97,7 @@ def from_survey(survey: Survey, without: Collection[str] = ()) -> Links:
 
 def heard_nobody(links: Links) -> dict[str, Finding]:
     """The monitors that heard no other: deaf if they were heard themselves, and otherwise isolated."""
-    hears, is_heard = (heard(links.levels).any(axis=axis).tolist() for axis in (1, 0))
+    hears, is_heard = any_heard(links.levels), any_heard(links.levels.T)
     return {
         name: "deaf" if was_heard else "isolated"
         for name, heard_any, was_heard in zip(links.monitors, hears, is_heard, strict=True)

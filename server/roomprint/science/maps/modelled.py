@@ -68,8 +68,8 @@ class SiteModel:
         level, expected = (one_way + one_way.T) / np.maximum(ways, 1), self.levels(self.places)
         power_db = np.median((level - expected)[ways > 0])
         # Two monitors that hear others but not each other are at most as loud as the weakest link.
-        linked = ways.any(axis=0)
-        silent = np.outer(linked, linked) & ~np.eye(len(linked), dtype=bool)
+        linked = ways.sum(axis=0) > 0
+        silent = np.outer(linked, linked) * (1 - np.eye(len(ways)))
         at_most = np.minimum(level[ways > 0].min() - power_db - expected, 0)
         return np.asarray(np.where(ways > 0, level - power_db - expected, silent * at_most))
 

@@ -119,7 +119,7 @@ def _around(monitors: Regions, undrawn: Mask, layout: Layout) -> Regions:
     """The undrawn ground among one floor's monitors. Each point takes the nearest monitor's zone."""
     hull = shapely.MultiPoint(monitors.xy).convex_hull.buffer(ROOM_M / 4)
     xy = _grid(hull, MAX_POINTS_PER_MONITOR * len(monitors))
-    nearest = KDTree(monitors.xy).query(xy)[1]
+    nearest = np.asarray(KDTree(monitors.xy).query(xy)[1])
     points = replace(monitors.take(nearest), xy=xy.round(2), radius_m=np.zeros(len(xy)))
     return points.take(undrawn[nearest] & (layout.zones_at(points.floor, xy) == ""))
 

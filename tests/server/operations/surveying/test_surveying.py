@@ -109,7 +109,7 @@ def test_a_finished_walk_counts_once_before_and_after_its_map_is_built(walking):
         open_walk = scan(walking, ROOMS[room], 10)
     assert walking.call("POST", "/walks/1/finish")["zones"] == open_walk["zones"]
     walking.work()
-    assert walking.get("")["maps"] == {"ble": 1}
+    assert walking.get("")["maps"] == {"ble": 2}  # the first was modelled from the monitors' positions
     assert walking.get("/walks/1")["zones"] == open_walk["zones"]
 
 
@@ -228,11 +228,14 @@ def test_a_scheduled_self_survey_finds_a_monitor_that_has_moved_or_gone_deaf(sit
     assert troubled == list(finding)
 
 
-def test_a_self_survey_leaves_a_walked_site_its_map_and_gains(site):
+def test_a_self_survey_leaves_a_surveyed_site_its_rooms_and_gains(site):
     site.upload("zone,m1,m2,m3\nkitchen,-45,-65,-80\nstudy,-80,-65,-45\n")
     site.call("POST", "/self-survey", {"radio": "ble"})
     result = survey_each_other(site, hearing_db=(6, 0, -6))
-    assert (result["survey"], result["gains_applied"], site.get()["maps"]) == (None, False, {"ble": 1})
+    assert (result["survey"], result["gains_applied"]) == (2, False)
+    for room in ROOMS:
+        site.hear({TAG: room})
+        assert site.estimate()["zone"] == room
 
 
 def test_a_walk_keeps_its_floors_right(walking):
