@@ -7,10 +7,10 @@ from typing import Final
 from roomprint.operations.history import counts, events, expiry
 from roomprint.operations.ingest.config_cache import ConfigCache
 from roomprint.operations.site.config import SiteConfig
-from roomprint.operations.site.contacts import DOWN_AFTER_S
 from roomprint.operations.surveying import self_surveys, walks
 from roomprint.operations.tracking import snapshots
 from roomprint.operations.tracking.snapshots import EstimateSnapshot
+from roomprint.science.tracking.monitors import DOWN_AFTER_S
 from roomprint.storage.journal import Journal, Segment
 from roomprint.storage.store import Store
 

@@ -5,7 +5,7 @@ from typing import Final
 
 from roomprint.integrations.mqtt.reports import Firmware, Report
 from roomprint.integrations.peers import LISTENING
-from roomprint.operations.site.contacts import SLOWEST_CADENCE_S
+from roomprint.science.tracking.monitors import SLOWEST_CADENCE_S
 from roomprint_shared.wire import Health, Reading
 
 # An ESP32 keeps track of some hundreds of devices at most. More in one second is a flood.

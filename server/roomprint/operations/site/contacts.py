@@ -3,16 +3,12 @@
 from dataclasses import dataclass
 from typing import Final
 
+from roomprint.science.tracking import monitors
 from roomprint.storage.models import MonitorRadio
 from roomprint_shared.wire import Health, Radio
 
 # Contacts are kept in memory and written down this often, which spares an SD card.
 WRITE_EVERY_S: Final = 10.0
-# Two writes missed, and some slack: so a replica that sees only the written ones agrees.
-DOWN_AFTER_S: Final = 25.0
-MISSED_REPORTS: Final = 3
-# The slowest monitors that we know scan once in 65 s. A longer gap was an outage, not a habit.
-SLOWEST_CADENCE_S: Final = 70.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +18,7 @@ class Contact:
     time: float
     cadence_s: float | None = None  # between its reports, once known
     health: Health | None = None
+    gaps_s: tuple[float, ...] = ()  # the last few between its reports; they are not stored
 
     @classmethod
     def stored(cls, row: MonitorRadio) -> "Contact | None":
@@ -47,7 +44,7 @@ class Contact:
 
     def is_up(self, now: float) -> bool:
         """Whether it has reported recently enough, given its cadence."""
-        return now - self.time <= max(DOWN_AFTER_S, MISSED_REPORTS * (self.cadence_s or 0))
+        return monitors.is_up(now - self.time, self.cadence_s)
 
 
 # By monitor id and radio.
@@ -58,7 +55,5 @@ def next_contact(last: Contact | None, now: float, cadence_s: float | None, heal
     """The contact after a batch. Missing health is kept, and a missing cadence is learned from the gap."""
     if last is None:
         return Contact(now, cadence_s, health)
-    if cadence_s is None:
-        gap_s = min(now - last.time, SLOWEST_CADENCE_S)
-        cadence_s = gap_s if last.cadence_s is None else 0.8 * last.cadence_s + 0.2 * gap_s
-    return Contact(now, cadence_s, health or last.health)
+    gaps_s = monitors.with_gap(last.gaps_s, now - last.time)
+    return Contact(now, cadence_s or monitors.cadence_of(gaps_s), health or last.health, gaps_s)

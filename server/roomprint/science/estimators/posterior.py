@@ -123,11 +123,15 @@ class Decoder:
         """Positions in metres, (rows, 2), in the form that `points` returns."""
         return np.asarray((xy - self._origin) @ [1, 1j], np.complex64)
 
-    def decode(self, posterior: Posterior) -> EncodedEstimates:
-        """The likeliest zones and floor, the position and its radius, for each row of the posterior."""
+    def decode(self, posterior: Posterior, zone_chances: Floats | None = None) -> EncodedEstimates:
+        """The likeliest zones and floor, the position and its radius, for each row of the posterior.
+
+        `zone_chances`, (rows, zone numbers), stand in for the posterior's own, and are used up.
+        """
         rows = np.arange(len(posterior.cells))
         guesses = EncodedEstimates.none(len(rows))
-        chances = tempered(self.zone_chances(posterior), self.calibration.inverse_temperature)
+        if (chances := zone_chances) is None:
+            chances = tempered(self.zone_chances(posterior), self.calibration.inverse_temperature)
         for rank in range(min(1 + RUNNERS_UP, len(self.zone_names))):
             best = chances.argmax(axis=1)
             guesses.zones[:, rank] = np.where(chances[rows, best] > (5e-4 if rank else 0), best, 0)

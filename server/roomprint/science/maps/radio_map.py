@@ -23,11 +23,12 @@ from roomprint.science.estimators.packing import packed, unpacked
 from roomprint.science.estimators.posterior import Calibration, Decoder, EncodedEstimates, Posterior
 from roomprint.science.interpolation import Method, densify
 from roomprint.science.maps.modelled import with_modelled_rows
+from roomprint.science.maps.zone_model import ZoneModel, learn_zone_model
 from roomprint.science.progress import Progress, part_of, silent
 from roomprint.science.spatial.cells import Cells, cell_numbers, redundant, with_floors
 from roomprint_shared.errors import BadInputError, RoomprintError
 
-FORMAT: Final = 6  # raised whenever a stored map would no longer mean the same
+FORMAT: Final = 7  # raised whenever a stored map would no longer mean the same
 _BATCH_ENTRIES: Final = 4_000_000  # fingerprints times monitors or cells, scored at a time
 
 
@@ -68,6 +69,7 @@ class RadioMap:
     calibration: Calibration
     summary: dict[str, Any]  # what was learned, and how well held-out rows were placed
     model: Model
+    zone_model: ZoneModel | None = None  # what the tracker learned from the survey
 
     @property
     def zones(self) -> tuple[str, ...]:
@@ -106,6 +108,7 @@ class RadioMap:
     def to_bytes(self) -> bytes:
         """A zip of arrays and JSON, with no pickles."""
         settings, arrays = packed(self.model)
+        arrays |= self.zone_model.arrays() if self.zone_model else {}
         parts = {
             name: getattr(self, name) for name in ("monitors", "recipe", "layout", "calibration", "summary")
         }
@@ -125,6 +128,7 @@ class RadioMap:
                 raise ValueError(f"its format is {header.format}, and today's is {FORMAT}")
             arrays |= renaming.labels(arrays["zone"], arrays["floor"])
             model = unpacked(header.recipe.estimator, header.settings, arrays)
+            zone_model = ZoneModel.stored(arrays, renaming)
         except (BadZipFile, EOFError, KeyError, RuntimeError, ValueError, zlib.error) as error:
             raise StaleMapError("the stored map is damaged or in another format; build it again") from error
         return cls(
@@ -134,6 +138,7 @@ class RadioMap:
             header.calibration,
             header.summary,
             model,
+            zone_model,
         )
 
 
@@ -166,9 +171,8 @@ def build_map(
         learned = tuning.tuned(survey, layout, recipe.seed, progress, interpolate=interpolate)
     else:
         learned = tuning.untuned(survey, layout, interpolate=interpolate)
-    return RadioMap(
-        survey.monitors, recipe, layout, learned.calibration, summary | learned.summary, learned.model
-    )
+    summary, zone_model = summary | learned.summary, learn_zone_model(survey, recipe.seed)
+    return RadioMap(survey.monitors, recipe, layout, learned.calibration, summary, learned.model, zone_model)
 
 
 def _usable(survey: Survey) -> Survey:

@@ -10,6 +10,8 @@ from roomprint.science.data.fingerprints import Floats, Ints
 
 
 class PendingReadings(NamedTuple):
+    """Readings as columns, with monitors by number and levels in dBm."""
+
     devices: list[str]
     monitor: Ints
     rssi: Floats
@@ -17,6 +19,8 @@ class PendingReadings(NamedTuple):
 
 
 class Inbox:
+    """The batches since the last tick, and the devices that were forgotten meanwhile."""
+
     def __init__(self) -> None:
         self._empty()
 
@@ -26,12 +30,14 @@ class Inbox:
         self._forgotten: dict[str, int] = {}  # each with the number of readings that had come by then
 
     def put(self, monitor: int, devices: Sequence[str], rssi: Floats, time: Floats) -> None:
+        """Add one monitor's batch."""
         if not len(devices) == len(rssi) == len(time):
             raise ValueError("each reading needs a device, a level and a time")
         self._devices.extend(devices)
         self._batches.append((monitor, rssi, time))
 
     def forget(self, device: str) -> None:
+        """Drop the device's readings so far, but not any that come later."""
         self._forgotten[device] = len(self._devices)
 
     def take(self) -> tuple[list[str], PendingReadings]:

@@ -1,47 +1,70 @@
 """Which of a site's monitors are listening, and how often each reports."""
 
-from collections import deque
 from dataclasses import dataclass
 from statistics import median_low
 from typing import Final
 
 import numpy as np
 
-from roomprint.science.data.fingerprints import Floats, Mask
+from roomprint.science.data.fingerprints import Floats, Levels, Mask
+from roomprint.science.maps.tracking_parameters import WINDOW_S
 
-WINDOW_S: Final = 5.0  # the shortest window: several of our own reports, and time for one retry
-OFFLINE_AFTER_S: Final = 20.0  # or three of its reports, if those take longer
-_SLOWEST_CADENCE_S: Final = 120.0  # a longer pause is an outage
+# Contacts are written down every 10 s. This allows for two missed writes, so that a replica agrees.
+DOWN_AFTER_S: Final = 25.0
+MISSED_REPORTS: Final = 3  # after which a slower monitor is down
+SLOWEST_CADENCE_S: Final = 70.0  # the slowest that we know scan once in 65 s; a longer gap is an outage
 _SAME_REPORT_S: Final = 0.5  # some monitors send a report as a flurry of messages
+_GAPS_KEPT: Final = 5
+
+
+def is_up(silent_s: float, cadence_s: float | None) -> bool:
+    """Whether a monitor that last reported so long ago is still in touch."""
+    return silent_s <= max(DOWN_AFTER_S, MISSED_REPORTS * (cadence_s or 0))
+
+
+def with_gap(gaps_s: tuple[float, ...], gap_s: float) -> tuple[float, ...]:
+    """A monitor's last few gaps between reports, after one more."""
+    return (*gaps_s, gap_s)[-_GAPS_KEPT:] if _SAME_REPORT_S < gap_s <= SLOWEST_CADENCE_S else gaps_s
+
+
+def cadence_of(gaps_s: tuple[float, ...]) -> float | None:
+    """The usual time between reports. It is a median, which one outage does not move."""
+    return median_low(gaps_s) if gaps_s else None
+
+
+def amplitude(rssi: Floats | Levels) -> Floats:
+    """How much a monitor matters to a device that it hears at this level: twice as much for 12 dB more."""
+    return np.asarray(10 ** (rssi / 40), float)
 
 
 class MonitorState:
+    """One monitor's reports so far."""
+
     def __init__(self, number: int) -> None:
         self.number = number
         self.reported = -np.inf
         self.listening_since = np.inf  # infinite while it says that it is not
         self.censored = False
         self.cadence_s = 1.0
-        # The median of a few is not moved by one outage, after which a spool of old readings arrives.
-        self._pauses = deque([1.0], maxlen=5)
+        self._gaps_s: tuple[float, ...] = ()
 
     @property
     def window_s(self) -> float:
+        """How long a reading stays current: until the next report is overdue."""
         return max(WINDOW_S, 1.5 * self.cadence_s)
 
     def is_listening(self, now: float) -> bool:
-        return self.listening_since < np.inf and now - self.reported <= max(
-            OFFLINE_AFTER_S, 3 * self.cadence_s
-        )
+        """Whether it is in touch, and last said that it was capturing."""
+        return self.listening_since < np.inf and is_up(now - self.reported, self.cadence_s)
 
     def report(self, time: float, *, listening: bool, cadence_s: float | None, censored: bool) -> None:
-        if _SAME_REPORT_S < (pause := time - self.reported) <= _SLOWEST_CADENCE_S:
-            self._pauses.append(pause)
+        """Note one batch or heartbeat. A cadence that is not given is learned."""
+        self._gaps_s = with_gap(self._gaps_s, time - self.reported)
         if not listening:
             self.listening_since = np.inf
         elif not self.is_listening(time):
             self.listening_since = time
-        self.cadence_s = cadence_s or median_low(self._pauses)
+        self.cadence_s = cadence_s or cadence_of(self._gaps_s) or 1.0
         self.reported, self.censored = max(self.reported, time), censored
 
 
@@ -53,11 +76,14 @@ class MonitorStatus:
     listening: Mask
     listening_since: Floats  # infinite if it is not
     reported: Floats
-    witnessed_until: Floats  # until when its silence about a device is evidence; minus infinity if it is none
+    complete_until: Floats  # until when it has reported every device that it heard; minus infinity if never
+    cadence_s: Floats
     window_s: Floats
 
 
 class MonitorTable:
+    """A site's monitors by name, numbered in the order in which they became known."""
+
     def __init__(self) -> None:
         self._by_name: dict[str, MonitorState] = {}
 
@@ -68,13 +94,15 @@ class MonitorTable:
         return self._by_name[name]
 
     def status(self, now: float) -> MonitorStatus:
+        """All of them as arrays."""
         monitors = self._by_name.values()
         listening = np.array([monitor.is_listening(now) for monitor in monitors], bool)
         return MonitorStatus(
             tuple(self._by_name),
             listening,
             np.where(listening, [monitor.listening_since for monitor in monitors], np.inf),
-            np.array([monitor.reported for monitor in monitors]),
+            np.array([monitor.reported for monitor in monitors], float),
             np.where(listening, [-np.inf if each.censored else each.reported for each in monitors], -np.inf),
-            np.array([monitor.window_s for monitor in monitors]),
+            np.array([monitor.cadence_s for monitor in monitors], float),
+            np.array([monitor.window_s for monitor in monitors], float),
         )

@@ -10,20 +10,19 @@ from scipy.spatial import KDTree
 
 from roomprint.science.data.fingerprints import Floats, Ints
 from roomprint.science.data.layout import Layout
+from roomprint.science.maps.tracking_parameters import DOORWAY_WEIGHT, STEP_M
 from roomprint.science.spatial.cells import FLOORS_APART_M, Cells, nearest
 
-STEP_M: Final = 1.5  # a second's brisk walk
 _NEIGHBOURS: Final = 20
 _TOUCHING_M: Final = 0.6  # polygons are drawn by hand, on either side of a wall
 _DOORWAY_CELLS: Final = 3  # on each side
-DOORWAY_WEIGHT: Final = 0.3  # against 1 for staying in the cell
 WITHIN_ZONE_WEIGHT: Final = 0.5  # from one part of a zone without positions to another
 
 
 def steps(cells: Cells, layout: Layout) -> sparse.csr_array:
     """(cells, cells): the chance of going from each to each in a second."""
-    doorways = _doorways(layout)
-    pairs = [_walking(cells, layout, doorways), *_within_zones(cells), *_through(doorways, cells)]
+    joined = doorways(layout)
+    pairs = [_walking(cells, layout, joined), *_within_zones(cells), *_through(joined, cells)]
     start, end, weight = (np.concatenate(column) for column in zip(*pairs, strict=True))
     weights = sparse.csr_array((weight, (start, end)), (len(cells), len(cells)))
     weights = weights.maximum(weights.T).maximum(sparse.eye_array(len(cells), format="csr"))
@@ -31,8 +30,8 @@ def steps(cells: Cells, layout: Layout) -> sparse.csr_array:
     return chances
 
 
-def _doorways(layout: Layout) -> set[frozenset[str]]:
-    """Those that were given; or else, every pair of zones that touch."""
+def doorways(layout: Layout) -> set[frozenset[str]]:
+    """The pairs of zones that adjoin: those that the layout names, or else all that touch."""
     if layout.doorways:
         return {frozenset(pair) for pair in layout.doorways}
     shapes = [zone.shape for zone in layout.zones]

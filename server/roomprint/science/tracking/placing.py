@@ -1,82 +1,199 @@
-"""Brings the places of freshly heard devices up to date, by one map."""
+"""Brings the estimates of freshly heard devices up to date, by one map."""
 
 from collections.abc import Collection, Sequence
-from typing import Final
 
 import numpy as np
 
-from roomprint.science.data.fingerprints import NOT_LISTENING, Floats, Ints, Levels, any_heard, listening
+from roomprint.science.data.fingerprints import (
+    NOT_LISTENING,
+    Floats,
+    Ints,
+    Levels,
+    Mask,
+    any_heard,
+    listening,
+)
+from roomprint.science.estimators.models import LogLinearModel
+from roomprint.science.estimators.posterior import EncodedEstimates, Posterior
 from roomprint.science.maps.radio_map import RadioMap
+from roomprint.science.maps.tracking_parameters import LEARNED_STAYS_S, LEAVE_BELOW, STEP_GAP_S, WINDOW_S
+from roomprint.science.tracking import novelty
+from roomprint.science.tracking.cell_filter import CellFilter
+from roomprint.science.tracking.coverage import Coverage
 from roomprint.science.tracking.devices import DeviceTable
-from roomprint.science.tracking.filtering import ANYWHERE_AFTER_S, Filter
-from roomprint.science.tracking.monitors import MonitorTable
-from roomprint.science.tracking.settling import held_first, settled
-
-# A device's first fingerprints may lack reports that were still on their way, so its zone is not held yet.
-FIRST_FINGERPRINTS: Final = 2
-_NOVELTY_MEMORY_S: Final = 8.0
-_BACK_INSIDE: Final = 0.9  # the novelty below which a device that was outside is inside again
-_PLAINLY_INSIDE: Final = 0.5  # one fingerprint this ordinary is enough
-_NEXT_TO_NO_CHANCE: Final = 0.05
-_BEYOND_THE_MAP: Final = 2.0  # the novelty of being heard, but by none of the map's monitors
+from roomprint.science.tracking.hysteresis import put_first, shown_zones
+from roomprint.science.tracking.monitors import MonitorStatus, MonitorTable
+from roomprint.science.tracking.transitions import MoveCounts
+from roomprint.science.tracking.windows import Windows
+from roomprint.science.tracking.zone_filter import Catches, ZoneFilter
 
 
 class Placer:
-    def __init__(self, radio_map: RadioMap, monitors: MonitorTable, ignoring: Collection[str]) -> None:
-        self.map = radio_map
-        self._filter = Filter(radio_map)
-        self._columns = np.array([monitors[name].number for name in radio_map.monitors])
-        self._no_evidence = (
-            np.array([name in ignoring for name in radio_map.monitors]) | ~radio_map.model.surveyed
-        )
+    """One map's filters, and the rules for when their answers change a device's zone."""
 
-    def hold(self, devices: DeviceTable, slots: Ints, zones: Sequence[str]) -> None:
-        """Starts devices in these zones, unless they have been placed already or the map lacks the zone."""
+    def __init__(
+        self, radio_map: RadioMap, monitors: MonitorTable, ignoring: Collection[str], used: MoveCounts
+    ) -> None:
+        self.map, self._used = radio_map, used
+        model, decoder = radio_map.model, radio_map.decoder
+        self._columns = np.array([monitors[name].number for name in radio_map.monitors])
+        self._ignored = np.array([name in ignoring for name in radio_map.monitors]) | ~model.surveyed
+        self._cell_filter, self._zone_filter = CellFilter(radio_map), None
+        self._coverage = (
+            Coverage(model, decoder, self._ignored) if isinstance(model, LogLinearModel) else None
+        )
+        self._positioned = bool(model.cells.placed.any())
+        if radio_map.zone_model:
+            self._zone_filter = ZoneFilter(
+                radio_map.zone_model, decoder.zone_names, radio_map.layout, used, positioned=self._positioned
+            )
+        self.states = self._zone_filter.states if self._zone_filter else 0
+        self._log_prior = np.log(model.prior, dtype=np.float32)
+        mass = np.bincount(decoder.zone_of, model.prior, len(decoder.zone_names))
+        self._per_zone = np.divide(1, mass, out=np.zeros_like(mass), where=mass > 0).astype(np.float32)
+
+    def start_in(self, devices: DeviceTable, slots: Ints, zones: Sequence[str]) -> None:
+        """Start devices in these zones, unless they have been placed already or the map lacks the zone."""
         number_of = {name: number for number, name in enumerate(self.map.zones, start=1)}
         numbers = np.array([number_of.get(zone, 0) for zone in zones])
-        held = (numbers > 0) & (devices.filter_state.fingerprints[slots] == 0)
-        devices.guesses.zones[slots[held], 0], devices.presence.settled[slots[held]] = numbers[held], True
+        known = (numbers > 0) & np.isinf(devices.stays.placed[slots])
+        slots, numbers = slots[known], numbers[known]
+        devices.guesses.zones[slots, 0], devices.stays.settled[slots] = numbers, True
+        if self._zone_filter:
+            self._zone_filter.start_in(devices.zone_state, slots, numbers)
 
-    def place(self, devices: DeviceTable, slots: Ints, rssi: Levels, now: float) -> None:
-        """`rssi` has a row per slot and a column per monitor number."""
-        rssi = rssi[:, self._columns]
-        rssi[:, self._no_evidence] = NOT_LISTENING
-        usable = any_heard(rssi)
-        unmapped = ~usable & listening(rssi).any(axis=1) & (devices.filter_state.fingerprints[slots] > 0)
-        self._judge(
-            devices, slots[unmapped], np.full(unmapped.sum(), _BEYOND_THE_MAP), np.ones(unmapped.sum())
-        )
-        slots = slots[usable]
-        if not len(slots):
+    def unavailable(self, devices: DeviceTable, slots: Ints) -> Mask:
+        """Which of these devices are where the listening monitors cannot follow them."""
+        if not self._coverage:
+            return np.zeros(len(slots), bool)
+        lost = self._coverage.unavailable[self._coverage.area_of(devices.guesses, slots)]
+        return np.asarray((lost & devices.stays.settled[slots]) | devices.stays.waiting[slots])
+
+    def place(
+        self,
+        devices: DeviceTable,
+        due: Mask,
+        windows: Windows,
+        status: MonitorStatus,
+        gains: Levels,
+        now: float,
+    ) -> None:
+        """Update the slots that are `due`. `gains` is in dB, by monitor number."""
+        if self._coverage:
+            reporting = status.listening & (now - status.reported <= status.window_s)
+            self._coverage.update(status.listening[self._columns], reporting[self._columns], now)
+        if not due.any():
             return
-        pause_s = now - devices.filter_state.time[slots]
-        # The window still holds the readings of a first fingerprint, so what was made of them can go.
-        devices.filter_state.time[slots[~devices.presence.settled[slots]]] = -np.inf
-        posterior, novelty = self._filter.update(devices.filter_state, slots, rssi[usable], now)
-        presence = devices.presence
-        new = ~presence.settled[slots] & (devices.filter_state.fingerprints[slots] <= FIRST_FINGERPRINTS)
-        self._judge(devices, slots, novelty.astype(float), np.where(new, np.inf, pause_s))
-        # Back after a long pause, a device may be anywhere, and its first fingerprint is as partial.
-        back = np.isfinite(pause_s) & (pause_s > ANYWHERE_AFTER_S)
-        pause_s[~presence.settled[slots]] = np.inf
-        presence.settled[slots] |= devices.filter_state.fingerprints[slots] >= FIRST_FINGERPRINTS
-        presence.settled[slots[back]] = False
+        for slots in self.map.batches(windows.by_neighbourhood(due)):
+            rssi = (windows.fingerprints(slots, status, devices.spans(slots)) - gains)[:, self._columns]
+            rssi[:, self._ignored] = NOT_LISTENING
+            usable = self._usable(devices, slots, rssi, now)
+            slots, rssi = slots[usable], rssi[usable]
+            if len(slots):
+                catches = self._catches(devices, slots, windows, status, gains, rssi) if self.states else None
+                self._update(devices, slots, rssi, catches, now)
 
-        guesses = self.map.decoder.decode(posterior)
-        held = np.where(new, guesses.zones[:, 0], devices.guesses.zones[slots, 0])
-        held, presence.doubt[slots] = settled(held, presence.doubt[slots], guesses, pause_s)
-        held_first(guesses, held)
-        # For the moment that a zone is held against all the evidence, the position waits with it.
-        waiting = (held > 0) & (guesses.chances[:, 0] < _NEXT_TO_NO_CHANCE)
-        guesses.xy[waiting] = devices.guesses.xy[slots[waiting]]
-        guesses.floor[waiting] = devices.guesses.floor[slots[waiting]]
+    def _usable(self, devices: DeviceTable, slots: Ints, rssi: Levels, now: float) -> Mask:
+        """Put aside the fingerprints that must wait for monitors, and those that none of the map's heard."""
+        stays, heard = devices.stays, any_heard(rssi)
+        if self._coverage:
+            area, paused = (
+                self._coverage.area_of(devices.guesses, slots),
+                now - stays.placed[slots] > WINDOW_S,
+            )
+            stays.waiting[slots] = stays.settled[slots] & self._coverage.must_wait(area, rssi, paused)
+        if not heard.all():
+            beyond = slots[
+                ~heard & listening(rssi).any(axis=1) & stays.settled[slots] & ~stays.waiting[slots]
+            ]
+            devices.novelty.update(beyond, np.full(len(beyond), novelty.HIGHEST), np.ones(len(beyond)))
+        return np.asarray(heard & ~stays.waiting[slots])
+
+    def _catches(
+        self,
+        devices: DeviceTable,
+        slots: Ints,
+        windows: Windows,
+        status: MonitorStatus,
+        gains: Levels,
+        rssi: Levels,
+    ) -> Catches:
+        """Each monitor's last report of these devices, without the window's smoothing."""
+        column_of = np.full(len(status.names), -1)
+        column_of[self._columns[~self._ignored]] = np.flatnonzero(~self._ignored)
+        entries, row = windows.entries_of(slots)
+        monitor, spans = windows.monitor[entries], devices.spans(slots)
+        until = np.minimum(spans.last[row], status.reported[monitor])
+        current = windows.time[entries] > until - np.maximum(status.cadence_s, 1)[monitor]
+        column = column_of[monitor]
+        caught, missed = current & (column >= 0), ~current & (column >= 0)
+        # The more seldom a device is caught, the less it says that a monitor has missed it.
+        misses = np.isneginf(rssi) * (WINDOW_S / spans.window_s).astype(np.float32)[:, None]
+        misses[row[missed], column[missed]] = np.exp(-devices.rhythm.missed_s[slots])[row[missed]]
+        levels = windows.latest[entries[caught]].astype(np.float32) - gains[monitor[caught]]
+        return Catches(row[caught], column[caught], levels, misses)
+
+    def _update(
+        self, devices: DeviceTable, slots: Ints, rssi: Levels, catches: Catches | None, now: float
+    ) -> None:
+        stays, decoder = devices.stays, self.map.decoder
+        settled, placed = stays.settled[slots], np.isfinite(stays.placed[slots])
+        # Until a device is settled its window holds all of its readings, so the filters start afresh.
+        pause_s = np.where(settled, np.where(placed, now - stays.placed[slots], 1), np.inf)
+        evidence = self._cell_filter.evidence(devices.cell_state, slots, rssi)
+        devices.novelty.update(slots, evidence.novelty.astype(float), pause_s)
+        fading = devices.novelty.fading[slots] & settled
+
+        if self._positioned or not self._zone_filter:
+            posterior = self._cell_filter.update(devices.cell_state, slots, evidence, pause_s)
+        else:
+            posterior = Posterior.of(
+                evidence.cells, evidence.log_likelihood + self._log_prior[evidence.cells]
+            )
+        if self._zone_filter and catches:
+            by_cells = decoder.zone_chances(posterior).astype(np.float32)
+            by_cells[:, 0] += np.maximum(1 - by_cells.sum(axis=1), 0)  # ground whose zone is not known
+            weight = (WINDOW_S / devices.rhythm.window_s()[slots]).astype(np.float32)
+            chances = self._zone_filter.update(
+                devices.zone_state, slots, catches, by_cells * self._per_zone, weight, pause_s, fading
+            )
+            guesses = decoder.decode(posterior, chances.astype(float))
+        else:
+            guesses = decoder.decode(posterior)
+        self._show(devices, slots, guesses, np.where(fading, 0, pause_s), now)
+        # While a zone is shown in which the cell filter does not find the device, the position waits.
+        shown = guesses.zones[:, 0]
+        within = (posterior.chances * (decoder.zone_of[posterior.cells] == shown[:, None])).sum(axis=1)
+        waits = (shown > 0) & (within < LEAVE_BELOW) & placed & (shown == devices.guesses.zones[slots, 0])
+        guesses.xy[waits] = devices.guesses.xy[slots[waits]]
+        guesses.floor[waits] = devices.guesses.floor[slots[waits]]
         devices.guesses.put(slots, guesses)
+        stays.settled[slots], stays.placed[slots] = settled | placed, now
 
-    @staticmethod
-    def _judge(devices: DeviceTable, slots: Ints, novelty: Floats, pause_s: Floats) -> None:
-        """One odd fingerprint does not put a device outside, unless it is all that there is."""
-        presence = devices.presence
-        share = np.where(np.isinf(pause_s), 1, np.minimum(pause_s / _NOVELTY_MEMORY_S, 0.5))
-        share[novelty < _PLAINLY_INSIDE] = 1
-        presence.novelty[slots] += share * (np.minimum(novelty, 2) - presence.novelty[slots])
-        presence.outside[slots] = presence.novelty[slots] > np.where(presence.outside[slots], _BACK_INSIDE, 1)
+    def _show(
+        self, devices: DeviceTable, slots: Ints, guesses: EncodedEstimates, pause_s: Floats, now: float
+    ) -> None:
+        """Apply the hysteresis to the guesses. Where `pause_s` is 0, the zone stays as it is."""
+        stays, before = devices.stays, devices.guesses.zones[slots, 0]
+        # The zone filter allows for the odd fingerprint by itself. The cell filter needs a second one.
+        confirm_s = 1 if self._zone_filter else 2
+        shown, progress = shown_zones(before, stays.progress[slots], guesses, pause_s, confirm_s)
+        shown = np.where(np.isinf(pause_s), guesses.zones[:, 0], np.where(pause_s > 0, shown, before))
+        stays.progress[slots] = np.where(pause_s > 0, progress, 0)
+        if (moved := shown != before).any():
+            self._count_moves(devices, slots[moved], before[moved], pause_s[moved], now)
+        put_first(guesses, shown)
+
+    def _count_moves(
+        self, devices: DeviceTable, slots: Ints, left: Ints, pause_s: Floats, now: float
+    ) -> None:
+        """Learn from enrolled devices' stays that have just ended. Brief ones may have been mistakes."""
+        stays, names = devices.stays, self.map.decoder.zone_names
+        stay_s = now - stays.since[slots]
+        sound = (stay_s >= LEARNED_STAYS_S[0]) & (left > 0) & (pause_s <= STEP_GAP_S)
+        rows = np.flatnonzero(sound & (stays.came_from[slots] > 0) & devices.presence.kept[slots])
+        for row in rows.tolist():
+            self._used.add(str(names[stays.came_from[slots[row]]]), str(names[left[row]]), float(stay_s[row]))
+        if len(rows) and self._zone_filter:
+            self._zone_filter.learn(self._used)
+        stays.since[slots], stays.came_from[slots] = now, np.where(sound, left, 0)

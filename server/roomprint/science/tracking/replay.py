@@ -8,6 +8,7 @@ import numpy as np
 from roomprint.science.data.bands import to_reference
 from roomprint.science.data.fingerprints import Readings
 from roomprint.science.maps.radio_map import RadioMap
+from roomprint.science.maps.tracking_parameters import LONGEST_PAUSE_S
 from roomprint.science.tracking.ticks import Tick
 from roomprint.science.tracking.tracker import Tracker
 
@@ -17,12 +18,12 @@ def track(
 ) -> Iterator[Tick]:
     """A tick for each whole second at which a device is present, from the readings up to that second.
 
-    A monitor counts as listening from its first reading. With `events`, every device is treated as an
-    enrolled one: it has events, and stays in the ticks when it is away.
+    A monitor counts as listening from its first reading. Every device is learned from, as an enrolled one
+    is. With `events`, the ticks also have its events, and it stays in them when it is away.
     """
     tracker = Tracker(radio_map)
     tracker.set_gains(gains or {})
-    tracker.keep(readings.device.tolist() if events else ())
+    tracker.keep(readings.device.tolist())
     rssi = to_reference(readings.rssi, readings.channel)
     monitors, monitor = np.unique(readings.monitor, return_inverse=True)
     started: dict[str, None] = {}
@@ -37,6 +38,13 @@ def track(
             tracker.observe(name, readings.device[own].tolist(), rssi[own], readings.time[own], now)
         for name in started:
             tracker.monitor_reported(name, now, cadence_s=1.0)
-        yield (tick := tracker.tick(now))
-        empty = (tick.state == "away").all()
-        now = ceil(readings.time[done]) if empty and done < len(readings) else now + 1
+        tick = tracker.tick(now)
+        away = tick.state == "away"
+        if events:
+            yield tick
+        else:
+            yield tick.of_rows(np.flatnonzero(~away)) if away.any() or tick.events else tick
+            # Too long gone to be pausing. A recording can have millions of addresses that never return.
+            for row in np.flatnonzero(away & (tick.age_s > LONGEST_PAUSE_S)).tolist():
+                tracker.forget(tick.devices[row])
+        now = ceil(readings.time[done]) if away.all() and done < len(readings) else now + 1

@@ -8,52 +8,67 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from roomprint.science.data.estimates import Estimates
-from roomprint.science.data.fingerprints import Ints, Levels, Mask, Names
+from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, Names
 from roomprint.science.maps.radio_map import RadioMap
+from roomprint.science.maps.tracking_parameters import AWAY_AFTER_S, STALE_AFTER_S, WINDOW_S
 from roomprint.science.tracking.devices import NO_SLOT, DeviceTable
 from roomprint.science.tracking.inbox import Inbox
-from roomprint.science.tracking.monitors import WINDOW_S, MonitorStatus, MonitorTable
+from roomprint.science.tracking.monitors import MonitorStatus, MonitorTable
 from roomprint.science.tracking.placing import Placer
-from roomprint.science.tracking.states import AWAY_AFTER_S, STALE_AFTER_S, STATES, UNSURE_BELOW, silences
-from roomprint.science.tracking.ticks import Observations, Tick, ZoneEvent
-from roomprint.science.tracking.windows import Windows
+from roomprint.science.tracking.silence import silences
+from roomprint.science.tracking.ticks import STATES, UNSURE_BELOW, Observations, Tick, ZoneEvent
+from roomprint.science.tracking.transitions import MoveCounts
+from roomprint.science.tracking.windows import LoudestCatches, Spans, Windows
 
 STRANGERS_KEPT_S: Final = 3600.0  # however long an outage lasts; their readings are kept no longer
+_REPORTS_IN_S: Final = WINDOW_S / 2  # by then every monitor that heard a burst has reported it
 
 
 class Tracker:
     """Tell it what the monitors report, and call `tick` once a second.
 
     Without a map, devices are present but have no place. Past `max_devices`, the strangers that were
-    heard longest ago are dropped.
+    heard longest ago are dropped. `moves` is what kept devices have shown of the ways between zones; the
+    tracker adds to it, and another tracker can go on from it.
     """
 
-    def __init__(self, radio_map: RadioMap | None, *, max_devices: int = 50_000) -> None:
+    def __init__(
+        self, radio_map: RadioMap | None, *, max_devices: int = 50_000, moves: MoveCounts | None = None
+    ) -> None:
+        self.moves = moves or MoveCounts()
         self._max_devices = max_devices
         self._monitors, self._devices, self._windows = MonitorTable(), DeviceTable(), Windows.empty()
         self._inbox = Inbox()
-        self._fresh: list[Ints] = []  # slots that have readings which are not in their estimates yet
         self._gains_db: dict[str, float] = {}
         self._kept: frozenset[str] = frozenset()
         self._entered: dict[str, str] = {}  # kept devices, with the zone of their last event
         self._restored: set[str] = set()  # of these, the ones that the next tick puts back in their zones
+        self._restored_pauses_s: dict[str, float] = {}
+        self.set_away_times()
         self.use_map(radio_map)
 
     def use_map(self, radio_map: RadioMap | None, ignoring: Iterable[str] = ()) -> None:
         """Devices carry over, and are placed again. Monitors in `ignoring` are no evidence."""
         self._ignored = frozenset(ignoring)
-        self._placer = Placer(radio_map, self._monitors, self._ignored) if radio_map else None
+        self._placer = Placer(radio_map, self._monitors, self._ignored, self.moves) if radio_map else None
         self._restored.update(device for device, zone in self._entered.items() if zone)
-        self._fresh.append(slots := np.flatnonzero(self._devices.presence.used))
-        self._devices.unplace(slots)
+        self._devices.presence.unplaced[:] = self._devices.presence.used
+        self._devices.unplace_all(self._placer.states if self._placer else 0)
 
     def set_gains(self, gains_db: Mapping[str, float]) -> None:
         """How much louder each monitor reads than it did in the survey."""
         self._gains_db = dict(gains_db)
 
+    def set_away_times(
+        self, site_s: float | None = None, devices_s: Mapping[str, float] | None = None
+    ) -> None:
+        """The silence after which a device is away. Where none is set, it follows the device's rhythm."""
+        self._away_after_s, self._own_away_after_s = site_s, dict(devices_s or {})
+
     def keep(self, devices: Iterable[str]) -> None:
-        """The devices that are never dropped, and the only ones that have events."""
+        """The enrolled devices. They are never dropped, and only they have events and are learned from."""
         self._kept = frozenset(devices)
+        self._devices.presence.kept[:] = [name in self._kept for name in self._devices.names]
 
     def monitor_reported(
         self,
@@ -83,147 +98,194 @@ class Tracker:
         self._inbox.put(source.number, devices, levels, times)
         return late
 
-    def restore(self, device: str, zone: str) -> None:
-        """After a restart, the zone that a kept device last entered, so that no event is repeated."""
-        self._entered[device] = zone
-        self._restored.add(device)
+    def restore(self, device: str, zone: str, usual_pause_s: float = 0.0) -> None:
+        """After a restart, the zone that a kept device last entered ("" for none), and its rhythm."""
+        if zone:
+            self._entered[device] = zone
+            self._restored.add(device)
+        if usual_pause_s:
+            self._restored_pauses_s[device] = usual_pause_s
+
+    def usual_pauses(self) -> dict[str, float]:
+        """The seconds for which kept devices are known to fall silent without leaving, for `restore`."""
+        devices = self._devices
+        slots = np.flatnonzero(devices.presence.kept & np.isfinite(devices.rhythm.woke))
+        return dict(zip(devices.names[slots], devices.rhythm.usual_pause_s[slots].tolist(), strict=True))
 
     def forget(self, device: str) -> None:
         """Drops all that is known of a device, with no event."""
         self._entered.pop(device, None)
+        self._restored_pauses_s.pop(device, None)
         self._restored.discard(device)
         self._inbox.forget(device)
 
     def fingerprint(self, device: str, now: float) -> dict[str, float]:
-        """The device's window in dBm, less the gains. Monitors that are no witnesses are left out."""
-        self._take_in(now)
-        status, slot = self._monitors.status(now), self._devices.slots([device])
+        """The device's window in dBm, less the gains. Monitors whose silence is no evidence are left out."""
+        status = self._monitors.status(now)
+        self._take_in(status, now)
+        slot = self._devices.slots([device])
         windows = self._windows.where(self._windows.entries_of(slot)[0])
         windows = windows.where(now - windows.time <= status.window_s[windows.monitor])
-        rssi = windows.fingerprints(slot, status, np.array([-np.inf]), np.array([now]))[0] - self._gains(
-            status
-        )
-        return {
-            name: level
-            for name, level in zip(status.names, rssi.tolist(), strict=True)
-            if not np.isnan(level)
-        }
+        span = Spans(np.array([-np.inf]), np.array([now]), np.array([WINDOW_S]))
+        rssi = windows.fingerprints(slot, status, span)[0] - self._gains(status)
+        levels = zip(status.names, rssi.tolist(), strict=True)
+        return {name: level for name, level in levels if not np.isnan(level)}
 
     def tick(self, now: float) -> Tick:
-        self._take_in(now)
-        status, devices = self._monitors.status(now), self._devices
-        self._put_back()
+        """Take in the readings since the last tick, and return every device's estimate and events."""
+        status = self._monitors.status(now)
+        self._take_in(status, now)
+        self._put_back(now)
         self._place(status, now)
 
-        presence = devices.presence
+        devices, presence = self._devices, self._devices.presence
         slots = np.flatnonzero(presence.used)
-        kept, last = self._is_kept()[slots], presence.last[slots]
+        kept, last = presence.kept[slots], presence.last[slots]
         silence_s, down = silences(self._windows, slots, last, status, now)
-        gone = presence.away[slots] | (silence_s > AWAY_AFTER_S) | (~kept & (now - last > STRANGERS_KEPT_S))
+        if self._placer:
+            down |= self._placer.unavailable(devices, slots)
+        presence.unwatched[slots[down]] = now
+        silence_s = np.minimum(silence_s, now - presence.unwatched[slots])
+        devices.novelty.fell_silent(slots[silence_s > 2 * devices.rhythm.window_s()[slots]])
+
+        gone = presence.away[slots] | (silence_s > self._away_times_s(slots, now))
+        gone |= ~kept & (now - last > STRANGERS_KEPT_S)
         if len(left := slots[gone & kept & ~presence.away[slots]]):
+            in_place = devices.novelty.in_place(left)
             presence.away[left] = True
             devices.unplace(left)
+            devices.novelty.fading[left] = ~in_place  # for its rhythm, should it return
             self._windows = self._windows.where(~presence.away[self._windows.device])
         self._remove(slots[gone & ~kept])
         shown = kept | ~gone
-        return self._snapshot(slots[shown], kept[shown], down[shown], status, now)
+        return self._snapshot(slots[shown], down[shown], status, now)
 
-    def _put_back(self) -> None:
+    def _away_times_s(self, slots: Ints, now: float) -> Floats:
+        """Strangers all have the site's time, so that a count covers a stated window."""
+        devices = self._devices
+        away_s = np.full(len(devices.names), self._away_after_s or AWAY_AFTER_S)
+        if self._away_after_s is None:
+            paused = slots[devices.presence.kept[slots] & devices.novelty.in_place(slots)]
+            away_s[paused] = devices.rhythm.away_after_s(paused, devices.presence.last[paused], now)
+        for name, own_s in self._own_away_after_s.items():
+            if name in devices.slot_of:
+                away_s[devices.slot_of[name]] = own_s
+        return away_s[slots]
+
+    def _put_back(self, now: float) -> None:
         """A device goes on from the zone that it had entered, and must be seen to leave it."""
-        names, self._restored = sorted(self._restored), set()
-        self._devices.add([name for name in names if name not in self._devices.slot_of])
-        if self._placer and names:
-            self._placer.hold(
-                self._devices, self._devices.slots(names), [self._entered[name] for name in names]
-            )
+        devices = self._devices
+        if self._restored:
+            names, self._restored = sorted(self._restored), set()
+            devices.add([name for name in names if name not in devices.slot_of], self._kept)
+            if self._placer:
+                self._placer.start_in(devices, devices.slots(names), [self._entered[name] for name in names])
+        for name in [name for name in self._restored_pauses_s if name in devices.slot_of]:
+            slot = devices.slot_of[name]
+            devices.rhythm.usual_pause_s[slot] = self._restored_pauses_s.pop(name)
+            devices.rhythm.confirmed[slot] = now
 
-    def _take_in(self, now: float) -> None:
+    def _take_in(self, status: MonitorStatus, now: float) -> None:
         """Moves the waiting readings into the windows."""
         forgotten, (names, monitor, rssi, time) = self._inbox.take()
-        slots = self._devices.slots(forgotten)
-        self._remove(slots[slots != NO_SLOT])
-        slots = self._devices.slots(names)
+        devices = self._devices
+        if forgotten:
+            slots = devices.slots(forgotten)
+            self._remove(slots[slots != NO_SLOT])
+        slots = devices.slots(names)
         if len(unknown := np.flatnonzero(slots == NO_SLOT)):
             newcomers = [names[index] for index in unknown.tolist()]
             self._admit(list(dict.fromkeys(newcomers)), slots[slots != NO_SLOT])
-            slots[unknown] = self._devices.slots(newcomers)
-        slots, monitor, rssi, time = (column[slots != NO_SLOT] for column in (slots, monitor, rssi, time))
+            slots[unknown] = devices.slots(newcomers)
+            slots, monitor, rssi, time = (column[slots != NO_SLOT] for column in (slots, monitor, rssi, time))
         if not len(slots):
             return
 
-        presence = self._devices.presence
+        presence = devices.presence
+        windows, loudest = self._windows.with_readings(slots, monitor, rssi, time, devices.rhythm.window_s())
         earliest = np.full(len(presence.last), np.inf)
         np.minimum.at(earliest, slots, time)
-        fresh = np.flatnonzero(np.isfinite(earliest))
+        fresh = loudest.device
+        self._learn_rhythm(loudest, earliest[fresh])
         resumed = fresh[earliest[fresh] > presence.last[fresh] + WINDOW_S]
-        presence.began[resumed], presence.away[fresh] = earliest[resumed], False
+        presence.began[resumed] = earliest[resumed]
+        presence.away[fresh], presence.unplaced[fresh] = False, True
         np.maximum.at(presence.last, slots, time)
-        self._fresh.append(fresh)
         # A window ends at the device's last reading, so that its last fingerprint lasts between bursts.
-        windows = self._windows.with_readings(slots, monitor, rssi, time)
-        window_s = self._monitors.status(now).window_s
-        self._windows = windows.where(
-            windows.time >= presence.last[windows.device] - window_s[windows.monitor]
-        )
+        window_s = np.maximum(status.window_s[windows.monitor], devices.rhythm.window_s()[windows.device])
+        current = windows.time >= presence.last[windows.device] - window_s
+        self._windows = windows if current.all() else windows.where(current)
+
+    def _learn_rhythm(self, loudest: LoudestCatches, time: Floats) -> None:
+        """From devices that are heard again at these times."""
+        devices, slots = self._devices, loudest.device
+        last, rhythm = devices.presence.last[slots], devices.rhythm
+        watched = devices.presence.unwatched[slots] < last
+        # A monitor with no entry missed the whole window, unless it only reports the same burst later.
+        telling = watched & (np.isfinite(loudest.previous) | (time - last > _REPORTS_IN_S))
+        missed_s = np.minimum(last[telling] - loudest.previous[telling], rhythm.window_s()[slots[telling]])
+        rhythm.caught(slots[telling], missed_s)
+        if (paused := np.isfinite(last) & (time - last > STALE_AFTER_S)).any():
+            # A device that used to send steadily may be anywhere by now, so it is placed like a new one.
+            lost = slots[paused & watched & ~rhythm.sent_a_burst(slots, last)]
+            devices.stays.settled[lost], devices.stays.placed[lost] = False, -np.inf
+            in_place = watched & devices.novelty.in_place(slots)
+            rhythm.resumed(slots[paused], last[paused], time[paused], in_place[paused])
 
     def _admit(self, names: list[str], just_heard: Ints) -> None:
         """Makes room by dropping the quietest strangers; failing that, turns new ones away."""
+        presence = self._devices.presence
         excess = len(self._devices.slot_of) + len(names) - self._max_devices
         if excess > 0:
-            idle = self._devices.presence.used & ~self._is_kept()
+            idle = presence.used & ~presence.kept
             idle[just_heard] = False
             quietest = np.flatnonzero(idle)
             if len(quietest) > excess:
-                quietest = quietest[np.argpartition(self._devices.presence.last[quietest], excess)[:excess]]
+                quietest = quietest[np.argpartition(presence.last[quietest], excess)[:excess]]
             self._remove(quietest)
             strangers = [name for name in names if name not in self._kept]
             room = max(len(strangers) - excess + len(quietest), 0)
             names = [name for name in names if name in self._kept] + strangers[:room]
-        self._devices.add(names)
+        self._devices.add(names, self._kept)
 
     def _remove(self, slots: Ints) -> None:
         if len(slots):
             self._devices.remove(slots)
             self._windows = self._windows.where(self._devices.presence.used[self._windows.device])
 
-    def _is_kept(self) -> Mask:
-        kept, slots = np.zeros(len(self._devices.names), bool), self._devices.slots(list(self._kept))
-        kept[slots[slots != NO_SLOT]] = True
-        return kept
-
     def _gains(self, status: MonitorStatus) -> Levels:
         return np.array([self._gains_db.get(name, 0) for name in status.names], np.float32)
 
     def _place(self, status: MonitorStatus, now: float) -> None:
-        presence, gains = self._devices.presence, self._gains(status)
-        fresh, self._fresh = np.unique(np.concatenate([np.empty(0, np.int64), *self._fresh])), []
+        """A device that is back from a pause waits until its monitors have all reported the burst."""
+        presence, stays = self._devices.presence, self._devices.stays
+        prompt = status.listening & (now - status.reported < _REPORTS_IN_S)
+        early = presence.began > status.reported[prompt].min(initial=np.inf)
+        early &= stays.settled | (self._devices.guesses.zones[:, 0] > 0)
+        due = presence.unplaced & ~early
+        presence.unplaced[due] = False
         if self._placer:
-            for slots in self._placer.map.batches(self._windows.by_neighbourhood(fresh)):
-                rssi = self._windows.fingerprints(slots, status, presence.began[slots], presence.last[slots])
-                self._placer.place(self._devices, slots, rssi - gains, now)
+            self._placer.place(self._devices, due, self._windows, status, self._gains(status), now)
+        stays.settled[np.isfinite(stays.placed) & (now - presence.last > _REPORTS_IN_S)] = True
 
-    def _snapshot(self, slots: Ints, kept: Mask, down: Mask, status: MonitorStatus, now: float) -> Tick:
+    def _snapshot(self, slots: Ints, down: Mask, status: MonitorStatus, now: float) -> Tick:
         devices = self._devices
-        away, outside = devices.presence.away[slots], devices.presence.outside[slots]
+        away, outside = devices.presence.away[slots], devices.novelty.outside[slots]
         age_s, names = now - devices.presence.last[slots], devices.names[slots]
-        estimates = Estimates.unknown(len(slots))
         if self._placer:
             estimates = self._placer.map.decoder.named(devices.guesses.take(slots), outside)
             estimates = replace(estimates, zone=np.where(outside, "", estimates.zone))
+        else:
+            estimates = Estimates.unknown(len(slots))
         unsure = estimates.confidence < UNSURE_BELOW
-        state = STATES[np.select([away, down, outside, age_s > STALE_AFTER_S, unsure], range(5), 5)]
+        holds = [away, down, outside, age_s > STALE_AFTER_S, unsure, np.ones_like(away)]
+        state = STATES[np.array(holds).argmax(axis=0)]
 
-        # A lone burst is as settled as it will get once the other monitors' reports have come in.
-        devices.presence.settled[slots] |= (devices.filter_state.fingerprints[slots] > 0) & (
-            age_s > WINDOW_S / 2
-        )
-        decided = away | devices.presence.settled[slots]
+        decided = away | devices.stays.settled[slots]
         settled = np.where(decided, estimates.zone, "").astype(object)
-        rows = np.flatnonzero(kept)
+        rows = np.flatnonzero(devices.presence.kept[slots])
         events = self._events(names[rows[decided[rows]]], settled[rows[decided[rows]]], now)
         settled[rows] = [self._entered.get(name, "") for name in names[rows]]
-
-        began, last = devices.presence.began[slots], devices.presence.last[slots]
         return Tick(
             time=now,
             devices=tuple(names.tolist()),
@@ -234,7 +296,7 @@ class Tracker:
             events=events,
             listening=frozenset(name for name, up in zip(status.names, status.listening, strict=True) if up),
             observations=Observations(
-                slots, began, last, self._windows, status, self._gains(status), self._ignored
+                slots, devices.spans(slots), self._windows, status, self._gains(status), self._ignored
             ),
         )
 

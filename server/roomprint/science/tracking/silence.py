@@ -1,17 +1,11 @@
 """What a device's silence means, which depends on whether anyone was there to hear it."""
 
-from typing import Final
-
 import numpy as np
 
 from roomprint.science.data.fingerprints import Floats, Ints, Mask
-from roomprint.science.tracking.monitors import WINDOW_S, MonitorStatus
+from roomprint.science.maps.tracking_parameters import WINDOW_S
+from roomprint.science.tracking.monitors import MonitorStatus, amplitude
 from roomprint.science.tracking.windows import Windows
-
-STALE_AFTER_S: Final = 60.0  # an idle phone sends a burst every 30 s, and one may be missed
-AWAY_AFTER_S: Final = 180.0  # of silence while its monitors listened
-UNSURE_BELOW: Final = 0.5  # confidence
-STATES: Final = np.array(["away", "unavailable", "outside", "stale", "unsure", "present"])
 
 
 def silences(
@@ -23,8 +17,11 @@ def silences(
     since a restart could be near any monitor.
     """
     quiet = np.flatnonzero(now - last > WINDOW_S)
+    silence_s, down = np.zeros(len(slots)), np.zeros(len(slots), bool)
+    if not len(quiet):
+        return silence_s, down
     entries, row = windows.entries_of(slots[quiet])
-    monitor, weight = windows.monitor[entries], 10 ** (windows.rssi[entries] / 40)
+    monitor, weight = windows.monitor[entries], amplitude(windows.rssi[entries])
     total = np.bincount(row, weight, len(quiet))
 
     def most(which: Mask) -> Mask:
@@ -44,7 +41,6 @@ def silences(
         watched[anywhere], until[anywhere] = True, status.reported[status.listening].max()
         since[anywhere] = np.median(status.listening_since[status.listening])
 
-    silence_s, down = np.zeros(len(slots)), np.zeros(len(slots), bool)
     silence_s[quiet[watched]] = until[watched] - np.maximum(since, last[quiet])[watched]
     down[quiet] = ~watched
     return silence_s, down

@@ -1,0 +1,54 @@
+"""Whether a device is inside the surveyed area, fading out of it, or outside.
+
+The estimator gives each fingerprint a novelty, which is above 1 if it is like nothing in the survey.
+"""
+
+from dataclasses import dataclass
+from typing import Final
+
+import numpy as np
+
+from roomprint.science.data.fingerprints import Floats, Ints, Mask
+from roomprint.science.maps.tracking_parameters import FADING_NOVELTY, NOVELTY_MEMORY_S, ORDINARY_NOVELTY
+
+HIGHEST: Final = 2.0  # so that one absurd fingerprint is soon forgotten
+
+
+@dataclass(frozen=True, eq=False)
+class Novelty:
+    """Each device's novelty at two time scales, and what follows from them."""
+
+    recent: Floats
+    usual: Floats  # a weak device's is always high
+    last: Floats
+    fading: Mask  # its last fingerprint was much more novel than usual
+    outside: Mask
+
+    @classmethod
+    def none(cls, count: int) -> "Novelty":
+        """For devices that have not been heard."""
+        (recent, usual, last), (fading, outside) = np.zeros((3, count)), np.zeros((2, count), bool)
+        return cls(recent, usual, last, fading, outside)
+
+    def update(self, slots: Ints, novelty: Floats, pause_s: Floats) -> None:
+        """Take in one fingerprint per slot. It decides alone only where `pause_s` is infinite."""
+        novelty, first = np.minimum(novelty, HIGHEST), np.isinf(pause_s)
+        for mean, memory_s in zip((self.recent, self.usual), NOVELTY_MEMORY_S, strict=True):
+            share = np.where(first, 1, np.minimum(pause_s, NOVELTY_MEMORY_S[0] / 2) / memory_s)
+            mean[slots] += share * (novelty - mean[slots])
+        self.last[slots] = novelty
+        self.fading[slots] = novelty > np.maximum(self.usual[slots] + FADING_NOVELTY, ORDINARY_NOVELTY)
+        # Coming back takes more than going out did, so that a neighbour's device does not flicker.
+        limit = np.where(self.outside[slots] & ~first, ORDINARY_NOVELTY, 1)
+        plainly_inside = slots[self.outside[slots] & (novelty < ORDINARY_NOVELTY / 2)]
+        self.recent[plainly_inside] = 0
+        self.outside[slots] = self.recent[slots] > limit
+
+    def fell_silent(self, slots: Ints) -> None:
+        """Those that faded until they were no longer heard have gone outside."""
+        faded = slots[self.fading[slots] & (self.last[slots] > 1) & (self.recent[slots] > ORDINARY_NOVELTY)]
+        self.outside[faded], self.recent[faded] = True, 1
+
+    def in_place(self, slots: Ints) -> Mask:
+        """Which were inside and as loud as usual when last heard, so that their silence may be a pause."""
+        return ~(self.fading[slots] | self.outside[slots])

@@ -1,0 +1,161 @@
+"""The forward filter of the zone model, which gives each device's probability of being in each zone."""
+
+from dataclasses import dataclass
+from typing import Final, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, Names
+from roomprint.science.data.layout import Layout
+from roomprint.science.estimators.tiles import Scores
+from roomprint.science.maps.tracking_parameters import (
+    ANYWHERE_AFTER_S,
+    CELL_WEIGHTS,
+    DEVICE_GAIN_MEMORY,
+    ENTER_ABOVE,
+    EVIDENCE_PER_S,
+    HALF_TRUST_ROWS,
+    PAUSE_WEIGHT,
+    POSITION_WEIGHT,
+    STATE_WEIGHT,
+    TAIL_DEGREES,
+    WINDOW_S,
+)
+from roomprint.science.maps.zone_model import ZoneModel
+from roomprint.science.tracking.transitions import MoveCounts, Transitions
+
+_LEVELS_DBM: Final = np.arange(-120, -19, dtype=np.float32)  # at which likelihoods are tabulated
+_TINY: Final = np.float32(1e-12)  # keeps products clear of subnormal numbers, which are slow
+_PRIOR_FINGERPRINTS: Final = 3  # a device's gain starts from 0 dB, with the weight of this many
+
+
+@dataclass(frozen=True, eq=False)
+class ZoneFilterState:
+    """What the filter carries for each device from one fingerprint to the next."""
+
+    chances: Scores  # (devices, states); all 0 before the first fingerprint
+    gain_db: Scores  # how much louder than the survey the device is
+    fingerprints: Ints
+
+    @classmethod
+    def none(cls, count: int, states: int) -> "ZoneFilterState":
+        """For devices that have not been heard."""
+        chances = np.zeros((count, states), np.float32)
+        return cls(chances, np.zeros(count, np.float32), np.zeros(count, np.int64))
+
+
+class Catches(NamedTuple):
+    """What the map's monitors made of some devices' last second. Catches are in order of their row."""
+
+    row: Ints
+    monitor: Ints
+    rssi: Levels
+    misses: Scores  # (devices, monitors): how much each silence counts, from 0 to 1
+
+
+class ZoneFilter:
+    """Tracks devices over a zone model's states. Zones are numbered as in `zone_names`."""
+
+    def __init__(
+        self, model: ZoneModel, zone_names: Names, layout: Layout, used: MoveCounts, *, positioned: bool
+    ) -> None:
+        self._model, self._transitions = model, Transitions(model, layout)
+        self.states = len(model.zone)
+        self._zone = np.searchsorted(zone_names, model.zone)
+        self._members = np.eye(len(zone_names), dtype=np.float32)[self._zone]
+        share = 1 / self._members.sum(axis=0)[self._zone]
+        self._prior = share / share.sum()
+
+        # After a short survey, or with one a zone, the states are crude and the estimator says more.
+        zones = np.unique(self._zone)
+        rows = np.median(np.bincount(self._zone, model.rows)[zones])
+        trust = min(rows / (rows + HALF_TRUST_ROWS), 1 if self.states > len(zones) else 0.5)
+        self._cell_weight = np.float32(
+            POSITION_WEIGHT if positioned else np.interp(trust, (0, 1), CELL_WEIGHTS)
+        )
+        weight = np.float32(STATE_WEIGHT * trust)
+        level, spread, detection = (each.T[:, None] for each in (model.level, model.spread, model.detection))
+        tails = np.log1p(((_LEVELS_DBM[:, None] - level) / spread) ** 2 / TAIL_DEGREES)
+        caught = np.log(detection / spread) - (TAIL_DEGREES + 1) / 2 * tails
+        self._caught = (weight * caught).reshape(-1, self.states)  # (monitors times levels, states)
+        self._missed = weight * np.log1p(-model.detection.T)
+        self.learn(used)
+
+    def learn(self, used: MoveCounts) -> None:
+        """Bring the transition matrix up to date with the moves that have been tracked."""
+        rates = self._transitions.rates(used)
+        self._leaving = rates.sum(axis=1).astype(np.float32)
+        self._jumps = (rates / np.maximum(self._leaving, _TINY)[:, None]).astype(np.float32)
+
+    def start_in(self, state: ZoneFilterState, slots: Ints, zones: Ints) -> None:
+        """Start devices that were last known to be in these zones."""
+        own = self._members.T[zones]
+        own /= np.maximum(own.sum(axis=1, keepdims=True), 1)
+        state.chances[slots] = ENTER_ABOVE * own + (1 - ENTER_ABOVE) * self._prior
+
+    def update(
+        self,
+        state: ZoneFilterState,
+        slots: Ints,
+        catches: Catches,
+        by_cells: Scores,
+        weight: Scores,
+        pause_s: Floats,
+        fading: Mask,
+    ) -> Scores:
+        """Take one fingerprint per slot into the state, and return the zones' chances, (slots, zones).
+
+        `by_cells` is the estimator's likelihood of each zone, and `weight` how much of it is new.
+        `pause_s` is the time since the last update, and infinite to start afresh. The fingerprint
+        of a device that is `fading` fits no zone, and is left out.
+        """
+        chances = self._predicted(state.chances[slots], pause_s)
+        log_likelihood = self._log_likelihood(catches, state.gain_db[slots])
+        by_state = np.log(by_cells + _TINY)[:, self._zone]
+        by_state *= self._cell_weight * weight[:, None]
+        log_likelihood += by_state
+        log_likelihood -= log_likelihood.max(axis=1, keepdims=True)
+        # Tempering allows for the errors that one fingerprint shares with the last. A pause lessens those.
+        log_likelihood *= np.interp(pause_s, (WINDOW_S, 2 * WINDOW_S), (1, PAUSE_WEIGHT)).astype(np.float32)[
+            :, None
+        ]
+        most = EVIDENCE_PER_S * np.clip(pause_s, 1, WINDOW_S, dtype=np.float32) * ~fading
+        chances *= np.exp(np.maximum(log_likelihood, -most[:, None], out=log_likelihood), out=log_likelihood)
+        chances /= chances.sum(axis=1, keepdims=True)
+        chances += _TINY
+        state.chances[slots] = chances
+        self._learn_gains(state, slots, catches, chances.argmax(axis=1))
+        return np.asarray(chances @ self._members)
+
+    def _predicted(self, chances: Scores, pause_s: Floats) -> Scores:
+        """At most one move is made in a pause, but a long pause may end anywhere."""
+        pauses, which = np.unique(np.minimum(pause_s, 10 * ANYWHERE_AFTER_S).round(1), return_inverse=True)
+        moving = -np.expm1(-pauses.astype(np.float32)[:, None] * self._leaving)[which]
+        moving *= chances
+        chances -= moving
+        chances += moving @ self._jumps
+        rows = np.flatnonzero(pause_s > WINDOW_S)
+        anywhere = -np.expm1(-((pause_s[rows, None] / ANYWHERE_AFTER_S) ** 2))
+        chances[rows] += anywhere * (self._prior - chances[rows])
+        return chances
+
+    def _log_likelihood(self, catches: Catches, gain_db: Scores) -> Scores:
+        step = np.rint(catches.rssi - gain_db[catches.row] - _LEVELS_DBM[0]).astype(np.int64)
+        column = catches.monitor * len(_LEVELS_DBM) + step.clip(0, len(_LEVELS_DBM) - 1)
+        starts = np.searchsorted(catches.row, np.arange(len(gain_db) + 1))
+        ones = np.ones(len(column), np.float32)
+        found = sparse.csr_array((ones, column, starts), (len(gain_db), len(self._caught))) @ self._caught
+        found += catches.misses @ self._missed
+        return np.asarray(found)
+
+    def _learn_gains(self, state: ZoneFilterState, slots: Ints, catches: Catches, likeliest: Ints) -> None:
+        """The running mean of how much louder each device is than its likeliest state."""
+        links = likeliest[catches.row], catches.monitor
+        weight = self._model.detection[links]
+        total = np.bincount(catches.row, weight, len(slots))
+        excess = catches.rssi - self._model.level[links] - state.gain_db[slots][catches.row]
+        error = np.bincount(catches.row, weight * excess, len(slots)) / np.maximum(total, _TINY)
+        state.fingerprints[slots] += 1
+        seen = np.minimum(state.fingerprints[slots], DEVICE_GAIN_MEMORY) + _PRIOR_FINGERPRINTS
+        state.gain_db[slots] += error / seen
