@@ -49,7 +49,11 @@ class SiteClient:
     def request(self, method: str, path: str = "", **options: Any) -> httpx2.Response:
         """Send one request to a path under the site. Any status but success raises."""
         try:
-            response = self.http.request(method, self.url + path, **options)
+            request = self.http.build_request(method, self.url + path, **options)
+        except ValueError as error:  # JSON has no way to write these
+            raise errors.BadInputError("every number must be finite, and all text valid Unicode") from error
+        try:
+            response = self.http.send(request)
         except httpx2.TransportError as error:
             raise errors.UnavailableError(f"cannot reach {self.server}: {error}") from error
         if not response.is_success:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Final
 from urllib.parse import unquote
 
-from fastapi import APIRouter, Depends, Path, Query, Request
+from fastapi import APIRouter, Depends, Path, Request
 from pydantic import BeforeValidator
 from sqlalchemy.orm import Session
 
@@ -25,7 +25,13 @@ SITE: Final = f"{API}/sites/{{site}}"
 
 PathName = Annotated[Name, BeforeValidator(unquote)]
 PathId = Annotated[int, Path(ge=0, lt=2**31)]
-CreateSite = Annotated[bool, Query(description="Create the site if it is missing, in the same transaction.")]
+# The OpenAPI parameter for `Caller.creates_site`.
+CREATE_SITE: Final = {
+    "name": "create_site",
+    "in": "query",
+    "description": "Create the site if it is missing, in the same transaction as a change to it.",
+    "schema": {"type": "boolean"},
+}
 
 
 def api_router(tag: str, prefix: str = SITE) -> APIRouter:
@@ -42,6 +48,12 @@ class Caller:
     site: str
     conditional: ConditionalRequest
     audit: RequestAudit
+    request: Request
+
+    @property
+    def creates_site(self) -> bool:
+        """Whether the request asks, with `?create_site=true`, for a missing site to be created."""
+        return self.request.query_params.get("create_site") == "true"
 
     def read(self) -> AbstractContextManager[OpenSite]:
         """Open the site for reading."""
@@ -49,7 +61,7 @@ class Caller:
 
     def edit(self, *, create: bool = False) -> AbstractContextManager[OpenSite]:
         """Open the site for a change to its configuration. Only an admin of all sites can `create` it."""
-        create = create and self.grant.site is None and self.grant.role == "admin"
+        create = (create or self.creates_site) and self.grant.site is None and self.grant.role == "admin"
         return self._writing(self.runtime.store.edit(self.site, create=create))
 
     def record(self) -> AbstractContextManager[OpenSite]:
@@ -81,7 +93,8 @@ class Caller:
 
 def _caller(request: Request, site: str) -> Caller:
     scope = request.scope
-    return Caller(request.app.state.runtime, scope["grant"], site, scope["conditional"], scope["audit"])
+    runtime = request.app.state.runtime
+    return Caller(runtime, scope["grant"], site, scope["conditional"], scope["audit"], request)
 
 
 def caller_at(request: Request, site: str, *roles: Role) -> Caller:

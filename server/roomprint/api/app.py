@@ -10,7 +10,7 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from roomprint.api import errors, routes
-from roomprint.api.access import API
+from roomprint.api.access import API, CREATE_SITE, SITE
 from roomprint.api.audit import AuditMiddleware
 from roomprint.api.conditional import ConditionalMiddleware, documented_headers
 from roomprint.api.middleware import AuthMiddleware
@@ -58,6 +58,8 @@ def _document_middleware(app: FastAPI) -> None:
             for method, operation in operations.items() if path.startswith(API) else ():
                 operation.setdefault("security", [{"token": []}])
                 operation.setdefault("parameters", []).extend(documented_headers(method, path))
+                if method in ("put", "post") and path.startswith(f"{SITE}/"):
+                    operation["parameters"].append(CREATE_SITE)
         return description
 
     app.openapi = openapi  # type: ignore[method-assign]

@@ -11,7 +11,7 @@ from roomprint_shared.help_sections import in_sections
 
 SECTIONS: Final = {
     "Run a server": ["demo", "serve", "work", "backup", "restore"],
-    "Set up a site": ["join-code", "upload", "mode"],
+    "Set up a site": ["join-code", "monitor", "zone", "floor", "self-survey", "upload", "mode"],
     "Control access": ["account", "token", "audit", "admin-token", "reset-password"],
     "Manage devices": ["enrol", "devices", "forget", "opt-out", "opt-outs"],
     "See what is happening": ["status", "watch"],

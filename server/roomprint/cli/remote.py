@@ -1,7 +1,7 @@
 """What the commands that call a server share: finding it and its site, and printing what it says."""
 
-from collections.abc import Iterable
-from contextlib import closing
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Final
 
@@ -10,13 +10,14 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from roomprint_shared.errors import BadInputError, UnauthorizedError
+from roomprint_shared.errors import BadInputError, NotFoundError, UnauthorizedError
 
 if TYPE_CHECKING:
     from roomprint_shared.client import SiteClient
 
 _PANEL: Final = "Server"
 LOCAL: Final = "http://127.0.0.1:8000"
+FIRST_SITE: Final = "home"  # what an empty server's site is called, if the first command names none
 Server = Annotated[str, typer.Option(envvar="ROOMPRINT_SERVER", rich_help_panel=_PANEL)]
 Site = Annotated[
     str | None,
@@ -30,6 +31,7 @@ Token = Annotated[
         rich_help_panel=_PANEL,
     ),
 ]
+Yes = Annotated[bool, typer.Option("--yes", help="Do not ask.")]
 Authority = Annotated[
     Path | None,
     typer.Option(
@@ -49,16 +51,37 @@ def connect_to_server(server: str, token: str | None, ca: Path | None) -> "SiteC
     return client
 
 
-def connect(server: str, site: str | None, token: str | None, ca: Path | None) -> "SiteClient":
-    """A client for the site given or, without one, for the only site that the token can see."""
+def connect(
+    server: str, site: str | None, token: str | None, ca: Path | None, *, if_none: str | None = None
+) -> "SiteClient":
+    """A client for the site given, else for the only one that the token can see, else for `if_none`."""
     if not site:
         with closing(connect_to_server(server, token, ca)) as everywhere:
-            sites = everywhere.call("GET", "/sites")["sites"]
+            sites = everywhere.call("GET", "/sites")["sites"] or [if_none] * bool(if_none)
         if len(sites) != 1:
-            have = ", ".join(map(repr, sites)) or "none yet; `roomprint upload` creates one"
+            have = ", ".join(map(repr, sites)) or "none yet; any command that adds something creates one"
             raise BadInputError(f"name a site with --site or ROOMPRINT_SITE; the server has {have}")
         site = sites[0]
     return _client(server, site, token, ca)
+
+
+@contextmanager
+def setting_up(server: str, site: str | None, token: str | None, ca: Path | None) -> Iterator["SiteClient"]:
+    """A client whose first change creates a missing site, so that a command that fails leaves none."""
+    with closing(connect(server, site, token, ca, if_none=FIRST_SITE)) as client:
+        try:
+            client.call("GET")
+        except NotFoundError:
+            client.http.params = {"create_site": "true"}
+        yield client
+        if client.http.params:
+            say(f"Created the site {client.call('GET')['name']}.")
+
+
+def confirm(question: str, *, yes: bool) -> None:
+    """Ask before something that cannot be undone, unless `--yes` was given. A no ends the command."""
+    if not yes:
+        typer.confirm(plain(question), abort=True, err=True)
 
 
 def _client(server: str, site: str, token: str | None, ca: Path | None) -> "SiteClient":

@@ -23,15 +23,15 @@ def read_zones(source: Source) -> tuple[Zone, ...]:
         return tuple(_zone(name, floor, points) for (name, floor), points in corners.items())
 
 
-def read_placements(source: Source, monitors: Sequence[str]) -> tuple[Placement, ...]:
-    """A table of `monitor, x, y` and optionally `floor`. Names take the spelling of `monitors`."""
+def read_placements(source: Source, monitors: Sequence[str] | None = None) -> tuple[Placement, ...]:
+    """A table of `monitor, x, y` and optionally `floor`. Names take the spelling of a survey's `monitors`."""
     with about(source) as warn:
         table = Table(source, ("monitor", "floor", "x", "y"))
         places = list(_places(table, "monitor"))
-        spelled = match_monitors([place[0] for place in places], monitors)
+        spelled = match_monitors([place[0] for place in places], monitors or ())
         if repeated := sorted(name for name, count in Counter(spelled).items() if count > 1):
             raise BadInputError(f"{names.listed(repeated)} has more than one position")
-        if set(spelled).isdisjoint(monitors):
+        if monitors is not None and set(spelled).isdisjoint(monitors):
             raise BadInputError(f"it names none of the survey's monitors, which are {names.listed(monitors)}")
         warn(table.warnings)
         return tuple(Placement(name, *place[1:]) for name, place in zip(spelled, places, strict=True))

@@ -2,7 +2,7 @@ import segno
 from fastapi import Request, Response
 from pydantic import Field
 
-from roomprint.api.access import API, Admin, Anyone, CreateSite, PathName, api_router
+from roomprint.api.access import API, Admin, Anyone, PathName, api_router
 from roomprint.api.files import download, gives
 from roomprint.operations.access import installer, tokens
 from roomprint.operations.schema import Output
@@ -32,11 +32,9 @@ class PhoneLink(Output):
 
 
 @router.post("/sites/{site}/monitors/{name}/join-code", status_code=201)
-def issue_join_code(
-    caller: Admin, name: PathName, request: Request, create_site: CreateSite = False
-) -> JoinCode:
+def issue_join_code(caller: Admin, name: PathName, request: Request) -> JoinCode:
     """Issue a code that works once, within a day. The monitor is created if need be."""
-    with caller.edit(create=create_site) as site:
+    with caller.edit() as site:
         code = tokens.issue_join_code(site, name)
     server, warning = installer.reachable_url(caller.runtime.settings, str(request.base_url))
     command = installer.command(server, code.token)

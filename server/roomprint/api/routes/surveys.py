@@ -4,7 +4,7 @@ from typing import Literal
 
 from fastapi import Response
 
-from roomprint.api.access import Admin, CreateSite, PathId, PlanReader, Reader, Surveyor, api_router
+from roomprint.api.access import Admin, PathId, PlanReader, Reader, Surveyor, api_router
 from roomprint.api.files import Upload, download, gives, takes
 from roomprint.operations.schema import Output
 from roomprint.operations.surveying import surveys
@@ -39,7 +39,6 @@ def post_survey(
     table: Upload,
     response: Response,
     name: Text = "",
-    create_site: CreateSite = False,
 ) -> ImportedSurvey:
     """Store a survey table, and the zones and monitors that it names. Its map is built in the background.
 
@@ -48,11 +47,11 @@ def post_survey(
     try:
         known_monitors = list(caller.config().monitors)
     except NotFoundError:
-        if not create_site:
+        if not caller.creates_site:
             raise
         known_monitors = []
     parsed = EncodedSurvey.parse(table, known_monitors)
-    with caller.edit(create=create_site) as site:
+    with caller.edit() as site:
         imported = surveys.import_table(site, radio, parsed, name)
     if imported.already_stored:
         response.status_code = 200

@@ -1,4 +1,4 @@
-from roomprint.api.access import API, Admin, CreateSite, PathId, ServerAdmin, api_router
+from roomprint.api.access import API, Admin, PathId, ServerAdmin, api_router
 from roomprint.operations.access import tokens
 from roomprint.operations.access.tokens import NewToken, TokenInfo, TokenRequest
 from roomprint.operations.schema import Output
@@ -13,9 +13,9 @@ class Tokens(Output):
 
 
 @router.post("/sites/{site}/tokens", status_code=201)
-def issue_site_token(caller: Admin, request: TokenRequest, create_site: CreateSite = False) -> NewToken:
+def issue_site_token(caller: Admin, request: TokenRequest) -> NewToken:
     """A token for this site alone."""
-    with caller.edit(create=create_site) as site:
+    with caller.edit() as site:
         return tokens.issue_for_site(site, request)
 
 

@@ -23,6 +23,7 @@ from roomprint.cli.remote import (
     connect_to_server,
     plain,
     say,
+    setting_up,
     table,
 )
 from roomprint_shared.errors import BadInputError
@@ -64,7 +65,9 @@ def add_account(
     ca: Authority = None,
 ) -> None:
     """Create an account. Its password is asked for, or read from standard input."""
-    with closing(_connect(every_site, server, site, token, ca)) as client:
+    with (
+        closing(connect_to_server(server, token, ca)) if every_site else setting_up(server, site, token, ca)
+    ) as client:
         request = {"name": name, "role": role, "strangers": strangers, "password": _new_password()}
         made = client.call("POST", "/accounts", request)
     say(f"Created the {role} account {made['name']} for {made['site'] or 'every site'}.")

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Final
 import typer
 from rich.console import Console
 
-from roomprint.cli.remote import LOCAL, Authority, Server, Site, Token, connect, plain, say, table
+from roomprint.cli.editing import delete
+from roomprint.cli.remote import LOCAL, Authority, Server, Site, Token, Yes, connect, say, setting_up, table
 from roomprint_shared.errors import BadInputError, NotFoundError, RoomprintError
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ def enrol(
         raise BadInputError("give an address or --near, not both")
     if not (address or near or irk or fixture is not None):
         raise BadInputError("say which device: give its address, --irk, or --near MONITOR")
-    with closing(connect(server, site, token, ca)) as client:
+    with setting_up(server, site, token, ca) as client:
         if near:
             address = _pick(_loudest(client, f"/monitors/{segment(near)}/enrolment", seconds))
         change = {"address": address, "irk": ask_for_irk() if irk else None, "fixture": fixture}
@@ -79,21 +80,15 @@ def devices(server: Server = LOCAL, site: Site = None, token: Token = None, ca: 
 @app.command()
 def forget(
     name: Annotated[str, typer.Argument(help="An enrolled device.")],
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
+    yes: Yes = False,
     server: Server = LOCAL,
     site: Site = None,
     token: Token = None,
     ca: Authority = None,
 ) -> None:
     """Delete an enrolled device and its history."""
-    from roomprint_shared.client import segment
-
     with closing(connect(server, site, token, ca)) as client:
-        device = client.call("GET", path := f"/devices/{segment(name)}")
-        if not yes:
-            typer.confirm(plain(f"Delete {device['name']} and all its history?"), abort=True, err=True)
-        client.request("DELETE", path, headers={"If-Match": device["etag"]})
-    say(f"Deleted {device['name']}.")
+        delete(client, "devices", name, f"Delete {name} and all its history?", yes=yes)
 
 
 def ask_for_irk() -> str:

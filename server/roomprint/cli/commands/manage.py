@@ -2,15 +2,14 @@
 
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from roomprint.cli.progress import progress_bar
-from roomprint.cli.remote import LOCAL, Authority, Server, Site, Token, connect, say
+from roomprint.cli.remote import LOCAL, Authority, Server, Site, Token, connect, say, setting_up
 from roomprint_shared.errors import ConflictError, NotFoundError, TooLargeError
 from roomprint_shared.wire import Mode, Radio
 
@@ -31,18 +30,17 @@ def upload(
     token: Token = None,
     ca: Authority = None,
 ) -> None:
-    """Store a survey table on the server, and build a map. An unknown --site is created."""
+    """Store a survey table on the server, and build a map."""
     from roomprint_shared.tables.files import MAX_BYTES
 
     with sys.stdin.buffer if table == Path("-") else table.open("rb") as file:
         content = file.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise TooLargeError(f"a table is at most {MAX_BYTES / 2**20:g} MiB; gzip it, or split it")
-    with closing(connect(server, site, token, ca)) as client:
+    with setting_up(server, site, token, ca) as client:
         # A file's name need not be valid text.
         query = {"radio": radio, "name": (name or table.name.strip("-")).encode(errors="replace").decode()}
-        with _creating_site(client) as create:
-            survey = client.request("POST", "/surveys", params=query | create, content=content).json()
+        survey = client.request("POST", "/surveys", params=query, content=content).json()
         _report(survey)
         if wait and survey["enabled"]:
             say(f"The active {radio} map is version {_built(client, radio)}.")
@@ -80,8 +78,8 @@ def join_code(
     """Print the command that installs a monitor. It works once, within a day."""
     from roomprint_shared.client import segment
 
-    with closing(connect(server, site, token, ca)) as client, _creating_site(client) as create:
-        joining = client.call("POST", f"/monitors/{segment(monitor)}/join-code", **create)
+    with setting_up(server, site, token, ca) as client:
+        joining = client.call("POST", f"/monitors/{segment(monitor)}/join-code")
     if joining["warning"]:
         say(f"warning: {joining['warning']}")
     typer.echo(joining["command"])
@@ -100,9 +98,9 @@ def new_token(
     ca: Authority = None,
 ) -> None:
     """Print a new token for one site."""
-    with closing(connect(server, site, token, ca)) as client, _creating_site(client) as create:
+    with setting_up(server, site, token, ca) as client:
         request = {"role": role, "monitor": monitor, "label": label, "days": days, "strangers": strangers}
-        issued = client.call("POST", "/tokens", request, **create)
+        issued = client.call("POST", "/tokens", request)
     say(f"Token {issued['id']}, shown only this once:")
     typer.echo(issued["token"])
 
@@ -116,18 +114,6 @@ def _report(survey: dict[str, Any]) -> None:
         say(f"warning: {warning}")
     sizes = f"{len(survey['zones'])} zones and {len(survey['monitors'])} monitors"
     say(f"Stored survey {survey['id']}: {survey['fingerprints']:,} fingerprints, {sizes}.")
-
-
-@contextmanager
-def _creating_site(client: "SiteClient") -> Iterator[dict[str, str]]:
-    """Gives the query with which a request creates a missing site, so that one that fails leaves none."""
-    try:
-        client.call("GET")
-    except NotFoundError:
-        yield {"create_site": "true"}
-        say(f"Created the site {client.call('GET')['name']}.")
-    else:
-        yield {}
 
 
 def _built(client: "SiteClient", radio: Radio) -> int:

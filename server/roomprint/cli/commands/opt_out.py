@@ -7,7 +7,7 @@ import typer
 from rich.console import Console
 
 from roomprint.cli.commands.enrol import ask_for_irk
-from roomprint.cli.remote import LOCAL, Authority, Server, Site, Token, connect, say, table
+from roomprint.cli.remote import LOCAL, Authority, Server, Site, Token, connect, say, setting_up, table
 from roomprint_shared.errors import BadInputError
 
 app = typer.Typer()
@@ -26,7 +26,7 @@ def opt_out(
     """Stop storing, locating and counting a device."""
     if bool(address) == irk:
         raise BadInputError("say which device: give either its address or --irk")
-    with closing(connect(server, site, token, ca)) as client:
+    with setting_up(server, site, token, ca) as client:
         identity = {"irk": ask_for_irk()} if irk else {"address": address}
         listed = client.call("POST", "/opt-outs", {**identity, "note": note})
     say(f"Opted out {listed['address'] or 'the device with this IRK'}.")

@@ -1,0 +1,125 @@
+"""`roomprint monitor`: where the monitors stand, and which have been moved or removed."""
+
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich.console import Console
+
+from roomprint.cli.editing import change, delete, put_all
+from roomprint.cli.remote import LOCAL, Authority, Server, Site, Token, Yes, connect, say, setting_up, table
+from roomprint_shared.errors import NotFoundError
+
+if TYPE_CHECKING:
+    from roomprint_shared.client import SiteClient
+
+app = typer.Typer()
+monitor = typer.Typer(no_args_is_help=True, help="List, place and delete monitors.")
+app.add_typer(monitor, name="monitor")
+
+Moved = Annotated[
+    bool | None,
+    typer.Option(
+        "--moved/--redrawn",
+        help="It really moved, so its surveyed levels stop counting; or it was only drawn wrongly. "
+        "By default, a surveyed monitor has moved if it is over 1 m from where it was.",
+    ),
+]
+
+
+@monitor.command("list")
+def list_monitors(
+    server: Server = LOCAL, site: Site = None, token: Token = None, ca: Authority = None
+) -> None:
+    """Show where each monitor is. `roomprint status` shows how they are doing."""
+    with closing(connect(server, site, token, ca)) as client:
+        found = client.call("GET", "/monitors")["monitors"]
+    rows = ((each["name"], each["zone"], each["floor"], each["x"], each["y"]) for each in found)
+    Console().print(table(("Monitor", "Zone", "Floor", "x", "y"), rows))
+
+
+# Unknown options are let through as arguments, or a negative coordinate would be taken for one.
+@monitor.command("place", context_settings={"ignore_unknown_options": True})
+def place_monitor(
+    name: str,
+    x: Annotated[float, typer.Argument(help="In metres.")],
+    y: Annotated[float, typer.Argument(help="In metres.")],
+    floor: Annotated[str | None, typer.Option(help="By default, it stays on its floor.")] = None,
+    moved: Moved = None,
+    server: Server = LOCAL,
+    site: Site = None,
+    token: Token = None,
+    ca: Authority = None,
+) -> None:
+    """Put a monitor on the plan. It need not be installed yet."""
+    with setting_up(server, site, token, ca) as client:
+        _place(client, {name: _position(floor, x, y, moved)})
+
+
+@monitor.command("import")
+def import_monitors(
+    places: Annotated[
+        Path,
+        typer.Argument(metavar="TABLE", dir_okay=False, help="monitor, x, y and optionally floor."),
+    ],
+    moved: Moved = None,
+    server: Server = LOCAL,
+    site: Site = None,
+    token: Token = None,
+    ca: Authority = None,
+) -> None:
+    """Place monitors from a table, all or none. Monitors that it does not name stay as they are."""
+    from roomprint.tables.layouts import read_placements
+
+    positions = {at.monitor: _position(at.floor, at.x, at.y, moved) for at in read_placements(places)}
+    with setting_up(server, site, token, ca) as client:
+        _place(client, positions)
+
+
+@monitor.command("moved")
+def mark_moved(
+    name: str,
+    undo: Annotated[bool, typer.Option("--undo", help="It never moved: use its surveyed levels.")] = False,
+    server: Server = LOCAL,
+    site: Site = None,
+    token: Token = None,
+    ca: Authority = None,
+) -> None:
+    """Say that a monitor has been moved or replaced, so that its surveyed levels stop counting."""
+    with closing(connect(server, site, token, ca)) as client:
+        change(client, "monitors", name, {"changed_at": None} if undo else {"changed": True})
+    say(f"The levels that {name} had in earlier surveys {'count again' if undo else 'no longer count'}.")
+
+
+@monitor.command("delete")
+def delete_monitor(
+    name: str,
+    yes: Yes = False,
+    server: Server = LOCAL,
+    site: Site = None,
+    token: Token = None,
+    ca: Authority = None,
+) -> None:
+    """Delete a monitor and its token. Maps are built again without it."""
+    with closing(connect(server, site, token, ca)) as client:
+        delete(client, "monitors", name, f"Delete the monitor {name} and its token?", yes=yes)
+
+
+def _position(floor: str | None, x: float, y: float, moved: bool | None) -> dict[str, Any]:
+    return {"x": x, "y": y, "changed": moved} | ({"floor": floor} if floor else {})
+
+
+def _place(client: "SiteClient", positions: dict[str, dict[str, Any]]) -> None:
+    """Save the positions, and name the monitors that the server took to have really moved."""
+    before = {}
+    with suppress(NotFoundError):  # the site is about to be created
+        before = {each["name"]: each["changed"] for each in client.call("GET", "/monitors")["monitors"]}
+    put_all(client, "monitors", positions)
+    say(f"Placed {', '.join(positions)}.")
+    for each in client.call("GET", "/monitors")["monitors"]:
+        if each["changed"] != before.get(each["name"], each["changed"]):
+            say(
+                f"{each['name']} counts as moved, so its levels in earlier surveys no longer count. "
+                "If it has not moved, `roomprint monitor moved --undo` takes that back."
+            )
