@@ -41,6 +41,8 @@ class BackgroundWriter:
                 with self._store.record(changes.site) as site:
                     if changes.moves:
                         events.record_moves(site, changes.moves)
+                    if changes.pauses_s:
+                        devices.record_pauses(site, changes.pauses_s)
                     if changes.scans:
                         walks.add_carried_scans(site, changes.scans)
                     if changes.links:

@@ -151,6 +151,8 @@ class Device(Named):
     address: Mapped[str | None]
     irk: Mapped[bytes | None]
     fixture: Mapped[bool] = mapped_column(default=False)
+    away_after_s: Mapped[float | None]  # as set by the operator
+    usual_pause_s: Mapped[float | None]  # as learned by the tracker
     heard: Mapped[bool] = mapped_column(default=False)  # at least once, under its present identity
     former_labels: Mapped[list[Any]] = mapped_column(default=list)  # names and addresses, to erase with it
     zone: Mapped[str | None]  # the one that its last event entered

@@ -30,6 +30,10 @@ def enrol(
     ] = None,
     irk: Annotated[bool, typer.Option("--irk", help="Ask for its IRK, or read that from a pipe.")] = False,
     fixture: Annotated[bool | None, typer.Option(help="Located, but left out of counts.")] = None,
+    away_after: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="It is away after this silence; 0 for as the site's others."),
+    ] = None,
     seconds: Annotated[int, typer.Option(min=1, max=55, help="Listen at least so long.")] = LISTEN_S,
     server: Server = LOCAL,
     site: Site = None,
@@ -41,13 +45,15 @@ def enrol(
 
     if address and near:
         raise BadInputError("give an address or --near, not both")
-    if not (address or near or irk or fixture is not None):
+    if not (address or near or irk or fixture is not None or away_after is not None):
         raise BadInputError("say which device: give its address, --irk, or --near MONITOR")
     with setting_up(server, site, token, ca) as client:
         if near:
             address = _pick(_loudest(client, f"/monitors/{segment(near)}/enrolment", seconds))
         change = {"address": address, "irk": ask_for_irk() if irk else None, "fixture": fixture}
-        given = {field: value for field, value in change.items() if value is not None}
+        given: dict[str, object] = {field: value for field, value in change.items() if value is not None}
+        if away_after is not None:
+            given["away_after_s"] = away_after or None
         device = client.call("PUT", f"/devices/{segment(name)}", given)
     say(f"Enrolled {device['name']}.")
     if device["never_heard"] and not near:

@@ -50,6 +50,7 @@ class Enrolled(NamedTuple):
     irk: bytes | None
     fixture: bool
     heard: bool
+    away_after_s: float | None
 
 
 class RadioSetting(NamedTuple):
@@ -121,7 +122,15 @@ class SiteConfig:
         voting = {m.id: row for m in monitors for row in m.radios if row.health and row.up is not False}
         voters = [_claims(row) for row in voting.values()]
         channels = _beacon_channel_first(settings.wifi_channels or claims.elected_channels(voters))
-        columns = select(Device.id, Device.name, Device.address, Device.irk, Device.fixture, Device.heard)
+        columns = select(
+            Device.id,
+            Device.name,
+            Device.address,
+            Device.irk,
+            Device.fixture,
+            Device.heard,
+            Device.away_after_s,
+        )
         devices = site.db.execute(columns.where(Device.site_id == site.row.id))
         return cls(
             id=site.row.id,

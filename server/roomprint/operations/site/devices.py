@@ -1,6 +1,6 @@
 """Enrolled devices: those that the operator has named, and that alone have a history."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Final
 from uuid import UUID
 
@@ -9,6 +9,7 @@ from pydantic import Field, SecretStr
 from roomprint.operations.schema import ETag, Input, Output
 from roomprint.operations.site import device_labels, irk, near_misses
 from roomprint.operations.site.config import Enrolled, device_key
+from roomprint.operations.site.settings import SOONEST_AWAY_S
 from roomprint.storage import etags
 from roomprint.storage.models import Device, Erasure, OptOut
 from roomprint.storage.store import OpenSite
@@ -31,6 +32,12 @@ class DeviceChange(Input):
     address: Name | None = Field(None, description=ADDRESS_HELP)
     irk: SecretStr | None = Field(None, description=IRK_HELP)
     fixture: bool = Field(False, description="Such as a television: located, but left out of counts.")
+    away_after_s: float | None = Field(
+        None,
+        ge=SOONEST_AWAY_S,
+        le=86_400,
+        description="It is away after this silence. Unset: as for the site.",
+    )
 
 
 class DeviceInfo(Output):
@@ -40,6 +47,8 @@ class DeviceInfo(Output):
     address: str | None
     has_irk: bool
     fixture: bool
+    away_after_s: float | None
+    usual_pause_s: float | None = Field(description="How long it is known to fall silent without leaving.")
     never_heard: bool = Field(description="No monitor has heard it since its address or IRK was set.")
     warning: str | None
     etag: ETag
@@ -52,6 +61,8 @@ def describe(row: Device) -> DeviceInfo:
         address=row.address,
         has_irk=row.irk is not None,
         fixture=row.fixture,
+        away_after_s=row.away_after_s,
+        usual_pause_s=row.usual_pause_s,
         never_heard=not row.heard,
         warning=_warning(row),
         etag=etags.of(row),
@@ -85,6 +96,8 @@ def put(site: OpenSite, name: str, change: DeviceChange) -> DeviceInfo:
         row.irk = _unclaimed_irk(site, row, change.irk) if change.irk else None
     if "fixture" in given:
         row.fixture = change.fixture
+    if "away_after_s" in given:
+        row.away_after_s = change.away_after_s
     if row.address is None and row.irk is None:
         raise BadInputError("a device needs an address or an IRK")
     if change.name and change.name != name:
@@ -111,6 +124,12 @@ def record_heard(site: OpenSite, devices: Iterable[Enrolled]) -> None:
         if (row.id, row.address, row.irk) in heard:
             row.heard = True
             site.reconfigured()
+
+
+def record_pauses(site: OpenSite, pauses_s: Mapping[int, float]) -> None:
+    """Store the rhythms that the tracker has learned, by device id, so that they outlast a restart."""
+    for row in site.all(Device, Device.id.in_(pauses_s)):
+        row.usual_pause_s = round(pauses_s[row.id]) or None
 
 
 def _warning(row: Device) -> str | None:

@@ -1,6 +1,6 @@
 """A site's settings and their defaults."""
 
-from typing import Annotated
+from typing import Annotated, Final
 
 from pydantic import Field
 
@@ -8,6 +8,10 @@ from roomprint.operations.schema import Input
 from roomprint.science.maps.radio_map import Recipe
 from roomprint.storage.models import Site
 from roomprint_shared.wire import Channel, Name
+
+SOONEST_AWAY_S: Final = 10  # two of the tracker's windows
+# Strangers have the site's time, and must have stopped counting before yesterday's pseudonym key goes.
+LATEST_AWAY_S: Final = 600
 
 
 class Retention(Input):
@@ -24,6 +28,12 @@ class SiteSettings(Input):
     retention: Retention = Retention()
     max_devices: int = Field(
         50_000, ge=100, le=1_000_000, description="Tracked at once. Past it, the quietest strangers go."
+    )
+    away_after_s: float | None = Field(
+        None,
+        ge=SOONEST_AWAY_S,
+        le=LATEST_AWAY_S,
+        description="A device is away after this silence. Unset: 180 s, or longer if an enrolled one pauses.",
     )
     wifi_channels: list[Channel] = Field(
         [], max_length=16, description="To listen on. Empty: those of nearby access points."

@@ -57,7 +57,7 @@ class Occupancy(Output):
     """Every zone's count at one moment."""
 
     time: float
-    window_s: float = Field(description="A device counts until it has gone unheard for this long.")
+    window_s: float = Field(description="A stranger counts until it has gone unheard for this long.")
     zones: list[ZoneCount]
     unplaced: int = Field(description="Devices that are heard, but in no zone.")
 
@@ -222,7 +222,8 @@ def occupancy(snapshots: Sequence[EstimateSnapshot], config: SiteConfig, now: fl
         for zone in sorted({*config.zones, *tallies} - {""})
     ]
     time = max((snapshot.time for snapshot in snapshots), default=now)
-    return Occupancy(time=time, window_s=AWAY_AFTER_S, zones=counts, unplaced=tallies[""]["devices"])
+    window_s = config.settings.away_after_s or AWAY_AFTER_S
+    return Occupancy(time=time, window_s=window_s, zones=counts, unplaced=tallies[""]["devices"])
 
 
 def _visible(snapshots: Sequence[EstimateSnapshot], config: SiteConfig) -> Iterator[Mask]:

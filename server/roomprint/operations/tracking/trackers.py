@@ -48,12 +48,12 @@ class TickChanges:
     site: str
     moves: list[Move] = field(default_factory=list)
     scans: list[tuple[int, TimedScan]] = field(default_factory=list)  # with their walks
-    links: list[tuple[int, str, str, float]] = field(
-        default_factory=list
-    )  # self-survey, sender, listener, dBm
+    # Each is a self-survey, the sender, the listener and dBm.
+    links: list[tuple[int, str, str, float]] = field(default_factory=list)
+    pauses_s: dict[int, float] = field(default_factory=dict)  # newly learned rhythms, by device id
 
     def __bool__(self) -> bool:
-        return bool(self.moves or self.scans or self.links)
+        return bool(self.moves or self.scans or self.links or self.pauses_s)
 
 
 class RadioTracker:
@@ -77,6 +77,8 @@ class RadioTracker:
             self.tracker.forget(key)
         self._config, self._followed = config, (config.revision, version)
         self.tracker.keep(config.enrolled)
+        own_s = {key: device.away_after_s for key, device in config.enrolled.items() if device.away_after_s}
+        self.tracker.set_away_times(config.settings.away_after_s, own_s)
         radios = {name: monitor.radios.get(self.radio) for name, monitor in config.monitors.items()}
         self.tracker.set_gains({name: radio.gain_db for name, radio in radios.items() if radio})
         ignoring = config.moved_since(version) if version else []
@@ -113,6 +115,9 @@ class RadioTracker:
         # A leave and an enter of the same tick are one move.
         settled = {event.device: event.zone if event.kind == "enter" else None for event in self.tick.events}
         changes.moves += [Move(now, self.radio, device, zone) for device, zone in settled.items()]
+        changes.pauses_s |= {
+            self._config.enrolled[key].id: pause_s for key, pause_s in self.tick.usual_pauses_s.items()
+        }
         for device, channel in self._carried_heard.items():
             if walk := self._config.carried.get((self.radio, device)):
                 # A survey holds levels as measured on their channel, and is corrected when it is used.
@@ -232,5 +237,5 @@ class Trackers:
     def _restore(self, tracker: RadioTracker, config: SiteConfig) -> None:
         with self._store.read(config.name) as site:
             for row in site.all(Device, Device.radio == tracker.radio):
-                if row.zone and self._owns(device_key(row.id)):
-                    tracker.tracker.restore(device_key(row.id), row.zone)
+                if self._owns(key := device_key(row.id)):
+                    tracker.tracker.restore(key, row.zone or "", row.usual_pause_s or 0)

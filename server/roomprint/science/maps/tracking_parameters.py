@@ -42,6 +42,7 @@ ANYWHERE_AFTER_S: Final = 60.0  # physical: unheard for this long, a device may 
 USE_WEIGHT: Final = 0.25  # tuned: of a move that was tracked, against one that was surveyed
 LEARNED_STAYS_S: Final = (10.0, 600.0)  # tuned: a shorter stay teaches nothing, and a longer one no more
 REMEMBERED_MOVES: Final = 200.0  # budget: per zone; older ones fade, so that new habits show
+CONFIDENCE_EXPONENTS: Final = (0.3, 0.65)  # tuned: temper the stated chances, after no survey and a long one
 ENTER_ABOVE: Final = 0.8  # tuned: the probability at which another zone is shown
 LEAVE_BELOW: Final = 0.05  # tuned: a zone that stays less probable than this for LEAVE_AFTER_S is left
 LEAVE_AFTER_S: Final = 20.0  # tuned

@@ -44,9 +44,13 @@ class Novelty:
         self.recent[plainly_inside] = 0
         self.outside[slots] = self.recent[slots] > limit
 
-    def fell_silent(self, slots: Ints) -> None:
-        """Those that faded until they were no longer heard have gone outside."""
-        faded = slots[self.fading[slots] & (self.last[slots] > 1) & (self.recent[slots] > ORDINARY_NOVELTY)]
+    def fell_silent(self, slots: Ints, steady: Mask) -> None:
+        """Those that faded until they were no longer heard have gone outside.
+
+        One faint burst shows that only of a device that was `steady`, since a near monitor may miss it.
+        """
+        faint = self.fading[slots] & (self.last[slots] > (1 + ORDINARY_NOVELTY) / 2)
+        faded = slots[faint & (steady | (self.recent[slots] > ORDINARY_NOVELTY))]
         self.outside[faded], self.recent[faded] = True, 1
 
     def in_place(self, slots: Ints) -> Mask:

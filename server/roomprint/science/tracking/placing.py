@@ -14,7 +14,7 @@ from roomprint.science.data.fingerprints import (
     listening,
 )
 from roomprint.science.estimators.models import LogLinearModel
-from roomprint.science.estimators.posterior import EncodedEstimates, Posterior
+from roomprint.science.estimators.posterior import EncodedEstimates, Posterior, tempered
 from roomprint.science.maps.radio_map import RadioMap
 from roomprint.science.maps.tracking_parameters import LEARNED_STAYS_S, LEAVE_BELOW, STEP_GAP_S, WINDOW_S
 from roomprint.science.tracking import novelty
@@ -139,7 +139,9 @@ class Placer:
         stays, decoder = devices.stays, self.map.decoder
         settled, placed = stays.settled[slots], np.isfinite(stays.placed[slots])
         # Until a device is settled its window holds all of its readings, so the filters start afresh.
-        pause_s = np.where(settled, np.where(placed, now - stays.placed[slots], 1), np.inf)
+        # An outage is no reason to think that it has moved, so only the time since counts.
+        since = np.maximum(stays.placed[slots], devices.presence.unwatched[slots])
+        pause_s = np.where(settled, np.where(placed, now - since, 1), np.inf)
         evidence = self._cell_filter.evidence(devices.cell_state, slots, rssi)
         devices.novelty.update(slots, evidence.novelty.astype(float), pause_s)
         fading = devices.novelty.fading[slots] & settled
@@ -161,6 +163,8 @@ class Placer:
         else:
             guesses = decoder.decode(posterior)
         self._show(devices, slots, guesses, np.where(fading, 0, pause_s), now)
+        if self._zone_filter:
+            guesses.chances[:] = tempered(guesses.chances, self._zone_filter.confidence_exponent)
         # While a zone is shown in which the cell filter does not find the device, the position waits.
         shown = guesses.zones[:, 0]
         within = (posterior.chances * (decoder.zone_of[posterior.cells] == shown[:, None])).sum(axis=1)

@@ -41,18 +41,17 @@ class Rhythm:
         """Learn from one catch per slot, by a monitor that had missed the device for so long."""
         self.missed_s[slots] += GAP_LEARNING_RATE * (missed_s - self.missed_s[slots])
 
-    def resumed(self, slots: Ints, last: Floats, time: Floats, in_place: Mask) -> None:
-        """Learn from devices that were silent from `last` to `time`, if they fell silent `in_place`."""
-        long = time - last > STALE_AFTER_S
-        slots, last, time = slots[long], last[long], time[long]
-        pause_s = np.where(in_place[long] & (time - last <= LONGEST_PAUSE_S), time - last, 0)
+    def resumed(self, slots: Ints, last: Floats, time: Floats, in_place: Mask) -> Ints:
+        """Learn from long pauses, from `last` to `time`. Returns the slots whose usual pause has changed."""
+        pause_s = np.where(in_place & (time - last <= LONGEST_PAUSE_S), time - last, 0)
         # The shorter of the two, so that neither a missed burst nor an errand is taken for the rhythm.
         repeated_s = np.minimum(pause_s, self._recent_pause_s(slots, last))
         usual_s = self._usual_pause_s(slots, time)
         confirms = repeated_s > usual_s / AWAY_AFTER_PAUSES
-        self.usual_pause_s[slots] = np.maximum(usual_s, repeated_s)
+        before_s, self.usual_pause_s[slots] = self.usual_pause_s[slots], np.maximum(usual_s, repeated_s)
         self.confirmed[slots[confirms]] = time[confirms]
         self.woke[slots], self.last_pause_s[slots] = time, pause_s
+        return np.asarray(slots[self.usual_pause_s[slots] != before_s])
 
     def away_after_s(self, slots: Ints, last: Floats, now: float) -> Floats:
         """The silence after which each device has more likely left than paused."""
@@ -61,7 +60,7 @@ class Rhythm:
 
     def sent_a_burst(self, slots: Ints, last: Floats) -> Mask:
         """Which devices were heard only briefly between their last long pause and `last`."""
-        return last - self.woke[slots] < STALE_AFTER_S
+        return last < self.woke[slots] + STALE_AFTER_S
 
     def _recent_pause_s(self, slots: Ints, last: Floats) -> Floats:
         return np.where(self.sent_a_burst(slots, last), self.last_pause_s[slots], 0)

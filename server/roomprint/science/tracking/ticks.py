@@ -59,6 +59,7 @@ class Tick:
     age_s: Floats  # since the device was last heard; infinite if that was before a restart
     settled_zone: Names  # the zone of its last enter event; "" before that, and after a leave
     events: list[ZoneEvent]
+    usual_pauses_s: dict[str, float]  # of kept devices whose rhythm has just changed, for `Tracker.restore`
     listening: frozenset[str]
     observations: Observations
 

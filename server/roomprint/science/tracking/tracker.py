@@ -44,6 +44,7 @@ class Tracker:
         self._entered: dict[str, str] = {}  # kept devices, with the zone of their last event
         self._restored: set[str] = set()  # of these, the ones that the next tick puts back in their zones
         self._restored_pauses_s: dict[str, float] = {}
+        self._new_pauses_s: dict[str, float] = {}  # learned since the last tick
         self.set_away_times()
         self.use_map(radio_map)
 
@@ -106,12 +107,6 @@ class Tracker:
         if usual_pause_s:
             self._restored_pauses_s[device] = usual_pause_s
 
-    def usual_pauses(self) -> dict[str, float]:
-        """The seconds for which kept devices are known to fall silent without leaving, for `restore`."""
-        devices = self._devices
-        slots = np.flatnonzero(devices.presence.kept & np.isfinite(devices.rhythm.woke))
-        return dict(zip(devices.names[slots], devices.rhythm.usual_pause_s[slots].tolist(), strict=True))
-
     def forget(self, device: str) -> None:
         """Drops all that is known of a device, with no event."""
         self._entered.pop(device, None)
@@ -146,7 +141,8 @@ class Tracker:
             down |= self._placer.unavailable(devices, slots)
         presence.unwatched[slots[down]] = now
         silence_s = np.minimum(silence_s, now - presence.unwatched[slots])
-        devices.novelty.fell_silent(slots[silence_s > 2 * devices.rhythm.window_s()[slots]])
+        if len(silent := slots[silence_s > 2 * devices.rhythm.window_s()[slots]]):
+            devices.novelty.fell_silent(silent, presence.last[silent] > presence.began[silent] + WINDOW_S)
 
         gone = presence.away[slots] | (silence_s > self._away_times_s(slots, now))
         gone |= ~kept & (now - last > STRANGERS_KEPT_S)
@@ -230,7 +226,10 @@ class Tracker:
             lost = slots[paused & watched & ~rhythm.sent_a_burst(slots, last)]
             devices.stays.settled[lost], devices.stays.placed[lost] = False, -np.inf
             in_place = watched & devices.novelty.in_place(slots)
-            rhythm.resumed(slots[paused], last[paused], time[paused], in_place[paused])
+            changed = rhythm.resumed(slots[paused], last[paused], time[paused], in_place[paused])
+            self._new_pauses_s.update(
+                zip(devices.names[changed], rhythm.usual_pause_s[changed].tolist(), strict=True)
+            )
 
     def _admit(self, names: list[str], just_heard: Ints) -> None:
         """Makes room by dropping the quietest strangers; failing that, turns new ones away."""
@@ -286,6 +285,8 @@ class Tracker:
         rows = np.flatnonzero(devices.presence.kept[slots])
         events = self._events(names[rows[decided[rows]]], settled[rows[decided[rows]]], now)
         settled[rows] = [self._entered.get(name, "") for name in names[rows]]
+        pauses_s = {name: self._new_pauses_s[name] for name in self._new_pauses_s.keys() & self._kept}
+        self._new_pauses_s = {}
         return Tick(
             time=now,
             devices=tuple(names.tolist()),
@@ -294,6 +295,7 @@ class Tracker:
             age_s=age_s,
             settled_zone=settled.astype(np.str_),
             events=events,
+            usual_pauses_s=pauses_s,
             listening=frozenset(name for name, up in zip(status.names, status.listening, strict=True) if up),
             observations=Observations(
                 slots, devices.spans(slots), self._windows, status, self._gains(status), self._ignored

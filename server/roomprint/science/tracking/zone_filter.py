@@ -12,6 +12,7 @@ from roomprint.science.estimators.tiles import Scores
 from roomprint.science.maps.tracking_parameters import (
     ANYWHERE_AFTER_S,
     CELL_WEIGHTS,
+    CONFIDENCE_EXPONENTS,
     DEVICE_GAIN_MEMORY,
     ENTER_ABOVE,
     EVIDENCE_PER_S,
@@ -74,6 +75,7 @@ class ZoneFilter:
         self._cell_weight = np.float32(
             POSITION_WEIGHT if positioned else np.interp(trust, (0, 1), CELL_WEIGHTS)
         )
+        self.confidence_exponent = float(np.interp(trust, (0, 1), CONFIDENCE_EXPONENTS))
         weight = np.float32(STATE_WEIGHT * trust)
         level, spread, detection = (each.T[:, None] for each in (model.level, model.spread, model.detection))
         tails = np.log1p(((_LEVELS_DBM[:, None] - level) / spread) ** 2 / TAIL_DEGREES)

@@ -52,6 +52,7 @@ declare namespace Api {
   }
   interface SiteSettings {
     retention: Retention;
+    away_after_s: number | null;
     wifi_channels: number[];
     doorways: string[][];
     self_survey_hours: number | null;
@@ -219,6 +220,8 @@ declare namespace Api {
     address: string | null;
     has_irk: boolean;
     fixture: boolean;
+    away_after_s: number | null;
+    usual_pause_s: number | null;
     never_heard: boolean;
     warning: string | null;
     etag: string;

@@ -2,11 +2,11 @@
 
 import { at, Problem } from "../api.js";
 import { namesOf } from "../building.js";
-import { button, check, field, iconButton, textInput } from "../ui/controls.js";
+import { button, check, field, iconButton, numberInput, textInput } from "../ui/controls.js";
 import { ask, askFirst, nameOf, textOf } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { EditedForm } from "../ui/edited-form.js";
-import { byName, counted, number } from "../ui/format.js";
+import { byName, counted, duration, number } from "../ui/format.js";
 import { card, empty, heading, table } from "../ui/parts.js";
 import { findNearMonitor } from "./enrolment.js";
 import { STATES, stateBadge } from "./live/states.js";
@@ -18,6 +18,7 @@ const LABELS = {
   address: "Address",
   irk: "Identity resolving key (IRK)",
   fixture: "It is a fixture",
+  away_after_s: "Away after, in seconds",
 };
 
 /** @param {Page} page */
@@ -137,6 +138,19 @@ export async function devices(page) {
         }),
         "For a phone or watch whose BLE address changes. It is never shown again.",
       ),
+      field(
+        LABELS.away_after_s,
+        numberInput("away", device?.away_after_s ?? null, {
+          required: false,
+          min: 10,
+          max: 86400,
+          placeholder: "As for the site",
+        }),
+        [
+          "How long it may go unheard before it has left.",
+          device?.usual_pause_s && ` It usually pauses for up to ${duration(device.usual_pause_s)}.`,
+        ],
+      ),
       check(
         LABELS.fixture,
         { name: "fixture", checked: device?.fixture },
@@ -152,7 +166,8 @@ export async function devices(page) {
         );
         const [address, irk] = [textOf(values, "address") || null, textOf(values, "irk") || undefined];
         if (!address && !irk && !device?.has_irk) throw new Problem("Give an address or an IRK.");
-        const typed = { name, address, irk, fixture: values.has("fixture") };
+        const away_after_s = Number(values.get("away")) || null;
+        const typed = { name, address, irk, away_after_s, fixture: values.has("fixture") };
         await (form?.save(typed) ?? page.api.ifAbsent().put(at`/devices/${name}`, typed)).finally(refresh);
       },
     );

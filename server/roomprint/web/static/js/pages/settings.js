@@ -17,6 +17,7 @@ const PERIODS = [
   ["strangers_minutes", "Strangers' readings, in minutes", 10, 1440],
 ];
 
+const AWAY_LABELS = { away_after_s: "Away after, in seconds" };
 const RADIO_LABELS = { wifi_channels: "Wi-Fi channels", self_survey_hours: "Hours between self-surveys" };
 
 /** @param {Page} page */
@@ -33,6 +34,7 @@ export async function settings(page) {
     saveRetention,
   );
   const radios = settingsForm(page, site, RADIO_LABELS, (all) => ({ ...all }), radioFields, saveRadios);
+  const away = settingsForm(page, site, AWAY_LABELS, (all) => ({ ...all }), awayFields, saveAway);
 
   async function refresh() {
     const [optOuts, tokens] = await Promise.all([page.api.list("opt-outs"), tokensCard(page, refresh)]);
@@ -43,6 +45,7 @@ export async function settings(page) {
         retention,
       ),
       optOutsCard(page, optOuts, refresh),
+      card({ title: "Presence", lead: "How long a device may go unheard before it has left." }, away),
       card({ title: "Radios" }, radios),
       tokens,
       card({
@@ -127,6 +130,20 @@ async function saveRetention(form, values) {
   if (!lowered.length) return save();
   const cuts = lowered.map(([name, label]) => `${label}: from ${retention[name]} to ${typed[name]}. `);
   return askFirst("Keep less?", [cuts, "Whatever is older is deleted soon, for good."], "Keep less", save);
+}
+
+/** @param {Api.SiteSettings} settings */
+function awayFields({ away_after_s }) {
+  return field(
+    AWAY_LABELS.away_after_s,
+    numberInput("away", away_after_s, { required: false, min: 10, max: 600, placeholder: "Automatic" }),
+    "Empty: three minutes, or longer for an enrolled device that often pauses. A device can have its own.",
+  );
+}
+
+/** @param {EditedForm<Api.SiteInfo>} form @param {FormData} values */
+function saveAway(form, values) {
+  return form.save({ away_after_s: Number(values.get("away")) || null });
 }
 
 /** @param {Api.SiteSettings} settings */
