@@ -19,12 +19,12 @@ from roomprint.science.diagnostics.embedding import purity
 from roomprint.science.diagnostics.monitors import monitor_values
 from roomprint.science.evaluation import evaluate
 from roomprint.science.interpolation import METHODS, densify
-from roomprint.science.interpolation.paper import one_neighbour_errors
 from roomprint.science.progress import silent
 from roomprint.science.simulation import Building
 from roomprint.tables import read_survey
 from roomprint.tables.layouts import read_placements
 from tests.faulty_surveys import QUICK, mislabelled, placement_trial, walked_survey, what_if
+from tests.one_neighbour import one_neighbour_errors
 from tests.reference import REFERENCE, ROOT
 
 CASES = REFERENCE / "cases"

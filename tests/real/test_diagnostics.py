@@ -16,6 +16,7 @@ from roomprint.tables import read_survey, survey_csv
 from roomprint.tables.layouts import read_placements
 from roomprint.tables.uji import read_uji
 from tests.faulty_surveys import QUICK, mislabelled, placement_trial
+from tests.one_neighbour import one_neighbour_errors
 from tests.reference import reference
 
 
@@ -65,8 +66,8 @@ def test_the_advised_spot_beats_a_random_one():
 def test_the_default_interpolation_cuts_the_error_of_sparse_surveys():
     queries = case("uji-sparse/draw0", "queries")
     surveys = [case(f"uji-sparse/draw{draw}") for draw in range(3)]
-    before = np.mean([paper.one_neighbour_errors(survey, queries) for survey in surveys])
-    after = np.mean([paper.one_neighbour_errors(densify(survey).survey, queries) for survey in surveys])
+    before = np.mean([one_neighbour_errors(survey, queries) for survey in surveys])
+    after = np.mean([one_neighbour_errors(densify(survey).survey, queries) for survey in surveys])
     assert before == pytest.approx(14.6, abs=0.1)
     assert after < 0.9 * before
 

@@ -1,76 +1,116 @@
-"""What a survey says that each monitor hears from each cell.
+"""The radio map proper: what a survey says that each monitor hears from each cell.
 
-Levels here are in dB above the site's sensitivity, the level below which its monitors hear little.
+Whether a monitor hears and how loudly are estimated apart, as in a hurdle model. Receivers miss loud frames
+too, so counting a miss as a weak level would bias the mean. Levels are in dB above the site's sensitivity.
 """
 
-from dataclasses import dataclass, replace
-from typing import Final, Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
-from scipy.special import expit
 
 from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, heard, listening
 from roomprint.science.data.grouping import numbered
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
-from roomprint.science.spatial.cells import Cells, between, cell_numbers, redundant, totals
-from roomprint.science.spatial.kriging import Kernel, Neighbourhoods, fitted_kernel, nearest_on_floor
+from roomprint.science.parameters import (
+    AUDIBLE_HITS,
+    CELL_M,
+    DEVICE_GAIN_ROUNDS,
+    DYNAMIC_RANGE_DB,
+    EDGE_DB,
+    EXEMPLARS,
+    KERNEL_LENGTH_M,
+    LEAST_AUDIBILITY,
+    NUGGET,
+    SENSITIVITY_PERCENTILE,
+    SILENCE_DB,
+    SMOOTHING,
+    VIRTUAL_SHARE,
+)
+from roomprint.science.spatial.cells import Cells, between, cell_numbers, nearest, redundant, totals
+from roomprint.science.spatial.kriging import GaussianProcess
 
-SILENT_DB: Final = -7.0  # the level of a monitor that never hears a cell
-SMOOTHING: Final = 0.6  # the share of a measured cell's level that comes from the Gaussian process
-EXEMPLARS: Final = 8  # fingerprints kept per cell; more cost time and hardly help
-# Of the prior. A device is as often between the surveyed points as at them, but less is known there.
-VIRTUAL_SHARE: Final = 0.3
-STRAY_CHANCE: Final = 0.01  # of being heard by a monitor that is out of range
-DETECTION_WIDTH_DB: Final = 4.5  # of the logistic curve on which a monitor comes into range
-NEAR_DB: Final = 4.0  # above silence; only monitors this near start to hear a louder device
-KNEE_DB: Final = 8.0  # over which the readings' mean levels off, as only their loud tail gets through
-SELDOM: Final = 0.2  # as an exponent: a monitor that hears 1/32 as often as usual is halfway to silence
-RANGE_DB: Final = 30.0  # the least that there is between a site's loud levels and its sensitivity
-
-
-@dataclass(frozen=True)
-class DetectionCurve:
-    """The chance that a monitor hears a device, as a function of the level."""
-
-    sensitivity_dbm: float
-    midpoint_db: float
-    ceiling: float  # even a loud device is missed at times
-
-    def chance(self, level: Levels, gain: float = 0.0) -> Levels:
-        near = np.clip((level - SILENT_DB) / NEAR_DB, 0, 1)
-        in_range = near * expit((level + (gain - self.midpoint_db)) / DETECTION_WIDTH_DB)
-        return np.asarray(STRAY_CHANCE + (self.ceiling - STRAY_CHANCE) * in_range)
-
-    def mean_heard(self, level: Levels) -> Levels:
-        """The mean of the readings that get through, where the true mean is `level`."""
-        lowest = min(self.midpoint_db, 0)
-        return np.asarray(lowest + KNEE_DB * np.log1p(np.exp((level - lowest) / KNEE_DB)))
+# Good to 0.03 dB, and half the memory. It is also how a map is stored.
+Halves = NDArray[np.float16]
 
 
 @dataclass(frozen=True, eq=False)
 class SignalField:
+    """Each monitor's statistics in each cell. They are NaN where it was not listening."""
+
     cells: Cells
-    level: Levels  # (cells, monitors); NaN where the monitor was not listening
-    exemplars: Levels  # (exemplars, monitors): some of the survey's fingerprints
-    exemplar_shares: sparse.csr_array  # (cells, exemplars): how much each one speaks for each cell
+    level: Halves  # (cells, monitors): the mean of the levels heard
+    audibility: Halves  # (cells, monitors): from 0, for out of range, to 1
+    exemplars: Halves  # (exemplars, monitors): some of the survey's fingerprints
+    exemplar_shares: sparse.csr_array  # (cells, exemplars): each row sums to 1
     prior: Floats  # (cells,), in proportion to the ground that each stands for
-    detection: DetectionCurve
-    kernel: Kernel
+    sensitivity_dbm: float
 
-    def without_virtual_cells(self) -> Self:
-        kept = np.flatnonzero(~self.cells.virtual)
-        return replace(
-            self,
-            cells=self.cells.take(kept),
-            level=self.level[kept],
-            exemplar_shares=self.exemplar_shares[kept],
-            prior=self.prior[kept],
+    def at(self, index: Any) -> tuple[Levels, Levels]:
+        """The level and the audibility at an index of (cells, monitors), in single precision."""
+        return self.level[index].astype(np.float32), self.audibility[index].astype(np.float32)
+
+    def strength(self, index: Any) -> Levels:
+        """The level weighted by the audibility, so that out of range is 0 dB."""
+        level, audibility = self.at(index)
+        return np.asarray(audibility * np.maximum(level, 0))
+
+    def summary(self) -> dict[str, Any]:
+        """Its size and sensitivity, for people to read."""
+        return {
+            "cells": len(self.cells),
+            "virtual_cells": int(self.cells.virtual.sum()),
+            "sensitivity_dbm": round(self.sensitivity_dbm, 1),
+        }
+
+
+def learn_field(survey: Survey, layout: Layout, *, interpolate: bool) -> SignalField:
+    """Every row must have been heard and have a zone or a position.
+
+    With `interpolate`, virtual cells are added between the measured ones.
+    """
+    cell = cell_numbers(survey, CELL_M)
+    cells = Cells.of(survey, cell)
+    sensitivity = _sensitivity(survey.rssi[~survey.virtual | survey.virtual.all()])
+    above = _without_device_gains(survey, cell) - np.float32(sensitivity)
+    # A virtual row is a mean that counts silences in, and may be weaker than anything can be heard.
+    above[survey.virtual[:, None] & (above < SILENCE_DB)] = -np.inf
+    mean, own_audibility, listened = _cell_statistics(above, cell)
+    kept, shares = _exemplars(cell)
+
+    sources = np.flatnonzero(cells.placed & ~cells.virtual)
+    smoother = sparse.eye_array(len(cells), dtype=np.float32, format="csr")
+    if len(sources):
+        measured, own = cells.take(sources), smoother[sources]
+        process = GaussianProcess(KERNEL_LENGTH_M, NUGGET).fit(
+            measured.xy, (own_audibility * mean)[sources], measured.floor
         )
+        smoother += SMOOTHING * own.T @ (process.weights(measured) @ own - own)
+        if interpolate and len(new := between(measured, layout, across_floors=process.between_floors_ > 0)):
+            parents = sources[nearest(measured.points(), new.points(measured.floor), [1])[1][:, 0]]
+            cells = Cells.joined([cells, new])
+            smoother = sparse.vstack([smoother, process.weights(new) @ own])
+            shares = sparse.vstack([shares, shares[parents]], format="csr")
+            listened = np.vstack([listened, listened[parents]])
+    level, audibility = _smoothed(smoother.tocsr(), mean, own_audibility, listened)
+
+    # A monitor that heard nothing in the whole survey was as good as not listening.
+    deaf, exemplars = ~heard(above).any(axis=0), above[kept].astype(np.float16)
+    level[~listened | deaf] = audibility[~listened | deaf] = exemplars[:, deaf] = np.nan
+    prior = _prior(cells, np.bincount(cell), np.bincount(cell, redundant(survey)) > 0)
+    return SignalField(cells, level, audibility, exemplars, shares, prior, sensitivity)
 
 
-def without_device_gains(survey: Survey, cell: Ints) -> Levels:
+def _sensitivity(rssi: Levels) -> float:
+    """The survey's weakest levels, in dBm. Where every monitor always hears, the limit lies below them."""
+    weak, loud = np.percentile(rssi[heard(rssi)], [SENSITIVITY_PERCENTILE, 100 - SENSITIVITY_PERCENTILE])
+    return float(min(weak, loud - DYNAMIC_RANGE_DB))
+
+
+def _without_device_gains(survey: Survey, cell: Ints) -> Levels:
     """The levels, less how much louder each surveying device is than the others in the same cells."""
     device = numbered(survey.device)
     if not device.any():
@@ -78,105 +118,41 @@ def without_device_gains(survey: Survey, cell: Ints) -> Levels:
     row, monitor = np.nonzero(heard(survey.rssi))
     level, link = survey.rssi[row, monitor], numbered(cell[row], monitor)
     gain = np.zeros(device.max() + 1)
-    # The extra count pulls a device that shares few cells with the others towards no gain.
-    counts, link_counts = np.bincount(device[row]) + 50, np.bincount(link)
-    for _ in range(15):
-        usual = np.bincount(link, level - gain[device[row]]) / link_counts
-        gain = np.bincount(device[row], level - usual[link]) / counts
+    counts, link_counts = np.bincount(device[row]).clip(min=1), np.bincount(link)
+    for _ in range(DEVICE_GAIN_ROUNDS):  # alternating least squares
+        link_means = np.bincount(link, level - gain[device[row]]) / link_counts
+        gain = np.bincount(device[row], level - link_means[link]) / counts
         gain -= gain[device].mean()
     return np.asarray(survey.rssi - gain[device, None].astype(np.float32))
 
 
-def learn_field(
-    survey: Survey, layout: Layout, cell_m: float, *, interpolate: bool, kernel: Kernel | None = None
-) -> SignalField:
-    """Every row must have been heard and have a zone or a position, and some must be measured.
+def _cell_statistics(level: Levels, cell: Ints) -> tuple[Levels, Levels, Mask]:
+    """From each cell's own rows: the mean level heard, the audibility, and whether the monitor listened."""
+    total = totals(cell)
+    trials, hits = (total @ mask(level).astype(np.float32) for mask in (listening, heard))
+    mean = total @ np.where(heard(level), level, 0) / np.maximum(hits, 1)
+    audibility = hits / (hits + AUDIBLE_HITS) * (1 + AUDIBLE_HITS / np.maximum(trials, 1))
+    return mean, audibility, trials > 0
 
-    Without a kernel, one is fitted.
+
+def _smoothed(
+    smoother: sparse.csr_array, mean: Levels, audibility: Levels, listened: Mask
+) -> tuple[Halves, Halves]:
+    """The level and audibility of every cell. The smoother is (cells, the survey's own cells).
+
+    Kriging needs a value at every neighbour, so gaps are first filled with a weighted mean of those around,
+    and of one imagined neighbour at the edge of range.
     """
-    cell = cell_numbers(survey, cell_m)
-    cells = Cells.of(survey, cell)
-    rssi = without_device_gains(survey, cell)
-    sensitivity = _sensitivity(survey.rssi[~survey.virtual | survey.virtual.all()])
-    above = rssi - np.float32(sensitivity)
-    # A virtual row is a mean that counts silences in, and may be weaker than anything can be heard.
-    above[survey.virtual[:, None] & (above < SILENT_DB / 2)] = -np.inf
-    chances, hits = (totals(cell) @ mask(above).astype(np.float32) for mask in (listening, heard))
-    level = _cell_levels(totals(cell) @ np.where(heard(above), above, 0), hits, chances)
-
-    kept, shares = _exemplars(cell)
-    sources = np.flatnonzero(cells.placed & ~cells.virtual)
-    measured, own = cells.take(sources), level[sources]
-    filled = _filled(measured, own)
-    kernel = kernel or fitted_kernel(measured, filled)
-    if len(sources):
-        smooth = Neighbourhoods(measured, measured).weights(kernel) @ filled
-        level[sources] = np.maximum(own + SMOOTHING * (smooth - own), SILENT_DB)
-    detection = _fitted_detection(sensitivity, level, hits, chances)
-
-    if interpolate and len(new := between(measured, layout, across_floors=kernel.across_floors > 0)):
-        parents, weights = nearest_on_floor(measured, new, 3)
-        guess = np.maximum(Neighbourhoods(measured, new).weights(kernel) @ filled, SILENT_DB)
-        guess[np.isnan(own[parents[:, 0]])] = np.nan
-        starts = np.arange(len(new) + 1) * parents.shape[1]
-        borrowed = sparse.csr_array(
-            (weights.ravel(), sources[parents].ravel(), starts), (len(new), len(cells))
-        )
-        cells, level = Cells.joined([cells, new]), np.vstack([level, guess])
-        shares = sparse.vstack([shares, borrowed @ shares], format="csr").astype(np.float32)
-    level[level < SILENT_DB + 0.3] = SILENT_DB
-    level[:, ~hits.any(axis=0)] = np.nan
-    # Half precision is good to 0.03 dB, and is how a map is stored.
-    level, exemplars = (array.astype(np.float16).astype(np.float32) for array in (level, above[kept]))
-    exemplars[:, ~hits.any(axis=0)] = np.nan
-    prior = _prior(cells, np.bincount(cell), np.bincount(cell, redundant(survey)) > 0)
-    return SignalField(cells, level, exemplars, shares, prior, detection, kernel)
-
-
-def _sensitivity(rssi: Levels) -> float:
-    """The weakest levels of the survey; where every monitor always hears, the limit lies below them."""
-    levels = rssi[heard(rssi)]
-    return float(min(np.percentile(levels, 2), np.percentile(levels, 98) - RANGE_DB))
-
-
-def _cell_levels(sums: Levels, hits: Levels, chances: Levels) -> Levels:
-    """The mean of what was heard, pulled towards silence where the monitor heard unusually seldom."""
-    with np.errstate(invalid="ignore"):
-        rate = hits / chances
-    trust = np.minimum(rate / np.percentile(rate[hits > 0], 75), 1) ** SELDOM
-    level = trust * sums / np.maximum(hits, 1) + (1 - trust) * SILENT_DB
-    return np.asarray(np.maximum(level, SILENT_DB), np.float32)
-
-
-def _filled(cells: Cells, level: Levels) -> Levels:
-    """Where a monitor was not listening, the level of the nearest cell in which it was."""
-    filled, unknown = np.nan_to_num(level, nan=SILENT_DB), np.isnan(level)
-    patchy = np.flatnonzero(unknown.any(axis=0) & (filled > SILENT_DB).any(axis=0))
-    for monitor in patchy:
-        known, gaps = cells.take(~unknown[:, monitor]), unknown[:, monitor]
-        gaps = gaps & np.isin(cells.floor, known.floor)
-        if gaps.any():
-            nearest = nearest_on_floor(known, cells.take(gaps), 1)[0][:, 0]
-            filled[gaps, monitor] = level[~unknown[:, monitor], monitor][nearest]
-    return filled
-
-
-def _fitted_detection(sensitivity: float, level: Levels, hits: Levels, chances: Levels) -> DetectionCurve:
-    """The most likely curve, from a grid of them."""
-    near = level > SILENT_DB
-    step = np.round(level[near] - SILENT_DB).astype(np.int64)
-    heard_at, missed_at = np.bincount(step, hits[near]), np.bincount(step, (chances - hits)[near])
-    steps = np.arange(len(heard_at), dtype=np.float32) + np.float32(SILENT_DB)
-
-    def likelihood(detection: DetectionCurve) -> float:
-        chance = detection.chance(steps)
-        return float(heard_at @ np.log(chance) + missed_at @ np.log1p(-chance))
-
-    ceilings = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
-    curves = (
-        DetectionCurve(sensitivity, midpoint, top) for midpoint in range(-12, 25, 2) for top in ceilings
-    )
-    return max(curves, key=likelihood)
+    around, known = smoother[: len(mean)].maximum(0), listened[: len(mean)]
+    support, excess = around @ audibility, audibility * (mean - EDGE_DB)
+    excess += (1 - audibility) * (around @ excess) / (support + 1)
+    if not known.all():
+        audibility = np.where(known, audibility, support / (around @ known.astype(np.float32) + 1e-6))
+    audibility = (smoother @ audibility).clip(max=1).astype(np.float16)
+    level = (smoother @ excess + EDGE_DB).astype(np.float16)
+    out_of_range = audibility < LEAST_AUDIBILITY
+    level[out_of_range], audibility[out_of_range] = EDGE_DB, 0
+    return level, audibility
 
 
 def _exemplars(cell: Ints) -> tuple[Ints, sparse.csr_array]:

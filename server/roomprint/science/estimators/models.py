@@ -1,26 +1,28 @@
-"""What a map scores fingerprints with: the default's blend of scorers, or a kNN baseline."""
+"""What a map scores fingerprints with: the default's log-linear pool of scorers, or a kNN baseline."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Final, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, heard, listening
-from roomprint.science.estimators.field import SILENT_DB, SignalField
-from roomprint.science.estimators.neighbours import NeighbourClassifier
-from roomprint.science.estimators.scorers import DEFAULT_WEIGHTS, LogScores, Scorers
+from roomprint.science.estimators.field import SignalField
+from roomprint.science.estimators.neighbours import NeighbourClassifier, tie_breaks
+from roomprint.science.estimators.posterior import Posterior
+from roomprint.science.estimators.scorers import Scorers
 from roomprint.science.estimators.tiles import Scores
-from roomprint.science.parameters import GAIN_SPREAD_DB
+from roomprint.science.parameters import (
+    FAINT_ROWS_PERCENTILE,
+    FAINTEST_INSIDE_DB,
+    GAIN_SPREAD_DB,
+    MISFIT_INSIDE_DB,
+)
 from roomprint.science.spatial.cells import Cells
-
-# Devices differ by up to 16 dB. One that is fainter still than anywhere surveyed is beyond the walls.
-FAINTEST_INSIDE_DB: Final = 20.0
-MISFIT_INSIDE_DB: Final = 14.0  # well above what monitors with gains 8 dB off give
 
 
 class GainPrior(NamedTuple):
-    """What is known beforehand of how much louder than the survey each device is."""
+    """A normal prior on how much louder than the survey each device is, (fingerprints,)."""
 
     mean_db: Scores
     spread_db: Scores
@@ -31,75 +33,68 @@ class Evidence:
     """What some fingerprints say, each about its own candidate cells. The others are ruled out."""
 
     cells: Ints  # (fingerprints, candidates)
-    log_likelihood: Scores
+    log_likelihood: Scores  # up to a constant for each fingerprint
     gain_db: Scores  # how much louder than the survey each seems
     novelty: Scores  # above 1, it is like nothing in the survey
 
 
 @dataclass(frozen=True, eq=False)
 class LogLinearModel:
+    """The default estimator: a weighted sum of four log scores. docs/reference/model.md has the equations."""
+
     field: SignalField
-    weights: tuple[float, ...] = DEFAULT_WEIGHTS
-    rare_misfit_db: float = 9.0  # one held-out fingerprint in a hundred fits worse
 
     @property
     def cells(self) -> Cells:
+        """The states that the evidence is about."""
         return self.field.cells
 
     @cached_property
     def scorers(self) -> Scorers:
+        """The scoring tables, which are made on first use and not stored."""
         return Scorers(self.field)
 
     @cached_property
     def prior(self) -> Floats:
+        """Each cell's probability before anything is heard, (cells,)."""
         return np.asarray(self.field.prior / self.field.prior.sum())
 
     @cached_property
     def surveyed(self) -> Mask:
         """The monitors that heard anything in the survey. The others are no evidence."""
-        return np.asarray(
-            (self.field.level > SILENT_DB).any(axis=0) | heard(self.field.exemplars).any(axis=0)
-        )
+        return np.asarray(~np.isnan(self.field.level).all(axis=0))
 
     def evidence(self, rssi: Levels, gain: GainPrior | None = None) -> Evidence:
+        """Score fingerprints in dBm, (fingerprints, monitors), each heard by a surveyed monitor."""
         known_db, spread_db = gain or (np.zeros(len(rssi), np.float32), GAIN_SPREAD_DB)
-        # Trusting the levels more must not narrow the prior on the gain.
-        spread_db = spread_db * (self.weights[0] / DEFAULT_WEIGHTS[0]) ** 0.5
-        log_scores = self.scorers.score(rssi - known_db[:, None], spread_db)
-        combined = self.combined(log_scores)
-        best = log_scores.cells[np.arange(len(rssi)), combined.argmax(axis=1)]
-        misfit = self.misfit_db(rssi, best)
-        # Faint and ill-fitting at once is stranger than either: a weak device inside still fits its cell.
-        faint = self.faintness_db(rssi, best) * np.maximum(0.6 + misfit / self.rare_misfit_db, 1)
-        novelty = np.maximum(
-            faint / FAINTEST_INSIDE_DB, misfit / max(MISFIT_INSIDE_DB, 1.3 * self.rare_misfit_db)
-        )
-        return Evidence(log_scores.cells, combined, known_db + log_scores.gain_db, novelty.astype(np.float32))
+        cells, log_likelihood, gain_db = self.scorers.score(rssi - known_db[:, None], spread_db)
+        best = cells[np.arange(len(rssi)), log_likelihood.argmax(axis=1)]
+        return Evidence(cells, log_likelihood, known_db + gain_db, self._novelty(rssi, best))
 
-    def combined(self, log_scores: LogScores) -> Scores:
-        return np.tensordot(np.array(self.weights, np.float32), log_scores.scores, 1)
+    def _novelty(self, rssi: Levels, cell: Ints) -> Scores:
+        faint, misfit = self._faintness_db(rssi, cell), self._misfit_db(rssi, cell)
+        return np.asarray(np.maximum(faint / FAINTEST_INSIDE_DB, misfit / MISFIT_INSIDE_DB), np.float32)
 
-    def faintness_db(self, rssi: Levels, cell: Ints) -> Levels:
-        """How far each fingerprint's loudest level falls short of its cell's, and of the faintest cells'.
+    def _faintness_db(self, rssi: Levels, cell: Ints) -> Levels:
+        """How far each fingerprint's loudest level falls short of its cell's, and of faint surveyed rows'.
 
         The first allows for monitors that are down, the second for a burst that the nearest one missed.
         """
         expected = np.fmax.reduce(
-            np.where(listening(rssi), self.field.level[cell], np.nan), axis=1, initial=0
+            self.field.level[cell].astype(np.float32) * listening(rssi), axis=1, initial=0
         )
-        loudest = np.fmax.reduce(rssi, axis=1) - self.field.detection.sensitivity_dbm
-        return np.asarray(np.minimum(expected, self._faintest_cells_db) - loudest)
+        loudest = np.fmax.reduce(rssi, axis=1) - self.field.sensitivity_dbm
+        return np.asarray(np.minimum(expected, self._faint_rows_db) - loudest)
 
     @cached_property
-    def _faintest_cells_db(self) -> float:
-        loudest = np.fmax.reduce(self.field.level, axis=1, initial=SILENT_DB)
-        return float(np.percentile(loudest, 10))
+    def _faint_rows_db(self) -> float:
+        loudest = np.fmax.reduce(self.field.exemplars, axis=1, initial=0).astype(np.float32)
+        return float(np.percentile(loudest, FAINT_ROWS_PERCENTILE))
 
-    def misfit_db(self, rssi: Levels, cell: Ints) -> Floats:
-        """The scatter of each fingerprint about its cell's levels, once its gain is taken off."""
+    def _misfit_db(self, rssi: Levels, cell: Ints) -> Floats:
+        """The standard deviation of each fingerprint's residuals from its cell's levels."""
         row, monitor = np.nonzero(heard(rssi))
-        expected = self.field.detection.mean_heard(self.field.level[cell[row], monitor])
-        residual = self.scorers.levels_of(rssi)[row, monitor] - expected
+        residual = self.scorers.levels_of(rssi)[row, monitor] - self.field.level[cell[row], monitor]
         row, residual = row[~np.isnan(residual)], residual[~np.isnan(residual)]
         count = np.maximum(np.bincount(row, minlength=len(rssi)), 1)
         gain = np.bincount(row, residual, len(rssi)) / count
@@ -115,17 +110,25 @@ class KnnModel:
 
     @property
     def prior(self) -> Floats:
+        """The same probability for every cell."""
         return np.full(len(self.cells), 1 / len(self.cells))
 
     @cached_property
     def surveyed(self) -> Mask:
+        """The monitors that heard anything in the survey."""
         return np.asarray(heard(self.classifier.rssi_).any(axis=0))
 
     def evidence(self, rssi: Levels, gain: GainPrior | None = None) -> Evidence:
+        """The neighbours' cells, all but equally likely. A baseline knows nothing of gain or novelty."""
         cells = self.classifier.labels_[self.classifier.neighbours(rssi)]
-        nearer_first = np.broadcast_to(1e-3 * 0.5 ** np.arange(cells.shape[1]), cells.shape)
         nothing = np.zeros(len(rssi), np.float32)
-        return Evidence(cells, nearer_first.astype(np.float32), nothing, nothing)
+        return Evidence(cells, np.tile(tie_breaks(cells.shape[1]), (len(cells), 1)), nothing, nothing)
 
 
 Model = LogLinearModel | KnnModel
+
+
+def posterior_of(model: Model, evidence: Evidence) -> Posterior:
+    """Bayes' rule, for fingerprints that are each taken alone."""
+    log_prior = np.log(model.prior, dtype=np.float32)
+    return Posterior.of(evidence.cells, evidence.log_likelihood + log_prior[evidence.cells])

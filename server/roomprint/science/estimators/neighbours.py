@@ -15,6 +15,11 @@ from roomprint.science.spatial.neighbours import mean_squared_distances, smalles
 _BLOCK_DISTANCES: Final = 20_000_000  # 80 MB of distances at a time
 
 
+def tie_breaks(count: int) -> NDArray[np.float32]:
+    """Tiny additions to the votes of so many neighbours, each greater than all the further ones together."""
+    return np.asarray(1e-3 * 0.5 ** np.arange(count), np.float32)
+
+
 class NeighbourClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
     """A vote of the nearest fingerprints. `X` is in dBm: minus infinity is not heard, NaN not listening."""
 
@@ -37,7 +42,7 @@ class NeighbourClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Each class's share of the vote, (queries, classes). The nearer neighbour breaks a tie."""
         nearest = self.neighbours(X)
-        weights = 1 + 1e-4 * 0.5 ** np.arange(nearest.shape[1])
+        weights = 1 + tie_breaks(nearest.shape[1]).astype(float)
         votes = np.zeros((len(nearest), len(self.classes_)))
         np.add.at(votes, (np.arange(len(nearest))[:, None], self.labels_[nearest]), weights / weights.sum())
         return votes

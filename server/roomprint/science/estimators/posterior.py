@@ -9,14 +9,24 @@ from numpy.typing import NDArray
 from roomprint.science.data.estimates import RUNNERS_UP, Estimates
 from roomprint.science.data.fingerprints import Floats, Ints, Mask
 from roomprint.science.data.layout import Layout
-from roomprint.science.estimators.tiles import Scores
+from roomprint.science.estimators.tiles import LEAST_EXPONENT, Scores
+from roomprint.science.parameters import (
+    CELL_SPREAD,
+    COVERAGE,
+    ERROR_SHAPE,
+    INVERSE_TEMPERATURE,
+    LEAST_LABELLED,
+    MEDIAN_ROUNDS,
+    MEDIAN_SOFTENING_M,
+    NEAR_M,
+    OUTSIDE_CONFIDENCE,
+    POSTERIOR_CELLS,
+    RADIUS_PER_SPREAD,
+    SPACING_RADIUS,
+)
 from roomprint.science.spatial.cells import Cells
 
-POSTERIOR_CELLS: Final = 64
-NEAR_M: Final = 5.0  # on a map without zones, confidence is the chance of being this close
-OUTSIDE_TRUST: Final = 0.25
-_MEDIAN_ROUNDS: Final = 5
-_SMALLEST_VOTE: Final = 0.05  # cells that have a zone, or a position, speak for the rest down to this share
+_WORTH_NAMING: Final = 5e-4  # a runner-up with less would be shown as 0.0%
 
 Number = TypeVar("Number", bound=np.generic)
 
@@ -34,16 +44,16 @@ class Posterior:
         if cells.shape[1] > POSTERIOR_CELLS:
             best = np.argpartition(log_chances, -POSTERIOR_CELLS, axis=1)[:, -POSTERIOR_CELLS:]
             cells, log_chances = picked(cells, best), picked(log_chances, best)
-        chances = np.exp(np.maximum(log_chances - log_chances.max(axis=1, keepdims=True), -40))
+        chances = np.exp(np.maximum(log_chances - log_chances.max(axis=1, keepdims=True), LEAST_EXPONENT))
         return cls(cells, chances / chances.sum(axis=1, keepdims=True))
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """Corrections, learned on held-out rows, that make stated chances come true."""
+    """Temperature scaling of the zones' probabilities, and the factor that gives the radius its coverage."""
 
-    inverse_temperature: float = 0.8  # the exponent on the zones' chances
-    radius_per_spread: float = 1.8
+    inverse_temperature: float = INVERSE_TEMPERATURE  # the exponent on the zones' probabilities
+    radius_per_spread: float = RADIUS_PER_SPREAD
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +99,7 @@ class Decoder:
         """A position is the belief's geometric median, which has the least mean error; or else its mean."""
         self.zone_names, self.zone_of = _numbered_from_blank(cells.zone)
         self.floor_names, self._floor_of = _numbered_from_blank(cells.floor)
-        self.calibration, self._rounds = calibration, _MEDIAN_ROUNDS * median
+        self.calibration, self._rounds = calibration, MEDIAN_ROUNDS * median
         # Where zones are drawn, a measured point outside them all is in none. Elsewhere it is not known.
         drawn = np.isin(cells.floor, [zone.floor for zone in layout.zones]) & ~cells.virtual
         self._votes = (self.zone_of > 0) | (drawn & (len(self.zone_names) > 1))
@@ -102,9 +112,12 @@ class Decoder:
         # Single precision is enough near the origin, but not for a national grid's coordinates.
         self._origin = xy[self._placed].mean(axis=0) if self._placed.any() else np.zeros(2)
         self._points = (np.nan_to_num(xy - self._origin) @ [1, 1j]).astype(np.complex64)
-        sizes = {zone.name: np.sqrt(zone.shape.area) for zone in layout.zones}
-        size = np.where(cells.placed, cells.spacing_m(), [sizes.get(name, 0) for name in cells.zone.tolist()])
-        self._own_variance = (size**2 / 6).astype(np.float32)  # of a point anywhere in a square
+        # A cell without a position may be anywhere in its zone, which is taken to be a square.
+        of_zone = {zone.name: zone.shape.area / 6 for zone in layout.zones}
+        anywhere = [of_zone.get(name, 0) for name in cells.zone.tolist()]
+        self._spacing_m = cells.spacing_m()
+        variance = np.where(cells.placed, (CELL_SPREAD * self._spacing_m) ** 2, anywhere)
+        self._own_variance = variance.astype(np.float32)
 
     def zone_chances(self, posterior: Posterior) -> Floats:
         """(devices, zone numbers), before any correction."""
@@ -113,7 +126,7 @@ class Decoder:
             posterior.chances * self._votes[posterior.cells],
             len(self.zone_names),
         )
-        return np.asarray(votes / np.maximum(votes.sum(axis=1, keepdims=True), _SMALLEST_VOTE))
+        return np.asarray(votes / np.maximum(votes.sum(axis=1, keepdims=True), LEAST_LABELLED))
 
     def points(self, posterior: Posterior) -> tuple[NDArray[np.complex64], Scores]:
         """The believed cells' positions as complex numbers, and their chances: 0 where they have none."""
@@ -134,18 +147,18 @@ class Decoder:
             chances = tempered(self.zone_chances(posterior), self.calibration.inverse_temperature)
         for rank in range(min(1 + RUNNERS_UP, len(self.zone_names))):
             best = chances.argmax(axis=1)
-            guesses.zones[:, rank] = np.where(chances[rows, best] > (5e-4 if rank else 0), best, 0)
+            guesses.zones[:, rank] = np.where(chances[rows, best] > (_WORTH_NAMING if rank else 0), best, 0)
             guesses.chances[:, rank] = chances[rows, best]
             chances[rows, best] = 0
 
         floors = _sums(self._floor_of[posterior.cells], posterior.chances, len(self.floor_names))
         guesses.floor[:], guesses.floor_chance[:] = floors.argmax(axis=1), floors.max(axis=1)
         points, weights = self.points(posterior)
-        placed = weights.sum(axis=1) > _SMALLEST_VOTE
+        placed = weights.sum(axis=1) > LEAST_LABELLED
         points, weights = points[placed], weights[placed] / weights[placed].sum(axis=1, keepdims=True)
         centre = (weights * points).sum(axis=1)
         for _ in range(self._rounds):
-            pull = weights / np.sqrt(np.abs(points - centre[:, None]) ** 2 + 1)
+            pull = weights / np.sqrt(np.abs(points - centre[:, None]) ** 2 + MEDIAN_SOFTENING_M**2)
             centre = (pull * points).sum(axis=1) / pull.sum(axis=1)
         squares = np.abs(points - centre[:, None]) ** 2 + self._own_variance[posterior.cells[placed]]
         guesses.xy[placed] = np.column_stack([centre.real, centre.imag]) + self._origin
@@ -160,10 +173,13 @@ class Decoder:
         floor = np.where(self._floor_of_zone[zone] > 0, self._floor_of_zone[zone], guesses.floor)
         confidence = guesses.chances[:, 0]
         if len(self.zone_names) == 1:
-            # Errors have long tails: this is Student's t with nine in ten of them inside the radius.
-            confidence = guesses.floor_chance * np.nan_to_num(9 / (9 + (guesses.radius_m / NEAR_M) ** 2))
+            # Both the posterior and the survey must be fine enough. The radius is taken uncalibrated, since
+            # its calibration follows the few gross errors, and says little about the many near ones.
+            radius_m = guesses.radius_m * RADIUS_PER_SPREAD / self.calibration.radius_per_spread
+            near = _near_probability(radius_m) * _near_probability(SPACING_RADIUS * self._spacing_m)
+            confidence = guesses.floor_chance * np.nan_to_num(near)
         # What is like nothing in the survey may be in none of its zones.
-        trust = np.where(outside, OUTSIDE_TRUST, 1)
+        trust = np.where(outside, OUTSIDE_CONFIDENCE, 1)
         return Estimates(
             zone=self.zone_names[zone],
             floor=self.floor_names[floor],
@@ -185,6 +201,11 @@ def tempered(chances: Floats, exponent: float) -> Floats:
     """The chances raised to a power, with each row's total kept."""
     powers = np.power(chances, exponent, out=np.zeros_like(chances), where=chances > 0)
     return np.asarray(powers * (chances.sum(axis=1) / np.maximum(powers.sum(axis=1), 1e-30))[:, None])
+
+
+def _near_probability(radius_m: Floats | float) -> Floats:
+    """The probability that an error is under `NEAR_M`, by a Weibull distribution with this radius."""
+    return np.asarray(1 - (1 - COVERAGE) ** ((NEAR_M / np.maximum(radius_m, 1e-3)) ** ERROR_SHAPE))
 
 
 def _sums(label: Ints, weight: Scores, labels: int) -> Floats:

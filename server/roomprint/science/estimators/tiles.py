@@ -11,129 +11,141 @@ from numpy.typing import NDArray
 from scipy.stats import rankdata
 
 from roomprint.science.data.fingerprints import Ints, Levels, Mask, heard
-from roomprint.science.estimators.field import SILENT_DB, STRAY_CHANCE, SignalField
+from roomprint.science.estimators.field import SignalField
+from roomprint.science.estimators.measurement import detection_probability, level_variance
+from roomprint.science.parameters import (
+    DETECTION_CEILING,
+    DICE_FLOOR,
+    EDGE_DB,
+    NOISE_DB,
+    RANK_SCALE,
+    REACH_DB,
+    SILENCE_DB,
+    STRAY_DETECTION,
+    UNPLACED_CONTRAST,
+    UNSURVEYED_DEVIANCE,
+)
 
 Scores = NDArray[np.float32]
 
-NOISE_DB: Final = 8.0  # wider than one monitor's 5 dB, because monitors err together
-# A loud device, a keen receiver or a long window reaches more monitors. Its levels need not show that.
-REACH_DB: Final = (-10.0, 0.0, 10.0)
-POWER: Final = 1.9  # loud monitors say more about a place than faint ones
-FAINTEST_DB: Final = -5.0
-CLOSEST: Final = 0.02  # no exemplar counts as nearer than this, so that one chance match cannot decide
-RANK_SCALE: Final = 6.0  # the sixth loudest monitor matters about a third as much as the loudest
-# Many devices are within a few dB of the surveyor's, so the prior on the gain has a peak there.
-ALIKE_DB: Final = 4.0
-ALIKE_LOG_ODDS: Final = 0.5
+LEAST_EXPONENT: Final = -30  # lower ones would give subnormal numbers, which are slow
 
 
 def loudness(level: Levels) -> Levels:
-    """0 where not heard or not listening."""
-    return np.asarray((np.fmax(level - FAINTEST_DB, 0) / 20) ** POWER)
+    """The level in dB above silence; 0 where it is lower, not heard or not listening."""
+    return np.asarray(np.fmax(level - SILENCE_DB, 0))
 
 
 def rank_weight(rank: NDArray[np.floating]) -> Levels:
+    """How much a monitor counts for the order, by its rank. The loudest has rank 1."""
     return np.asarray(np.exp(-rank / RANK_SCALE), np.float32)
 
 
 class Tile:
+    """Each monitor is one of three things to a tile: never surveyed here, out of range, or its own.
+
+    The methods take the levels at its own monitors, (fingerprints, own), and sums over the others.
+    """
+
     def __init__(self, field: SignalField, cells: Ints) -> None:
         shares = field.exemplar_shares[cells]
         used = np.unique(shares.indices)
-        level, exemplars = field.level[cells], field.exemplars[used]
-        near = (level > SILENT_DB).any(axis=0) | heard(exemplars).any(axis=0) | np.isnan(level).any(axis=0)
-        # Each monitor is one of three things here: never surveyed, out of range, or the tile's own.
-        self.blind, self.far = np.isnan(level).all(axis=0), ~near
-        self.monitors = np.flatnonzero(near & ~self.blind)
-        level, exemplars = level[:, self.monitors].T, exemplars[:, self.monitors].T
+        (level, audibility), exemplars = field.at(cells), field.exemplars[used].astype(np.float32)
+        self.unsurveyed = np.isnan(level).all(axis=0)
+        self.far = (audibility == 0).all(axis=0) & ~heard(exemplars).any(axis=0)
+        self.monitors = np.flatnonzero(~self.far & ~self.unsurveyed)
+        level, audibility, exemplars = (each[:, self.monitors].T for each in (level, audibility, exemplars))
 
         self._unknown = np.isnan(level)
-        # One more row stands for all the monitors that are out of range.
-        far = np.full((1, len(cells)), SILENT_DB, np.float32)
-        self._count, self._sum, self._squares = _residual_tables(field, np.vstack([level, far]))
-        self._detection_tables = np.array([_detection_table(field, level, reach) for reach in REACH_DB])
-        self._blind_heard = _usually_heard(field)
+        shrunk = np.where(field.cells.placed[cells], level, _with_less_contrast(level, audibility))
+        self._count, self._sum, self._squares = _residual_tables(shrunk, audibility)
+        reaches = (-REACH_DB, 0, REACH_DB)
+        self._detection_tables = np.array([_detection_table(level, audibility, reach) for reach in reaches])
         self._exemplars, self._exemplars_unknown = loudness(exemplars), np.isnan(exemplars)
         self._shares = shares[:, used].toarray().T
-        audible = level > SILENT_DB / 2
-        self._ranks = rank_weight(rankdata(np.where(audible, -level, np.inf), axis=0)) * audible
+        strength = np.nan_to_num(audibility * loudness(level))
+        self._ranks = rank_weight(rankdata(-strength, axis=0)) * (strength > 0)
 
     def levels(
-        self, level: Levels, far: Scores, blind: Scores, gain_precision: Scores
+        self, level: Levels, far: Scores, unsurveyed: Scores, gain_precision: Scores
     ) -> tuple[Scores, Scores]:
         """The log-likelihood of the levels heard, with the device's gain integrated out; and that gain.
 
-        `level` has the tile's own monitors. `far` has the count, sum and sum of squares of the levels at
-        those out of range, and `blind` the count at those never surveyed here.
+        `far` has the count, sum and sum of squares of the levels at the monitors out of range,
+        (fingerprints, 3), and `unsurveyed` the count at those never surveyed here.
         """
         was_heard = heard(level)
         values = np.where(was_heard, level, 0)
         powers = np.hstack(
             [was_heard, far[:, :1], values, far[:, 1:2], values**2, far[:, 2:]], dtype=np.float32
         )
-        precision, total, squares = (
+        precision, total, deviance = (
             powers[:, : len(table)] @ table for table in (self._count, self._sum, self._squares)
         )
         precision += gain_precision[:, None]
         gain = total / precision
-        squares += (blind * _USUAL_SQUARE)[:, None] + np.log(precision) - gain * total
-        return ALIKE_LOG_ODDS * ALIKE_DB**2 / (ALIKE_DB**2 + gain**2) - 0.5 * squares, gain
+        deviance += (unsurveyed * UNSURVEYED_DEVIANCE)[:, None] + np.log(precision) - gain * total
+        return -0.5 * deviance, gain
 
-    def detection(self, level: Levels, blind: Scores) -> Scores:
+    def detection(self, level: Levels, unsurveyed: Scores) -> Scores:
         """The log-likelihood of who heard and who did not, against that of all being out of range."""
         states = np.hstack([heard(level), np.isneginf(level)], dtype=np.float32)
         by_reach = states @ self._detection_tables
         top = by_reach.max(axis=0)
         by_reach -= top
-        # Smaller exponents would give subnormal numbers, which are slow.
-        rest = np.exp(by_reach.clip(-30, 0, out=by_reach), out=by_reach).sum(axis=0)
-        return np.asarray(top + np.log(rest) + self._blind_heard * blind[:, None])
+        rest = np.exp(by_reach.clip(LEAST_EXPONENT, 0, out=by_reach), out=by_reach).sum(axis=0)
+        return np.asarray(top + np.log(rest) + _heard_unsurveyed() * unsurveyed[:, None])
 
     def similarity(self, level: Levels, far_squares: Scores) -> Scores:
-        """How like each cell's exemplars the levels are, as a logarithm."""
-        weight = _dice(
-            loudness(level), np.isnan(level), far_squares, self._exemplars, self._exemplars_unknown
-        )
-        return np.asarray(np.log(weight @ self._shares))
+        """Minus the mean log Dice distance from each cell's exemplars."""
+        unknown = np.isnan(level), self._exemplars_unknown
+        return np.asarray(-_log_dice(loudness(level), far_squares, self._exemplars, *unknown) @ self._shares)
 
-    def order(self, ranks: Levels, deaf: Mask, far_squares: Scores) -> Scores:
-        """The same for the order of the monitors, which no transmit power changes."""
-        return np.asarray(np.log(_dice(ranks, deaf, far_squares, self._ranks, self._unknown)))
+    def order(self, ranks: Levels, not_listening: Mask, far_squares: Scores) -> Scores:
+        """Minus the log Dice distance between the monitors' rank weights, which no transmit power changes."""
+        return -_log_dice(ranks, far_squares, self._ranks, not_listening, self._unknown)
 
 
-# A monitor that was not surveyed in a cell scores there as one that agrees ordinarily well. Anything
-# better would draw devices to where the map knows least, and anything worse would push them out.
-_USUAL_SQUARE: Final = 0.5
+def _heard_unsurveyed() -> float:
+    """A monitor that hears where it was not surveyed scores as one that is well in range."""
+    return float(np.log(DETECTION_CEILING / STRAY_DETECTION))
 
 
-def _usually_heard(field: SignalField) -> np.float32:
-    return np.float32(np.log(0.8 * field.detection.ceiling / STRAY_CHANCE))
+def _with_less_contrast(level: Levels, audibility: Levels) -> Levels:
+    """Levels, (monitors, cells), shrunk towards each cell's mean: one visit overstates their differences."""
+    mean = np.nansum(audibility * level, axis=0) / np.maximum(np.nansum(audibility, axis=0), 1e-6)
+    return np.asarray(level - (1 - UNPLACED_CONTRAST) * audibility * (level - mean), np.float32)
 
 
-def _residual_tables(field: SignalField, level: Levels) -> tuple[Scores, Scores, Scores]:
-    """They take (heard, level, level squared) per monitor to the residuals' count, sum and sum of squares."""
-    mean, unknown = np.nan_to_num(field.detection.mean_heard(level)), np.isnan(level)
-    one = (~unknown / NOISE_DB**2).astype(np.float32)
-    squares = [one * mean**2 + unknown * _USUAL_SQUARE, -2 * one * mean, one]
-    return one, np.vstack([-one * mean, one], dtype=np.float32), np.vstack(squares, dtype=np.float32)
+def _residual_tables(level: Levels, audibility: Levels) -> tuple[Scores, Scores, Scores]:
+    """Tables that take (heard, level, level squared) per monitor to three sums over the monitors.
+
+    The sums are of the precision, the weighted residual and the deviance. A last row of each block
+    stands for all the monitors that are out of range.
+    """
+    level = np.pad(level, ((0, 1), (0, 0)), constant_values=EDGE_DB)
+    variance = level_variance(level, np.pad(audibility, ((0, 1), (0, 0))))
+    mean, precision = np.nan_to_num(level), np.nan_to_num(np.reciprocal(variance))
+    constant = np.nan_to_num(level**2 / variance + np.log(variance / NOISE_DB**2), nan=UNSURVEYED_DEVIANCE)
+    weighted = precision * mean
+    return precision, np.vstack([-weighted, precision]), np.vstack([constant, -2 * weighted, precision])
 
 
-def _detection_table(field: SignalField, level: Levels, reach: float) -> Scores:
-    chance = field.detection.chance(level, reach)
-    when_heard = np.where(np.isnan(chance), _usually_heard(field), np.log(chance / STRAY_CHANCE))
-    when_silent = np.nan_to_num(np.log((1 - chance) / (1 - STRAY_CHANCE)))
+def _detection_table(level: Levels, audibility: Levels, reach_db: float) -> Scores:
+    probability = detection_probability(level, audibility, reach_db)
+    when_heard = np.nan_to_num(np.log(probability / STRAY_DETECTION), nan=_heard_unsurveyed())
+    when_silent = np.nan_to_num(np.log((1 - probability) / (1 - STRAY_DETECTION)))
     return np.vstack([when_heard, when_silent], dtype=np.float32)
 
 
-def _dice(a: Levels, deaf: Mask, far_squares: Scores, b: Levels, unknown: Mask) -> Scores:
-    """1 / the Dice distance squared, of rows of `a` from columns of `b`, over monitors listening in both."""
+def _log_dice(a: Levels, far_squares: Scores, b: Levels, a_unknown: Mask, b_unknown: Mask) -> Scores:
+    """The log Dice distance of the rows of `a` from the columns of `b`, over monitors listening in both."""
     norms = ((a**2).sum(axis=1) + far_squares + np.float32(1e-3))[:, None] + (b**2).sum(axis=0)
-    if deaf.any():
-        norms -= deaf.astype(np.float32) @ b**2
-    if unknown.any():
-        norms -= a**2 @ unknown.astype(np.float32)
+    if a_unknown.any():
+        norms -= a_unknown.astype(np.float32) @ b**2
+    if b_unknown.any():
+        norms -= a**2 @ b_unknown.astype(np.float32)
     distance = a @ (-2 * b)
     distance /= norms
-    distance += 1 + CLOSEST
-    distance *= distance
-    return np.asarray(np.reciprocal(distance, out=distance))
+    distance += 1 + DICE_FLOOR
+    return np.asarray(np.log(distance, out=distance))

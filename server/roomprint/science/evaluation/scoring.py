@@ -21,13 +21,12 @@ from roomprint.science.evaluation.results import (
     ZoneScore,
 )
 from roomprint.science.maps.radio_map import Recipe, build_map
-from roomprint.science.model_selection import Folds, make_folds
+from roomprint.science.model_selection import FOLDS, Folds, make_folds
 from roomprint.science.progress import Progress, part_of, silent
 from roomprint.science.spatial.cells import with_floors
 from roomprint_shared.errors import BadInputError
 from roomprint_shared.tables.names import counted
 
-FOLDS: Final = 5
 QUICK_FOLDS: Final = 12  # they cost the quick model nothing, and leave more zones something to train on
 
 
@@ -146,7 +145,10 @@ def _locate(
 ) -> Predictions:
     if options.estimator == "quick":
         return Voters(train).guess(nearest(test.levels_at(train.monitors), train.rssi))
-    recipe = Recipe(estimator=options.estimator, interpolation=options.interpolation, seed=options.seed)
+    # Calibration changes no zone or position, so it is left out.
+    recipe = Recipe(
+        estimator=options.estimator, interpolation=options.interpolation, tune=False, seed=options.seed
+    )
     radio_map = build_map(train, recipe, layout, progress)
     estimates = radio_map.locate(test.levels_at(radio_map.monitors))
     return Predictions(estimates.zone, estimates.floor, estimates.xy)

@@ -1,7 +1,7 @@
 """Virtual points between the surveyed ones. See docs/reference/interpolation.md."""
 
 from roomprint.science.interpolation.densifying import Densified, densify
-from roomprint.science.interpolation.methods import IDW, GaussianProcess
+from roomprint.science.interpolation.methods import IDW
 from roomprint.science.interpolation.options import (
     METHODS,
     DensifyOptions,
@@ -9,6 +9,7 @@ from roomprint.science.interpolation.options import (
     Method,
     MethodScore,
 )
+from roomprint.science.spatial.kriging import GaussianProcess
 
 __all__ = [
     "IDW",

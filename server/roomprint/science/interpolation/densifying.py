@@ -10,8 +10,8 @@ from roomprint.science.data.bands import on_reference_band
 from roomprint.science.data.fingerprints import NOT_HEARD, NOT_LISTENING, Floats, any_heard
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
-from roomprint.science.interpolation.candidates import CandidateMethod, candidates
 from roomprint.science.interpolation.ground import walkable
+from roomprint.science.interpolation.interpolator import Interpolator
 from roomprint.science.interpolation.options import (
     METHODS,
     DensifyOptions,
@@ -26,7 +26,7 @@ from roomprint_shared.errors import BadInputError
 
 MAX_POINTS_PER_FLOOR: Final = 400  # a continuous walk is pooled down to this many
 LEAST_GAIN: Final = 0.03  # a smaller gain does not pay for a larger map
-LEAST_STANDARD_ERRORS: Final = 2.0  # the best of six tries looks this good by luck about one time in ten
+LEAST_STANDARD_ERRORS: Final = 1.3  # luck alone gives this much about one time in ten
 FEWEST_TESTED_POINTS: Final = 8
 
 
@@ -52,7 +52,7 @@ def densify(
 ) -> Densified:
     """Add virtual points on walkable ground, in place of any that the survey has.
 
-    "auto" takes the method that does best on held-out points, and none unless that clearly helps.
+    "auto" is the Gaussian process, as in a map's recipe; it adds nothing unless held-out points clearly gain.
     """
     if method not in METHODS:
         raise BadInputError(f"there is no interpolation method {method!r}; there are {', '.join(METHODS)}")
@@ -68,69 +68,55 @@ def densify(
     placed = on_reference_band(layout.label(placed))
     point = spots(placed, MAX_POINTS_PER_FLOOR)
     points = ReferencePoints.of(placed, point)
-    tried = candidates(method, options, points)
-    errors = held_out_errors(
-        placed, point, points, tried, layout, options.spacing_m, options.seed, part_of(progress, 0, 0.85)
-    )
-    chosen, reason = _choose(tried, errors, may_decline=method == "auto")
-    if chosen is None:
-        return _result(measured, [], "none", reason, _trials(tried, errors))
+    chosen: Method = "gp" if method == "auto" else method
+    interpolator = Interpolator.of(points, chosen, options)
+    errors = held_out_errors(placed, point, points, chosen, layout, options, part_of(progress, 0, 0.85))
+    helps, reason = _verdict(chosen, errors)
+    trials = _trials(chosen, interpolator.settings, errors)
+    if method == "auto" and not helps:
+        return _result(measured, [], "none", reason, trials)
     progress("adding virtual points", 0.85)
     virtual = [
-        _virtual_rows(survey, points, floor, chosen, layout, options) for floor in np.unique(points.floor)
+        _virtual_rows(survey, interpolator, floor, layout, options) for floor in np.unique(points.floor)
     ]
-    return _result(measured, virtual, chosen.method, reason, _trials(tried, errors))
+    return _result(measured, virtual, chosen, reason, trials)
 
 
-def _choose(
-    tried: list[CandidateMethod], errors: Floats, *, may_decline: bool
-) -> tuple[CandidateMethod | None, str]:
-    if errors.shape[1] < FEWEST_TESTED_POINTS:
-        return None if may_decline else tried[0], "The survey has too few points to test interpolation on."
-    # Among those that the test cannot tell from the winner, the most trusted.
-    behind = errors[1:] - errors[1 + errors[1:].mean(axis=1).argmin()]
-    best = int((behind.mean(axis=1) <= _standard_error(behind)).argmax())
-    before, after = errors[0], errors[1 + best]
+def _verdict(method: Method, errors: Floats) -> tuple[bool, str]:
+    """Whether the method clearly helps the held-out points, and a sentence that says so."""
+    before, after = errors
+    if len(before) < FEWEST_TESTED_POINTS:
+        return False, "The survey has too few points to test interpolation on."
     saved = before - after
-    luck = LEAST_STANDARD_ERRORS * float(_standard_error(saved))
+    luck = LEAST_STANDARD_ERRORS * saved.std(ddof=1) / np.sqrt(len(saved))
     figures = (
-        f"On {len(saved)} held-out points, {tried[best].method} takes the mean 1-NN error "
+        f"On {len(saved)} held-out points, {method} takes the mean 1-NN error "
         f"from {before.mean():.2f} m to {after.mean():.2f} m"
     )
     if saved.mean() > max(LEAST_GAIN * before.mean(), luck):
-        return tried[best], f"{figures}."
-    return None if may_decline else tried[best], f"{figures}, which is no clear gain."
+        return True, f"{figures}."
+    return False, f"{figures}, which is no clear gain."
 
 
-def _standard_error(values: Floats) -> Floats:
-    return np.asarray(values.std(axis=-1, ddof=1) / np.sqrt(values.shape[-1]))
-
-
-def _trials(tried: list[CandidateMethod], errors: Floats) -> list[MethodScore]:
+def _trials(method: Method, settings: str, errors: Floats) -> list[MethodScore]:
     if not errors.size:
         return []
-    plain, *means = errors.mean(axis=1).tolist()
-    return [MethodScore(method="none", settings="", error_m=plain, gain=0)] + [
-        MethodScore(
-            method=each.method, settings=each.settings, error_m=mean, gain=1 - mean / max(plain, 1e-9)
-        )
-        for each, mean in zip(tried, means, strict=True)
+    before, after = errors.mean(axis=1).tolist()
+    return [
+        MethodScore(method="none", settings="", error_m=before, gain=0),
+        MethodScore(method=method, settings=settings, error_m=after, gain=1 - after / max(before, 1e-9)),
     ]
 
 
 def _virtual_rows(
-    survey: Survey,
-    points: ReferencePoints,
-    floor: str,
-    chosen: CandidateMethod,
-    layout: Layout,
-    options: DensifyOptions,
+    survey: Survey, interpolator: Interpolator, floor: str, layout: Layout, options: DensifyOptions
 ) -> Survey:
+    points = interpolator.points
     own = points.take(points.floor == floor)
     xy, zone = walkable(points, floor, layout, options.spacing_m)
     if len(own) < 2:
         xy, zone = xy[:0], zone[:0]
-    strength = chosen.strengths_at(points, floor, xy)
+    strength = interpolator.strengths_at(floor, xy)
     rssi = np.where(strength > 0, np.round(strength + SILENCE_DBM, 1), NOT_HEARD)
     # A monitor is no evidence where it has not been surveyed, and interpolation does not change that.
     rssi[~own.listening[KDTree(own.xy).query(xy)[1]]] = NOT_LISTENING

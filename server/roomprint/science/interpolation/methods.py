@@ -1,14 +1,13 @@
-"""Interpolators from positions to levels, in scikit-learn's style."""
+"""Inverse distance weighting and its two variants from the paper, in scikit-learn's style."""
 
 from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
-from scipy.linalg import solve
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from roomprint.science.data.fingerprints import Floats, Ints, Mask
+from roomprint.science.data.fingerprints import Floats, Ints
 
 
 @dataclass
@@ -72,36 +71,3 @@ class IDW:
 
     def _cluster_of(self, xy: Floats) -> Ints:
         return np.asarray(cdist(xy, self.centroids_).argmin(axis=1))
-
-
-@dataclass
-class GaussianProcess:
-    """The posterior mean under an exponential kernel, for every monitor at once.
-
-    Far from the survey it tends to `prior`: to "zero", which is silence and suits a site where each monitor
-    covers a small part, or to each monitor's "mean", which suits one where all hear nearly everything.
-    """
-
-    length_m: float = 15.0
-    prior: Literal["zero", "mean"] = "zero"
-    noise: float = 0.3  # the variance of a point's own fading and device, as a share of the field's
-    between_floors: float = 0.2  # the correlation of the field with that of another floor
-
-    def fit(self, xy: Floats, levels: Floats, floor: Ints | None = None) -> Self:
-        """`floor` numbers each point's floor; `predict` is for floor 0, and the others only lend evidence."""
-        floor = np.zeros(len(xy), np.int64) if floor is None else floor
-        self.xy_ = xy
-        self.own_floor_: Mask = floor == 0
-        means = {number: levels[floor == number].mean(axis=0) for number in np.unique(floor)}
-        prior = np.array([means[number] for number in floor]) * (self.prior == "mean")
-        self.prior_: Floats = prior[self.own_floor_][0]
-        covariance = self._kernel(xy) * np.where(floor[:, None] == floor, 1, self.between_floors)
-        self.weights_ = solve(covariance + self.noise * np.eye(len(xy)), levels - prior, assume_a="pos")
-        return self
-
-    def predict(self, xy: Floats) -> Floats:
-        covariance = self._kernel(xy) * np.where(self.own_floor_, 1, self.between_floors)
-        return np.asarray(self.prior_ + covariance @ self.weights_)
-
-    def _kernel(self, xy: Floats) -> Floats:
-        return np.asarray(np.exp(-cdist(xy, self.xy_) / self.length_m))

@@ -15,8 +15,8 @@ import numpy as np
 from roomprint.science.data.fingerprints import Floats
 from roomprint.science.data.grouping import numbered
 from roomprint.science.data.survey import Survey
-from roomprint.science.interpolation.candidates import paper_model
 from roomprint.science.interpolation.densifying import densify
+from roomprint.science.interpolation.interpolator import paper_model
 from roomprint.science.interpolation.options import DensifyOptions, Method
 from roomprint.science.interpolation.points import SILENCE_DBM, ReferencePoints, strengths
 from roomprint.science.progress import Progress, part_of, silent
@@ -110,17 +110,6 @@ def reproduce(training: Survey, validation: Survey, progress: Progress = silent)
             for options in settings
         ]
     return result
-
-
-def one_neighbour_errors(survey: Survey, queries: Survey) -> Floats:
-    """The protocol's error for each query, with one mean fingerprint per point and no further grid."""
-    queries = queries.with_monitors(survey.monitors)
-    errors = np.full(len(queries), np.nan)
-    for floor in np.intersect1d(survey.floor, queries.floor):
-        on = queries.floor == floor
-        xy, levels = _references(survey.take(survey.floor == floor), averaged=True)
-        errors[on] = np.linalg.norm(_offsets(xy, levels, queries.take(on), "none", DensifyOptions()), axis=1)
-    return errors
 
 
 def _references(survey: Survey, averaged: bool) -> tuple[Floats, Floats]:

@@ -1,6 +1,5 @@
-"""Try each method on points that it has not seen."""
+"""Try a method on points that it has not seen."""
 
-from collections.abc import Sequence
 from typing import Final
 
 import numpy as np
@@ -8,13 +7,14 @@ import numpy as np
 from roomprint.science.data.fingerprints import Floats, Ints, Levels, listening
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
-from roomprint.science.interpolation.candidates import CandidateMethod
 from roomprint.science.interpolation.ground import walkable
+from roomprint.science.interpolation.interpolator import Interpolator
+from roomprint.science.interpolation.options import DensifyOptions, Method
 from roomprint.science.interpolation.points import ReferencePoints, strengths
+from roomprint.science.model_selection import FOLDS
 from roomprint.science.progress import Progress
 from roomprint.science.spatial.neighbours import mean_squared_distances, smallest
 
-FOLDS: Final = 5
 TEST_ROWS: Final = 3000  # enough to rank the methods; further rows of the same points add little
 FEWEST_POINTS: Final = 4  # on a floor: with one held out, three are left to span some ground
 
@@ -23,34 +23,37 @@ def held_out_errors(
     survey: Survey,
     point: Ints,
     points: ReferencePoints,
-    tried: Sequence[CandidateMethod],
+    method: Method,
     layout: Layout,
-    spacing_m: float | None,
-    seed: int,
+    options: DensifyOptions,
     progress: Progress,
 ) -> Floats:
-    """Mean 1-NN error in metres, (1 + candidates, tested points). The first row is without interpolation.
+    """Mean 1-NN error in metres, (2, tested points): without interpolation, and with it.
 
     Virtual points and their ground are made anew for each fold, from the points that are left.
     """
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(options.seed)
     floors, floor_of, sizes = np.unique(points.floor, return_inverse=True, return_counts=True)
     fold_of = np.argsort(np.lexsort((random.random(len(points)), floor_of))) % FOLDS
     rows = random.permutation(np.flatnonzero(sizes[floor_of][point] >= FEWEST_POINTS))[:TEST_ROWS]
-    totals = np.zeros((1 + len(tried), len(points)))
+    totals = np.zeros((2, len(points)))
     for fold in range(FOLDS):
         progress("trying interpolation on held-out points", fold / FOLDS)
+        if not (fold_of[point[rows]] == fold).any():
+            continue
         kept = points.take(fold_of != fold)
+        interpolator = Interpolator.of(kept, method, options)
         for floor in floors:
             test = rows[(fold_of[point[rows]] == fold) & (survey.floor[rows] == floor)]
             if not len(test):
                 continue
             own = kept.take(kept.floor == floor)
-            virtual_xy = walkable(kept, floor, layout, spacing_m)[0]
-            maps = [(own.xy, own.strength)] + [
-                (np.r_[own.xy, virtual_xy], np.r_[own.strength, each.strengths_at(kept, floor, virtual_xy)])
-                for each in tried
-            ]
+            virtual_xy = walkable(kept, floor, layout, options.spacing_m)[0]
+            dense = (
+                np.r_[own.xy, virtual_xy],
+                np.r_[own.strength, interpolator.strengths_at(floor, virtual_xy)],
+            )
+            maps = [(own.xy, own.strength), dense]
             for total, (xy, strength) in zip(totals, maps, strict=True):
                 error = np.linalg.norm(xy[_nearest(survey.rssi[test], strength)] - survey.xy[test], axis=1)
                 np.add.at(total, point[test], error)

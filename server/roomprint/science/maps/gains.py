@@ -10,6 +10,7 @@ from roomprint.science.data.fingerprints import Floats, Levels, Mask, heard
 from roomprint.science.data.grouping import POINT_M, numbered, squares
 from roomprint.science.data.survey import Survey
 from roomprint.science.estimators.field import SignalField, learn_field
+from roomprint.science.estimators.measurement import detection_probability
 from roomprint.science.estimators.models import LogLinearModel
 from roomprint.science.maps.radio_map import RadioMap
 from roomprint.science.spatial.cells import Cells, with_floors
@@ -29,19 +30,18 @@ def learn_gains(radio_map: RadioMap, walk: Survey) -> dict[str, float]:
     """
     field = _field_of(radio_map)
     walk = with_floors(on_reference_band(radio_map.layout.label(walk)), radio_map.layout)
-    level = walk.levels_at(radio_map.monitors) - np.float32(field.detection.sensitivity_dbm)
-    expected = field.detection.mean_heard(field.level)
+    level = walk.levels_at(radio_map.monitors) - np.float32(field.sensitivity_dbm)
     place = numbered(squares(walk, POINT_M), walk.device)
     stays = []
     for rows in (np.flatnonzero(place == number) for number in np.unique(place)):
         if (cells := _cells_at(field.cells, walk.take(rows[:1]))).any():
-            stays.append((level[rows], expected[cells], field.level[cells]))
+            stays.append((level[rows], *field.at(cells)))
     if not stays:
         raise BadInputError("the walk has no fingerprint from a zone or position that the map knows")
 
     gains = np.zeros(len(radio_map.monitors))
     for _ in range(_ROUNDS):
-        compared = [_compared(field, *stay, gains) for stay in stays]
+        compared = [_compared(*stay, gains) for stay in stays]
         excess, trust = (np.array(column) for column in zip(*compared, strict=True))
         # Each stay has its own power too: the device may be in a pocket, or far from every monitor.
         power = (trust * (excess - gains)).sum(axis=1) / (trust.sum(axis=1) + 1)
@@ -63,7 +63,7 @@ def _field_of(radio_map: RadioMap) -> SignalField:
     survey = Survey.of(
         radio_map.monitors, model.classifier.rssi_, floor=cells.floor, zone=cells.zone, xy=cells.xy
     )
-    return learn_field(survey, radio_map.layout, POINT_M, interpolate=False)
+    return learn_field(survey, radio_map.layout, interpolate=False)
 
 
 def _cells_at(cells: Cells, row: Survey) -> Mask:
@@ -76,12 +76,10 @@ def _cells_at(cells: Cells, row: Survey) -> Mask:
     return np.asarray((cells.zone == row.zone[0]) & row.has_zone[0])
 
 
-def _compared(
-    field: SignalField, level: Levels, expected: Levels, true: Levels, gains: Floats
-) -> tuple[Floats, Floats]:
+def _compared(level: Levels, expected: Levels, audibility: Levels, gains: Floats) -> tuple[Floats, Floats]:
     """By how much each monitor read one stay louder than the map says, and how far to trust that."""
     # Near the sensitivity only the loud tail is heard, which hides a gain.
-    clear = np.nan_to_num(field.detection.chance(true) / field.detection.ceiling) * (true > 0)
+    clear = np.nan_to_num(detection_probability(expected, audibility))
     weight = heard(level)[:, None] * clear
     residual = np.nan_to_num(level[:, None] - expected, neginf=0)  # (rows, cells, monitors)
     # Where in the zone each row was taken is not known, so its cells share it by how well they fit.

@@ -17,10 +17,12 @@ from roomprint.science.data.fingerprints import Ints, Levels, any_heard
 from roomprint.science.data.grouping import POINT_M, numbered
 from roomprint.science.data.layout import Layout, Renaming
 from roomprint.science.data.survey import Survey
-from roomprint.science.estimators import BASELINES, tuning
-from roomprint.science.estimators.models import KnnModel, LogLinearModel, Model
+from roomprint.science.estimators import BASELINES
+from roomprint.science.estimators.calibration import NOTHING_HELD_OUT, cross_validate
+from roomprint.science.estimators.field import learn_field
+from roomprint.science.estimators.models import KnnModel, LogLinearModel, Model, posterior_of
 from roomprint.science.estimators.packing import packed, unpacked
-from roomprint.science.estimators.posterior import Calibration, Decoder, EncodedEstimates, Posterior
+from roomprint.science.estimators.posterior import Calibration, Decoder, EncodedEstimates
 from roomprint.science.interpolation import Method, densify
 from roomprint.science.maps.modelled import with_modelled_rows
 from roomprint.science.maps.zone_model import ZoneModel, learn_zone_model
@@ -28,7 +30,7 @@ from roomprint.science.progress import Progress, part_of, silent
 from roomprint.science.spatial.cells import Cells, cell_numbers, redundant, with_floors
 from roomprint_shared.errors import BadInputError, RoomprintError
 
-FORMAT: Final = 7  # raised whenever a stored map would no longer mean the same
+FORMAT: Final = 8  # raised whenever a stored map would no longer mean the same
 _BATCH_ENTRIES: Final = 4_000_000  # fingerprints times monitors or cells, scored at a time
 
 
@@ -43,9 +45,9 @@ class Recipe(BaseModel):
 
     estimator: Literal["default", "freeloc", "knn"] = "default"
     interpolation: Method = Field(
-        "auto", description="auto: the default estimator adds virtual cells where held-out points gain by it."
+        "auto", description="auto: the default estimator adds virtual cells from its Gaussian process."
     )
-    tune: bool = Field(True, description="Learn the site's settings on held-out rows. It is most of a build.")
+    tune: bool = Field(True, description="Calibrate confidence and radius on held-out rows, which is slow.")
     seed: int = Field(0, ge=0)
 
 
@@ -92,11 +94,9 @@ class RadioMap:
             )
         usable = any_heard(levels[:, self.model.surveyed])
         guesses, outside = EncodedEstimates.none(len(levels)), any_heard(levels) & ~usable
-        log_prior = np.log(self.model.prior, dtype=np.float32)
         for rows in self.batches(np.flatnonzero(usable)):
             evidence = self.model.evidence(levels[rows])
-            posterior = Posterior.of(evidence.cells, evidence.log_likelihood + log_prior[evidence.cells])
-            guesses.put(rows, self.decoder.decode(posterior))
+            guesses.put(rows, self.decoder.decode(posterior_of(self.model, evidence)))
             outside[rows] = evidence.novelty > 1
         return self.decoder.named(guesses, outside)
 
@@ -161,18 +161,22 @@ def build_map(
     if interpolate:
         # Where there is enough to go on, the default's own virtual cells serve it better than a table's.
         survey = survey.take(~redundant(survey))
-    summary = {"estimator": recipe.estimator, "fingerprints": len(survey)}
+    summary: dict[str, Any] = {"estimator": recipe.estimator, "fingerprints": len(survey)}
     survey = with_modelled_rows(survey, layout, recipe.seed)
     if not len(survey):
         raise BadInputError("a map needs a survey, or monitors that have a zone or a position")
     if recipe.estimator in BASELINES:
         return RadioMap(survey.monitors, recipe, layout, Calibration(1.0), summary, _baseline(survey, recipe))
+    calibration, held_out = Calibration(), NOTHING_HELD_OUT
     if recipe.tune:
-        learned = tuning.tuned(survey, layout, recipe.seed, progress, interpolate=interpolate)
-    else:
-        learned = tuning.untuned(survey, layout, interpolate=interpolate)
-    summary, zone_model = summary | learned.summary, learn_zone_model(survey, recipe.seed)
-    return RadioMap(survey.monitors, recipe, layout, learned.calibration, summary, learned.model, zone_model)
+        calibration, held_out = cross_validate(
+            survey, layout, recipe.seed, part_of(progress, 0, 0.9), interpolate=interpolate
+        )
+    progress("learning the monitors' levels", 0.9)
+    field = learn_field(survey, layout, interpolate=interpolate)
+    summary |= field.summary() | {"held_out": held_out}
+    zone_model = learn_zone_model(survey, recipe.seed)
+    return RadioMap(survey.monitors, recipe, layout, calibration, summary, LogLinearModel(field), zone_model)
 
 
 def _usable(survey: Survey) -> Survey:

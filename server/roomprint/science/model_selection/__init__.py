@@ -1,23 +1,29 @@
 """Held-out splits of a survey, in which no test row has a near copy among the training rows."""
 
 from roomprint.science.model_selection.folds import (
+    FOLDS,
     STRICTEST_FIRST,
     Folds,
     Grouping,
     HeldOutUnit,
     Split,
     SplitChoice,
+    calibration_folds,
+    groups,
     held_out,
     make_folds,
 )
 
 __all__ = [
+    "FOLDS",
     "STRICTEST_FIRST",
     "Folds",
     "Grouping",
     "HeldOutUnit",
     "Split",
     "SplitChoice",
+    "calibration_folds",
+    "groups",
     "held_out",
     "make_folds",
 ]

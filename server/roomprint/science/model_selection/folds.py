@@ -27,6 +27,7 @@ SplitChoice = Literal["auto", HeldOutUnit]
 Grouping = Literal[HeldOutUnit, "stretch"]
 
 STRICTEST_FIRST: Final[tuple[HeldOutUnit, ...]] = ("device", "point", "visit")
+FOLDS: Final = 5
 ENOUGH_JUDGED: Final = 0.8  # a stricter split is preferred while it judges this share of what the best does
 BUFFER_S: Final = 2.0  # rows this close in time to a held-out row are left out of training too
 SAME_GROUND_M: Final = 5.0  # another device has covered a position if it came about this close
@@ -68,7 +69,18 @@ def make_folds(survey: Survey, split: SplitChoice, count: int, seed: int) -> Fol
 
     "auto" takes the strictest unit that still leaves most rows' zones something to train on.
     """
-    units = STRICTEST_FIRST if split == "auto" else (split,)
+    return _first_that_judges(survey, STRICTEST_FIRST if split == "auto" else (split,), count, seed)
+
+
+def calibration_folds(survey: Survey, count: int, seed: int) -> Folds | None:
+    """The folds most like later use, which comes back to surveyed ground: by visit, or else by point.
+
+    Holding out devices or patches of a walk is stricter than use, and would make every radius too wide.
+    """
+    return _first_that_judges(survey, ("visit", "point"), count, seed)
+
+
+def _first_that_judges(survey: Survey, units: tuple[HeldOutUnit, ...], count: int, seed: int) -> Folds | None:
     options = [
         Folds.of(survey, unit, *dealt) for unit in units if (dealt := _deal(survey, unit, count, seed))
     ]
@@ -78,7 +90,7 @@ def make_folds(survey: Survey, split: SplitChoice, count: int, seed: int) -> Fol
     return next(f for f, share in zip(options, shares, strict=True) if share >= ENOUGH_JUDGED * max(shares))
 
 
-def held_out(survey: Survey, by: Grouping | None = None, folds: int = 5, seed: int = 0) -> list[Split]:
+def held_out(survey: Survey, by: Grouping | None = None, folds: int = FOLDS, seed: int = 0) -> list[Split]:
     """Up to `folds` splits, which between them test each measured row once; none if there is one group.
 
     By default they are the splits that `evaluate` uses or, where that can judge nothing, stretches.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Final, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from scipy.spatial import KDTree
 
@@ -13,15 +13,17 @@ from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, Name
 from roomprint.science.data.grouping import numbered
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
+from roomprint.science.parameters import (
+    LONE_SPACING_M,
+    MAX_PARTS,
+    ROWS_PER_PART,
+    VIRTUAL_GAP,
+    VIRTUAL_NEIGHBOURS,
+    WALKABLE_SPACINGS,
+    WALKED_ROWS,
+)
 
 FLOORS_APART_M: Final = 1e8  # as a third coordinate, it keeps a search for neighbours on one floor
-LONE_SPACING_M: Final = 2.0  # stands in for the spacing where no floor has two positions
-# A zone with no positions has corners that sound unlike each other, so its rows are split into parts.
-MAX_PARTS: Final = 8
-ROWS_PER_PART: Final = 15
-# Ground this many spacings from a surveyed point, or between two that far apart, is taken as walkable.
-REACH: Final = 2.4
-WALKED_ROWS: Final = 10  # more than a self-survey has in a zone, at one row per monitor
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +41,12 @@ class Cells:
         first = np.unique(cell, return_index=True)[1]
         xy = totals(cell) @ survey.xy / np.bincount(cell)[:, None]
         return cls(survey.floor[first], survey.zone[first], xy, survey.virtual[first])
+
+    @classmethod
+    def at(cls, floor: ArrayLike, xy: Floats) -> Self:
+        """Bare positions, (cells, 2), on one floor or each on its own."""
+        floors = np.broadcast_to(np.asarray(floor).astype(np.str_), len(xy))
+        return cls(floors, np.full(len(xy), ""), np.asarray(xy, float), np.zeros(len(xy), bool))
 
     @classmethod
     def joined(cls, parts: Sequence["Cells"]) -> Self:
@@ -133,12 +141,14 @@ def _gaps(xy: Floats, elsewhere: Floats) -> Floats:
     if len(xy) < 3:
         return np.empty((0, 2))
     tree = KDTree(xy)
-    distance, neighbour = nearest(xy, xy, range(2, min(7, len(xy)) + 1))
+    distance, neighbour = nearest(xy, xy, range(2, min(1 + VIRTUAL_NEIGHBOURS, len(xy)) + 1))
     spacing = np.median(distance[:, 1])
-    midway = ((xy[:, None] + xy[neighbour]) / 2)[distance < REACH * spacing]
-    found = np.vstack([midway, elsewhere[tree.query(elsewhere)[0] < REACH * spacing]])
-    found = found[tree.query(found)[0] > 0.3 * spacing]
-    return np.asarray(found[np.unique(np.round(found / (0.4 * spacing)), axis=0, return_index=True)[1]])
+    midway = ((xy[:, None] + xy[neighbour]) / 2)[distance < WALKABLE_SPACINGS * spacing]
+    found = np.vstack([midway, elsewhere[tree.query(elsewhere)[0] < WALKABLE_SPACINGS * spacing]])
+    found = found[tree.query(found)[0] > VIRTUAL_GAP * spacing]
+    return np.asarray(
+        found[np.unique(np.round(found / (VIRTUAL_GAP * spacing)), axis=0, return_index=True)[1]]
+    )
 
 
 def nearest(among: Floats, points: Floats, ranks: Iterable[int]) -> tuple[Floats, Ints]:

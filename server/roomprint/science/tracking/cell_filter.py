@@ -9,7 +9,7 @@ from scipy import sparse
 
 from roomprint.science.data.fingerprints import Floats, Ints, Levels
 from roomprint.science.estimators.models import Evidence, GainPrior
-from roomprint.science.estimators.posterior import POSTERIOR_CELLS, Posterior, picked
+from roomprint.science.estimators.posterior import Posterior, picked
 from roomprint.science.estimators.scorers import shrunk_gain
 from roomprint.science.estimators.tiles import Scores
 from roomprint.science.maps.radio_map import RadioMap
@@ -20,7 +20,7 @@ from roomprint.science.maps.tracking_parameters import (
     KNOWN_GAIN_SPREAD_DB,
     PAST_POWER,
 )
-from roomprint.science.parameters import GAIN_SPREAD_DB
+from roomprint.science.parameters import GAIN_SPREAD_DB, POSTERIOR_CELLS
 from roomprint.science.tracking.motion import steps
 
 _NEGLIGIBLE: Final = 1e-4  # a chance that is not worth moving, and the least chance of a jump

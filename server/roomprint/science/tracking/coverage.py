@@ -19,8 +19,8 @@ class Coverage:
         self._by_zone = len(decoder.zone_names) > 1
         floor = np.searchsorted(decoder.floor_names, model.cells.floor)
         area = decoder.zone_of if self._by_zone else floor
-        level = np.nan_to_num(model.field.level, nan=-np.inf) + model.field.detection.sensitivity_dbm
-        audible = (model.field.level > 0) & ~ignored
+        level = np.nan_to_num(model.field.strength(...), nan=-np.inf) + model.field.sensitivity_dbm
+        audible = (model.field.audibility > 0.5) & ~ignored
         monitors_floor = np.where(audible.any(axis=0), floor[level.argmax(axis=0)], -1)
 
         shape = (area.max() + 1, len(ignored))
@@ -28,7 +28,7 @@ class Coverage:
         self._on_floor = np.zeros(shape, bool)
         for number in np.unique(area).tolist():
             cells = np.flatnonzero(area == number)
-            surveyed = np.fmax.reduce(model.field.level[cells]) + model.field.detection.sensitivity_dbm
+            surveyed = np.fmax.reduce(model.field.strength(cells)) + model.field.sensitivity_dbm
             self._loudest[number] = np.nan_to_num(surveyed, nan=np.inf)
             signal = (amplitude(level[cells]) * audible[cells]).sum(axis=0)
             self._share[number] = signal / (signal.sum() or 1)

@@ -6,12 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial import KDTree
 
+from roomprint.science import Recipe, build_map
 from roomprint.science.data.layout import Layout, Zone
 from roomprint.science.data.survey import Survey
 from roomprint.science.interpolation import IDW, METHODS, DensifyOptions, GaussianProcess, densify
-from roomprint.science.interpolation.paper import COMPARED, SWEEPS, one_neighbour_errors, reproduce
+from roomprint.science.interpolation.paper import COMPARED, SWEEPS, reproduce
 from roomprint.science.simulation import Building
 from roomprint_shared.errors import BadInputError
+from tests.one_neighbour import one_neighbour_errors
 
 MONITORS = np.array([[0, 0], [40, 0], [0, 40], [20, -3], [-3, 20], [12, 12]])
 
@@ -74,15 +76,35 @@ def test_clustered_idw_draws_on_one_cluster_only():
 
 def test_gaussian_process_matches_scikit_learn():
     from sklearn.gaussian_process import GaussianProcessRegressor
-    from sklearn.gaussian_process.kernels import Matern
+    from sklearn.gaussian_process.kernels import ConstantKernel, Matern
 
     (xy, levels), at = field(0), field(1)[0]
-    expected = (
-        GaussianProcessRegressor(Matern(15, nu=0.5), alpha=0.3, optimizer=None).fit(xy, levels).predict(at)
+    kernel = Matern(15, nu=0.5) + ConstantKernel(1e6)  # ordinary kriging has a flat prior on the mean
+    expected = GaussianProcessRegressor(kernel, alpha=0.3, optimizer=None).fit(xy, levels).predict(at)
+    np.testing.assert_allclose(
+        GaussianProcess(15, noise=0.3).fit(xy, levels).predict(at), expected, atol=1e-3
     )
-    np.testing.assert_allclose(GaussianProcess().fit(xy, levels).predict(at), expected)
-    far = GaussianProcess(prior="mean").fit(xy, levels).predict(np.array([[1e4, 0]]))
-    np.testing.assert_allclose(far[0], levels.mean(axis=0))
+
+
+def test_other_floors_have_a_say_only_where_their_coordinates_line_up():
+    random, floor = np.random.default_rng(0), np.repeat(["up", "down"], 40)
+    xy = random.uniform(0, 40, (80, 2))
+    levels = -30 * np.log10(1 + np.linalg.norm(xy[:, None] - MONITORS, axis=2))
+    mirrored = np.where(floor[:, None] == "up", 40 - xy, xy)
+    assert GaussianProcess().fit(xy, levels, floor).between_floors_ > 0
+    assert GaussianProcess().fit(mirrored, levels, floor).between_floors_ == 0
+
+
+def test_densify_and_a_maps_virtual_cells_give_the_same_levels():
+    survey = hall(10, seed=0)
+    result = densify(survey, options=DensifyOptions(spacing_m=2.5))
+    field = build_map(survey, Recipe(tune=False)).model.field
+    points, cells = result.survey.take(result.survey.virtual), np.flatnonzero(field.cells.virtual)
+    distance, point = KDTree(points.xy).query(field.cells.xy[cells])
+    assert result.method == "gp"
+    assert (distance < 0.01).sum() > 20
+    difference = field.at(cells)[0] + field.sensitivity_dbm - points.rssi[point]
+    assert np.abs(difference[distance < 0.01]).max() < 0.2
 
 
 def test_the_default_helps_a_sparse_survey():

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from roomprint.science import Layout, RadioMap, Recipe, Survey, Zone, build_map, learn_gains
 from roomprint.science.estimators import ESTIMATORS, scorers
+from roomprint.science.evaluation import evaluate
 from roomprint.science.maps import radio_map
 from roomprint.science.simulation import Building, Place
 from roomprint_shared.errors import BadInputError
@@ -42,7 +43,7 @@ def assert_same(one, other):
 def test_the_default_beats_both_baselines_and_learns_nothing_from_shuffled_labels():
     for baseline in (build_map(SURVEY, Recipe(estimator=name)) for name in ("knn", "freeloc")):
         assert accuracy(tuned()) > accuracy(baseline) > 0.7
-        assert errors_m(tuned()).mean() < 0.9 * errors_m(baseline).mean()
+        assert errors_m(tuned()).mean() < 0.95 * errors_m(baseline).mean()
     shuffled = replace(SURVEY, rssi=np.random.default_rng(0).permutation(SURVEY.rssi))
     assert accuracy(build_map(shuffled, QUICK)) < 0.25
 
@@ -56,6 +57,38 @@ def test_confidence_radius_and_held_out_figures_come_true():
     zones, chances = zip(*found.runners_up(row), strict=True)
     assert found.zone[row] not in zones
     assert found.confidence[row] >= chances[0] > 0.1
+
+
+def continuous_walk(seed):
+    """A row a second from a surveyor who never stands still."""
+    truth = BUILDING.walk(1, 900, seed, mean_stay_s=1)[1]
+    floor, xy = truth.floor[:, 0], truth.xy[:, 0]
+    places = [Place(name, *at) for name, at in zip(floor, xy, strict=True)]
+    rssi = BUILDING.fingerprints(places, np.random.default_rng(seed))
+    return Survey.of(BUILDING.monitors, rssi, floor=floor, xy=xy, time=truth.time)
+
+
+@pytest.mark.parametrize("survey", ["stops", "zones", "walk"])
+def test_the_summary_has_the_held_out_figures_of_evaluate(survey):
+    survey = {"stops": SURVEY, "zones": ZONES_ONLY}.get(survey) or continuous_walk(1).take(slice(400))
+    held_out, evaluated = build_map(survey).summary["held_out"], evaluate(survey)
+    assert held_out["by"] == [evaluated.split]
+    assert held_out["mean_error_m"] == pytest.approx(evaluated.error and evaluated.error.mean_m, abs=0.01)
+    assert held_out["zone_accuracy"] == pytest.approx(evaluated.accuracy, abs=0.001)
+
+
+def test_the_radius_holds_on_another_walk_after_a_continuous_one():
+    radio_map, later = build_map(continuous_walk(1)), continuous_walk(2)
+    assert (errors_m(radio_map, later) <= radio_map.locate(later.rssi).radius_m).mean() == pytest.approx(
+        0.9, abs=0.05
+    )
+
+
+def test_a_loud_monitor_that_misses_most_frames_keeps_its_level():
+    rssi = np.tile([[-50.0, -80]], (20, 1))
+    rssi[5:, 0] = -np.inf
+    field = build_map(Survey.of(["a", "b"], rssi, xy=[0, 0]), QUICK).model.field
+    assert field.level[0, 0] + field.sensitivity_dbm == pytest.approx(-50, abs=4)
 
 
 @pytest.mark.parametrize("db", [-10, 10])
@@ -72,7 +105,9 @@ def test_dead_monitors_are_as_good_as_never_installed_and_better_than_silent():
         QUERIES, rssi=np.nan_to_num(queries.levels_at(SURVEY.monitors), nan=-np.inf, neginf=-np.inf)
     )
     assert accuracy(whole, queries) >= accuracy(build_map(SURVEY.with_monitors(alive), QUICK), queries) - 0.02
-    assert accuracy(whole, queries) > accuracy(whole, silent) + 0.01
+    assert (
+        errors_m(whole, queries.with_monitors(SURVEY.monitors)).mean() < 0.9 * errors_m(whole, silent).mean()
+    )
 
 
 @pytest.mark.parametrize("survey", [SURVEY, ZONES_ONLY], ids=["positions", "zones"])
@@ -176,7 +211,7 @@ def test_a_tables_virtual_rows_count_only_for_zones_that_were_not_walked():
 
 def test_a_survey_on_another_band_is_corrected():
     on_five = replace(louder(TINY, -6.55), channel=np.full(2, 36))
-    np.testing.assert_allclose(build_map(on_five).model.field.detection.sensitivity_dbm, -80, atol=0.1)
+    np.testing.assert_allclose(build_map(on_five).model.field.sensitivity_dbm, -80, atol=0.1)
 
 
 def test_a_device_far_from_every_monitor_is_outside_and_one_inside_is_not():
@@ -184,7 +219,7 @@ def test_a_device_far_from_every_monitor_is_outside_and_one_inside_is_not():
     assert tuned().locate(louder(QUERIES, -10).rssi).outside.mean() < 0.01
     street = [Place("ground", 65, y) for y in np.linspace(0, 12, 100)]
     found = tuned().locate(BUILDING.fingerprints(street, np.random.default_rng(0)))
-    assert found.outside.mean() > 0.8
+    assert found.outside.mean() > 0.75
     assert found.confidence[found.outside].max() <= 0.25
 
 

@@ -1,0 +1,121 @@
+"""Cross-validation on the survey itself: how well its held-out rows are placed, and the calibration.
+
+Confidence gets temperature scaling, and the radius a split-conformal factor. Both are shrunk towards
+their defaults where few groups were held out, since the rows of one visit err together.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Final, Self
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from roomprint.science.data.fingerprints import Floats, Ints, Mask, any_heard
+from roomprint.science.data.layout import Layout
+from roomprint.science.data.survey import Survey
+from roomprint.science.estimators.field import learn_field
+from roomprint.science.estimators.models import LogLinearModel, posterior_of
+from roomprint.science.estimators.posterior import Calibration, Decoder, tempered
+from roomprint.science.model_selection import FOLDS, Folds, HeldOutUnit, calibration_folds, groups, make_folds
+from roomprint.science.parameters import (
+    CALIBRATION_PRIOR_GROUPS,
+    COVERAGE,
+    HELD_OUT_ROWS,
+    LABEL_NOISE,
+    TEMPERATURE_BOUNDS,
+)
+from roomprint.science.progress import Progress, part_of
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """A sample of the survey's rows, each placed by an uncalibrated model that was fitted without it."""
+
+    unit: HeldOutUnit
+    group: Ints  # (rows,): the device, point or visit
+    error_m: Floats  # NaN where the row, or its estimate, has no position
+    spread_m: Floats  # the posterior's root mean square distance from the estimate
+    zoned: Mask  # the row has a zone
+    right: Mask
+    zone_probabilities: Floats  # (rows, zones), in any order of zones
+
+    @classmethod
+    def of(
+        cls, survey: Survey, folds: Folds, layout: Layout, seed: int, progress: Progress, *, interpolate: bool
+    ) -> Self:
+        """`survey` has measured rows only, and the folds can judge some of them."""
+        rows = np.sort(np.random.default_rng(seed).permutation(np.flatnonzero(folds.judged))[:HELD_OUT_ROWS])
+        test = survey.take(rows)
+        zone, xy, spread = np.full_like(test.zone, ""), test.xy * np.nan, np.full(len(rows), np.nan)
+        probabilities = np.zeros((len(rows), 1 + len(survey.distinct("zone"))))
+        for fold in np.unique(folds.fold[rows]):
+            progress("trying held-out parts of the survey", fold / len(folds.train))
+            model = LogLinearModel(
+                learn_field(survey.take(folds.train[fold]), layout, interpolate=interpolate)
+            )
+            own = (folds.fold[rows] == fold) & any_heard(test.rssi[:, model.surveyed])
+            if own.any():
+                decoder = Decoder(model.cells, layout, Calibration(1, 1))
+                posterior = posterior_of(model, model.evidence(test.rssi[own]))
+                found = decoder.decode(posterior)
+                zone[own], xy[own], spread[own] = (
+                    decoder.zone_names[found.zones[:, 0]],
+                    found.xy,
+                    found.radius_m,
+                )
+                probabilities[own, : len(decoder.zone_names)] = decoder.zone_chances(posterior)
+        error, group = np.linalg.norm(xy - test.xy, axis=1), groups(survey, folds.unit)[rows]
+        return cls(folds.unit, group, error, spread, test.has_zone, zone == test.zone, probabilities)
+
+    def summary(self) -> dict[str, Any]:
+        """The figures that `evaluate` gives, on this sample."""
+        errors, right = self.error_m[np.isfinite(self.error_m)], self.right[self.zoned]
+        return {
+            "by": [self.unit],
+            "rows": len(self.group),
+            "zone_accuracy": round(float(right.mean()), 3) if len(right) else None,
+            "mean_error_m": round(float(errors.mean()), 2) if len(errors) else None,
+        }
+
+    def calibration(self) -> Calibration:
+        """The corrections under which the held-out rows' confidence and radius come true."""
+        default, placed = Calibration(), np.isfinite(self.error_m)
+        exponent, factor = default.inverse_temperature, default.radius_per_spread
+        if self.zoned.any():
+            best = minimize_scalar(self._log_loss, bounds=TEMPERATURE_BOUNDS, options={"xatol": 0.01}).x
+            exponent = self._shrunk(best, exponent, self.zoned)
+        if placed.any():
+            best = np.quantile(self.error_m[placed] / self.spread_m[placed], COVERAGE)
+            factor = self._shrunk(max(best, 1), factor, placed)
+        return Calibration(exponent, factor)
+
+    def _log_loss(self, exponent: float) -> float:
+        confidence = tempered(self.zone_probabilities[self.zoned], exponent).max(axis=1)
+        return float(
+            -np.log(np.where(self.right[self.zoned], confidence, 1 - confidence) + LABEL_NOISE).sum()
+        )
+
+    def _shrunk(self, found: float, default: float, rows: Mask) -> float:
+        count = len(np.unique(self.group[rows]))
+        return float(default * (found / default) ** (count / (count + CALIBRATION_PRIOR_GROUPS)))
+
+
+NOTHING_HELD_OUT: Final[dict[str, Any]] = {"by": [], "rows": 0, "zone_accuracy": None, "mean_error_m": None}
+
+
+def cross_validate(
+    survey: Survey, layout: Layout, seed: int, progress: Progress, *, interpolate: bool
+) -> tuple[Calibration, dict[str, Any]]:
+    """The calibration, and the held-out figures on the folds that `evaluate` uses."""
+    survey = survey.take(~survey.virtual)
+    reported, calibrating = make_folds(survey, "auto", FOLDS, seed), calibration_folds(survey, FOLDS, seed)
+    if reported is None or not reported.judged.any():
+        return Calibration(), NOTHING_HELD_OUT
+    first = second = HeldOut.of(
+        survey, reported, layout, seed, part_of(progress, 0, 0.5), interpolate=interpolate
+    )
+    if calibrating and calibrating.judged.any() and calibrating.unit != reported.unit:
+        second = HeldOut.of(
+            survey, calibrating, layout, seed, part_of(progress, 0.5, 1), interpolate=interpolate
+        )
+    return second.calibration(), first.summary()
