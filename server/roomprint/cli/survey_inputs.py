@@ -54,13 +54,15 @@ def rounded(value: object) -> object:
 
 def read_layout(survey: "Survey", zones: Path | None, monitors: Path | None = None) -> "Layout":
     """Read the zones' and monitors' files, spelling zones and floors as the survey does."""
-    from roomprint.science.data.layout import Layout
-    from roomprint.tables.layouts import read_placements, read_zones
+    from roomprint.science.data.layout import Layout, Renaming
+    from roomprint.tables.layouts import read_zones
+    from roomprint.tables.monitors import read_monitors
 
-    drawn = read_zones(zones) if zones else ()
-    placed = read_placements(monitors, survey.monitors) if monitors else ()
-    zone_of = respelled([zone.name for zone in drawn], set(survey.zone.tolist()))
-    floor_of = _floors({zone.floor for zone in drawn} | {monitor.floor for monitor in placed}, survey)
+    layout = read_monitors(monitors, survey.monitors) if monitors else Layout()
+    layout = replace(layout, zones=read_zones(zones) if zones else ())
+    zone_of = respelled([zone.name for zone in layout.zones], set(survey.zone.tolist()))
+    zone_of |= respelled([at.zone for at in layout.monitor_zones], {*survey.zone.tolist(), *zone_of.values()})
+    floor_of = _floors({zone.floor for zone in layout.zones} | {at.floor for at in layout.monitors}, survey)
     if len(set(survey.floor.tolist())) > 1 and "" in floor_of:
         raise BadInputError("the survey has several floors, so zones and monitors need a column 'floor' too")
     surveyed = set(survey.floor.tolist()) - {""}
@@ -68,10 +70,8 @@ def read_layout(survey: "Survey", zones: Path | None, monitors: Path | None = No
         log.warning(
             "warning: the survey has no floor %s; it has %s", listed(unknown), listed(sorted(surveyed))
         )
-    return Layout(
-        tuple(replace(zone, name=zone_of[zone.name], floor=floor_of[zone.floor]) for zone in drawn),
-        tuple(replace(monitor, floor=floor_of[monitor.floor]) for monitor in placed),
-    )
+    floor_of |= _floors({at.floor for at in layout.monitor_zones}, survey)
+    return Renaming(zone_of, floor_of).layout(layout)
 
 
 def read_plans(

@@ -11,10 +11,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from roomprint.cli.progress import progress_bar
+from roomprint.cli.survey_inputs import ZonesFile, read_layout
 from roomprint.science.progress import silent
+from roomprint_shared.errors import BadInputError
 
 if TYPE_CHECKING:
     from roomprint.science import Estimates, RadioMap, Survey
+    from roomprint.science.data.layout import Layout
 
 app = typer.Typer()
 
@@ -45,18 +48,35 @@ def locate(
 
 @app.command()
 def track(
-    survey_path: SurveyPath,
-    readings_path: Annotated[Path, typer.Argument(metavar="READINGS", help="time, monitor, device, rssi.")],
+    tables: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="[SURVEY] READINGS",
+            help="A survey, which --monitors makes optional, and readings: time, monitor, device, rssi.",
+        ),
+    ],
+    monitors: Annotated[
+        Path | None, typer.Option(help="A table of monitor, and any of zone, floor, x and y.")
+    ] = None,
+    zones: ZonesFile = None,
     estimator: Estimator = "default",
 ) -> None:
     """Follow the devices of READINGS, and print time,device,zone,floor,x,y,confidence each second."""
-    from roomprint.science import tracking
+    from roomprint.science import Survey, tracking
     from roomprint.tables import read_readings, read_survey
 
-    survey = read_survey(survey_path)
-    readings = read_readings(readings_path, survey.monitors)
+    if len(tables) not in ((1, 2) if monitors else (2,)):
+        raise BadInputError("give SURVEY READINGS, or --monitors MONITORS and READINGS, or all three")
+    survey = read_survey(tables[0]) if len(tables) == 2 else Survey.empty()
+    layout = read_layout(survey, zones, monitors)
+    known = (
+        *survey.monitors,
+        *(at.monitor for at in layout.monitors),
+        *(at.monitor for at in layout.monitor_zones),
+    )
+    readings = read_readings(tables[-1], tuple(dict.fromkeys(known)))
     table = csv.writer(sys.stdout, lineterminator="\n")
-    radio_map = _built(survey, estimator)
+    radio_map = _built(survey, estimator, layout)
     table.writerow(("time", "device", *COLUMNS))
     # On a terminal the rows themselves show the progress, and a bar would garble them.
     with nullcontext(silent) if sys.stdout.isatty() else progress_bar() as progress:
@@ -66,11 +86,12 @@ def track(
             table.writerows(sorted((int(tick.time), device, *cells) for device, cells in rows))
 
 
-def _built(survey: "Survey", estimator: Estimator) -> "RadioMap":
+def _built(survey: "Survey", estimator: Estimator, layout: "Layout | None" = None) -> "RadioMap":
+    from roomprint.science.data.layout import Layout
     from roomprint.science.maps.radio_map import Recipe, build_map
 
     with progress_bar() as progress:
-        return build_map(survey, Recipe(estimator=estimator), progress=progress)
+        return build_map(survey, Recipe(estimator=estimator), layout or Layout(), progress)
 
 
 def _cells(estimates: "Estimates") -> Iterator[tuple[str, ...]]:

@@ -72,14 +72,14 @@ def _monitor_rows(monitor: dict[str, Any]) -> list[tuple[object, ...]]:
 
 def _needs(about: dict[str, Any], monitors: list[dict[str, Any]]) -> Iterator[str]:
     if not about["needs"]:
-        yield "There is no survey, so nothing can be placed: walk one, or `roomprint upload` a table."
+        yield "Nothing can be placed yet: say which room each monitor is in, with `roomprint monitor place`."
     for radio, needs in about["needs"].items():
         if needs["building"]:
             yield f"A {radio} map is being built."
         if needs["error"]:
             yield f"The last {radio} map could not be built: {needs['error']}"
         if needs["unsurveyed_zones"]:
-            yield f"Not in the {radio} map: {', '.join(needs['unsurveyed_zones'])}"
+            yield f"Not surveyed for {radio}: {', '.join(needs['unsurveyed_zones'])}"
         for again in needs["walk_again"]:
             yield f"For {again['monitor']} ({radio}), walk again: {', '.join(again['zones']) or 'its floor'}"
     for monitor in monitors:

@@ -11,6 +11,7 @@ TOPICS: Final = ("devices/+/+", "rooms/+/status", "rooms/+/telemetry")
 # Three of its telemetry messages, which come every 15 s.
 QUIET_AFTER_S: Final = 50.0
 CADENCE_S: Final = 5.0
+NAMED_AFTER_ROOMS: Final = True
 
 
 class _NodeReading(Message):

@@ -12,6 +12,7 @@ from roomprint.integrations.mqtt import espresense, openmqttgateway
 from roomprint.integrations.mqtt.nodes import Node
 from roomprint.integrations.mqtt.reports import Firmware, Known, Report
 from roomprint.integrations.mqtt.settings import MqttSettings, Source
+from roomprint.operations.site import node_zones
 from roomprint.operations.site.config import SiteConfig
 from roomprint.runtime.base import Runtime
 from roomprint_shared.errors import RoomprintError
@@ -82,7 +83,12 @@ class Listener:
                     )
                 )
         errors = await asyncio.gather(*admissions, return_exceptions=True)
-        self._follow(await self._runtime.config_cache.config(self._site))  # ingest may have made monitors
+        config = await self._runtime.config_cache.config(self._site)  # ingest may have made monitors
+        self._follow(config)
+        if new := {name: n for name, n in self._nodes.items() if n.needs_zone and name in config.monitors}:
+            await asyncio.to_thread(self._give_zones, list(new))
+            for node in new.values():
+                node.needs_zone = False
         if error := next(filter(None, errors), None):
             raise error
 
@@ -91,6 +97,11 @@ class Listener:
         for node in self._nodes.values():
             node.cut_off()
         await self.step()
+
+    def _give_zones(self, names: list[str]) -> None:
+        with self._runtime.store.record(self._site) as site:
+            for name in names:
+                node_zones.zone_from_name(site, name)
 
     def _take(self, firmware: Firmware, levels: list[str], payload: bytes, retained: bool) -> Outcome:
         config = self._runtime.config_cache.configs.get(self._site)

@@ -57,6 +57,7 @@ class Node:
     def __init__(self, firmware: Firmware, now: float) -> None:
         self.firmware = firmware
         self.addresses: list[str] = []  # its own, as other nodes have heard it
+        self.needs_zone = firmware.NAMED_AFTER_ROOMS  # until its monitor has been offered its name as one
         self._cadence = Cadence()
         self._readings: dict[str, tuple[Reading, float]] = {}
         self._health = LISTENING

@@ -14,6 +14,7 @@ TOPICS: Final = ("+/BTtoMQTT/+", "+/LWT", "+/SYStoMQTT")
 QUIET_AFTER_S: Final = 300.0
 # From a second to over a minute, as each gateway is set up.
 CADENCE_S: Final = None
+NAMED_AFTER_ROOMS: Final = False
 
 _Part = Annotated[int, Field(ge=0, lt=2**16)]
 

@@ -56,6 +56,10 @@ class Firmware(Protocol):
     def CADENCE_S(self) -> float | None:
         """The time between its reports of a device, or None if that must be learned."""
 
+    @property
+    def NAMED_AFTER_ROOMS(self) -> bool:
+        """Whether a node's name is that of the room which it is in."""
+
     def parse(self, levels: list[str], payload: bytes, known: Known) -> Report | None:
         """None for a message that is of no use. Raises ValueError for a malformed one."""
 

@@ -3,7 +3,7 @@
 from pydantic import Field
 from sqlalchemy import select
 
-from roomprint.operations.jobs import job_queue
+from roomprint.operations.jobs import job_queue, map_sources
 from roomprint.operations.schema import ETag, Output
 from roomprint.operations.site import renaming
 from roomprint.operations.site.settings import SiteSettings, settings_of
@@ -37,7 +37,7 @@ class SiteInfo(Output):
 
     name: str
     maps: dict[Radio, int] = Field(description="The active version per radio, once there is one.")
-    needs: dict[Radio, MapNeeds] = Field(description="For each radio that has a survey.")
+    needs: dict[Radio, MapNeeds] = Field(description="For each radio that has a survey or a map.")
     counts: dict[str, int] = Field(description="How many floors, zones, monitors, devices and surveys.")
     settings: SiteSettings
     etag: ETag
@@ -83,7 +83,7 @@ def describe(site: OpenSite) -> SiteInfo:
         needs={
             radio: _needs(site, radio, maps.get(radio))
             for radio in RADIOS
-            if site.count(StoredSurvey, StoredSurvey.radio == radio)
+            if site.count(StoredSurvey, StoredSurvey.radio == radio) or map_sources.can_build(site, radio)
         },
         counts={
             table.__tablename__: site.count(table)
@@ -120,6 +120,6 @@ def _walk_again(site: OpenSite, active: Map) -> list[WalkAgain]:
             continue
         # Zones on other floors gain little from it, and would make the list endless.
         near = [z for z in zones if None in (monitor.floor, floor_of.get(z)) or monitor.floor == floor_of[z]]
-        if near or monitor.name not in blind:
+        if near or (monitor.name not in blind and summary["fingerprints"]):
             found.append(WalkAgain(monitor=monitor.name, radio=active.radio, zones=near))
     return found

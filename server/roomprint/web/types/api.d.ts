@@ -88,6 +88,7 @@ declare namespace Api {
   }
   interface MonitorInfo {
     name: string;
+    zone: string | null;
     floor: string | null;
     x: number | null;
     y: number | null;
@@ -181,6 +182,8 @@ declare namespace Api {
   interface Result {
     monitors: string[];
     findings: Record<string, string>;
+    heard_nobody: string[];
+    compared: string[];
     note: string | null;
   }
 

@@ -1,9 +1,9 @@
-// Each monitor's health and mode.
+// Each monitor's zone, health and mode.
 
 import { at } from "../api.js";
 import { Building, healthOf, namesOf, radiosOf } from "../building.js";
-import { button, iconButton, segments, select } from "../ui/controls.js";
-import { askFirst } from "../ui/dialog.js";
+import { button, field, iconButton, segments, select, textInput } from "../ui/controls.js";
+import { ask, askFirst, nameOf, textOf } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { counted, duration, number, RADIO_NAMES, sentence } from "../ui/format.js";
 import { badge, card, empty, heading, prose, stats, table } from "../ui/parts.js";
@@ -84,7 +84,7 @@ export async function monitors(page) {
     });
     return card(
       { title: counted(shown.length, "monitor"), actions },
-      table(["Monitor", "Health", "#Frames/s", "#Last contact", "Mode", ""], rows),
+      table(["Monitor", "Zone", "Health", "#Frames/s", "#Last contact", "Mode", ""], rows),
     );
   }
 
@@ -99,6 +99,7 @@ export async function monitors(page) {
     ];
     const cells = [
       [h("b", name), h("small", about.filter(Boolean).join(" · ")), radio && claims(radio)],
+      zoneOf(monitor),
       [badge(...healthOf(radio ? [radio] : [])), trouble(radio)],
       radio ? (rateOf(radio)?.toFixed(1) ?? "–") : "–",
       radio?.last_contact ? `${duration(page.now() - radio.last_contact)} ago` : "–",
@@ -112,6 +113,30 @@ export async function monitors(page) {
       ],
     ];
     return { key: `${name} ${radio?.radio}`, cells };
+  }
+
+  /** @param {Api.MonitorInfo} monitor */
+  function zoneOf(monitor) {
+    const { name, zone } = monitor;
+    if (!page.isAdmin) return zone ?? "–";
+    const change = () => askZone(monitor).then(refresh);
+    return button(zone ?? "Set its zone", change, { title: `Change the zone of ${name}` });
+  }
+
+  /** @param {Api.MonitorInfo} monitor */
+  function askZone({ name, zone, etag }) {
+    const hint = "Choose a zone or name a new one; that is enough to place devices. Leave it empty for none.";
+    const body = [
+      field("Zone", textInput("name", { value: zone ?? "", required: false, list: "known-zones" }), hint),
+      h(
+        "datalist",
+        { id: "known-zones" },
+        namesOf(building.zones).map((value) => h("option", { value })),
+      ),
+    ];
+    return ask({ title: `Which room is ${name} in?`, confirm: "Save", body }, (values) =>
+      page.api.ifUnchanged({ etag }).put(at`/monitors/${name}`, { zone: textOf(values, "name") ? nameOf(values) : null }),
+    );
   }
 
   /** @param {string} monitor @param {Api.RadioInfo} radio */

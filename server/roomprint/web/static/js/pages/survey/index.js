@@ -66,14 +66,19 @@ export async function survey(page) {
         "div.card",
         progress("The monitors are surveying each other…", (page.now() - started) / (ends - started)),
       );
-    const findings = Object.entries(result.findings).map(([monitor, finding]) => `${monitor} (${finding})`);
-    const found = findings.length
-      ? `found a change in ${listed(findings)}.`
-      : `took in ${counted(result.monitors.length, "monitor")}, and found none moved or deaf.`;
-    return notice(
-      findings.length ? "warn" : "info",
-      `The self-survey of ${moment(started)} ${found} ${result.note ? sentence(result.note) : ""}`,
-    );
+    const { monitors, findings, heard_nobody, compared, note } = result;
+    const changed = Object.entries(findings).filter(([monitor]) => !heard_nobody.includes(monitor));
+    const sentences = [
+      `The self-survey of ${moment(started)} took in ${counted(monitors.length, "monitor")}.`,
+      heard_nobody.length > 0 && `No other monitor was heard by ${listed(heard_nobody)}.`,
+      changed.length > 0
+        ? `It found a change in ${listed(changed.map(([monitor, finding]) => `${monitor} (${finding})`))}.`
+        : compared.length > 0
+          ? `Of the ${compared.length} that it compared with the last one, ${heard_nobody.length ? "no other" : "none"} has moved or gone deaf.`
+          : "It had no earlier links to compare, so it cannot tell whether any has moved.",
+      note && sentence(note),
+    ];
+    return notice(Object.keys(findings).length ? "warn" : "info", sentences.filter(Boolean).join(" "));
   }
 
   /** @param {Building} building @param {Api.SurveyInfo[]} surveys */

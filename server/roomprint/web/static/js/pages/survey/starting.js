@@ -108,7 +108,7 @@ export async function importTable(page, building, file) {
 /** @param {Page} page @param {Building} building */
 export function startSelfSurvey(page, building) {
   const text =
-    "The monitors take turns to beacon and listen to each other. That gives a rough first map with no walk; later it finds a monitor that has moved or gone deaf.";
+    "The monitors take turns to beacon and listen to each other. That teaches the map about the walls between them, with no walk; later it finds a monitor that has moved or gone deaf.";
   return ask(
     { title: "Run a self-survey", confirm: "Run", body: [h("p", text), radioField(building)] },
     (values) => page.api.post("/self-survey", { radio: values.get("radio") }),
