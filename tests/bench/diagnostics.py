@@ -22,7 +22,7 @@ from roomprint.science.interpolation import METHODS, densify
 from roomprint.science.progress import silent
 from roomprint.science.simulation import Building
 from roomprint.tables import read_survey
-from roomprint.tables.layouts import read_placements
+from roomprint.tables.monitors import read_monitors
 from tests.faulty_surveys import QUICK, mislabelled, placement_trial, walked_survey, what_if
 from tests.one_neighbour import one_neighbour_errors
 from tests.reference import REFERENCE, ROOT
@@ -94,7 +94,7 @@ def views():
 def placement():
     print("metres saved by the removed monitor nearest to the advice, and by a random one; draws won")
     office, building = case("office-walks"), Building()
-    placed = read_placements(CASES / "office-walks/monitors.csv.gz", office.monitors)
+    placed = read_monitors(CASES / "office-walks/monitors.csv.gz", office.monitors).monitors
     for name, survey, placements, test in (
         ("office, held-out points", office, placed, None),
         ("office, later walks", office, placed, walked_survey(CASES / "office-walks", office.monitors)),

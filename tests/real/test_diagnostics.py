@@ -13,7 +13,7 @@ from roomprint.science.diagnostics.embedding import purity
 from roomprint.science.evaluation import evaluate
 from roomprint.science.interpolation import densify, paper
 from roomprint.tables import read_survey, survey_csv
-from roomprint.tables.layouts import read_placements
+from roomprint.tables.monitors import read_monitors
 from roomprint.tables.uji import read_uji
 from tests.faulty_surveys import QUICK, mislabelled, placement_trial
 from tests.one_neighbour import one_neighbour_errors
@@ -58,7 +58,7 @@ def test_rooms_that_one_phone_visited_once_are_unjudged():
 
 def test_the_advised_spot_beats_a_random_one():
     folder, survey = reference("cases/office-walks"), case("office-walks")
-    placements = read_placements(folder / "monitors.csv.gz", survey.monitors)
+    placements = read_monitors(folder / "monitors.csv.gz", survey.monitors).monitors
     advised, random = np.mean([placement_trial(survey, placements, seed, 6) for seed in range(16)], axis=0)
     assert advised > random
 

@@ -1,11 +1,10 @@
-"""Zones' polygons and monitors' positions, as tables."""
+"""Zones' polygons, as a table."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator
 from math import isnan
 
-from roomprint.science.data.layout import Placement, Point, Zone
-from roomprint.tables.wide import match_monitors
+from roomprint.science.data.layout import Point, Zone
 from roomprint_shared.errors import BadInputError
 from roomprint_shared.tables import names, numbers
 from roomprint_shared.tables.files import Source
@@ -17,45 +16,31 @@ def read_zones(source: Source) -> tuple[Zone, ...]:
     with about(source) as warn:
         table = Table(source, ("zone", "floor", "x", "y"))
         corners: defaultdict[tuple[str, str], list[Point]] = defaultdict(list)
-        for name, floor, x, y in _places(table, "zone"):
+        for name, floor, x, y in _corners(table):
             corners[name, floor].append((x, y))
         warn(table.warnings)
         return tuple(_zone(name, floor, points) for (name, floor), points in corners.items())
 
 
-def read_placements(source: Source, monitors: Sequence[str] | None = None) -> tuple[Placement, ...]:
-    """A table of `monitor, x, y` and optionally `floor`. Names take the spelling of a survey's `monitors`."""
-    with about(source) as warn:
-        table = Table(source, ("monitor", "floor", "x", "y"))
-        places = list(_places(table, "monitor"))
-        spelled = match_monitors([place[0] for place in places], monitors or ())
-        if repeated := sorted(name for name, count in Counter(spelled).items() if count > 1):
-            raise BadInputError(f"{names.listed(repeated)} has more than one position")
-        if monitors is not None and set(spelled).isdisjoint(monitors):
-            raise BadInputError(f"it names none of the survey's monitors, which are {names.listed(monitors)}")
-        warn(table.warnings)
-        return tuple(Placement(name, *place[1:]) for name, place in zip(spelled, places, strict=True))
-
-
-def _places(table: Table, kind: str) -> Iterator[tuple[str, str, float, float]]:
+def _corners(table: Table) -> Iterator[tuple[str, str, float, float]]:
     table.adopt_synonyms()
-    if missing := [column for column in (kind, "x", "y") if column not in table.labels]:
+    if missing := [column for column in ("zone", "x", "y") if column not in table.labels]:
         raise BadInputError(
-            f"a table of {kind}s needs columns {kind!r}, 'x' and 'y'; it lacks {names.listed(missing)}"
+            f"a table of zones needs columns 'zone', 'x' and 'y'; it lacks {names.listed(missing)}"
         )
     rows = list(table.rows())
     if not rows:
-        raise BadInputError(f"the table has no {kind}s")
+        raise BadInputError("the table has no zones")
     cells = {column: [row[position] for row in rows] for column, position in table.labels.items()}
     metres = numbers.metres_parser(cells["x"] + cells["y"], decimal_comma_likely=table.decimal_comma_likely)
     named, floors = (
-        table.parsed(column, cells.get(column, [""] * len(rows)), names.name) for column in (kind, "floor")
+        table.parsed(column, cells.get(column, [""] * len(rows)), names.name) for column in ("zone", "floor")
     )
     usual = names.variant_spellings(named) | names.variant_spellings(floors)
     xs, ys = (table.parsed(axis, cells[axis], metres) for axis in "xy")
     for index, (name, floor, x, y) in enumerate(zip(named, floors, xs, ys, strict=True)):
         if not name or isnan(x) or isnan(y):
-            raise BadInputError(f"{table.place(index)} needs a {kind}, an x and a y")
+            raise BadInputError(f"{table.place(index)} needs a zone, an x and a y")
         yield usual.get(name, name), usual.get(floor, floor), x, y
 
 

@@ -51,3 +51,26 @@ def test_track_has_a_row_for_each_whole_second_that_a_device_is_present(run):
 def test_a_table_that_shares_no_monitor_is_refused(run, command, table):
     with pytest.raises(BadInputError, match="monitor"):
         run(command, table)
+
+
+def test_track_takes_the_monitors_rooms_with_or_without_a_survey(tmp_path, monkeypatch):
+    def zones(*arguments):
+        printed = CliRunner().invoke(app, ["track", *arguments], catch_exceptions=False).stdout
+        return {row["device"]: row["zone"] for row in csv.DictReader(io.StringIO(printed))}
+
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "monitors.csv").write_text("monitor,zone\na,hall\nb,den\n")
+    (tmp_path / "survey.csv").write_text("zone,a,b,c\n" + "porch,-75,-75,-50\n" * 9)
+    levels = {"p": (-50, -75, -80), "q": (-75, -50, -80), "r": (-75, -75, -50)}
+    rows = (
+        f"1,{m},{device},{dbm}\n" for device, row in levels.items() for m, dbm in zip("abc", row, strict=True)
+    )
+    (tmp_path / "readings.csv").write_text("time,monitor,device,rssi\n" + "".join(rows))
+    assert zones("--monitors", "monitors.csv", "readings.csv").items() > {("p", "hall"), ("q", "den")}
+    assert zones("--monitors", "monitors.csv", "survey.csv", "readings.csv") == {
+        "p": "hall",
+        "q": "den",
+        "r": "porch",
+    }
+    with pytest.raises(BadInputError, match="--monitors"):
+        zones("readings.csv")

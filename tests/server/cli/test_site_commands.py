@@ -96,6 +96,15 @@ def test_placing_a_surveyed_monitor_says_when_it_counts_as_moved(flat, roomprint
     assert [each["name"] for each in flat.get("/monitors")["monitors"]] == list(MONITORS)
 
 
+def test_monitors_are_given_their_rooms_one_by_one_or_from_a_table(harness, roomprint, tmp_path):
+    roomprint("monitor", "zone", "m1", "kitchen")
+    (tmp_path / "rooms.csv").write_text("monitor,zone,floor,x,y\nm2,hall,,,\nm3,study,0,1,2\n")
+    roomprint("monitor", "import", tmp_path / "rooms.csv")
+    assert words(roomprint("monitor", "list")).endswith("m1 kitchen m2 hall m3 study 0 1.0 2.0")
+    roomprint("monitor", "zone", "m1", "")
+    assert harness.get("/monitors/m1")["zone"] is None
+
+
 def test_a_self_survey_is_run_shown_again_and_scheduled(harness, roomprint):
     roomprint("monitor", "import", "monitors.csv")
     with pytest.raises(ConflictError, match="two monitors"):

@@ -229,8 +229,36 @@ def test_nodes_that_hear_each_other_make_a_first_map_and_are_no_devices(harness)
     assert started["ends"] - started["started"] < 25  # no node was given a turn
     harness.post("agent", [{"address": "24:0a:c4:00:00:01", "rssi": -50}])
     harness.wait(1)
-    assert (harness.get()["maps"], wire.devices()) == ({"ble": 1}, [])
+    assert (harness.get()["maps"], wire.devices()) == ({"ble": 2}, [])  # the first had no links
     assert set(wire.monitors()) == {"Kitchen", "Living Room", "Study", "agent"}
+
+
+def test_espresense_nodes_are_in_the_rooms_that_name_them_until_a_person_says_otherwise(harness):
+    harness.call("PUT", "", {})
+    harness.call("PUT", "/zones/Living Room", {})
+    wire = Wire(harness)
+
+    def zones_after_hearing(wire, seconds):
+        for _ in range(seconds):
+            for node, rssi in (("kitchen", -80), ("living_room", -55), ("den", -85)):
+                wire.send(*espresense(node, rssi, STRANGER))
+            wire.send(*gateway("omg", -90, STRANGER))
+            wire.wait()
+        return [monitor["zone"] for monitor in harness.get("/monitors")["monitors"]]
+
+    assert zones_after_hearing(wire, 5) == ["den", "kitchen", "Living Room", None]
+    assert harness.counts() == {"Living Room": 1}
+    harness.call("DELETE", "/zones/den")
+    harness.call("PUT", "/monitors/kitchen", {"zone": "galley"})
+    assert zones_after_hearing(Wire(harness), 2) == [None, "galley", "Living Room", None]
+
+
+def test_a_node_makes_no_zone_of_its_name_on_a_site_that_is_surveyed_under_other_names(flat, wire):
+    for node in ("m1", "esp_4"):
+        wire.send(*espresense(node, -60, TAG))
+    wire.wait()
+    assert [zone["name"] for zone in flat.get("/zones")["zones"]] == sorted(ROOMS)
+    assert flat.get()["maps"] == {"ble": 1}
 
 
 BAD = [

@@ -69,12 +69,8 @@ def track(
         raise BadInputError("give SURVEY READINGS, or --monitors MONITORS and READINGS, or all three")
     survey = read_survey(tables[0]) if len(tables) == 2 else Survey.empty()
     layout = read_layout(survey, zones, monitors)
-    known = (
-        *survey.monitors,
-        *(at.monitor for at in layout.monitors),
-        *(at.monitor for at in layout.monitor_zones),
-    )
-    readings = read_readings(tables[-1], tuple(dict.fromkeys(known)))
+    known = dict.fromkeys((*survey.monitors, *layout.monitor_names))
+    readings = read_readings(tables[-1], tuple(known))
     table = csv.writer(sys.stdout, lineterminator="\n")
     radio_map = _built(survey, estimator, layout)
     table.writerow(("time", "device", *COLUMNS))

@@ -23,7 +23,7 @@ Moved = Annotated[
     typer.Option(
         "--moved/--redrawn",
         help="It really moved, so its surveyed levels stop counting; or it was only drawn wrongly. "
-        "By default, a surveyed monitor has moved if it is over 1 m from where it was.",
+        "By default, a surveyed monitor has moved if it goes over 1 m, or out of a surveyed zone.",
     ),
 ]
 
@@ -37,6 +37,21 @@ def list_monitors(
         found = client.call("GET", "/monitors")["monitors"]
     rows = ((each["name"], each["zone"], each["floor"], each["x"], each["y"]) for each in found)
     Console().print(table(("Monitor", "Zone", "Floor", "x", "y"), rows))
+
+
+@monitor.command("zone")
+def set_zone(
+    name: str,
+    zone: Annotated[str, typer.Argument(help='The room, which is created if need be; "" for none.')],
+    moved: Moved = None,
+    server: Server = LOCAL,
+    site: Site = None,
+    token: Token = None,
+    ca: Authority = None,
+) -> None:
+    """Say which room a monitor is in. That is enough to place devices, with no plan or survey."""
+    with setting_up(server, site, token, ca) as client:
+        _place(client, {name: {"zone": zone or None, "changed": moved}})
 
 
 # Unknown options are let through as arguments, or a negative coordinate would be taken for one.
@@ -61,7 +76,7 @@ def place_monitor(
 def import_monitors(
     places: Annotated[
         Path,
-        typer.Argument(metavar="TABLE", dir_okay=False, help="monitor, x, y and optionally floor."),
+        typer.Argument(metavar="TABLE", dir_okay=False, help="monitor, and any of zone, floor, x, y."),
     ],
     moved: Moved = None,
     server: Server = LOCAL,
@@ -70,9 +85,13 @@ def import_monitors(
     ca: Authority = None,
 ) -> None:
     """Place monitors from a table, all or none. Monitors that it does not name stay as they are."""
-    from roomprint.tables.layouts import read_placements
+    from roomprint.tables.monitors import read_monitors
 
-    positions = {at.monitor: _position(at.floor, at.x, at.y, moved) for at in read_placements(places)}
+    layout = read_monitors(places)
+    positions = {at.monitor: _position(at.floor, at.x, at.y, moved) for at in layout.monitors}
+    for at in layout.monitor_zones:
+        floor = {"floor": at.floor} if at.floor else {}
+        positions.setdefault(at.monitor, {"changed": moved} | floor)["zone"] = at.zone
     with setting_up(server, site, token, ca) as client:
         _place(client, positions)
 
@@ -111,7 +130,7 @@ def _position(floor: str | None, x: float, y: float, moved: bool | None) -> dict
 
 
 def _place(client: "SiteClient", positions: dict[str, dict[str, Any]]) -> None:
-    """Save the positions, and name the monitors that the server took to have really moved."""
+    """Save the zones or positions, and name the monitors that the server took to have really moved."""
     before = {}
     with suppress(NotFoundError):  # the site is about to be created
         before = {each["name"]: each["changed"] for each in client.call("GET", "/monitors")["monitors"]}

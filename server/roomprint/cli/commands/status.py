@@ -72,7 +72,7 @@ def _monitor_rows(monitor: dict[str, Any]) -> list[tuple[object, ...]]:
 
 def _needs(about: dict[str, Any], monitors: list[dict[str, Any]]) -> Iterator[str]:
     if not about["needs"]:
-        yield "Nothing can be placed yet: say which room each monitor is in, with `roomprint monitor place`."
+        yield "Nothing can be placed yet: say which room each monitor is in, with `roomprint monitor zone`."
     for radio, needs in about["needs"].items():
         if needs["building"]:
             yield f"A {radio} map is being built."

@@ -99,6 +99,11 @@ class Layout:
     monitor_zones: tuple[MonitorZone, ...] = ()
     links: tuple[tuple[str, str, float], ...] = ()  # a self-survey's: sender, listener and dBm
 
+    @property
+    def monitor_names(self) -> tuple[str, ...]:
+        """The monitors that have a zone or a position, sorted."""
+        return tuple(sorted({at.monitor for at in self.monitors} | {at.monitor for at in self.monitor_zones}))
+
     def among(self, monitors: Collection[str]) -> "Layout":
         """A copy that knows of these monitors only."""
         return replace(

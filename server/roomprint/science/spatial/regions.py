@@ -88,7 +88,7 @@ def monitors_of(layout: Layout) -> tuple[tuple[str, ...], Regions]:
     """The monitors that have a zone or a position, and where they are."""
     zoned = {each.monitor: each for each in layout.monitor_zones}
     placed = {each.monitor: each for each in layout.monitors}
-    names = tuple(sorted(zoned.keys() | placed.keys()))
+    names = layout.monitor_names
     floors = [next((of[n].floor for of in (placed, zoned) if n in of and of[n].floor), "") for n in names]
     floor = np.array(floors, np.str_)
     xy = np.array([(placed[n].x, placed[n].y) if n in placed else (np.nan, np.nan) for n in names])

@@ -135,7 +135,9 @@ export async function monitors(page) {
       ),
     ];
     return ask({ title: `Which room is ${name} in?`, confirm: "Save", body }, (values) =>
-      page.api.ifUnchanged({ etag }).put(at`/monitors/${name}`, { zone: textOf(values, "name") ? nameOf(values) : null }),
+      page.api
+        .ifUnchanged({ etag })
+        .put(at`/monitors/${name}`, { zone: textOf(values, "name") ? nameOf(values) : null }),
     );
   }
 
