@@ -36,7 +36,7 @@ def moves(harness):
 
 
 def segments(harness):
-    return sorted({segment.whose for segment in harness.runtime.journal.segments()})
+    return sorted({segment.whose for segment in harness.runtime.journal.segments()} - {"heartbeats"})
 
 
 def key_days(harness):

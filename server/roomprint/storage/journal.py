@@ -2,14 +2,16 @@
 
 A segment is a table, named for its site, whose readings it holds and when it starts. Strangers and enrolled
 devices are kept for different times, so each batch is split between two segments. Only pseudonyms and
-device ids arrive here, never addresses.
+device ids arrive here, never addresses. A third kind of segment holds a sample of the monitors' heartbeats,
+so that one which heard nothing can later be told from one that was not listening.
 """
 
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import compress
 from typing import Any, Final, Literal, NamedTuple, cast
 
 from pydantic_core import from_json, to_json
@@ -35,15 +37,17 @@ from roomprint_shared.wire import Radio
 JOURNAL_FILE: Final = "journal.db"
 BATCH_IDS_KEPT_S: Final = 24 * 3600
 # Small against the default retention (an hour, a week), yet few enough tables to list quickly.
-Whose = Literal["strangers", "enrolled"]
-SEGMENT_S: Final[dict[Whose, int]] = {"strangers": 300, "enrolled": 6 * 3600}
+Whose = Literal["strangers", "enrolled", "heartbeats"]
+SEGMENT_S: Final[dict[Whose, int]] = {"strangers": 300, "enrolled": 6 * 3600, "heartbeats": 6 * 3600}
+# A monitor that hears no enrolled device leaves a heartbeat this often: half a megabyte a day.
+HEARTBEAT_S: Final = 10.0
 # Rows per transaction in long chores: ingest waits for each, for some tens of milliseconds.
 CHUNK: Final = 2_000
 # A stranger's reading that is older goes into the segment of its own time, and so expires with that.
 LATE_S: Final = 60
 ENROLLED_PREFIX: Final = "e"
 
-_SEGMENT_NAME = re.compile(r"journal1_(\d+)_(strangers|enrolled)_(\d+)")
+_SEGMENT_NAME = re.compile(r"journal1_(\d+)_(strangers|enrolled|heartbeats)_(\d+)")
 _BATCH_IDS = Table(
     "journal1_batch_ids",
     MetaData(),
@@ -101,12 +105,43 @@ def _table(segment: Segment) -> Table:
     )
 
 
+class _Heartbeats:
+    """The heartbeats that wait to be stored. They matter only beside enrolled devices' readings."""
+
+    def __init__(self) -> None:
+        self.latest: dict[tuple[int, str, Radio], Entry] = {}
+        self.waiting: dict[tuple[int, str, Radio], list[Entry]] = {}
+        self._sampled: dict[tuple[int, str, Radio], Entry] = {}
+
+    def note(self, entry: Entry, *, stored: bool) -> None:
+        """Keep a batch as a heartbeat if one is due, unless it is `stored` with readings anyway."""
+        key = entry.site, entry.monitor, entry.radio
+        self.latest[key] = beat = replace(entry, readings=[], retired=[], links=[])
+        last = self._sampled.get(key)
+        same = last and (last.listening, last.censored) == (beat.listening, beat.censored)
+        if stored or not (last and same and 0 <= beat.time - last.time < HEARTBEAT_S):
+            self._sampled[key] = beat
+            if not stored:
+                # The first follows the last enrolled reading, and the others precede the next.
+                waiting = self.waiting.get(key, [])
+                self.waiting[key] = [*waiting[:1], *waiting[1:][-2:], beat]
+
+    def take(self, sites: set[int]) -> defaultdict[Segment, list[dict[str, Any]]]:
+        """The waiting heartbeats of these sites, as rows by segment."""
+        rows = defaultdict(list)
+        for key in [key for key in self.waiting if key[0] in sites]:
+            for beat in self.waiting.pop(key):
+                rows[_segment(beat.site, "heartbeats", beat.time)].append(_row(beat, []))
+        return rows
+
+
 class Journal:
     """Stores each batch once, and reads, erases and drops what is stored."""
 
     def __init__(self, database: Database) -> None:
         self.database = database
         self._made: set[Segment] = set()
+        self._heartbeats = _Heartbeats()
         self._claim = database.insert(_BATCH_IDS).on_conflict_do_nothing().returning(_BATCH_IDS.c.digest)
         self._make(_BATCH_IDS)
 
@@ -119,17 +154,19 @@ class Journal:
         """
         parts = [_parts(entry) for entry in entries]
         fresh = [True] * len(entries)
-        if not any(
-            entry.digest for entry in entries
-        ):  # heartbeats leave nothing to keep, and are harmless twice
+        with_enrolled = [any(segment.whose == "enrolled" for segment in part) for part in parts]
+        for entry, stored in zip(entries, with_enrolled, strict=True):
+            if entry.monitor:
+                self._heartbeats.note(entry, stored=stored)
+        if not any(entry.digest for entry in entries):  # heartbeats need no write, and are harmless twice
             before_commit()
             return fresh
-        for segment in {segment for part in parts for segment in part} - self._made:
+        rows = self._heartbeats.take({entry.site for entry in compress(entries, with_enrolled)})
+        for segment in {segment for part in (*parts, rows) for segment in part} - self._made:
             self._make(_table(segment))
             self._made.add(segment)
         # In order, so that two processes with the same ids cannot deadlock.
         times = sorted({entry.digest: entry.time for entry in entries if entry.digest}.items())
-        rows = defaultdict(list)
         with self.database.writing() as session:
             connection = session.connection()
             unseen = set(connection.scalars(self._claim, [{"digest": d, "time": t} for d, t in times]))
@@ -166,6 +203,11 @@ class Journal:
                         if row.time < since or (most_bytes := most_bytes - len(row.readings)) < 0:
                             return
                         yield _entry(site, row)
+
+    def unwritten_heartbeats(self, site: int) -> list[Entry]:
+        """Those that this process has taken since the last enrolled reading, and each monitor's latest."""
+        waiting = [beat for beats in self._heartbeats.waiting.copy().values() for beat in beats]
+        return [beat for beat in (*waiting, *self._heartbeats.latest.copy().values()) if beat.site == site]
 
     def segments(self) -> list[Segment]:
         """All segments, ordered by site, kind and start."""
@@ -227,23 +269,25 @@ def _keep(session: Session, table: Table, entry: int, readings: list[Any]) -> No
     session.execute(change.where(table.c.id == entry))
 
 
+def _segment(site: int, whose: Whose, time: float) -> Segment:
+    return Segment(site, whose, int(time) // SEGMENT_S[whose] * SEGMENT_S[whose])
+
+
+def _row(entry: Entry, readings: list[Any]) -> dict[str, Any]:
+    columns = ("time", "monitor", "radio", "listening", "censored", "cadence_s")
+    return {name: getattr(entry, name) for name in columns} | {"readings": to_json(readings)}
+
+
 def _parts(entry: Entry) -> dict[Segment, dict[str, Any]]:
     """The rows that a batch becomes."""
-
-    def segment(whose: Whose, time: float) -> Segment:
-        return Segment(entry.site, whose, int(time) // SEGMENT_S[whose] * SEGMENT_S[whose])
-
     split: dict[Segment, list[Any]] = defaultdict(list)
-    enrolled, strangers = split[segment("enrolled", entry.time)], split[segment("strangers", entry.time)]
+    enrolled = split[_segment(entry.site, "enrolled", entry.time)]
+    strangers = split[_segment(entry.site, "strangers", entry.time)]
     for reading in entry.readings:
         if reading[0][0] == ENROLLED_PREFIX:
             enrolled.append(reading)
         elif reading[2] <= LATE_S:
             strangers.append(reading)
         else:
-            split[segment("strangers", entry.time - reading[2])].append(reading)
-    columns = {
-        name: getattr(entry, name)
-        for name in ("time", "monitor", "radio", "listening", "censored", "cadence_s")
-    }
-    return {key: {**columns, "readings": to_json(readings)} for key, readings in split.items() if readings}
+            split[_segment(entry.site, "strangers", entry.time - reading[2])].append(reading)
+    return {segment: _row(entry, readings) for segment, readings in split.items() if readings}

@@ -6,6 +6,7 @@ from roomprint.operations.maps import gains
 from roomprint.operations.schema import Output
 from roomprint.operations.surveying import self_surveys, walks
 from roomprint.operations.surveying.self_surveys import SelfSurveyInfo, SelfSurveyStart
+from roomprint.science.data.walks import LONGEST_STAY_S
 from roomprint.storage import models
 from roomprint.storage.store import OpenSite
 from roomprint_shared.errors import ForbiddenError
@@ -87,9 +88,14 @@ def add_mark(caller: Surveyor, number: PathId, mark: Mark, create: bool = True) 
     """Say where the surveyor is. A repeat of a mark's id is ignored.
 
     A zone or floor that the site lacks is created; with `create=false`, the mark is refused instead.
+    With a carried device, a mark from before the walk began uses the readings that were kept. Only an
+    admin's reaches back more than 15 minutes.
     """
+    config = caller.config()
     with caller.record() as site:
         walks.mark(site, _own(caller, site, number).id, mark, create=create)
+        if caller.grant.role == "admin" or mark.age <= LONGEST_STAY_S:
+            walks.backfill(site, caller.runtime.journal, config, number, mark)
     return _described(caller, number)
 
 

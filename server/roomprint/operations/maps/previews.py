@@ -11,6 +11,7 @@ from roomprint.operations.jobs.job_queue import Outcome, Work
 from roomprint.operations.maps import versions
 from roomprint.operations.schema import Id, Input, Output
 from roomprint.operations.site.config import SiteConfig
+from roomprint.operations.surveying import kept_readings
 from roomprint.science.data.fingerprints import Readings
 from roomprint.science.progress import Progress, part_of
 from roomprint.science.tracking import track
@@ -63,30 +64,23 @@ def plan(journal: Journal, site: OpenSite, job: Job) -> Work:
     request = PreviewRequest.model_validate(job.options)
     rows = versions.version(site, job.radio), versions.version(site, job.radio, request.version)
     config = SiteConfig.of(site)
-    gains = {
-        name: m.radios[job.radio].gain_db for name, m in config.monitors.items() if job.radio in m.radios
-    }
+    gains = config.gains_db(job.radio)
     readings = _retained(journal, config, job, site.now - 60 * request.minutes, site.now)
     return Work(partial(_compare, [(row.version, versions.loader(row)) for row in rows], readings, gains))
 
 
 def _retained(journal: Journal, config: SiteConfig, job: Job, since: float, until: float) -> Readings:
-    found = []
+    found: list[kept_readings.Row] = []
     kinds: list[Whose] = ["enrolled", "strangers"] if job.options.get("strangers") else ["enrolled"]
     for whose in kinds:
         for entry in journal.read(config.id, whose, since, until):
             if entry.radio == job.radio:
-                found += [
-                    (entry.time - age, entry.monitor, device, rssi, channel)
-                    for device, rssi, age, channel in entry.readings
-                    if whose == "strangers" or device in config.enrolled
-                ]
+                found += kept_readings.rows_of(entry, config)
             if len(found) > MAX_READINGS:
                 raise TooLargeError(f"that span has over {MAX_READINGS:,} readings; ask for fewer minutes")
     if not found:
         raise ConflictError("no readings of enrolled devices are retained from that span; try with strangers")
-    time, monitor, device, rssi, channel = map(np.array, zip(*sorted(found), strict=True))
-    return Readings(time, monitor, device, rssi.astype(np.float32), channel)
+    return kept_readings.as_arrays(found)
 
 
 def _compare(

@@ -193,6 +193,10 @@ class SiteConfig:
         """The monitors that were moved or replaced after this map's inputs were read."""
         return [name for name, monitor in self.monitors.items() if (monitor.changed or 0) > version.created]
 
+    def gains_db(self, radio: Radio) -> dict[str, float]:
+        """How much louder than in the survey each monitor with this radio reads."""
+        return {name: m.radios[radio].gain_db for name, m in self.monitors.items() if radio in m.radios}
+
     def beacon_of(self, monitor: str, radio: Radio) -> str:
         """The iBeacon identity or BSSID that a monitor uses when it beacons."""
         number = self.monitors[monitor].id

@@ -9,12 +9,14 @@ import numpy as np
 from sqlalchemy import delete, select
 
 from roomprint.operations.site import floors, modes, renaming, zones
-from roomprint.operations.site.config import SiteConfig
+from roomprint.operations.site.config import SiteConfig, device_key
 from roomprint.operations.site.contacts import Contact
-from roomprint.operations.surveying import surveys
+from roomprint.operations.surveying import kept_readings, surveys
 from roomprint.science.data import survey as science
 from roomprint.science.data.fingerprints import NOT_HEARD
-from roomprint.science.data.walks import ENOUGH_VISITS, TimedScan, coverage, survey_of
+from roomprint.science.data.walks import ENOUGH_VISITS, LONGEST_STAY_S, TimedScan, coverage, survey_of
+from roomprint.science.tracking import WINDOW_S
+from roomprint.storage.journal import Journal
 from roomprint.storage.models import (
     Device,
     Floor,
@@ -94,6 +96,28 @@ def mark(site: OpenSite, number: int, request: wire.Mark, *, create: bool = True
     if not walk.carried:
         _keep_beaconing(site, walk)
     return walk
+
+
+def backfill(
+    site: OpenSite, journal: Journal, config: SiteConfig, number: int, request: wire.Mark
+) -> None:
+    """Give a backdated mark of a carried device the readings that were kept from before its first scan."""
+    walk, since = _open(site, number), site.now - request.age
+    if walk.device_id is None or request.kind == "pause" or request.age < WINDOW_S:
+        return
+    times = select(WalkNote.time).filter_by(walk_id=walk.id, kind="scan").where(WalkNote.time >= since)
+    scanned = {math.ceil(time) for time in site.db.scalars(times)}
+    until = min(site.now, since + min(request.seconds or math.inf, LONGEST_STAY_S))
+    if min(scanned, default=math.inf) <= since + WINDOW_S and max(scanned) >= until - WINDOW_S:
+        return  # the walk was recording all along
+    kept = kept_readings.read(journal, config, device_key(walk.device_id), since, until, radio=walk.radio)
+    rows = kept.fingerprints
+    scans = (
+        TimedScan(time, WINDOW_S, "", {m: dbm for m, dbm in zip(rows.monitors, levels, strict=True) if not math.isnan(dbm)})
+        for time, levels in zip(rows.time.tolist(), rows.rssi.astype(float).round(1).tolist(), strict=True)
+        if time not in scanned
+    )
+    add_carried_scans(site, [(walk.id, scan) for scan in scans])
 
 
 def take_back(site: OpenSite, number: int, mark_id: str) -> StoredWalk:

@@ -1,0 +1,104 @@
+"""How far a correction may reach beyond its own device.
+
+Levels alone cannot tell a corner of the study from the dog's basket across the wall, or a true correction
+from a mistaken one. So a correction is shared only where nothing else that is known speaks against it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Final, NamedTuple
+
+import numpy as np
+
+from roomprint.science.data.bands import on_reference_band
+from roomprint.science.data.fingerprints import NOT_HEARD, Floats, Mask, Names, heard, listening
+from roomprint.science.data.grouping import numbered, ranks_within, stops
+from roomprint.science.data.survey import Survey
+from roomprint.science.spatial.cells import totals
+from roomprint.science.tracking.spot_filter import ARRIVE_DB, LEAVE_DB
+from roomprint.science.tracking.spots import (
+    ANY_DEVICE,
+    FAINTEST_DBM,
+    SAME_DEVICE,
+    Spot,
+    distances_db,
+    floored,
+    levels_of,
+)
+
+ROWS_PER_PLACE: Final = 10  # enough to average out fading, and few enough to be one place
+# A place of another zone that is this close to a spot could be taken for it.
+CLAIMED_DB: Final = LEAVE_DB
+# A spot that is this much further from its own zone than from another is probably a mistake.
+IMPLAUSIBLE_DB: Final = 4.0
+_NEAREST_PLACES: Final = 3  # against which a device's gain is measured
+
+
+class Places(NamedTuple):
+    """Places whose zones are known or taken to be: a survey's stops, and where other devices are."""
+
+    monitors: tuple[str, ...]
+    levels: Floats  # (places, monitors), floored
+    zone: Names
+
+    @classmethod
+    def of(cls, survey: Survey) -> "Places":
+        """The means of a survey's rows, a few at a time. Modelled rows give one place to a point or zone."""
+        survey = on_reference_band(survey.take(survey.has_zone))
+        if not len(survey):
+            return cls(survey.monitors, floored(survey.rssi), survey.zone)
+        stop = stops(survey)
+        place = numbered(survey.zone, stop, np.where(survey.virtual, -1, ranks_within(stop) // ROWS_PER_PLACE))
+        sums, counts = (totals(place) @ of for of in (np.nan_to_num(floored(survey.rssi)), listening(survey.rssi)))
+        zone = survey.zone[np.unique(place, return_index=True)[1]]
+        return cls(survey.monitors, sums / np.where(counts > 0, counts, np.nan), zone)
+
+    def distances_db(self, spot: Spot) -> Floats:
+        """From a spot to each place, whatever the devices' gains; infinite if they cannot be compared."""
+        found = distances_db(levels_of([spot], self.monitors), self.levels, ANY_DEVICE)[0]
+        return np.where(np.isnan(found), np.inf, found)
+
+
+class Relations(NamedTuple):
+    """What corrections say of each other. Each array has an entry for each spot."""
+
+    replaced: Mask  # its device has since been said to be in another zone there
+    confirmed: Mask  # another device has been said to be in the same zone there
+    disputed: Mask  # another device has been said to be in another zone there
+
+
+def is_contested(spot: Spot, surveyed: Places, occupied: Places) -> bool:
+    """Whether sharing a spot could move another device that is rightly placed."""
+    to_surveyed, own = surveyed.distances_db(spot), surveyed.zone == spot.zone
+    to_others = to_surveyed[~own].min(initial=np.inf)
+    to_devices = occupied.distances_db(spot)[occupied.zone != spot.zone].min(initial=np.inf)
+    implausible = own.any() and to_surveyed[own].min() > to_others + IMPLAUSIBLE_DB
+    return bool(min(to_others, to_devices) < CLAIMED_DB or implausible)
+
+
+def relations(spots: Sequence[Spot]) -> Relations:
+    """How spots, the oldest first, bear each other out."""
+    levels = levels_of(spots, sorted({name for spot in spots for name in spot.levels}))
+    device, zone = (np.array([getattr(spot, key) for spot in spots], np.str_) for key in ("device", "zone"))
+    correction = np.array([spot.id[0] for spot in spots], int)
+    one_device, one_zone = device[:, None] == device, zone[:, None] == zone
+    distance_db = distances_db(levels, levels, np.where(one_device, SAME_DEVICE, ANY_DEVICE))
+    near, same_place = distance_db < CLAIMED_DB, distance_db < ARRIVE_DB[0]
+    replaced = (same_place & one_device & ~one_zone & (correction[:, None] < correction)).any(axis=1)
+    others = ~one_device & ~replaced
+    return Relations(
+        replaced, (same_place & others & one_zone).any(axis=1), (near & others & ~one_zone).any(axis=1)
+    )
+
+
+def without_excess_gain(rows: Survey, spot: Spot, surveyed: Places) -> Survey:
+    """The rows as the survey's device would have given them, if this one is louder.
+
+    A fainter one is left alone, since a room with no monitor really is fainter than any that is known.
+    """
+    nearest = surveyed.levels[np.argsort(surveyed.distances_db(spot))[:_NEAREST_PLACES]]
+    own = levels_of([spot], surveyed.monitors)
+    excess = (own - nearest)[np.minimum(own, nearest) > FAINTEST_DBM]
+    gain_db = np.float32(max(0, np.median(excess).round(1)) if len(excess) else 0)
+    weakest = min(FAINTEST_DBM, rows.rssi[heard(rows.rssi)].min())
+    return replace(rows, rssi=np.where(rows.rssi - gain_db < weakest, np.float32(NOT_HEARD), rows.rssi - gain_db))

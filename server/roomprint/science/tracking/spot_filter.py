@@ -1,0 +1,154 @@
+"""Follows which devices are at a corrected spot. While one is, it is shown in that spot's zone."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Final
+
+import numpy as np
+
+from roomprint.science.data.estimates import Estimates
+from roomprint.science.data.fingerprints import Floats, Levels, Mask, Names
+from roomprint.science.tracking.spots import (
+    ANY_DEVICE,
+    FAINTEST_DBM,
+    SAME_DEVICE,
+    Spot,
+    distances_db,
+    floored,
+    levels_of,
+)
+
+MEMORY_S: Final = 4.0  # the time constant of a device's smoothed levels
+# A device arrives at a spot once its levels have been so close for so long: at its own, and at another's.
+ARRIVE_DB: Final = (3.0, 2.0)
+ARRIVE_S: Final = (5.0, 12.0)
+# It is leaving while they are further off than this, and than so many of the spot's spreads.
+LEAVE_DB: Final = 4.5
+LEAVE_SPREADS: Final = 2.0
+LEFT_AFTER_S: Final = 1.5  # at twice that distance; the nearer it stays, the longer leaving takes
+LONGEST_STEP_S: Final = 3.0  # a fingerprint after a pause counts for no more than this
+LEAST_LISTENING: Final = 0.7  # to arrive, this share of a spot's signal must be at listening monitors
+CONFIDENCE: Final = 0.95  # a person has said so, but the device may be somewhere that sounds the same
+
+
+class SpotFilter:
+    """Hysteresis on the distance from each enrolled device's smoothed levels to the spots open to it."""
+
+    def __init__(self) -> None:
+        self._at: dict[str, Spot] = {}
+        self._levels: dict[str, tuple[float, Floats]] = {}  # smoothed, with when they were updated
+        self._arriving_s: dict[str, float] = {}
+        self._leaving_s: dict[str, float] = {}
+        self._expected: dict[str, tuple[str, float]] = {}  # a zone, and until when
+        self._corrected: dict[str, Spot] = {}
+        self._monitors: Sequence[str] = ()
+        self.use([])
+
+    def use(self, spots: Sequence[Spot]) -> None:
+        """Take a new list of spots. Devices stay at the ones that remain, under their new names."""
+        self._spots = list(spots)
+        self._table = levels_of(spots, self._monitors)
+        self._index = {spot.id: index for index, spot in enumerate(spots)}
+        self._owners = np.array([spot.device for spot in spots], np.str_)
+        self._shared = np.array([spot.shared for spot in spots], bool)
+        self._limits_db = np.array([max(LEAVE_DB, LEAVE_SPREADS * spot.spread_db) for spot in spots])
+        today = {device: spots[self._index[at.id]] for device, at in self._at.items() if at.id in self._index}
+        self._at = {device: at for device, at in today.items() if at.shared or at.device == device}
+        if not spots:
+            self._levels.clear()
+
+    def concerns(self, devices: Names) -> Mask:
+        """Which of these enrolled devices have any spot open to them."""
+        return np.isin(devices, self._owners) | self._shared.any()
+
+    def put_at(self, spot: Spot) -> None:
+        """Its device has just been said to be there."""
+        self.forget(spot.device)
+        self._at[spot.device] = self._corrected[spot.device] = spot
+
+    def expect(self, device: str, zone: str, until: float) -> None:
+        """After a restart, a device that was in this zone is back at its spot unless it is leaving that."""
+        self._expected[device] = zone, until
+
+    def forget(self, device: str) -> None:
+        """Drop all that is known of a device, but for its spots."""
+        for state in (self._at, self._levels, self._arriving_s, self._leaving_s, self._corrected):
+            state.pop(device, None)
+
+    def update(self, devices: Sequence[str], monitors: Sequence[str], rssi: Levels, now: float) -> None:
+        """Take one new fingerprint of each device, (devices, monitors). Monitors are only ever appended."""
+        if len(monitors) != len(self._monitors):
+            self._monitors, self._table = monitors, levels_of(self._spots, monitors)
+        levels, steps_s = self._smoothed(devices, floored(rssi), now)
+        own = np.array(devices)[:, None] == self._owners
+        distance_db = distances_db(levels, self._table, np.where(own, SAME_DEVICE, ANY_DEVICE))
+        signal = np.nan_to_num(self._table - FAINTEST_DBM)
+        covered = ~np.isnan(levels) @ signal.T >= LEAST_LISTENING * signal.sum(axis=1)
+        open_db = np.where((own | self._shared) & covered & ~np.isnan(distance_db), distance_db, np.inf)
+        # Below 1 a device is near enough to arrive. Its own spots reach further, and further still if it
+        # moved about while they were learned.
+        nearness = open_db / np.where(own, self._limits_db * ARRIVE_DB[0] / LEAVE_DB, ARRIVE_DB[1])
+        for row, (device, nearest) in enumerate(zip(devices, nearness.argmin(axis=1).tolist(), strict=True)):
+            if at := self._at.get(device):
+                self._leave(device, (distance_db[row] / self._limits_db)[self._index[at.id]], steps_s[row])
+                continue
+            near = nearness[row, nearest] < 1
+            self._arriving_s[device] = (self._arriving_s.get(device, 0) + steps_s[row]) * near
+            if self._arriving_s[device] >= ARRIVE_S[0 if own[row, nearest] else 1]:
+                self._at[device], self._arriving_s[device] = self._spots[nearest], 0
+            elif device in self._expected:
+                self._resume(device, open_db[row] / self._limits_db, now)
+
+    def applied(self, devices: Names, estimates: Estimates) -> Estimates:
+        """The estimates, with each device that is at a spot in that spot's zone."""
+        if not self._at:
+            return estimates
+        rows = np.array([row for row, device in enumerate(devices.tolist()) if device in self._at], int)
+        spots = [self._at[device] for device in devices[rows].tolist()]
+        zone, floor = estimates.zone.astype(object), estimates.floor.astype(object)
+        zone[rows] = [spot.zone for spot in spots]
+        at_spot, overruled = np.isin(np.arange(len(zone)), rows), zone != estimates.zone
+        floor[overruled] = [spot.floor for row, spot in zip(rows, spots, strict=True) if overruled[row]]
+        confidence = np.where(overruled, 0, estimates.confidence)
+        replaced = at_spot & (confidence < CONFIDENCE)
+        return replace(
+            estimates,
+            zone=zone.astype(np.str_),
+            floor=floor.astype(np.str_),
+            # The map's position is in the wrong zone, and a correction gives none.
+            xy=np.where(overruled[:, None], np.nan, estimates.xy),
+            radius_m=np.where(overruled, np.nan, estimates.radius_m),
+            confidence=np.where(replaced, CONFIDENCE, confidence),
+            outside=estimates.outside & ~at_spot,
+            other_zones=np.where(replaced[:, None], "", estimates.other_zones),
+            other_chances=np.where(replaced[:, None], 0, estimates.other_chances),
+        )
+
+    def _smoothed(self, devices: Sequence[str], new: Floats, now: float) -> tuple[Floats, list[float]]:
+        """The devices' levels with the new ones taken in, and the seconds that those count for."""
+        before, elapsed_s = np.full(new.shape, np.nan), np.ones(len(new))
+        for row, device in enumerate(devices):
+            if spot := self._corrected.pop(device, None):  # it may only just have walked in
+                before[row] = levels_of([spot], self._monitors)
+            elif device in self._levels:
+                updated, levels = self._levels[device]
+                before[row, : len(levels)], elapsed_s[row] = levels, now - updated
+        kept = np.exp(-np.minimum(elapsed_s, MEMORY_S) / MEMORY_S)[:, None]
+        levels = np.where(np.isnan(before), new, kept * before + (1 - kept) * new)
+        self._levels.update((device, (now, row.copy())) for device, row in zip(devices, levels, strict=True))
+        return levels, np.minimum(elapsed_s, LONGEST_STEP_S).tolist()
+
+    def _leave(self, device: str, share_of_limit: float, step_s: float) -> None:
+        """A cumulative sum of how far beyond its spot's limit the device is."""
+        if not np.isnan(share_of_limit):
+            self._leaving_s[device] = max(0, self._leaving_s.get(device, 0) + (share_of_limit - 1) * step_s)
+            if self._leaving_s[device] >= LEFT_AFTER_S:
+                del self._at[device], self._leaving_s[device]
+
+    def _resume(self, device: str, shares_of_limits: Floats, now: float) -> None:
+        zone, until = self._expected[device]
+        in_zone = np.where([spot.zone == zone for spot in self._spots], shares_of_limits, np.inf)
+        if now > until:
+            del self._expected[device]
+        elif in_zone.min() < 1:
+            self._at[device] = self._spots[in_zone.argmin()]
