@@ -18,7 +18,7 @@ from roomprint.operations.ingest.group_commit import GroupCommit
 from roomprint.operations.ingest.identities import key_days, pseudonyms_of
 from roomprint.operations.jobs.runner import JobRunner, Runner
 from roomprint.operations.tracking import snapshots
-from roomprint.operations.tracking.locating import ExplainedEstimate, explained
+from roomprint.operations.tracking.locating import ExplainedEstimate, as_corrected, explained
 from roomprint.operations.tracking.map_cache import MapCache
 from roomprint.operations.tracking.snapshots import EstimateSnapshot
 from roomprint.runtime import maintenance
@@ -115,7 +115,8 @@ class Runtime(ABC):
             return explained(unheard, [], None, never_heard=not config.enrolled[key].heard)
         snapshot, row = found
         why = await self.explain(config.id, snapshot.radio, key)
-        return explained(snapshot.described([row], config)[0], snapshot.estimates.runners_up(row), why)
+        basics, runners_up = snapshot.described([row], config)[0], snapshot.estimates.runners_up(row)
+        return explained(*as_corrected(basics, runners_up, config.corrected.get(key)), why)
 
     async def stop_counting_as_stranger(self, site: str, address: str) -> None:
         """Drop the pseudonyms of an address that was just enrolled or opted out."""

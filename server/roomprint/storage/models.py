@@ -286,6 +286,28 @@ class StoredSurvey(OfSite):
     renamed: Mapped[Json] = mapped_column(default=dict)
 
 
+class Correction(OfSite):
+    """A person's word that a device was in a zone, with what the monitors heard of it there."""
+
+    __tablename__ = "corrections"
+    __table_args__ = _NO_REUSE
+
+    radio: Mapped[Radio]
+    device_id: Mapped[int] = mapped_column(BigId)  # no foreign key: the correction outlives the device
+    zone: Mapped[str]
+    owner: Mapped[str]  # the token or account that made it; admins may undo any
+    created: Mapped[float]
+    since: Mapped[float]  # the span of the readings that it learned from
+    until: Mapped[float]
+    live: Mapped[bool]  # the device was said to be still there
+    fingerprints: Mapped[int]
+    spots: Mapped[list[Any]]  # each with its levels, and how far it reaches
+    arrays: Mapped[bytes] = mapped_column(deferred=True)  # a sample of the first spot's fingerprints
+    made_zone: Mapped[bool]  # its zone was created by a correction
+    new_to_map: Mapped[bool]  # the map knew nothing of its zone before corrections named it
+    in_map: Mapped[bool] = mapped_column(default=False)
+
+
 class Map(OfSite):
     """One version of a site's radio map, with the inputs that it was built from."""
 

@@ -34,6 +34,8 @@ _LABELS: Final[_Columns] = (
     (m.Account.created, true()),
     (m.AuditEntry.time, true()),
     (m.AuditEntry.last, true()),
+    (m.Correction.since, true()),
+    (m.Correction.until, true()),
     (m.Count.time, true()),
     (m.Event.time, true()),
     (m.Job.created, true()),
@@ -44,6 +46,7 @@ _LABELS: Final[_Columns] = (
 )
 # Dates that are compared with each other, to tell which surveys and maps came before a monitor's move.
 _SEQUENCED: Final[_Columns] = (
+    (m.Correction.created, true()),
     (m.Map.created, true()),
     (m.Monitor.changed, true()),
     (m.SelfSurvey.started, ~_IS_RUNNING),

@@ -62,7 +62,13 @@ def corrections(
     with closing(connect(server, site, token, ca)) as client:
         found = client.call("GET", path)["corrections"]
     rows = (
-        (c["id"], c["device"], c["zone"], time.strftime("%Y-%m-%d %H:%M", time.localtime(c["until"])), _APPLIES_TO[c["reach"]])
+        (
+            c["id"],
+            c["device"],
+            c["zone"],
+            time.strftime("%Y-%m-%d %H:%M", time.localtime(c["until"])),
+            _APPLIES_TO[c["reach"]],
+        )
         for c in found
     )
     Console().print(table(("Id", "Device", "Zone", "There at", "Applies to"), rows))

@@ -1,6 +1,7 @@
 """Judging a map, as background jobs: diagnose, evaluate, compare and densify."""
 
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -77,7 +78,10 @@ def plan_diagnose(site: OpenSite, job: Job) -> Work:
     """Read the inputs and scaled floor plans for a diagnosis."""
     request = DiagnoseRequest.model_validate(job.options)
     plans = {row.name: (row.plan, Scale(**row.scale)) for row in site.all(Floor) if row.scale and row.plan}
-    return Work(partial(_diagnose, _inputs(site, job.radio, request.version), request.options, plans))
+    inputs = _inputs(site, job.radio, request.version)
+    # Findings point at surveys' rows, and a correction's rows are in no survey.
+    surveyed = replace(inputs, survey=inputs.survey.take(inputs.survey.row > 0))
+    return Work(partial(_diagnose, surveyed, request.options, plans))
 
 
 def plan_evaluate(site: OpenSite, job: Job) -> Work:

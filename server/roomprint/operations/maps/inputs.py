@@ -9,9 +9,9 @@ from pydantic import TypeAdapter
 from roomprint.operations.jobs import map_sources
 from roomprint.operations.site import renaming, zones
 from roomprint.operations.site.settings import settings_of
-from roomprint.operations.surveying import surveys
+from roomprint.operations.surveying import corrections, surveys
 from roomprint.science.data import survey as science
-from roomprint.science.data.fingerprints import NOT_LISTENING, any_heard, ever_listening
+from roomprint.science.data.fingerprints import NOT_LISTENING, Floats, any_heard, ever_listening
 from roomprint.science.data.grouping import numbered
 from roomprint.science.data.layout import Layout, Renaming
 from roomprint.science.data.walks import coverage
@@ -34,7 +34,7 @@ class MapInputs:
     layout: Layout
     recipe: Recipe
     # Rows are numbered on from one survey to the next: row r of `survey` is row r - offset of the
-    # last of these whose offset is below r.
+    # last of these whose offset is below r. Corrections' rows are in none, and are numbered 0.
     surveys: list[Json]
 
     @classmethod
@@ -49,9 +49,11 @@ class MapInputs:
         for row in stored:
             rows = surveys.rows_of(row)
             origins.append({"id": row.id, "offset": offset})
-            parts.append(replace(_still_true(rows, row, changed), row=rows.row + offset))
+            parts.append(replace(_still_true(rows, _measured(rows, row), changed), row=rows.row + offset))
             parts[-1] = parts[-1].take(~np.isin(rows.row, row.excluded_rows))
             offset += int(rows.row.max())
+        for correction, rows in corrections.map_rows(site, radio):
+            parts.append(_still_true(rows, np.full(len(rows), correction.created), changed))
         survey = science.Survey.joined([science.Survey.empty(), *parts])
         in_use = np.isin(survey.zone, [zone.name for zone in site.all(StoredZone)])
         survey = replace(survey, zone=np.where(in_use, survey.zone, "")).take(any_heard(survey.rssi))
@@ -118,14 +120,16 @@ def _links_still_true(stored: StoredSurvey, changed: dict[str, float | None]) ->
     return links.from_survey(rows, gone)
 
 
-def _still_true(
-    rows: science.Survey, stored: StoredSurvey, changed: dict[str, float | None]
-) -> science.Survey:
-    """Without deleted monitors, and without what any monitor measured before it was moved or replaced."""
-    rows = rows.with_monitors([name for name in rows.monitors if name in changed])
+def _measured(rows: science.Survey, stored: StoredSurvey) -> Floats:
+    """The latest time at which each row can have been measured."""
     # Rows that the server timed while its clock was behind would seem older than a move that came first.
     times = np.full(len(rows), np.nan) if stored.summary.get("clock_was_behind") else rows.time
-    measured = np.fmin(times, stored.created)
+    return np.fmin(times, stored.created)
+
+
+def _still_true(rows: science.Survey, measured: Floats, changed: dict[str, float | None]) -> science.Survey:
+    """Without deleted monitors, and without what any monitor measured before it was moved or replaced."""
+    rows = rows.with_monitors([name for name in rows.monitors if name in changed])
     since = np.array([changed[name] or -np.inf for name in rows.monitors])
     rssi = np.where(measured[:, None] < since, np.float32(NOT_LISTENING), rows.rssi)
     in_use = ever_listening(rssi)

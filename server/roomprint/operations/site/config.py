@@ -1,6 +1,6 @@
 """All that ingest and the trackers need to know of a site, read at once and never changed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Final, NamedTuple
@@ -11,8 +11,10 @@ from sqlalchemy import select
 from roomprint.operations.site import claims
 from roomprint.operations.site.claims import Claims
 from roomprint.operations.site.settings import SiteSettings, settings_of
+from roomprint.science.tracking.spots import Spot
 from roomprint.storage.journal import ENROLLED_PREFIX
 from roomprint.storage.models import (
+    Correction,
     Device,
     Json,
     Map,
@@ -79,6 +81,14 @@ class ActiveMap(NamedTuple):
     renamed: Json  # included so that renaming a zone reloads the map
 
 
+class Corrected(NamedTuple):
+    """A device's latest correction that said where it is now."""
+
+    radio: Radio
+    created: float
+    spot: Spot
+
+
 class BeaconSchedule(NamedTuple):
     """A self-survey under way."""
 
@@ -110,6 +120,9 @@ class SiteConfig:
     opted_out_irks: frozenset[bytes]
     maps: dict[Radio, ActiveMap]
     carried: dict[tuple[Radio, str], int]  # the walk that each carried device is on
+    spots: dict[Radio, list[Spot]]  # of the corrections that are in force
+    corrected: dict[str, Corrected]  # by device key
+    newest_correction: int  # its id, or 0
     self_surveys: dict[Radio, BeaconSchedule]
     channels: list[int]  # Wi-Fi, as ordered
     channels_in_use: frozenset[int]  # as reported
@@ -132,13 +145,15 @@ class SiteConfig:
             Device.away_after_s,
         )
         devices = site.db.execute(columns.where(Device.site_id == site.row.id))
+        zones = {zone.name: zone.floor for zone in site.all(StoredZone)}
+        spots, corrected = _corrections(site, monitors, zones)
         return cls(
             id=site.row.id,
             name=site.row.name,
             revision=site.row.revision,
             uuid=UUID(site.row.uuid),
             settings=settings,
-            zones={zone.name: zone.floor for zone in site.all(StoredZone)},
+            zones=zones,
             monitors={monitor.name: _setting(monitor) for monitor in monitors},
             own_addresses={radio: _own_addresses(monitors, radio) for radio in RADIOS},
             enrolled={device_key(row.id): Enrolled(*row) for row in devices},
@@ -153,6 +168,9 @@ class SiteConfig:
                 for w in site.all(StoredWalk, StoredWalk.open)
                 if w.device_id
             },
+            spots=spots,
+            corrected=corrected,
+            newest_correction=newest.id if (newest := site.last(Correction)) else 0,
             self_surveys={
                 row.radio: BeaconSchedule(row.id, row.started, row.ends, row.turns)
                 for row in site.all(SelfSurvey, SelfSurvey.result.is_(None))
@@ -225,6 +243,38 @@ class SiteConfig:
             beacon=self.beacon_of(monitor, radio) if mode == "beacon" else None,
             channels=channels if radio == "wifi" else [],
         )
+
+
+def spots_of(row: Correction, monitors: Sequence[Monitor], floor: str | None = None) -> list[Spot]:
+    """A correction's spots, without the monitors that have since been moved, replaced or deleted."""
+    unchanged = {monitor.name for monitor in monitors if (monitor.changed or 0) <= row.created}
+    return [
+        Spot(
+            id=(row.id, number),
+            device=device_key(row.device_id),
+            zone=row.zone,
+            levels={name: dbm for name, dbm in spot["levels"].items() if name in unchanged},
+            spread_db=spot["spread_db"],
+            shared=spot.get("shared", False),
+            floor=floor or "",
+        )
+        for number, spot in enumerate(row.spots)
+    ]
+
+
+def _corrections(
+    site: OpenSite, monitors: Sequence[Monitor], zones: Mapping[str, str | None]
+) -> tuple[dict[Radio, list[Spot]], dict[str, Corrected]]:
+    """A correction whose zone has been deleted has no effect, until that name is used again."""
+    spots: dict[Radio, list[Spot]] = {radio: [] for radio in RADIOS}
+    corrected = {}
+    for row in site.all(Correction):
+        for spot, stored in zip(spots_of(row, monitors, zones.get(row.zone)), row.spots, strict=True):
+            if row.zone in zones and spot.levels and not stored["replaced"]:
+                spots[row.radio].append(spot)
+                if row.live and stored is row.spots[0]:
+                    corrected[spot.device] = Corrected(row.radio, row.created, spot)
+    return spots, corrected
 
 
 def _setting(monitor: Monitor) -> MonitorSetting:

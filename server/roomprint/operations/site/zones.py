@@ -12,7 +12,7 @@ from roomprint.operations.site import floors, renaming
 from roomprint.operations.site.settings import settings_of
 from roomprint.science.data import layout
 from roomprint.storage import etags
-from roomprint.storage.models import Count, Device, Event, Map, Monitor, StoredSurvey, StoredZone
+from roomprint.storage.models import Correction, Count, Device, Event, Map, Monitor, StoredSurvey, StoredZone
 from roomprint.storage.store import OpenSite
 from roomprint_shared.errors import ConflictError
 from roomprint_shared.walks import Metres
@@ -159,6 +159,8 @@ def _outline(shapes: list[shapely.Polygon]) -> Corners | None:
 def _disown(site: OpenSite, name: str) -> None:
     """Remove this label from survey rows, so that a zone taking the name gets no deleted zone's rows."""
     renaming.follow(site, StoredSurvey, "zone", name, "")
+    for correction in site.all(Correction, Correction.zone == name):
+        site.db.delete(correction)
 
 
 def _follow(site: OpenSite, old: str, new: str) -> None:
@@ -166,6 +168,8 @@ def _follow(site: OpenSite, old: str, new: str) -> None:
     renaming.in_open_walks(site, "zone", old, new)
     _follow_in_doorways(site, old, new)
     _follow_in_monitors(site, old, new)
+    for correction in site.all(Correction, Correction.zone == old):
+        correction.zone = new
 
 
 def _follow_in_monitors(site: OpenSite, old: str, new: str) -> None:

@@ -17,7 +17,9 @@ from roomprint.operations.schema import Input, Output
 from roomprint.operations.site import renaming, zones
 from roomprint.operations.site.config import SiteConfig, device_key, spots_of
 from roomprint.operations.surveying import kept_readings, surveys
+from roomprint.science.data.bands import on_reference_band
 from roomprint.science.data.survey import Survey
+from roomprint.science.maps.modelled import with_modelled_rows
 from roomprint.science.tracking import STALE_AFTER_S, sharing
 from roomprint.science.tracking.sharing import Places
 from roomprint.science.tracking.spots import Spot, described, steady_stretches
@@ -39,7 +41,6 @@ SHORTEST_STOP_ROWS: Final = 10
 # Beyond this many, a site's least useful correction is deleted for each new one.
 MAX_CORRECTIONS: Final = 300
 # So a zone gets from corrections at most what two visits of a survey would give it.
-MAX_ROWS: Final = 15
 MAX_IN_MAP_PER_ZONE: Final = 4
 
 Reach = Literal["replaced", "device", "enrolled", "map"]
@@ -90,7 +91,9 @@ class Learned:
     new_to_map: bool
 
 
-def learn(site: OpenSite, journal: Journal, config: SiteConfig, name: str, request: CorrectionRequest) -> Learned:
+def learn(
+    site: OpenSite, journal: Journal, config: SiteConfig, name: str, request: CorrectionRequest
+) -> Learned:
     """Read the device's kept readings, and compare the places that they show with what is known."""
     device, zone = site.named(Device, name), _spelt_as_known(config, request.zone)
     if max(request.since or 0, request.until or 0) > site.now + CLOCK_SLACK_S:
@@ -105,13 +108,16 @@ def learn(site: OpenSite, journal: Journal, config: SiteConfig, name: str, reque
     described_stops = [described(stop) for stop in stops]
     spots = [Spot((0, 0), device_key(device.id), zone, *description) for description in described_stops]
     surveyed, occupied = _surveyed(site, kept.radio), _occupied(site, kept)
-    sample = stops[0].take(np.unique(np.linspace(0, len(stops[0]) - 1, MAX_ROWS).astype(int)))
     stored = [
-        {"levels": spot.levels, "spread_db": spot.spread_db, "contested": sharing.is_contested(spot, surveyed, occupied)}
+        {
+            "levels": spot.levels,
+            "spread_db": spot.spread_db,
+            "contested": sharing.is_contested(spot, surveyed, occupied),
+        }
         for spot in spots
     ]
     new_to_map = kept.radio in config.maps and zone not in surveyed.zone
-    rows = sharing.without_excess_gain(sample, spots[0], surveyed)
+    rows = sharing.map_rows(stops[0], spots[0], surveyed)
     return Learned(device.id, kept.radio, zone, live, stops, stored, rows, new_to_map)
 
 
@@ -140,7 +146,12 @@ def add(site: OpenSite, learned: Learned, owner: str) -> Correction:
         )
     )
     for earlier in siblings:  # said twice during one stop, it must not need undoing twice
-        if row.live and earlier.live and earlier.device_id == row.device_id and row.since <= earlier.until <= row.until:
+        if (
+            row.live
+            and earlier.live
+            and earlier.device_id == row.device_id
+            and row.since <= earlier.until <= row.until
+        ):
             site.db.delete(earlier)
     _make_room(site, row)
     _review(site, in_map)
@@ -153,7 +164,7 @@ def undo(site: OpenSite, row: Correction) -> None:
     site.db.delete(row)
     site.db.flush()
     if row.made_zone and _is_unused(site, row.zone):
-        site.db.delete(site.named(StoredZone, row.zone))
+        zones.delete(site, row.zone)
     _review(site, in_map)
 
 
@@ -167,18 +178,20 @@ def describe(site: OpenSite, row: Correction) -> CorrectionInfo:
     """A correction as the API shows it."""
     device = site.db.get(Device, row.device_id)
     columns = {key: getattr(row, key) for key in CorrectionInfo.model_fields.keys() - {"device", "reach"}}
-    return CorrectionInfo(device=device.name if device else f"deleted-{row.device_id}", reach=_reach(row), **columns)
+    return CorrectionInfo(
+        device=device.name if device else f"deleted-{row.device_id}", reach=_reach(row), **columns
+    )
 
 
 def map_rows(site: OpenSite, radio: Radio) -> list[tuple[Correction, Survey]]:
-    """The corrections that are part of the map, each with its labelled rows."""
+    """The corrections that are part of the map, each with its labelled rows. Those are all numbered 0."""
     floors = {zone.name: zone.floor or "" for zone in site.all(StoredZone)}
     found = []
     for row in site.all(Correction, Correction.radio == radio, Correction.in_map):
         if row.zone in floors:
             rows = arrays.unpack(row.arrays)
             labels = {"zone": row.zone, "floor": floors[row.zone], "device": device_key(row.device_id)}
-            found.append((row, Survey.of(rows.monitors, rows.rssi, time=rows.time, **labels)))
+            found.append((row, Survey.of(rows.monitors, rows.rssi, time=rows.time, row=0, **labels)))
     return found
 
 
@@ -197,7 +210,9 @@ def _why_nothing(device: Device, config: SiteConfig, request: CorrectionRequest,
     days = config.settings.retention.enrolled_days
     if request.until < now - days * 86_400:
         return f"readings are kept for {days:g} days, so none is left from that span"
-    part = f"the last {LONGEST_SPAN_S / 60:g} minutes of " * (request.until - (request.since or 0) > LONGEST_SPAN_S)
+    part = f"the last {LONGEST_SPAN_S / 60:g} minutes of " * (
+        request.until - (request.since or 0) > LONGEST_SPAN_S
+    )
     return (
         f"no reading of {device.name!r} was kept from {part}that span, so there is nothing to learn from; "
         "it was not heard then, or not yet enrolled"
@@ -214,15 +229,19 @@ def _chosen(stretches: list[Survey], *, live: bool, stated: bool) -> list[Survey
 def _surveyed(site: OpenSite, radio: Radio) -> Places:
     active = site.last(Map, Map.radio == radio, Map.active)
     if active is None:
-        return Places.of(Survey.of(["none"], np.empty((0, 1))))
-    return Places.of(zones.layout_of(site).label(renaming.of(active).survey(arrays.unpack(active.arrays))))
+        return Places.of(Survey.empty())
+    layout = zones.layout_of(site)
+    survey = layout.label(renaming.of(active).survey(arrays.unpack(active.arrays)))
+    return Places.of(with_modelled_rows(on_reference_band(survey), layout))
 
 
 def _occupied(site: OpenSite, kept: kept_readings.Kept) -> Places:
     zone_of = {device_key(row.id): row.zone for row in site.all(Device, Device.zone.is_not(None))}
     keys, monitors = [key for key in kept.others if key in zone_of], kept.fingerprints.monitors
     levels = np.array([[kept.others[key][name] for name in monitors] for key in keys])
-    return Places(monitors, levels.reshape(len(keys), len(monitors)), np.array([zone_of[key] for key in keys], np.str_))
+    return Places(
+        monitors, levels.reshape(len(keys), len(monitors)), np.array([zone_of[key] for key in keys], np.str_)
+    )
 
 
 def _reach(row: Correction) -> Reach:
@@ -250,7 +269,12 @@ def _review_radio(rows: Sequence[Correction], monitors: Sequence[Monitor]) -> No
     taken: Counter[str] = Counter()
     for row in rows:
         spots = [
-            spot | {"replaced": replaced, "confirmed": confirmed, "shared": not (replaced or disputed) and (confirmed or not spot["contested"])}
+            spot
+            | {
+                "replaced": replaced,
+                "confirmed": confirmed,
+                "shared": not (replaced or disputed) and (confirmed or not spot["contested"]),
+            }
             for spot, (replaced, confirmed, disputed) in zip(row.spots, verdicts, strict=False)
         ]
         # The earliest stay, so that a zone's later corrections build no more versions.
@@ -269,7 +293,11 @@ def _make_room(site: OpenSite, newest: Correction) -> None:
 
     def worth(row: Correction) -> tuple[bool, bool, int]:
         reach = _reach(row)
-        idle = reach == "replaced" or row.zone not in names or (reach == "device" and row.device_id not in devices)
+        idle = (
+            reach == "replaced"
+            or row.zone not in names
+            or (reach == "device" and row.device_id not in devices)
+        )
         return not idle, row.in_map, -alike[row.device_id, row.zone]
 
     site.db.delete(min(rows, key=worth))
@@ -278,5 +306,7 @@ def _make_room(site: OpenSite, newest: Correction) -> None:
 def _is_unused(site: OpenSite, name: str) -> bool:
     zone = site.find(StoredZone, name)
     if zone is None or zone.polygon or zone.floor or site.count(Correction, Correction.zone == name):
+        return False
+    if site.count(Monitor, Monitor.zone == name):
         return False
     return not any(name in surveys.describe(row).zones for row in site.all(StoredSurvey))

@@ -8,11 +8,11 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from roomprint.operations.site.config import SiteConfig
-from roomprint.operations.site.contacts import SLOWEST_CADENCE_S
 from roomprint.science.data.bands import to_reference
 from roomprint.science.data.fingerprints import Readings
 from roomprint.science.data.survey import Survey
 from roomprint.science.tracking import WINDOW_S
+from roomprint.science.tracking.monitors import SLOWEST_CADENCE_S
 from roomprint.science.tracking.recorded import Listening, recorded_fingerprints
 from roomprint.science.tracking.spots import FAINTEST_DBM
 from roomprint.storage.journal import ENROLLED_PREFIX, HEARTBEAT_S, Entry, Journal
@@ -51,7 +51,13 @@ def as_arrays(rows: Iterable[Row]) -> Readings:
 
 
 def read(
-    journal: Journal, config: SiteConfig, device: str, since: float, until: float, *, radio: Radio | None = None
+    journal: Journal,
+    config: SiteConfig,
+    device: str,
+    since: float,
+    until: float,
+    *,
+    radio: Radio | None = None,
 ) -> Kept:
     """A device's fingerprints on a radio, by default the one that heard it most.
 
@@ -62,13 +68,15 @@ def read(
     beats = [*journal.read(config.id, "heartbeats", *span), *journal.unwritten_heartbeats(config.id)]
     entries = [entry for entry in (*batches, *beats) if _still_applies(entry, config)]
     rows = {
-        each: [row for e in entries if e.radio == each for row in rows_of(e, config) if since <= row[0] <= until]
+        each: [
+            row for e in entries if e.radio == each for row in rows_of(e, config) if since <= row[0] <= until
+        ]
         for each in RADIOS
     }
     heard = Counter({each: sum(row[2] == device for row in rows[each]) for each in RADIOS})
     radio = radio or heard.most_common(1)[0][0]
     if not heard[radio]:
-        return Kept(radio, Survey.of(["none"], np.empty((0, 1))), {})
+        return Kept(radio, Survey.empty(), {})
     own, gains = as_arrays(row for row in rows[radio] if row[2] == device), config.gains_db(radio)
     fingerprints = recorded_fingerprints(own, _listening(e for e in entries if e.radio == radio), gains)
     nearby = [row for row in rows[radio] if row[2] != device and -OTHERS_S <= row[0] - own.time[-1] <= 0]
@@ -94,7 +102,12 @@ def _listening(entries: Iterable[Entry]) -> Iterator[Listening]:
         for report in reports:
             cadence_s = report.cadence_s or learned_s
             longest_s = HEARTBEAT_S + max(WINDOW_S, cadence_s)
-            if span and report.listening and span.censored == report.censored and report.time - span.until <= longest_s:
+            if (
+                span
+                and report.listening
+                and span.censored == report.censored
+                and report.time - span.until <= longest_s
+            ):
                 span = span._replace(until=report.time)
                 continue
             if span:
@@ -105,7 +118,9 @@ def _listening(entries: Iterable[Entry]) -> Iterator[Listening]:
             yield span
 
 
-def _mean_levels(rows: list[Row], monitors: Iterable[str], gains: dict[str, float]) -> dict[str, dict[str, float]]:
+def _mean_levels(
+    rows: list[Row], monitors: Iterable[str], gains: dict[str, float]
+) -> dict[str, dict[str, float]]:
     levels: defaultdict[str, defaultdict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     rssi = to_reference([row[3] for row in rows], [row[4] for row in rows]).tolist() if rows else []
     for (_, monitor, device, _, _), dbm in zip(rows, rssi, strict=True):

@@ -98,9 +98,7 @@ def mark(site: OpenSite, number: int, request: wire.Mark, *, create: bool = True
     return walk
 
 
-def backfill(
-    site: OpenSite, journal: Journal, config: SiteConfig, number: int, request: wire.Mark
-) -> None:
+def backfill(site: OpenSite, journal: Journal, config: SiteConfig, number: int, request: wire.Mark) -> None:
     """Give a backdated mark of a carried device the readings that were kept from before its first scan."""
     walk, since = _open(site, number), site.now - request.age
     if walk.device_id is None or request.kind == "pause" or request.age < WINDOW_S:
@@ -113,7 +111,12 @@ def backfill(
     kept = kept_readings.read(journal, config, device_key(walk.device_id), since, until, radio=walk.radio)
     rows = kept.fingerprints
     scans = (
-        TimedScan(time, WINDOW_S, "", {m: dbm for m, dbm in zip(rows.monitors, levels, strict=True) if not math.isnan(dbm)})
+        TimedScan(
+            time,
+            WINDOW_S,
+            "",
+            {m: dbm for m, dbm in zip(rows.monitors, levels, strict=True) if not math.isnan(dbm)},
+        )
         for time, levels in zip(rows.time.tolist(), rows.rssi.astype(float).round(1).tolist(), strict=True)
         if time not in scanned
     )

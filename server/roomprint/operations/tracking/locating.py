@@ -1,20 +1,26 @@
 """Asking where something is: one fingerprint on any map, or one enrolled device now."""
 
+from typing import Any, Final
+
 import numpy as np
 from pydantic import Field
 
 from roomprint.operations.maps import versions
 from roomprint.operations.schema import Id, Input, Output
-from roomprint.operations.site.config import SiteConfig
+from roomprint.operations.site.config import Corrected, SiteConfig
 from roomprint.operations.tracking import snapshots
 from roomprint.operations.tracking.map_cache import MapCache
 from roomprint.operations.tracking.snapshots import Estimate
 from roomprint.science.data.bands import to_reference
 from roomprint.science.data.fingerprints import NOT_HEARD, NOT_LISTENING, Fingerprints, heard
 from roomprint.science.tracking import Explanation
+from roomprint.science.tracking.spot_filter import CONFIDENCE
 from roomprint.storage.store import Store
 from roomprint_shared.errors import BadInputError, UnavailableError
 from roomprint_shared.wire import Channel, Name, Radio, is_possible
+
+# A worker reads the site config twice a second, and then ticks within a second.
+CORRECTION_REACHES_TRACKER_S: Final = 2.0
 
 
 class Fingerprint(Input):
@@ -106,6 +112,23 @@ def explained(
         "not_listening": why.not_listening if why else [],
         "never_heard": never_heard,
     }
+
+
+def as_corrected(
+    basics: Estimate, runners_up: list[tuple[str, float]], latest: Corrected | None
+) -> tuple[Estimate, list[tuple[str, float]]]:
+    """An estimate and its runners-up, as they will be once the tracker has a new correction."""
+    if (
+        latest is None
+        or abs(basics["time"] - latest.created) > CORRECTION_REACHES_TRACKER_S
+        or basics["zone"] == latest.spot.zone
+    ):
+        return basics, runners_up
+    place: Any = dict.fromkeys(("x", "y", "radius_m")) | {
+        "zone": latest.spot.zone,
+        "floor": latest.spot.floor or None,
+    }
+    return basics | place | {"state": "present", "confidence": CONFIDENCE}, []
 
 
 def _runners_up(pairs: list[tuple[str, float]]) -> list[RunnerUp]:

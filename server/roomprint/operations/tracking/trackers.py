@@ -75,16 +75,23 @@ class RadioTracker:
             return
         for key in self._config.enrolled.keys() - config.enrolled.keys():
             self.tracker.forget(key)
+        self._follow_corrections(config)
         self._config, self._followed = config, (config.revision, version)
         self.tracker.keep(config.enrolled)
         own_s = {key: device.away_after_s for key, device in config.enrolled.items() if device.away_after_s}
         self.tracker.set_away_times(config.settings.away_after_s, own_s)
-        radios = {name: monitor.radios.get(self.radio) for name, monitor in config.monitors.items()}
-        self.tracker.set_gains({name: radio.gain_db for name, radio in radios.items() if radio})
+        self.tracker.set_gains(config.gains_db(self.radio))
         ignoring = config.moved_since(version) if version else []
         if self._using != (version, ignoring):
             self._using = (version, ignoring)
             self.tracker.use_map(radio_map, ignoring=ignoring)
+
+    def _follow_corrections(self, config: SiteConfig) -> None:
+        """Ids only rise, so an earlier correction that an undo brings back is not taken for a new one."""
+        self.tracker.spots.use(config.spots[self.radio])
+        for radio, _, spot in config.corrected.values():
+            if radio == self.radio and spot.id[0] > self._config.newest_correction:
+                self.tracker.spots.put_at(spot)
 
     def feed(self, entry: Entry, changes: TickChanges) -> int:
         """Pass one batch to the tracker, and return how many of its readings were late."""
@@ -239,3 +246,4 @@ class Trackers:
             for row in site.all(Device, Device.radio == tracker.radio):
                 if self._owns(key := device_key(row.id)):
                     tracker.tracker.restore(key, row.zone or "", row.usual_pause_s or 0)
+                    tracker.tracker.spots.expect(key, row.zone or "", self._store.clock.steady() + WINDOW_S)

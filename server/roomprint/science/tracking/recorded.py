@@ -34,7 +34,9 @@ def recorded_fingerprints(
     tracker.set_gains(gains_db)
     rssi = to_reference(readings.rssi, readings.channel)
     heard: defaultdict[int, defaultdict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for row, (time, monitor) in enumerate(zip(readings.time.tolist(), readings.monitor.tolist(), strict=True)):
+    for row, (time, monitor) in enumerate(
+        zip(readings.time.tolist(), readings.monitor.tolist(), strict=True)
+    ):
         heard[ceil(time)][monitor].append(row)
     monitors = sorted({span.monitor for span in spans}.union(readings.monitor.tolist()))
     rows = []
@@ -51,5 +53,5 @@ def recorded_fingerprints(
             tracker.observe(name, ["device"] * len(own), rssi[own], readings.time[own], now)
         levels = tracker.fingerprint("device", now)
         rows.append([levels.get(name, NOT_LISTENING) for name in monitors])
-    survey = Survey.of(monitors or ["none"], np.round(rows, 1), time=sorted(heard))
+    survey = Survey.of(monitors, np.round(rows, 1), time=sorted(heard))
     return survey.take(any_heard(survey.rssi))

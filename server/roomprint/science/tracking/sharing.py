@@ -10,7 +10,6 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from roomprint.science.data.bands import on_reference_band
 from roomprint.science.data.fingerprints import NOT_HEARD, Floats, Mask, Names, heard, listening
 from roomprint.science.data.grouping import numbered, ranks_within, stops
 from roomprint.science.data.survey import Survey
@@ -31,6 +30,7 @@ ROWS_PER_PLACE: Final = 10  # enough to average out fading, and few enough to be
 CLAIMED_DB: Final = LEAVE_DB
 # A spot that is this much further from its own zone than from another is probably a mistake.
 IMPLAUSIBLE_DB: Final = 4.0
+MAP_ROWS: Final = 15  # of one correction; more of one spot would only repeat these
 _NEAREST_PLACES: Final = 3  # against which a device's gain is measured
 
 
@@ -44,12 +44,16 @@ class Places(NamedTuple):
     @classmethod
     def of(cls, survey: Survey) -> "Places":
         """The means of a survey's rows, a few at a time. Modelled rows give one place to a point or zone."""
-        survey = on_reference_band(survey.take(survey.has_zone))
+        survey = survey.take(survey.has_zone)
         if not len(survey):
             return cls(survey.monitors, floored(survey.rssi), survey.zone)
         stop = stops(survey)
-        place = numbered(survey.zone, stop, np.where(survey.virtual, -1, ranks_within(stop) // ROWS_PER_PLACE))
-        sums, counts = (totals(place) @ of for of in (np.nan_to_num(floored(survey.rssi)), listening(survey.rssi)))
+        place = numbered(
+            survey.zone, stop, np.where(survey.virtual, -1, ranks_within(stop) // ROWS_PER_PLACE)
+        )
+        sums, counts = (
+            totals(place) @ of for of in (np.nan_to_num(floored(survey.rssi)), listening(survey.rssi))
+        )
         zone = survey.zone[np.unique(place, return_index=True)[1]]
         return cls(survey.monitors, sums / np.where(counts > 0, counts, np.nan), zone)
 
@@ -91,14 +95,17 @@ def relations(spots: Sequence[Spot]) -> Relations:
     )
 
 
-def without_excess_gain(rows: Survey, spot: Spot, surveyed: Places) -> Survey:
-    """The rows as the survey's device would have given them, if this one is louder.
+def map_rows(stop: Survey, spot: Spot, surveyed: Places) -> Survey:
+    """A sample of a spot's fingerprints, as the survey's device would give them if this one is louder.
 
     A fainter one is left alone, since a room with no monitor really is fainter than any that is known.
     """
+    rows = stop.take(np.unique(np.linspace(0, len(stop) - 1, MAP_ROWS).astype(int)))
     nearest = surveyed.levels[np.argsort(surveyed.distances_db(spot))[:_NEAREST_PLACES]]
     own = levels_of([spot], surveyed.monitors)
     excess = (own - nearest)[np.minimum(own, nearest) > FAINTEST_DBM]
     gain_db = np.float32(max(0, np.median(excess).round(1)) if len(excess) else 0)
     weakest = min(FAINTEST_DBM, rows.rssi[heard(rows.rssi)].min())
-    return replace(rows, rssi=np.where(rows.rssi - gain_db < weakest, np.float32(NOT_HEARD), rows.rssi - gain_db))
+    return replace(
+        rows, rssi=np.where(rows.rssi - gain_db < weakest, np.float32(NOT_HEARD), rows.rssi - gain_db)
+    )

@@ -54,16 +54,18 @@ class SpotFilter:
         self._limits_db = np.array([max(LEAVE_DB, LEAVE_SPREADS * spot.spread_db) for spot in spots])
         today = {device: spots[self._index[at.id]] for device, at in self._at.items() if at.id in self._index}
         self._at = {device: at for device, at in today.items() if at.shared or at.device == device}
+        self._corrected = {name: at for name, at in self._corrected.items() if name in self._at}
         if not spots:
             self._levels.clear()
 
     def concerns(self, devices: Names) -> Mask:
         """Which of these enrolled devices have any spot open to them."""
-        return np.isin(devices, self._owners) | self._shared.any()
+        return np.asarray(np.isin(devices.astype(np.str_), self._owners) | self._shared.any())
 
     def put_at(self, spot: Spot) -> None:
         """Its device has just been said to be there."""
         self.forget(spot.device)
+        self._expected.pop(spot.device, None)
         self._at[spot.device] = self._corrected[spot.device] = spot
 
     def expect(self, device: str, zone: str, until: float) -> None:
@@ -99,15 +101,16 @@ class SpotFilter:
             elif device in self._expected:
                 self._resume(device, open_db[row] / self._limits_db, now)
 
-    def applied(self, devices: Names, estimates: Estimates) -> Estimates:
-        """The estimates, with each device that is at a spot in that spot's zone."""
+    def applied(self, devices: Names, estimates: Estimates) -> tuple[Estimates, Mask]:
+        """The estimates, with each device that is at a spot in that spot's zone; and which those are."""
         if not self._at:
-            return estimates
-        rows = np.array([row for row, device in enumerate(devices.tolist()) if device in self._at], int)
+            return estimates, np.zeros(len(devices), bool)
+        at_spot = np.fromiter(map(self._at.__contains__, devices.tolist()), bool, len(devices))
+        rows = np.flatnonzero(at_spot)
         spots = [self._at[device] for device in devices[rows].tolist()]
         zone, floor = estimates.zone.astype(object), estimates.floor.astype(object)
         zone[rows] = [spot.zone for spot in spots]
-        at_spot, overruled = np.isin(np.arange(len(zone)), rows), zone != estimates.zone
+        overruled = zone != estimates.zone
         floor[overruled] = [spot.floor for row, spot in zip(rows, spots, strict=True) if overruled[row]]
         confidence = np.where(overruled, 0, estimates.confidence)
         replaced = at_spot & (confidence < CONFIDENCE)
@@ -122,7 +125,7 @@ class SpotFilter:
             outside=estimates.outside & ~at_spot,
             other_zones=np.where(replaced[:, None], "", estimates.other_zones),
             other_chances=np.where(replaced[:, None], 0, estimates.other_chances),
-        )
+        ), at_spot
 
     def _smoothed(self, devices: Sequence[str], new: Floats, now: float) -> tuple[Floats, list[float]]:
         """The devices' levels with the new ones taken in, and the seconds that those count for."""
@@ -150,5 +153,5 @@ class SpotFilter:
         in_zone = np.where([spot.zone == zone for spot in self._spots], shares_of_limits, np.inf)
         if now > until:
             del self._expected[device]
-        elif in_zone.min() < 1:
+        if in_zone.min() < 1:
             self._at[device] = self._spots[in_zone.argmin()]

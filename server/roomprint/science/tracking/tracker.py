@@ -16,6 +16,7 @@ from roomprint.science.tracking.inbox import Inbox
 from roomprint.science.tracking.monitors import MonitorStatus, MonitorTable
 from roomprint.science.tracking.placing import Placer
 from roomprint.science.tracking.silence import silences
+from roomprint.science.tracking.spot_filter import SpotFilter
 from roomprint.science.tracking.ticks import STATES, UNSURE_BELOW, Observations, Tick, ZoneEvent
 from roomprint.science.tracking.transitions import MoveCounts
 from roomprint.science.tracking.windows import LoudestCatches, Spans, Windows
@@ -29,13 +30,14 @@ class Tracker:
 
     Without a map, devices are present but have no place. Past `max_devices`, the strangers that were
     heard longest ago are dropped. `moves` is what kept devices have shown of the ways between zones; the
-    tracker adds to it, and another tracker can go on from it.
+    tracker adds to it, and another tracker can go on from it. `spots` applies corrections to kept devices.
     """
 
     def __init__(
         self, radio_map: RadioMap | None, *, max_devices: int = 50_000, moves: MoveCounts | None = None
     ) -> None:
         self.moves = moves or MoveCounts()
+        self.spots = SpotFilter()
         self._max_devices = max_devices
         self._monitors, self._devices, self._windows = MonitorTable(), DeviceTable(), Windows.empty()
         self._inbox = Inbox()
@@ -113,6 +115,7 @@ class Tracker:
         self._restored_pauses_s.pop(device, None)
         self._restored.discard(device)
         self._inbox.forget(device)
+        self.spots.forget(device)
 
     def fingerprint(self, device: str, now: float) -> dict[str, float]:
         """The device's window in dBm, less the gains. Monitors whose silence is no evidence are left out."""
@@ -150,6 +153,8 @@ class Tracker:
             in_place = devices.novelty.in_place(left)
             presence.away[left] = True
             devices.unplace(left)
+            for name in devices.names[left]:
+                self.spots.forget(name)
             devices.novelty.fading[left] = ~in_place  # for its rhythm, should it return
             self._windows = self._windows.where(~presence.away[self._windows.device])
         self._remove(slots[gone & ~kept])
@@ -266,6 +271,10 @@ class Tracker:
         if self._placer:
             self._placer.place(self._devices, due, self._windows, status, self._gains(status), now)
         stays.settled[np.isfinite(stays.placed) & (now - presence.last > _REPORTS_IN_S)] = True
+        slots = np.flatnonzero(due & presence.kept)
+        if len(slots := slots[self.spots.concerns(self._devices.names[slots])]):
+            rssi = self._windows.fingerprints(slots, status, self._devices.spans(slots)) - self._gains(status)
+            self.spots.update(self._devices.names[slots].tolist(), status.names, rssi, now)
 
     def _snapshot(self, slots: Ints, down: Mask, status: MonitorStatus, now: float) -> Tick:
         devices = self._devices
@@ -276,11 +285,12 @@ class Tracker:
             estimates = replace(estimates, zone=np.where(outside, "", estimates.zone))
         else:
             estimates = Estimates.unknown(len(slots))
-        unsure = estimates.confidence < UNSURE_BELOW
+        estimates, at_spot = self.spots.applied(names, estimates)
+        unsure, outside = estimates.confidence < UNSURE_BELOW, outside & ~at_spot
         holds = [away, down, outside, age_s > STALE_AFTER_S, unsure, np.ones_like(away)]
         state = STATES[np.array(holds).argmax(axis=0)]
 
-        decided = away | devices.stays.settled[slots]
+        decided = away | at_spot | devices.stays.settled[slots]
         settled = np.where(decided, estimates.zone, "").astype(object)
         rows = np.flatnonzero(devices.presence.kept[slots])
         events = self._events(names[rows[decided[rows]]], settled[rows[decided[rows]]], now)
