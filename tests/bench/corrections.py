@@ -51,7 +51,9 @@ def joined(recordings):
 def piece(recording, device, start, name):
     """`SPAN_S` of one device, from time 0 and under another name."""
     part = recording.where(lambda of, time: (of == device) & (time > start) & (time <= start + SPAN_S))
-    readings = replace(part.readings, time=part.readings.time - start, device=np.full(len(part.readings), name))
+    readings = replace(
+        part.readings, time=part.readings.time - start, device=np.full(len(part.readings), name)
+    )
     return Recording(readings, {(name, time - start): zone for (_, time), zone in part.truth.items()})
 
 
@@ -71,17 +73,26 @@ def real_trials(recording, radio_map, count=4):
             zone,
             zones[zones.index(zone) - 1],
             piece(recording, device, start, "corrected"),
-            *(joined([piece(recording, *s, f"{role} {n}") for n, s in enumerate(apart)]) for role in ("other", "own")),
+            *(
+                joined([piece(recording, *s, f"{role} {n}") for n, s in enumerate(apart)])
+                for role in ("other", "own")
+            ),
         )
 
 
-def simulated_trials(building):
-    """A corner of one room, with still tags across its wall, in its room and elsewhere."""
+def simulated_trials(building, radio_map):
+    """Where the map is most wrong along a wall, with still tags across that wall and in both rooms."""
     rooms = plan.ROOMS
     pairs = ("reception", "kitchen"), ("kitchen", "storeroom"), ("meeting room", "library"), ("lab", "lounge")
     for seed, (room, neighbour) in enumerate((rooms[a], rooms[b]) for a, b in pairs):
         random = np.random.default_rng(seed)
-        corner = plan.Place(room.floor, room.right - 0.5, room.top + 0.5)
+        wall = [
+            plan.Place(room.floor, room.right - 0.3, y) for y in np.arange(room.top + 0.5, room.bottom, 0.5)
+        ]
+        columns = [building.monitors.index(name) for name in radio_map.monitors]
+        levels = building.mean_levels(wall)[:, columns]
+        found = radio_map.locate(np.where(levels > -96, levels, -np.inf))
+        corner = wall[np.argmin(found.confidence * np.where(found.zone == room.name, 1, -1))]
         places = {f"other {m}": corner._replace(x=room.right + m) for m in (0.5, 1, 2)}
         places |= {f"other {r.name} {n}": r.anywhere(random) for r in (room, neighbour) for n in range(3)}
         places |= {"own 0": corner, "own 1": corner._replace(x=corner.x - 0.3), "corrected": corner}
@@ -96,7 +107,10 @@ def simulated_trials(building):
             steps.append(Recording(crowd.step(), {}))
             truth |= {(name, second): carrier.zone for name, carrier in crowd.carriers.items()}
         whole = Recording(joined(steps).readings, truth)
-        parts = (whole.where(lambda of, _, role=role: np.char.startswith(of, role)) for role in ("corrected", "other", "own"))
+        parts = (
+            whole.where(lambda of, _, role=role: np.char.startswith(of, role))
+            for role in ("corrected", "other", "own")
+        )
         yield Trial(room.name, neighbour.name, *parts)
 
 
@@ -123,47 +137,61 @@ def errors(shown, recording, alias):
         truth = {time: zone for (_, time), zone in own if time > SAID_AT_S and time in shown[device]}
         zones = {time: alias.get(zone, zone) for time, zone in shown[device].items()}
         changes = [time for time in truth if zones[time] != zones.get(time - 1, zones[time])]
-        false = sum(zones[t] not in map(truth.get, range(int(t) - BEHIND_S, int(t) + AHEAD_S + 1)) for t in changes)
+        false = sum(
+            zones[t] not in map(truth.get, range(int(t) - BEHIND_S, int(t) + AHEAD_S + 1)) for t in changes
+        )
         if len(truth) > 60:
             found.append((np.mean([zones[t] != zone for t, zone in truth.items()]), false * 900 / len(truth)))
     return np.array(found)
 
 
 def hold(shown, trial, zone):
-    """The share of the rest of its stay that the device is shown in the zone, and the seconds until it leaves."""
+    """The share of the rest of its stay that shows the zone, and the seconds until its leaving shows."""
     truth = {time: z for (_, time), z in trial.corrected.truth.items()}
     left = next((time for time in range(SAID_AT_S + 1, SPAN_S) if truth.get(time) != trial.zone), SPAN_S)
     zones = shown["corrected"]
     held = np.mean([zones.get(time) == zone for time in range(SAID_AT_S + 1, left)])
-    moved = left < SPAN_S - 30 and truth.get(left) not in (None, zone)
+    left = next((time for time in range(left, SPAN_S) if truth.get(time, trial.zone) != trial.zone), SPAN_S)
+    moved = left < SPAN_S - 30 and truth[left] != zone
     return held, next((s for s in range(30) if zones.get(left + s) != zone), 30) if moved else np.nan
 
 
 def measure(survey, layout, trials, radio_map, *, baseline):
     labelled = layout.label(survey)
-    surveyed, results = sharing.Places.of(with_modelled_rows(labelled, layout)), defaultdict(lambda: defaultdict(list))
+    surveyed, results = (
+        sharing.Places.of(with_modelled_rows(labelled, layout)),
+        defaultdict(lambda: defaultdict(list)),
+    )
     nobody = sharing.Places.of(Survey.empty())
     for trial in trials:
         before = shown_zones(radio_map, joined([trial.others, trial.returning]))
         kinds = {"right": trial.zone, "wrong": trial.wrong_zone, "louder": trial.zone, NEW_ROOM: NEW_ROOM}
         for kind, zone in kinds.items():
-            corrected, returning = (r.altered(db=LOUDER_DB * (kind == "louder")) for r in (trial.corrected, trial.returning))
+            if trial.zone not in surveyed.zone and kind in ("wrong", NEW_ROOM):
+                continue
+            corrected, returning = (
+                r.altered(db=LOUDER_DB * (kind == "louder")) for r in (trial.corrected, trial.returning)
+            )
             said = corrected.where(lambda _, time: time <= SAID_AT_S).readings
             rows = recorded_fingerprints(said, [Listening(m, -60, SAID_AT_S) for m in radio_map.monitors], {})
             stop = steady_stretches(rows)[-1]
             spot = Spot((0, 0), "corrected", zone, *described(stop))
             spot = replace(spot, shared=not sharing.is_contested(spot, surveyed, nobody))
-            own = [replace(spot, id=(n, 0), device=name, shared=False) for n, name in enumerate(set(returning.readings.device.tolist()), 1)]
+            own = [
+                replace(spot, id=(n, 0), device=name, shared=False)
+                for n, name in enumerate(set(returning.readings.device.tolist()), 1)
+            ]
 
             def built(rows, zone=zone):
                 rows = Survey.of(rows.monitors, rows.rssi, zone=zone, device="corrected", time=rows.time)
                 return build_map(Survey.joined([survey, rows]), RECIPE, layout)
 
-            in_map = kind == NEW_ROOM and spot.shared
+            in_map = zone not in surveyed.zone and sharing.is_distinct(spot, surveyed, nobody)
             after_map = built(sharing.map_rows(stop, spot, surveyed)) if in_map else radio_map
             after = shown_zones(after_map, joined([trial.others, returning, corrected]), [spot, *own])
             alias, found = {NEW_ROOM: trial.zone}, results[kind]
             found["shared"].append(spot.shared)
+            found["in map"].append(in_map)
             found["hold"].append(hold(after, trial, zone))
             for role, shown in {"before": before, "after": after}.items():
                 found[role].append(errors(shown, trial.others, alias))
@@ -175,6 +203,7 @@ def measure(survey, layout, trials, radio_map, *, baseline):
 
 def report(name, results):
     for kind, found in results.items():
+
         def others(role, found=found):
             each, before = np.vstack(found[role]), np.vstack(found["before"])
             worst = "" if role == "before" else f", worst +{(each - before)[:, 1].max():.0f}"
@@ -183,19 +212,37 @@ def report(name, results):
         own = [np.vstack(found[f"own {role}"])[:, 0].mean() for role in ("before", "after")]
         held, late = np.array(found["hold"]).T
         print(
-            f"{name}, {kind}: others " + " | ".join(others(role) for role in ("before", "survey", "after") if found[role]),
+            f"{name}, {kind}: others "
+            + " | ".join(others(role) for role in ("before", "survey", "after") if found[role]),
             f"| own wrong {own[0]:.1%} to {own[1]:.1%} | held {held.mean():.0%},",
             f"let go in {np.nanmedian(late):.0f} s" if np.isfinite(late).any() else "never left",
-            f"| shared {sum(found['shared'])} of {len(found['shared'])}",
+            f"| shared {sum(found['shared'])}, in the map {sum(found['in map'])} of {len(found['shared'])}",
             flush=True,
         )
 
 
 def real(folder, *, surveyed=True):
     survey, recording = case(folder)
-    rooms = {"gw-bedroom": "bedroom", "gw-kitchen": "kitchen", "gw-living": "livingroom", "gw-stairs": "stairs"}
+    rooms = {
+        "gw-bedroom": "bedroom",
+        "gw-kitchen": "kitchen",
+        "gw-living": "livingroom",
+        "gw-stairs": "stairs",
+    }
     layout = Layout() if surveyed else Layout(monitor_zones=tuple(MonitorZone(*at) for at in rooms.items()))
     return survey if surveyed else Survey.empty(), layout, lambda radio_map: real_trials(recording, radio_map)
+
+
+def without_stairs():
+    """The house with no monitor on the stairs, so that a correction there names a room that is really new."""
+    survey, layout, _ = real("tracks/brief/house-rooms", surveyed=False)
+    recording = case("tracks/brief/house-rooms")[1].altered(dead="gw-stairs")
+    layout = layout.among({"gw-bedroom", "gw-kitchen", "gw-living"})
+    return (
+        survey,
+        layout,
+        lambda radio_map: (t for t in real_trials(recording, radio_map) if t.zone == "stairs"),
+    )
 
 
 def simulated(*, surveyed):
@@ -204,11 +251,12 @@ def simulated(*, surveyed):
     rooms = tuple(MonitorZone(name, plan.room_at(at).name, at.floor) for name, at in places.items())
     walked = replace(survey := building.survey(1, visits=1), xy=survey.xy * np.nan)
     inputs = (walked, Layout()) if surveyed else (Survey.empty(), Layout(monitor_zones=rooms))
-    return *inputs, lambda _: simulated_trials(building)
+    return *inputs, lambda radio_map: simulated_trials(building, radio_map)
 
 
 CASES = {
     "house-none": lambda: real("tracks/brief/house-rooms", surveyed=False),
+    "house-new-room": without_stairs,
     "house-brief": lambda: real("tracks/brief/house-rooms"),
     "sphere-brief": lambda: real("tracks/brief/sphere"),
     "simulated-none": lambda: simulated(surveyed=False),
@@ -219,4 +267,6 @@ if __name__ == "__main__":
     for name in [word for word in sys.argv[1:] if word in CASES] or CASES:
         survey, layout, trials = CASES[name]()
         radio_map = build_map(survey, RECIPE, layout)
-        report(name, measure(survey, layout, trials(radio_map), radio_map, baseline="--quick" not in sys.argv))
+        report(
+            name, measure(survey, layout, trials(radio_map), radio_map, baseline="--quick" not in sys.argv)
+        )

@@ -162,7 +162,7 @@ class Journal:
             before_commit()
             return fresh
         rows = self._heartbeats.take({entry.site for entry in compress(entries, with_enrolled)})
-        for segment in {segment for part in (*parts, rows) for segment in part} - self._made:
+        for segment in set(rows).union(*parts) - self._made:
             self._make(_table(segment))
             self._made.add(segment)
         # In order, so that two processes with the same ids cannot deadlock.

@@ -5,7 +5,6 @@ import time
 from contextlib import closing
 from datetime import datetime
 from typing import Annotated, Final
-from urllib.parse import quote
 
 import typer
 from rich.console import Console
@@ -37,11 +36,13 @@ def correct(
     ca: Authority = None,
 ) -> None:
     """Say which room a device is in, or was in."""
+    from roomprint_shared.client import segment
+
     if until and not since:
         raise BadInputError("--until needs --since")
     span = {key: _unix_time(text) for key, text in (("since", since), ("until", until)) if text}
     with closing(connect(server, site, token, ca)) as client:
-        made = client.call("POST", f"/devices/{quote(device, safe='')}/corrections", {"zone": zone, **span})
+        made = client.call("POST", f"/devices/{segment(device)}/corrections", {"zone": zone, **span})
     say(
         f"{made['device']} {'was' if until else 'is'} in {made['zone']}. Learned from "
         f"{max(1, made['until'] - made['since']):.0f} s of readings, for {_APPLIES_TO[made['reach']]}."
@@ -58,7 +59,9 @@ def corrections(
     ca: Authority = None,
 ) -> None:
     """List the corrections that have been made."""
-    path = f"/devices/{quote(device, safe='')}/corrections" if device else "/corrections"
+    from roomprint_shared.client import segment
+
+    path = f"/devices/{segment(device)}/corrections" if device else "/corrections"
     with closing(connect(server, site, token, ca)) as client:
         found = client.call("GET", path)["corrections"]
     rows = (

@@ -113,6 +113,7 @@ def learn(
             "levels": spot.levels,
             "spread_db": spot.spread_db,
             "contested": sharing.is_contested(spot, surveyed, occupied),
+            "distinct": sharing.is_distinct(spot, surveyed, occupied),
         }
         for spot in spots
     ]
@@ -266,9 +267,8 @@ def _review(site: OpenSite, in_map_before: set[tuple[Radio, int]]) -> None:
 def _review_radio(rows: Sequence[Correction], monitors: Sequence[Monitor]) -> None:
     relations = sharing.relations([spot for row in rows for spot in spots_of(row, monitors)])
     verdicts = zip(*(column.tolist() for column in relations), strict=True)
-    taken: Counter[str] = Counter()
     for row in rows:
-        spots = [
+        row.spots = [
             spot
             | {
                 "replaced": replaced,
@@ -277,9 +277,14 @@ def _review_radio(rows: Sequence[Correction], monitors: Sequence[Monitor]) -> No
             }
             for spot, (replaced, confirmed, disputed) in zip(row.spots, verdicts, strict=False)
         ]
-        # The earliest stay, so that a zone's later corrections build no more versions.
-        earned = spots[0]["shared"] and (spots[0]["confirmed"] or row.new_to_map)
-        row.spots, row.in_map = spots, earned and taken[row.zone] < MAX_IN_MAP_PER_ZONE
+    shared = Counter(row.zone for row in rows if row.spots[0]["shared"])
+    taken: Counter[str] = Counter()
+    for row in rows:
+        spot = row.spots[0]
+        founds_zone = row.new_to_map and (spot["distinct"] or shared[row.zone] > 1)
+        earned = spot["shared"] and (spot["confirmed"] or founds_zone)
+        # The earliest keep their places, so that a zone's later corrections build no more versions.
+        row.in_map = earned and taken[row.zone] < MAX_IN_MAP_PER_ZONE
         taken[row.zone] += row.in_map
 
 

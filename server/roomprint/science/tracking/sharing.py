@@ -27,7 +27,9 @@ from roomprint.science.tracking.spots import (
 
 ROWS_PER_PLACE: Final = 10  # enough to average out fading, and few enough to be one place
 # A place of another zone that is this close to a spot could be taken for it.
-CLAIMED_DB: Final = LEAVE_DB
+CLAIMED_DB: Final = LEAVE_DB[0]
+# A new zone this far from every known place is plainly a place of its own.
+DISTINCT_DB: Final = LEAVE_DB[1]
 # A spot that is this much further from its own zone than from another is probably a mistake.
 IMPLAUSIBLE_DB: Final = 4.0
 MAP_ROWS: Final = 15  # of one correction; more of one spot would only repeat these
@@ -78,6 +80,12 @@ def is_contested(spot: Spot, surveyed: Places, occupied: Places) -> bool:
     to_devices = occupied.distances_db(spot)[occupied.zone != spot.zone].min(initial=np.inf)
     implausible = own.any() and to_surveyed[own].min() > to_others + IMPLAUSIBLE_DB
     return bool(min(to_others, to_devices) < CLAIMED_DB or implausible)
+
+
+def is_distinct(spot: Spot, surveyed: Places, occupied: Places) -> bool:
+    """Whether a spot is so far from all other zones' places that a map can hold it without losing any."""
+    others = (places.distances_db(spot)[places.zone != spot.zone] for places in (surveyed, occupied))
+    return all((distance_db >= DISTINCT_DB).all() for distance_db in others)
 
 
 def relations(spots: Sequence[Spot]) -> Relations:

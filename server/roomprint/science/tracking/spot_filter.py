@@ -22,10 +22,11 @@ MEMORY_S: Final = 4.0  # the time constant of a device's smoothed levels
 # A device arrives at a spot once its levels have been so close for so long: at its own, and at another's.
 ARRIVE_DB: Final = (3.0, 2.0)
 ARRIVE_S: Final = (5.0, 12.0)
-# It is leaving while they are further off than this, and than so many of the spot's spreads.
-LEAVE_DB: Final = 4.5
-LEAVE_SPREADS: Final = 2.0
-LEFT_AFTER_S: Final = 1.5  # at twice that distance; the nearer it stays, the longer leaving takes
+# It is leaving while they are further off than so many of the spot's spreads, kept within these bounds.
+# In recordings of wristbands, moving about a room gave up to 8 dB, and the next room 9 dB or more.
+LEAVE_SPREADS: Final = 3.0
+LEAVE_DB: Final = (4.5, 7.5)
+LEFT_AFTER_S: Final = 2.0  # at twice that distance; the nearer it stays, the longer leaving takes
 LONGEST_STEP_S: Final = 3.0  # a fingerprint after a pause counts for no more than this
 LEAST_LISTENING: Final = 0.7  # to arrive, this share of a spot's signal must be at listening monitors
 CONFIDENCE: Final = 0.95  # a person has said so, but the device may be somewhere that sounds the same
@@ -51,7 +52,7 @@ class SpotFilter:
         self._index = {spot.id: index for index, spot in enumerate(spots)}
         self._owners = np.array([spot.device for spot in spots], np.str_)
         self._shared = np.array([spot.shared for spot in spots], bool)
-        self._limits_db = np.array([max(LEAVE_DB, LEAVE_SPREADS * spot.spread_db) for spot in spots])
+        self._limits_db = np.clip([LEAVE_SPREADS * spot.spread_db for spot in spots], *LEAVE_DB)
         today = {device: spots[self._index[at.id]] for device, at in self._at.items() if at.id in self._index}
         self._at = {device: at for device, at in today.items() if at.shared or at.device == device}
         self._corrected = {name: at for name, at in self._corrected.items() if name in self._at}
@@ -89,7 +90,7 @@ class SpotFilter:
         open_db = np.where((own | self._shared) & covered & ~np.isnan(distance_db), distance_db, np.inf)
         # Below 1 a device is near enough to arrive. Its own spots reach further, and further still if it
         # moved about while they were learned.
-        nearness = open_db / np.where(own, self._limits_db * ARRIVE_DB[0] / LEAVE_DB, ARRIVE_DB[1])
+        nearness = open_db / np.where(own, np.maximum(self._limits_db / 2, ARRIVE_DB[0]), ARRIVE_DB[1])
         for row, (device, nearest) in enumerate(zip(devices, nearness.argmin(axis=1).tolist(), strict=True)):
             if at := self._at.get(device):
                 self._leave(device, (distance_db[row] / self._limits_db)[self._index[at.id]], steps_s[row])

@@ -24,6 +24,7 @@ ANY_DEVICE: Final = 0.09
 # The mean levels before and after a move differ by at least this, and by so many standard errors.
 MOVE_DB: Final = 3.5
 MOVE_STANDARD_ERRORS: Final = 3.0
+FADING_DB: Final = 3.0  # the usual error of one fingerprint's level
 _COMPARED_ROWS: Final = 15  # before a possible move
 
 
@@ -89,6 +90,7 @@ def described(stretch: Survey) -> tuple[dict[str, float], float]:
     ends = np.arange(1, len(levels) + 1)
     smoothed = _means(levels, np.searchsorted(stretch.time, stretch.time - WINDOW_S, side="right"), ends)
     spread_db = np.sqrt(np.mean(_paired_db(smoothed, mean) ** 2))
+    spread_db = np.hypot(spread_db, FADING_DB / np.sqrt(len(levels)))  # a short stop's mean is itself unsure
     known = np.flatnonzero(ever_listening(stretch.rssi))
     return {stretch.monitors[at]: round(float(mean[0, at]), 1) for at in known}, round(float(spread_db), 1)
 

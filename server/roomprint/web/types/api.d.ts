@@ -300,6 +300,13 @@ declare namespace Api {
     not_listening: string[];
     never_heard: boolean;
   }
+  interface CorrectionInfo {
+    id: number;
+    device: string;
+    zone: string;
+    until: number;
+    reach: "replaced" | "device" | "enrolled" | "map";
+  }
   interface RunnerUp {
     zone: string;
     confidence: number;

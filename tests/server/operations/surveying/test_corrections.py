@@ -100,7 +100,9 @@ def test_a_new_room_joins_the_map_and_follows_renames_and_merges(unsurveyed):
     assert zones(home, "tag", "dog") == ["larder", "hall"]
     home.call("POST", "/zones/kitchen/merge", {"zones": ["larder"]})
     hear(home, {TAG: PANTRY}, 4)
-    assert zones(home, "tag") == [home.get("/devices/tag/corrections")["corrections"][0]["zone"]] == ["kitchen"]
+    assert (
+        zones(home, "tag") == [home.get("/devices/tag/corrections")["corrections"][0]["zone"]] == ["kitchen"]
+    )
 
 
 def test_a_later_one_replaces_it_until_that_is_undone(flat):
@@ -145,7 +147,7 @@ def test_it_says_when_there_is_nothing_to_learn_from(flat):
     assert "no monitor has heard 'tag' in the last minute" in refusal(409)
     assert "not heard then" in refusal(409, since=flat.now - 90, until=flat.now - 30)
     assert "kept for 7 days" in refusal(409, since=1e9, until=1e9 + 60)
-    assert "future" in refusal(400, since=flat.now * 1000)
+    assert "future" in refusal(422, since=flat.now * 1000)
     assert "earlier `since`" in refusal(422, until=flat.now)
     assert len(flat.get("/zones")["zones"]) == 3
 

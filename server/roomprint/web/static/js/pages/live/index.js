@@ -7,6 +7,7 @@ import { button, segments } from "../../ui/controls.js";
 import { h } from "../../ui/dom.js";
 import { byName, duration, number } from "../../ui/format.js";
 import { heading, notice } from "../../ui/parts.js";
+import { correctionsOf } from "./corrections.js";
 import { LivePlan, SHADES } from "./live-plan.js";
 import { deviceList, eventList, explanation, zoneList } from "./panel.js";
 
@@ -38,6 +39,8 @@ class Live {
   events = [];
   /** @type {Api.ExplainedEstimate | undefined} */
   explained;
+  /** @type {Api.CorrectionInfo[]} of the chosen device */
+  corrections = [];
   /** @type {"devices" | "zones" | "events"} */
   tab = "devices";
   search = "";
@@ -63,6 +66,7 @@ class Live {
     this.hasMap = Object.keys(site.maps).length > 0;
     this.plan.building = building;
     this.enrolled = devices.toSorted((a, b) => byName(a.name, b.name));
+    await this.#loadCorrections();
   }
 
   async refresh() {
@@ -101,10 +105,16 @@ class Live {
     }
   }
 
+  async #loadCorrections() {
+    if (!this.enrolled.some(({ name }) => name === this.chosen)) return;
+    this.corrections = (await this.page.api.get(at`/devices/${this.chosen}/corrections`)).corrections;
+  }
+
   /** @param {string} device */
-  choose(device) {
+  async choose(device) {
     this.page.remember("device", device);
-    return this.refresh();
+    await this.#loadCorrections();
+    await this.refresh();
   }
 
   draw() {
@@ -133,9 +143,23 @@ class Live {
         h(
           "aside.card.panel",
           { "aria-label": "Details" },
-          this.explained ? explanation(page, this.explained, () => this.choose("")) : this.#lists(),
+          this.explained ? this.#device(this.explained) : this.#lists(),
         ),
       ),
+    );
+  }
+
+  /** @param {Api.ExplainedEstimate} estimate */
+  #device(estimate) {
+    const { page, occupancy } = this;
+    const own = this.corrections.filter(({ device }) => device === estimate.device);
+    const changed = () => this.loadSite().then(() => this.refresh());
+    const zones = occupancy.zones.map(({ zone }) => zone);
+    return explanation(
+      page,
+      estimate,
+      () => this.choose(""),
+      correctionsOf(page, estimate, zones, own, changed),
     );
   }
 

@@ -64,8 +64,11 @@ export function eventList(events) {
   );
 }
 
-/** @param {Page} page @param {Api.ExplainedEstimate} estimate @param {() => void} close */
-export function explanation(page, estimate, close) {
+/**
+ * @param {Page} page @param {Api.ExplainedEstimate} estimate @param {() => void} close
+ * @param {Child} corrections goes under where the device is
+ */
+export function explanation(page, estimate, close, corrections) {
   const { device, zone, floor, confidence, radius_m, age_s, runners_up, heard, not_heard, not_listening } =
     estimate;
   const state = estimate.never_heard ? "never_heard" : estimate.state;
@@ -83,6 +86,7 @@ export function explanation(page, estimate, close) {
       h("p.muted", facts.filter(Boolean).join(" · ")),
       STATES[state][2] && h("p.muted", STATES[state][2]),
     ),
+    corrections,
     guesses.length > 0 &&
       h(
         "section",
