@@ -83,6 +83,10 @@ def put_the_room_right(guide, flat, site):
     flat.tag = SHELF
     wait_for_zone(site, "hall")
     guide.run("api()")
+    assert "keys is in kitchen" in guide.run("correct keys")
+    wait_for_zone(site, "kitchen")
+    guide.run("undo-correction")
+    wait_for_zone(site, "hall")
     assert "!" not in guide.run("status")
     assert json.loads(guide.run("estimate")).keys() > {"heard", "runners_up", "not_listening", "age_s"}
     assert "stored survey 2" in guide.run("--zone kitchen")

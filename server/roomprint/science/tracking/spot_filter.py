@@ -50,6 +50,7 @@ class SpotFilter:
         self._spots = list(spots)
         self._table = levels_of(spots, self._monitors)
         self._index = {spot.id: index for index, spot in enumerate(spots)}
+        self._zones = {spot.zone for spot in spots}
         self._owners = np.array([spot.device for spot in spots], np.str_)
         self._shared = np.array([spot.shared for spot in spots], bool)
         self._limits_db = np.clip([LEAVE_SPREADS * spot.spread_db for spot in spots], *LEAVE_DB)
@@ -71,7 +72,8 @@ class SpotFilter:
 
     def expect(self, device: str, zone: str, until: float) -> None:
         """After a restart, a device that was in this zone is back at its spot unless it is leaving that."""
-        self._expected[device] = zone, until
+        if zone in self._zones:
+            self._expected[device] = zone, until
 
     def forget(self, device: str) -> None:
         """Drop all that is known of a device, but for its spots."""

@@ -285,7 +285,7 @@ class Tracker:
             estimates = replace(estimates, zone=np.where(outside, "", estimates.zone))
         else:
             estimates = Estimates.unknown(len(slots))
-        estimates, at_spot = self.spots.applied(names, estimates)
+        estimates, at_spot = self.spots.applied(np.where(away, "", names), estimates)
         unsure, outside = estimates.confidence < UNSURE_BELOW, outside & ~at_spot
         holds = [away, down, outside, age_s > STALE_AFTER_S, unsure, np.ones_like(away)]
         state = STATES[np.array(holds).argmax(axis=0)]
