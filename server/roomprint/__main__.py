@@ -2,6 +2,7 @@ from roomprint_shared.launch import launch
 
 
 def main() -> None:
+    """Run the `roomprint` command."""
     launch("roomprint.cli.app", extra="server")
 
 

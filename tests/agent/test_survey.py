@@ -71,7 +71,7 @@ class Surveyor:
     def visit(self, room):
         self.outbox.add(self.harness.now, mark("stay", zone=room))
         for _ in range(3):
-            self.harness.now += 1
+            self.harness.now += 3
             rssi = dict(zip(MONITORS, ROOMS[room], strict=True))
             self.outbox.add(self.harness.now - 0.5, Scan(id=str(self.harness.now), rssi=rssi))
             self.outbox.exchange()

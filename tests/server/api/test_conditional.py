@@ -24,9 +24,18 @@ EDITS = {
     "/zones/hall": ("PUT", [{"polygon": box(5, 9)}, {"floor": "attic"}]),
     "/monitors/m1": (
         "PUT",
-        [{"x": -0.0, "y": 1}, {"floor": "ground"}, {"gains_db": {"ble": 3}}, {"changed_at": NOON - 9}],
+        [
+            {"x": -0.0, "y": 1},
+            {"floor": "ground"},
+            {"gains_db": {"ble": 3}},
+            {"changed_at": NOON - 9},
+            {"zone": "hall"},
+        ],
     ),
-    "/devices/tag": ("PUT", [{"address": STRANGER}, {"fixture": True}, {"irk": "0123456789abcdef" * 2}]),
+    "/devices/tag": (
+        "PUT",
+        [{"address": STRANGER}, {"fixture": True}, {"irk": "0123456789abcdef" * 2}, {"away_after_s": 600}],
+    ),
     "/surveys/1": ("PATCH", [{"name": "first"}, {"excluded_rows": [1]}, {"enabled": False}]),
     "/webhooks/log": ("PUT", [{"url": "http://127.0.0.1:9/"}, {"kinds": ["monitor_up"]}, {"secret": None}]),
 }

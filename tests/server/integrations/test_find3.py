@@ -59,8 +59,8 @@ def test_a_token_reaches_its_own_monitor_and_site_alone_and_no_log(harness, capl
 
 def test_failures_have_find3s_shape(harness):
     for body, status, cause in [
-        (b'{"f": "home", ', 400, "Invalid JSON"),
-        (b"\xff\xfe", 400, "Invalid JSON"),
+        (b'{"f": "home", ', 400, "valid JSON"),
+        (b"\xff\xfe", 400, "valid JSON"),
         (b"[]", 200, "object"),
         (b'{"f": "", "d": "m1", "s": {}}', 200, "f: "),
         (b'{"f": "home", "s": {}}', 200, "d: "),

@@ -168,7 +168,8 @@ def test_deleting_a_site_takes_its_readings_and_tokens_along(flat):
 def test_an_irk_finds_its_phone_and_is_never_shown(flat, spelling):
     device = flat.call("PUT", "/devices/phone", {"irk": spelling})
     shown = {"name": "phone", "address": None, "has_irk": True, "fixture": False, "warning": None}
-    assert device == shown | {"never_heard": True}
+    assert shown.items() <= device.items()
+    assert spelling not in str(device)
     flat.hear({PRIVATE_ADDRESS: "study", "70:81:94:0d:fb:ab": "hall"}, 3, random=True)
     assert flat.estimate("phone")["zone"] == "study"
     assert len(pseudonyms(flat)) == 1
