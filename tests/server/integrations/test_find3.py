@@ -61,7 +61,7 @@ def test_failures_have_find3s_shape(harness):
     for body, status, cause in [
         (b'{"f": "home", ', 400, "valid JSON"),
         (b"\xff\xfe", 400, "valid JSON"),
-        (b"[]", 200, "object"),
+        (b"[]", 200, "named values"),
         (b'{"f": "", "d": "m1", "s": {}}', 200, "f: "),
         (b'{"f": "home", "s": {}}', 200, "d: "),
         (b'{"f": "home", "d": "m1", "s": {"wifi": 3}}', 200, "s.wifi"),
