@@ -14,7 +14,10 @@ PLAN = {"", "/floors", "/floors/{}", "/floors/{}/plan", "/zones", "/zones/{}", "
 PLAN |= {"/surveys", "/surveys/{}", "/maps", "/maps/{}", "/self-survey", "/coverage", "/whoami"}
 LIVE = {"/devices", "/devices/{}", "/devices/{}/estimate", "/estimates", "/occupancy", "/occupancy/history"}
 LIVE |= {"/events", "/events/stream", "/surveys/{}/table", "/jobs", "/jobs/{}", "/jobs/{}/files/{}"}
+LIVE |= {"/corrections", "/devices/{}/corrections"}
 SURVEYING = {
+    "POST /devices/{}/corrections",
+    "DELETE /corrections/{}",
     "POST /surveys",
     "POST /self-survey",
     "POST /walks",
