@@ -1,0 +1,196 @@
+"""What the estimator's parts and tuned constants are worth, on real single fingerprints.
+
+    python -m tests.bench.constants [figures] [parts] [left_out]
+
+figures   The error on each case: a quick check of a change.
+parts     The change in error when each part is removed in turn.
+left_out  For each building, chooses every tuned constant on the other buildings alone, and then scores
+          that building as `tests.bench.score` does.
+
+Buildings count equally, however many cases and figures they have.
+"""
+
+import json
+import sys
+from collections import defaultdict
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import cache
+from unittest.mock import patch
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from roomprint.science import Recipe, build_map, parameters, track
+from roomprint.science.data.estimates import Estimates
+from roomprint.tables import read_readings
+from tests.bench.score import SLACK, TIE
+from tests.fingerprint_cases import errors, pairs, truth_of
+from tests.reference import reference
+
+BUILDINGS = {
+    "aware": ["cases/aware-home"],
+    "campus": ["cases/uji-campus", "cases/uji-sparse", "cases/uji-rooms"],
+    "house": ["cases/house-rooms", "tracks/brief/house-rooms"],
+    "library": ["cases/library-drift", "cases/ble-power"],  # by one team on one campus, so kept together
+    "office": ["cases/office-walks", "cases/office-turns"],
+    "sod": ["cases/sod-hcxy"],
+    "sphere": ["tracks/full/sphere", "tracks/brief/sphere"],
+    "warsaw": ["cases/warsaw-flat"],
+    "wifi-house": ["tracks/full/wifi-house", "tracks/brief/wifi-house"],
+}
+# A lower and a higher value for each tuned constant that can change a zone or a position.
+CHOICES = {
+    "MAX_PARTS": (5, 12),
+    "ROWS_PER_PART": (20, 45),
+    "WALKABLE_SPACINGS": (1.8, 3.2),
+    "VIRTUAL_SHARE": (0.1, 0.35),
+    "EDGE_DB": (2.0, 8.0),
+    "AUDIBLE_HITS": (1.0, 4.0),
+    "SMOOTHING": (0.4, 0.8),
+    "UNPLACED_CONTRAST": (0.55, 0.85),
+    "KERNEL_LENGTH_M": (15.0, 60.0),
+    "NUGGET": (0.05, 0.2),
+    "INAUDIBLE_NOISE_DB": (8.0, 15.0),
+    "REACH_DB": (7.0, 14.0),
+    "GAIN_ERROR_DB": (2.5, 6.0),
+    "LEVELS_WEIGHT": (0.8, 1.5),
+    "DETECTION_WEIGHT": (0.28, 0.56),
+    "SIMILARITY_WEIGHT": (1.4, 2.8),
+    "ORDER_WEIGHT": (0.15, 0.7),
+    "REDUNDANCY": (0.025, 0.1),
+    "DICE_FLOOR": (0.01, 0.04),
+    "RANK_SCALE": (1.5, 4.0),
+}
+REMOVED = {
+    "the levels scorer": {"LEVELS_WEIGHT": 0},
+    "the detection scorer": {"DETECTION_WEIGHT": 0},
+    "the similarity scorer": {"SIMILARITY_WEIGHT": 0},
+    "the order scorer": {"ORDER_WEIGHT": 0},
+    "wider noise where inaudible": {"INAUDIBLE_NOISE_DB": 0},
+    "noise that grows with level": {"NOISE_SLOPE": 0, "NOISE_DB": 5.5},
+    "three reaches": {"REACH_DB": 0},
+    "redundancy": {"REDUNDANCY": 0},
+    "shrinkage of the gain": {"GAIN_ERROR_DB": 1e-3},
+    "surveying devices' gains": {"DEVICE_GAIN_ROUNDS": 0},
+    "smoothing": {"SMOOTHING": 0},
+    "virtual cells": {"WALKABLE_SPACINGS": 0},
+    "other floors": {"FLOOR_CORRELATIONS": (0.0,)},
+    "clusters in a zone": {"MAX_PARTS": 1},
+    "shrinkage without positions": {"UNPLACED_CONTRAST": 1},
+    "the geometric median": {"MEDIAN_ROUNDS": 0},
+}
+MOST_SURVEY_ROWS = 8000  # a larger survey is thinned while choosing, and whole when it is scored
+UNCALIBRATED = Recipe(tune=False)
+
+
+@contextmanager
+def constants(values):
+    """Sets constants in every module that has imported them."""
+    modules = [module for name, module in sys.modules.items() if name.startswith("roomprint.science.")]
+    with ExitStack() as stack:
+        for name, value in values.items():
+            old = getattr(parameters, name)
+            for module in (module for module in modules if getattr(module, name, None) is old):
+                stack.enter_context(patch.object(module, name, value))
+        yield
+
+
+def pooled(by_fold):
+    return {figure: np.concatenate([fold[figure] for fold in by_fold]).mean() for figure in by_fold[0]}
+
+
+def located(folds):
+    return pooled([errors(s, q, build_map(s, UNCALIBRATED).locate(q.rssi)) for s, q in folds])
+
+
+@cache
+def thinned(case):
+    return [(s.take(slice(None, None, -(-len(s) // MOST_SURVEY_ROWS))), q) for s, q in pairs(case)]
+
+
+def measured(values):
+    """The error by building, case and figure, under these constants."""
+    with constants(values):
+        return {
+            (building, case, figure): error
+            for building, cases in BUILDINGS.items()
+            for case in cases
+            for figure, error in located(thinned(case)).items()
+        }
+
+
+def log_ratios(after, before):
+    """By building, for each of its figures."""
+    found = defaultdict(list)
+    for key, error in after.items():
+        found[key[0]].append(np.log((error + SLACK[key[2]]) / (before[key] + SLACK[key[2]])))
+    return found
+
+
+def mean_change(ratios, without=None):
+    return np.mean([np.mean(own) for building, own in ratios.items() if building != without])
+
+
+def scored(case):
+    """As the commands would answer: a recording is tracked, and queries are located."""
+    fold = reference(case)
+    if not (fold / "readings.csv.gz").exists():
+        return located(pairs(case))
+    survey, truth = pairs(case)[0][0], truth_of(fold)
+    found = Estimates.unknown(len(truth))
+    zones, radio_map = found.zone.astype(object), build_map(survey, UNCALIBRATED)
+    for tick in track(radio_map, read_readings(fold / "readings.csv.gz")):
+        for row, device in enumerate(tick.devices):
+            later = (truth.device == device) & (truth.time >= tick.time)
+            zones[later], found.xy[later] = tick.estimates.zone[row], tick.estimates.xy[row]
+    return pooled([errors(survey, truth, replace(found, zone=zones.astype(str)))])
+
+
+def figures():
+    for (_, case, figure), error in measured({}).items():
+        print(f"{case:28}{figure:8}{error:7.3f}")
+
+
+def parts():
+    whole = measured({})
+    print(f"{'without':30}{'mean':>7}{'worst figure':>14}")
+    for part, values in REMOVED.items():
+        ratios = log_ratios(measured(values), whole)
+        print(
+            f"{part:30}{np.expm1(mean_change(ratios)):+7.1%}{np.expm1(max(map(max, ratios.values()))):+14.0%}"
+        )
+
+
+def left_out():
+    baselines, whole = json.loads(reference("cases/baselines.json").read_text()), measured({})
+    tried = {
+        name: {value: log_ratios(measured({name: value}), whole) for value in values}
+        | {getattr(parameters, name): log_ratios(whole, whole)}
+        for name, values in CHOICES.items()
+    }
+    ratios, worst = [], 0.0
+    for building, cases in BUILDINGS.items():
+        chosen = {
+            name: min(by_value, key=lambda value, by=by_value: mean_change(by[value], without=building))
+            for name, by_value in tried.items()
+        }
+        print(f"{building}:", *(f"{k}={v}" for k, v in chosen.items() if v != getattr(parameters, k)))
+        for case in (case for case in cases if case.startswith("cases/")):
+            with constants(chosen):
+                found = scored(case)
+            for figure, ours in found.items():
+                best = min(baselines[case.removeprefix("cases/")][figure].values())
+                ratios.append(ratio := (ours + SLACK[figure]) / (best + SLACK[figure]))
+                worst = max(worst, min(ratio, 1.0) if figure != "metres" and ours - best <= TIE else ratio)
+                print(f"  {case:22}{figure:8}{ours:7.3f}{best:7.3f}{ratio:6.2f}", flush=True)
+    mean = np.exp(np.log(ratios).mean())
+    print(f"left-out buildings against the best baseline: geometric mean {mean:.3f}, worst {worst:.3f}")
+
+
+PARTS = {part.__name__: part for part in (figures, parts, left_out)}
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        for asked in sys.argv[1:] or PARTS:
+            PARTS[asked]()
