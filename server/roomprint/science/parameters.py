@@ -16,10 +16,12 @@ from typing import Final
 # Cells
 
 CELL_M: Final = 0.5  # physical: a standing person's width; positions closer than this are one cell
+WALK_CELLS_M: Final = (CELL_M, 1.0, 1.5, 2.0)  # budget: a continuous walk takes the first of these sizes
+WALK_CELL_ROWS: Final = 4  # budget: that gives its cells so many rows on average
 MAX_PARTS: Final = 8  # tuned: clusters in a zone that was surveyed without positions
 ROWS_PER_PART: Final = 30  # tuned: fewer rows make a cluster of noise
 LONE_SPACING_M: Final = 2.0  # physical: a usual survey's spacing, where no floor has two positions
-WALKABLE_SPACINGS: Final = 2.4  # tuned: ground this many spacings from surveyed points is taken as walkable
+WALKABLE_SPACINGS: Final = 3.2  # tuned: ground this many spacings from surveyed points is taken as walkable
 VIRTUAL_NEIGHBOURS: Final = 6  # budget: a virtual cell lies midway to each of so many neighbours
 VIRTUAL_GAP: Final = 0.35  # budget: the least distance from a virtual cell to another cell, in spacings
 VIRTUAL_SHARE: Final = 0.2  # tuned: the virtual cells' share of the prior
@@ -33,7 +35,9 @@ SILENCE_DB: Final = -3.0  # physical: hardly a frame is decoded below this level
 EDGE_DB: Final = 5.0  # tuned: the level at the edge of range, where half the frames are detected
 AUDIBLE_HITS: Final = 2.0  # tuned: so many detections among many rows give an audibility of one half
 LEAST_AUDIBILITY: Final = 0.02  # budget: below it a monitor is out of range, and leaves a tile's tables
-DEVICE_GAIN_ROUNDS: Final = 15  # budget: of alternating least squares for the surveying devices' gains
+DEVICE_GAIN_PRIOR_READINGS: Final = (
+    50  # tuned: a surveying device with fewer shared readings gets little gain
+)
 SMOOTHING: Final = 0.6  # tuned: the share of a measured cell's statistics that is kriged
 UNPLACED_CONTRAST: Final = 0.7  # tuned: a cell with no position to krige by shrinks towards its mean level
 EXEMPLARS: Final = 8  # budget: fingerprints kept per cell
@@ -70,17 +74,18 @@ GAIN_ERROR_DB: Final = 4.0  # tuned: an estimated gain much smaller than this is
 # Pooling the scorers
 
 LEVELS_WEIGHT: Final = 1.1  # tuned
-DETECTION_WEIGHT: Final = 0.4  # tuned
-SIMILARITY_WEIGHT: Final = 2.0  # tuned
-ORDER_WEIGHT: Final = 0.35  # tuned
-REDUNDANCY: Final = 0.05  # tuned: monitors err together, so twenty count as ten independent ones would
+DETECTION_WEIGHT: Final = 0.55  # tuned
+SIMILARITY_WEIGHT: Final = 1.8  # tuned
+ORDER_WEIGHT: Final = 0.5  # tuned
+REDUNDANCY: Final = 0.1  # tuned: monitors err together, so ten count as five independent ones would
+MEAN_SHARE: Final = 0.5  # tuned: of the similarity, for the cell's mean fingerprint against its exemplars
 DICE_FLOOR: Final = 0.02  # tuned: added to each Dice distance, so that one chance match cannot decide
 RANK_SCALE: Final = 2.5  # tuned: a monitor's weight in the order falls by a factor of e over so many ranks
 
 # The search for likely cells
 
 TILE_CELLS: Final = 64  # budget
-TILES_SCORED: Final = 6  # budget: per fingerprint, whatever the size of the site
+TILES_SCORED: Final = 5  # budget: per fingerprint, whatever the size of the site
 SKETCH_CELLS: Final = 8  # budget: a tile is chosen by the mean levels of each so many of its cells
 LOUD_MONITORS_DB: Final = 10.0  # budget: cells share tiles by their monitors within this of the loudest
 POSTERIOR_CELLS: Final = 64  # budget: the likeliest cells that a posterior keeps
@@ -105,6 +110,7 @@ CALIBRATION_PRIOR_GROUPS: Final = 100  # tuned: those two count for as much as s
 TEMPERATURE_BOUNDS: Final = (0.3, 3.0)  # budget: the range of exponents that is searched
 LABEL_NOISE: Final = 0.005  # physical: the share of a survey's labels that are wrong
 HELD_OUT_ROWS: Final = 1500  # budget: rows that are placed in a cross-validation
+CALIBRATION_POOL_ROWS: Final = 3000  # budget: calibration draws them from as few folds as hold so many
 
 # Novelty
 

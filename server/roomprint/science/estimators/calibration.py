@@ -4,7 +4,7 @@ Confidence gets temperature scaling, and the radius a split-conformal factor. Bo
 their defaults where few groups were held out, since the rows of one visit err together.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Final, Self
 
 import numpy as np
@@ -18,6 +18,7 @@ from roomprint.science.estimators.models import LogLinearModel, posterior_of
 from roomprint.science.estimators.posterior import Calibration, Decoder, tempered
 from roomprint.science.model_selection import FOLDS, Folds, HeldOutUnit, calibration_folds, groups, make_folds
 from roomprint.science.parameters import (
+    CALIBRATION_POOL_ROWS,
     CALIBRATION_PRIOR_GROUPS,
     COVERAGE,
     HELD_OUT_ROWS,
@@ -115,6 +116,9 @@ def cross_validate(
         survey, reported, layout, seed, part_of(progress, 0, 0.5), interpolate=interpolate
     )
     if calibrating and calibrating.judged.any() and calibrating.unit != reported.unit:
+        pooled = np.cumsum(np.bincount(calibrating.fold, calibrating.judged))
+        needed = calibrating.fold <= np.searchsorted(pooled, CALIBRATION_POOL_ROWS)
+        calibrating = replace(calibrating, judged=calibrating.judged & needed)
         second = HeldOut.of(
             survey, calibrating, layout, seed, part_of(progress, 0.5, 1), interpolate=interpolate
         )

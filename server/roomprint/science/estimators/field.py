@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.sparse.linalg import spsolve
 
 from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, heard, listening
 from roomprint.science.data.grouping import numbered
@@ -17,8 +18,7 @@ from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
 from roomprint.science.parameters import (
     AUDIBLE_HITS,
-    CELL_M,
-    DEVICE_GAIN_ROUNDS,
+    DEVICE_GAIN_PRIOR_READINGS,
     DYNAMIC_RANGE_DB,
     EDGE_DB,
     EXEMPLARS,
@@ -30,7 +30,15 @@ from roomprint.science.parameters import (
     SMOOTHING,
     VIRTUAL_SHARE,
 )
-from roomprint.science.spatial.cells import Cells, between, cell_numbers, nearest, redundant, totals
+from roomprint.science.spatial.cells import (
+    Cells,
+    between,
+    cell_numbers,
+    cell_size_m,
+    nearest,
+    redundant,
+    totals,
+)
 from roomprint.science.spatial.kriging import GaussianProcess
 
 # Good to 0.03 dB, and half the memory. It is also how a map is stored.
@@ -72,7 +80,7 @@ def learn_field(survey: Survey, layout: Layout, *, interpolate: bool) -> SignalF
 
     With `interpolate`, virtual cells are added between the measured ones.
     """
-    cell = cell_numbers(survey, CELL_M)
+    cell = cell_numbers(survey, cell_size_m(survey))
     cells = Cells.of(survey, cell)
     sensitivity = _sensitivity(survey.rssi[~survey.virtual | survey.virtual.all()])
     above = _without_device_gains(survey, cell) - np.float32(sensitivity)
@@ -116,13 +124,15 @@ def _without_device_gains(survey: Survey, cell: Ints) -> Levels:
     if not device.any():
         return survey.rssi
     row, monitor = np.nonzero(heard(survey.rssi))
-    level, link = survey.rssi[row, monitor], numbered(cell[row], monitor)
-    gain = np.zeros(device.max() + 1)
-    counts, link_counts = np.bincount(device[row]).clip(min=1), np.bincount(link)
-    for _ in range(DEVICE_GAIN_ROUNDS):  # alternating least squares
-        link_means = np.bincount(link, level - gain[device[row]]) / link_counts
-        gain = np.bincount(device[row], level - link_means[link]) / counts
-        gain -= gain[device].mean()
+    level, link = survey.rssi[row, monitor], cell[row] * len(survey.monitors) + monitor
+    # Ridge regression of level on device, with a free mean for each pair of a cell and a monitor.
+    per_link = 1 / np.bincount(link)[link]
+    residual = level - np.bincount(link, level)[link] * per_link
+    members = sparse.csc_array((np.sqrt(per_link), (link, device[row])), (link.max() + 1, device.max() + 1))
+    readings = np.bincount(device[row], minlength=members.shape[1]) + DEVICE_GAIN_PRIOR_READINGS
+    normal = sparse.diags_array(readings, dtype=float) - members.T @ members
+    gain = spsolve(normal.tocsc(), np.bincount(device[row], residual, members.shape[1]))
+    gain -= gain[device].mean()
     return np.asarray(survey.rssi - gain[device, None].astype(np.float32))
 
 

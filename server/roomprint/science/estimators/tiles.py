@@ -17,6 +17,7 @@ from roomprint.science.parameters import (
     DETECTION_CEILING,
     DICE_FLOOR,
     EDGE_DB,
+    MEAN_SHARE,
     NOISE_DB,
     RANK_SCALE,
     REACH_DB,
@@ -61,9 +62,12 @@ class Tile:
         self._count, self._sum, self._squares = _residual_tables(shrunk, audibility)
         reaches = (-REACH_DB, 0, REACH_DB)
         self._detection_tables = np.array([_detection_table(level, audibility, reach) for reach in reaches])
-        self._exemplars, self._exemplars_unknown = loudness(exemplars), np.isnan(exemplars)
-        self._shares = shares[:, used].toarray().T
         strength = np.nan_to_num(audibility * loudness(level))
+        # Each cell's mean fingerprint is one more exemplar, and a virtual cell's only one of its own.
+        self._exemplars = np.hstack([loudness(exemplars), strength])
+        self._exemplars_unknown = np.hstack([np.isnan(exemplars), self._unknown])
+        own = MEAN_SHARE * np.eye(len(cells))
+        self._shares = np.vstack([(1 - MEAN_SHARE) * shares[:, used].toarray().T, own], dtype=np.float32)
         self._ranks = rank_weight(rankdata(-strength, axis=0)) * (strength > 0)
 
     def levels(

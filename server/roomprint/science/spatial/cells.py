@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, Names, heard
-from roomprint.science.data.grouping import numbered
+from roomprint.science.data.grouping import is_continuous_walk, numbered, squares
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
 from roomprint.science.parameters import (
@@ -19,6 +19,8 @@ from roomprint.science.parameters import (
     ROWS_PER_PART,
     VIRTUAL_GAP,
     VIRTUAL_NEIGHBOURS,
+    WALK_CELL_ROWS,
+    WALK_CELLS_M,
     WALKABLE_SPACINGS,
     WALKED_ROWS,
 )
@@ -87,6 +89,17 @@ def redundant(survey: Survey) -> Mask:
     """The virtual rows of zones (or, without zones, floors) that have been walked."""
     place = numbered(survey.floor, survey.zone)
     return np.asarray(survey.virtual & (np.bincount(place, ~survey.virtual)[place] >= WALKED_ROWS))
+
+
+def cell_size_m(survey: Survey) -> float:
+    """The side of a cell. A continuous walk has a new position in every row, so its cells are larger."""
+    placed = survey.with_monitors([]).take(survey.has_position & ~survey.virtual)
+    if not is_continuous_walk(placed):
+        return WALK_CELLS_M[0]
+    enough = (
+        side for side in WALK_CELLS_M if len(np.unique(squares(placed, side))) * WALK_CELL_ROWS <= len(placed)
+    )
+    return next(enough, WALK_CELLS_M[-1])
 
 
 def cell_numbers(survey: Survey, cell_m: float) -> Ints:

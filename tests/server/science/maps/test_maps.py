@@ -59,6 +59,7 @@ def test_confidence_radius_and_held_out_figures_come_true():
     assert found.confidence[row] >= chances[0] > 0.1
 
 
+@cache
 def continuous_walk(seed):
     """A row a second from a surveyor who never stands still."""
     truth = BUILDING.walk(1, 900, seed, mean_stay_s=1)[1]
@@ -82,6 +83,11 @@ def test_the_radius_holds_on_another_walk_after_a_continuous_one():
     assert (errors_m(radio_map, later) <= radio_map.locate(later.rssi).radius_m).mean() == pytest.approx(
         0.9, abs=0.05
     )
+
+
+def test_a_continuous_walk_is_pooled_into_cells_of_several_rows():
+    walk = continuous_walk(1)
+    assert (~build_map(walk, QUICK).model.cells.virtual).sum() < len(walk) / 3
 
 
 def test_a_loud_monitor_that_misses_most_frames_keeps_its_level():
