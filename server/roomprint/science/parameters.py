@@ -35,11 +35,9 @@ SILENCE_DB: Final = -3.0  # physical: hardly a frame is decoded below this level
 EDGE_DB: Final = 5.0  # tuned: the level at the edge of range, where half the frames are detected
 AUDIBLE_HITS: Final = 2.0  # tuned: so many detections among many rows give an audibility of one half
 LEAST_AUDIBILITY: Final = 0.02  # budget: below it a monitor is out of range, and leaves a tile's tables
-DEVICE_GAIN_PRIOR_READINGS: Final = (
-    50  # tuned: a surveying device with fewer shared readings gets little gain
-)
+DEVICE_GAIN_PRIOR_READINGS: Final = 50  # tuned: a surveying device with fewer shared readings is shrunk
 SMOOTHING: Final = 0.6  # tuned: the share of a measured cell's statistics that is kriged
-UNPLACED_CONTRAST: Final = 0.7  # tuned: a cell with no position to krige by shrinks towards its mean level
+UNPLACED_CONTRAST: Final = 0.75  # tuned: a cell with no position to krige by shrinks towards its mean level
 EXEMPLARS: Final = 8  # budget: fingerprints kept per cell
 
 # The Gaussian process
@@ -77,7 +75,7 @@ LEVELS_WEIGHT: Final = 1.1  # tuned
 DETECTION_WEIGHT: Final = 0.55  # tuned
 SIMILARITY_WEIGHT: Final = 1.8  # tuned
 ORDER_WEIGHT: Final = 0.5  # tuned
-REDUNDANCY: Final = 0.1  # tuned: monitors err together, so ten count as five independent ones would
+REDUNDANCY: Final = 0.1  # tuned: the correlation between two monitors' errors, in Kish's design effect
 MEAN_SHARE: Final = 0.5  # tuned: of the similarity, for the cell's mean fingerprint against its exemplars
 DICE_FLOOR: Final = 0.02  # tuned: added to each Dice distance, so that one chance match cannot decide
 RANK_SCALE: Final = 2.5  # tuned: a monitor's weight in the order falls by a factor of e over so many ranks
@@ -98,8 +96,9 @@ MEDIAN_SOFTENING_M: Final = 0.5  # physical: a cell's size, which keeps the medi
 CELL_SPREAD: Final = 0.2  # tuned: a device's deviation from its cell's position, in spacings
 COVERAGE: Final = 0.9  # promise: the share of errors within the radius
 NEAR_M: Final = 5.0  # promise: on a map without zones, confidence is the probability of being this close
-ERROR_SHAPE: Final = 1.45  # tuned: the Weibull shape of position errors, for that confidence
-SPACING_RADIUS: Final = 1.2  # tuned: the radius, in spacings, of the error that a coarse survey adds
+ERROR_SHAPE: Final = 1.48  # tuned: the Weibull shape of position errors, for that confidence
+SPREAD_RADIUS: Final = 1.63  # tuned: that distribution's radius, over the posterior's spread
+SPACING_RADIUS: Final = 1.3  # tuned: the radius, in spacings, of the error that a coarse survey adds
 OUTSIDE_CONFIDENCE: Final = 0.25  # promise: the most confidence that a device outside the survey has
 
 # Calibration

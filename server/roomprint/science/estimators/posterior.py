@@ -23,6 +23,7 @@ from roomprint.science.parameters import (
     POSTERIOR_CELLS,
     RADIUS_PER_SPREAD,
     SPACING_RADIUS,
+    SPREAD_RADIUS,
 )
 from roomprint.science.spatial.cells import Cells
 
@@ -175,7 +176,7 @@ class Decoder:
         if len(self.zone_names) == 1:
             # Both the posterior and the survey must be fine enough. The radius is taken uncalibrated, since
             # its calibration follows the few gross errors, and says little about the many near ones.
-            radius_m = guesses.radius_m * RADIUS_PER_SPREAD / self.calibration.radius_per_spread
+            radius_m = guesses.radius_m * SPREAD_RADIUS / self.calibration.radius_per_spread
             near = _near_probability(radius_m) * _near_probability(SPACING_RADIUS * self._spacing_m)
             confidence = guesses.floor_chance * np.nan_to_num(near)
         # What is like nothing in the survey may be in none of its zones.

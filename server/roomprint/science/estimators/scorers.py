@@ -91,7 +91,7 @@ class Scorers:
             )
             detection = tile.detection(own[index], unsurveyed[rows, index])
             scores[rows, slot] = LEVELS_WEIGHT * levels + DETECTION_WEIGHT * detection
-        scores /= (1 + REDUNDANCY * np.diff(starts).astype(np.float32))[:, None, None]
+        scores /= (1 + REDUNDANCY * (np.diff(starts) - 1).astype(np.float32))[:, None, None]
         if self._repeats:
             scores[chosen == len(self._tiles) - 1, -self._repeats :] = _IMPOSSIBLE
 
