@@ -4,12 +4,13 @@ They come from the path-loss model and whatever the layout holds: monitors' zone
 zones, and the links of a self-survey. Measured rows calibrate the model, and replace it where they lie.
 """
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Final, Self
 
 import numpy as np
 
-from roomprint.science.data.fingerprints import NOT_HEARD, Floats, any_heard, heard
+from roomprint.science.data.fingerprints import NOT_HEARD, NOT_LISTENING, Floats, Ints, Mask, any_heard, heard
 from roomprint.science.data.grouping import numbered
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
@@ -18,15 +19,16 @@ from roomprint.science.spatial.cells import totals
 from roomprint.science.spatial.path_loss import SHADOWING_DB, PathLoss, terms_at
 from roomprint.science.spatial.regions import ROOM_M, Regions, ground_of, monitors_of
 
-# physical: a worn or pocketed device against the path-loss prior, which is for a monitor's own beacon
-DEVICE_DB: Final = -10.0
+# physical: against the path-loss prior, which is for a monitor's beacon. It makes a tag -59 dBm at 1 m.
+DEVICE_DB: Final = -14.0
 WALL_DB: Final = 5.0  # physical: between a stud wall's 3 dB and brick's 8 dB
-# physical: the correlation of a device's shadowing with that of a monitor in its room
-LINK_SHARE: Final = 0.6
+UNKNOWN_WALLS: Final = 2.0  # physical: the usual number between two rooms that may not adjoin
+LINK_SHARE: Final = 0.6  # physical: how much of a link's excess loss a device near one end of it has too
 ROWS_PER_ROOM: Final = 120  # budget: drawn at random for a zone that has no positions
 MAX_LEVELS: Final = 2_000_000  # budget: rows times monitors, above which fewer are drawn
-# tuned: so many measured rows have been all over a room, and leave the model nothing to add
-ENOUGH_ROWS: Final = 300
+HALF_ROWS: Final = 30  # tuned: so many measured rows in a zone halve its modelled ones
+ENOUGH_ROWS: Final = 300  # tuned: so many have been all over it, and leave the model nothing to add
+REACH_M: Final = 3.0  # tuned: within this distance of a measured position, interpolation beats the model
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,33 +47,26 @@ class SiteModel:
         regions, rssi = places.take(slice(0)), np.empty((0, len(monitors)))
         if measured is not None and len(measured):
             regions, rssi = _mean_levels(measured.with_monitors(monitors), layout)
-        terms, walls = _paths(regions, places)
-        loss = PathLoss.fit(terms, (rssi + WALL_DB * walls - DEVICE_DB).astype(np.float32))
-        model = cls(monitors, places, loss, np.zeros((len(monitors),) * 2))
-        return replace(model, link_db=model._link_residuals(Links.of(monitors, layout.links)))
+        model = cls(monitors, places, _fitted(regions, places, rssi), np.zeros((len(monitors),) * 2))
+        links = _both_ways(Links.of(monitors, layout.links))
+        if not (was_heard := np.isfinite(links)).any():
+            return model
+        # A beacon's power is not a device's, so only the differences between links are kept.
+        links -= np.median((links - model.levels(places))[was_heard])
+        loss = _fitted(Regions.joined([regions, places]), places, np.vstack([rssi, links]))
+        expected = replace(model, loss=loss).levels(places)
+        # Two monitors that hear others but not each other are at most as loud as the weakest link.
+        at_most = np.isneginf(links) * np.minimum(links[was_heard].min() - expected, 0)
+        return cls(monitors, places, loss, np.where(was_heard, links - expected, at_most))
 
     def levels(self, regions: Regions) -> Floats:
         """(regions, monitors): the mean level in dBm, whether or not it is loud enough to be heard."""
         terms, walls = _paths(regions, self.places)
-        near = regions.same_zone(self.places) * 1.0
-        shadowing = near @ self.link_db / np.maximum(near.sum(axis=1, keepdims=True), 1)
         level = self.loss.levels(terms) + self.loss.offsets_db + DEVICE_DB - WALL_DB * walls
-        return np.asarray(level + LINK_SHARE * shadowing * walls)
-
-    def _link_residuals(self, links: Links) -> Floats:
-        """A beacon's power is not a device's, so only the differences between links are kept."""
-        was_heard = heard(links.levels)
-        if not was_heard.any():
-            return self.link_db
-        one_way = np.where(was_heard, links.levels, 0)
-        ways = was_heard * 1 + was_heard.T
-        level, expected = (one_way + one_way.T) / np.maximum(ways, 1), self.levels(self.places)
-        power_db = np.median((level - expected)[ways > 0])
-        # Two monitors that hear others but not each other are at most as loud as the weakest link.
-        linked = ways.sum(axis=0) > 0
-        silent = np.outer(linked, linked) * (1 - np.eye(len(ways)))
-        at_most = np.minimum(level[ways > 0].min() - power_db - expected, 0)
-        return np.asarray(np.where(ways > 0, level - power_db - expected, silent * at_most))
+        # A device shares the obstacles of the monitors in its zone, and more so the nearer it is to them.
+        near = (walls == 0) * np.exp(-0.5 * (regions.distances_m(self.places) / ROOM_M) ** 2)
+        shadowing = near @ self.link_db / np.maximum(near.sum(axis=1, keepdims=True), 1)
+        return np.asarray(level + LINK_SHARE * shadowing)
 
 
 def modelled_rows(layout: Layout, measured: Survey | None = None, seed: int = 0) -> Survey | None:
@@ -79,15 +74,14 @@ def modelled_rows(layout: Layout, measured: Survey | None = None, seed: int = 0)
     model = SiteModel.of(layout, measured)
     if not model.monitors:
         return None
-    ground, random = ground_of(layout, model.places), np.random.default_rng(seed)
-    share = _unmeasured_share(ground, measured)
-    rooms = max(int((~ground.placed).sum()), 1)
+    ground = ground_of(layout, model.places)
+    share, placed = _unmeasured_share(ground, model, measured), ground.placed
+    rooms = max(int((~placed).sum()), 1)
     draws = np.clip(MAX_LEVELS // (rooms * len(model.monitors)), 1, ROWS_PER_ROOM)
-    count = np.where(ground.placed, share > 0, np.ceil(share * draws)).astype(int)
+    count = np.where(placed, share > 0, np.ceil(share * draws)).astype(int)
     ground = ground.take(np.repeat(np.arange(len(ground)), count))
     level = model.levels(ground)
-    # A row with no position stands for any spot in its room, in any home.
-    level += ~ground.placed[:, None] * random.normal(0, SHADOWING_DB, level.shape)
+    level[~ground.placed] += _scatter(level[~ground.placed], count[~placed], seed)
     rssi = np.where(level < SENSITIVITY_DBM, NOT_HEARD, np.minimum(level, -1).round(1))
     rows = Survey.of(model.monitors, rssi, zone=ground.zone, floor=ground.floor, xy=ground.xy, virtual=True)
     return rows.take(any_heard(rows.rssi)) if any_heard(rows.rssi).any() else None
@@ -99,11 +93,40 @@ def with_modelled_rows(survey: Survey, layout: Layout, seed: int = 0) -> Survey:
     return survey if rows is None else Survey.joined([survey, rows])
 
 
+def _scatter(level: Floats, counts: Ints, seed: int) -> Floats:
+    """Shadowing in dB for rows that stand for any spot in their room. `counts` has each room's rows.
+
+    Every room gets the same draws, starting from its own monitor, so that chance favours none of them.
+    """
+    half = np.random.default_rng(seed).normal(0, SHADOWING_DB, (ROWS_PER_ROOM, level.shape[1]))
+    draws = np.stack([half, -half], axis=1).reshape(-1, level.shape[1])
+    row = np.arange(len(level)) - np.repeat(np.cumsum(counts) - counts, counts)
+    return np.asarray(draws[row[:, None], np.arange(level.shape[1]) - level.argmax(axis=1)[:, None]])
+
+
 def _paths(regions: Regions, monitors: Regions) -> tuple[Floats, Floats]:
     """The path-loss terms, (regions, monitors, 3), and the walls on each path, (regions, monitors)."""
-    zoned = (regions.zone != "")[:, None] & (monitors.zone != "")
-    walls = zoned & ~regions.same_zone(monitors)
-    return terms_at(regions.distances_m(monitors), regions.other_floor(monitors)), walls * 1.0
+    apart = (regions.zone != "")[:, None] & (monitors.zone != "") & ~regions.same_zone(monitors)
+    # Over a known distance, the path-loss exponent stands for all walls but the first.
+    known = regions.placed[:, None] & monitors.placed
+    walls = np.where(known, apart, UNKNOWN_WALLS * ~regions.same_zone(monitors))
+    return terms_at(regions.distances_m(monitors), regions.other_floor(monitors)), walls
+
+
+def _fitted(regions: Regions, monitors: Regions, rssi: Floats) -> PathLoss:
+    terms, walls = _paths(regions, monitors)
+    return PathLoss.fit(terms, (rssi + WALL_DB * walls - DEVICE_DB).astype(np.float32))
+
+
+def _both_ways(links: Links) -> Floats:
+    """The mean of each link's directions. It is unknown at a monitor that has no link at all."""
+    was_heard = heard(links.levels)
+    one_way, ways = np.where(was_heard, links.levels, 0), was_heard * 1 + was_heard.T
+    level = np.where(ways > 0, (one_way + one_way.T) / np.maximum(ways, 1), NOT_HEARD)
+    unlinked = ways.sum(axis=0) == 0
+    level[unlinked] = level[:, unlinked] = NOT_LISTENING
+    np.fill_diagonal(level, NOT_LISTENING)
+    return level
 
 
 def _mean_levels(measured: Survey, layout: Layout) -> tuple[Regions, Floats]:
@@ -118,16 +141,30 @@ def _mean_levels(measured: Survey, layout: Layout) -> tuple[Regions, Floats]:
     return regions, np.where(hits >= rows / 2, mean, np.nan)
 
 
-def _unmeasured_share(ground: Regions, measured: Survey | None) -> Floats:
+def _unmeasured_share(ground: Regions, model: SiteModel, measured: Survey | None) -> Floats:
     """(ground,): how much is left to the model, from 1 where nothing was measured to 0."""
     if measured is None or not len(measured):
         return np.ones(len(ground))
-    zones, counts = np.unique(measured.zone[measured.has_zone], return_counts=True)
-    rows_in = dict(zip(zones.tolist(), counts.tolist(), strict=True))
-    rows = np.array([rows_in.get(zone, 0) for zone in ground.zone.tolist()])
-    share = np.maximum(1 - rows / ENOUGH_ROWS, 0)
-    placed = measured.take(measured.has_position)
-    share[ground.gap_m(placed.floor, placed.xy) < ROOM_M / 2] = 0
-    if len(zones):  # ground in no zone would only take devices out of the surveyed ones
-        share[ground.zone == ""] = 0
+    # A row with a position covers the ground around it, and one without covers a little of all its zone.
+    rows_in, unplaced_in = (
+        Counter(z.tolist()) for z in (measured.zone, measured.zone[~measured.has_position])
+    )
+    zones = zip(ground.zone.tolist(), ground.placed, strict=True)
+    rows = np.array([(unplaced_in if placed else rows_in)[zone] for zone, placed in zones])
+    share = HALF_ROWS / (HALF_ROWS + rows) * (rows < ENOUGH_ROWS)
+    points = measured.take(measured.has_position)
+    share[ground.gap_m(points.floor, points.xy) < REACH_M] = 0
+    if measured.has_zone.any():
+        share[(ground.zone == "") & ~_far_from_survey(ground, model, measured)] = 0
     return np.asarray(share)
+
+
+def _far_from_survey(ground: Regions, model: SiteModel, measured: Survey) -> Mask:
+    """Ground in no zone takes devices out of the surveyed ones, so it is kept only where they cannot be.
+
+    That is near the monitors that the survey never came close to, and only while those are the majority.
+    """
+    rssi = measured.levels_at(model.monitors)
+    loudest = np.fmax.reduce(measured.rssi, axis=1, keepdims=True)
+    visited = (rssi >= loudest - SHADOWING_DB).mean(axis=0) > 1 / (4 * len(model.monitors))
+    return np.asarray(~visited[model.levels(ground).argmax(axis=1)] & (visited.mean() < 0.5))
