@@ -8,6 +8,8 @@ surveyed alone. Only the house's data set says where its monitors are; elsewhere
 model-labelled, each monitor taking the zone in which the long survey heard it loudest.
 """
 
+import csv
+import gzip
 import sys
 import time
 from dataclasses import replace
@@ -15,12 +17,14 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from roomprint.science import Layout, Survey, build_map
+from roomprint.science import Layout, Recipe, Survey, build_map, track
 from roomprint.science.data.layout import MonitorZone
 from roomprint.science.maps.links import SENSITIVITY_DBM
 from roomprint.science.simulation import Building
+from roomprint.tables import read_readings, read_survey
 from roomprint.tables.monitors import read_monitors
 from tests.bench.tracks import Recording, case, features, figures, ours, simulated
+from tests.measures import some
 from tests.reference import REFERENCE
 
 PIECE_S = 300  # long recordings are cut up and tracked side by side, which takes fewer ticks
@@ -81,6 +85,7 @@ def building(*, placed=False, drawn=False, linked=False):
     return layout, replace(brief, xy=brief.xy * np.nan), in_pieces(test)
 
 
+OFFICES = ("office-walks", "office-turns")
 HOMES = {
     "house": house,
     "house, -10 dB": lambda: house(-10),
@@ -130,8 +135,48 @@ def compared(layout, brief, test):
     }
 
 
+def office(name):
+    """Mean errors in metres, from the monitors' positions and from parts of the survey."""
+    folder = REFERENCE / "cases" / name
+    survey = read_survey(folder / "survey.csv.gz")
+    layout = read_monitors(folder / "monitors.csv.gz")
+    readings = read_readings(folder / "readings.csv.gz", survey.monitors)
+    with gzip.open(folder / "truth.csv.gz", "rt") as file:
+        truth = {
+            (r["device"], float(r["time"])): (float(r["x"]), float(r["y"])) for r in csv.DictReader(file)
+        }
+    start = {device: np.floor(readings.time[readings.device == device][0]) for device, _ in truth}
+    readings = some(readings, np.isin(readings.device, list(start)))
+    readings = replace(readings, time=readings.time - [start[name] for name in readings.device.tolist()])
+    readings = some(readings, np.argsort(readings.time, kind="stable"))
+
+    def error_m(rows, known):
+        found = {}
+        for tick in track(build_map(rows, Recipe(tune=False), known), readings):
+            found |= {
+                (d, tick.time + start[d]): xy for d, xy in zip(tick.devices, tick.estimates.xy, strict=True)
+            }
+        return np.mean([np.linalg.norm(found[at] - xy) for at, xy in truth.items() if at in found])
+
+    point = np.unique(survey.xy, axis=0, return_inverse=True)[1]
+    parts = {
+        "one point": survey.take(point == 20),
+        "a third of the floor": survey.take(survey.xy[:, 0] < 7),
+        "every fifth point": survey.take(point % 5 == 0),
+        "whole survey": survey,
+    }
+    yield "no survey", np.nan, error_m(Survey.empty(), layout)
+    for title, rows in parts.items():
+        yield title, error_m(rows, Layout()), error_m(rows, layout)
+
+
 def main(homes):
-    for number, name in enumerate(homes):
+    for name in (name for name in homes if name in OFFICES):
+        for title, alone, both in office(name):
+            print(
+                f"{name}, {title}: {alone:.2f} m alone, {both:.2f} m with the monitors' positions", flush=True
+            )
+    for number, name in enumerate(name for name in homes if name not in OFFICES):
         found = compared(*HOMES[name]())
         if not number:
             print(f"{'':23}", *(f"{title:>19}" for title in found))
@@ -141,4 +186,4 @@ def main(homes):
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        main(sys.argv[1:] or HOMES)
+        main(sys.argv[1:] or [*OFFICES, *HOMES])

@@ -15,6 +15,7 @@ from roomprint.science.data.grouping import numbered
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
 from roomprint.science.maps.links import SENSITIVITY_DBM, Links
+from roomprint.science.parameters import GAIN_SPREAD_DB
 from roomprint.science.spatial.cells import totals
 from roomprint.science.spatial.path_loss import SHADOWING_DB, PathLoss, terms_at
 from roomprint.science.spatial.regions import ROOM_M, Regions, ground_of, monitors_of
@@ -24,6 +25,8 @@ DEVICE_DB: Final = -14.0
 WALL_DB: Final = 5.0  # physical: between a stud wall's 3 dB and brick's 8 dB
 UNKNOWN_WALLS: Final = 2.0  # physical: the usual number between two rooms that may not adjoin
 LINK_SHARE: Final = 0.6  # physical: how much of a link's excess loss a device near one end of it has too
+# physical: a device louder than the model is heard where an ordinary one would be below the sensitivity
+FAINTEST_DBM: Final = SENSITIVITY_DBM - GAIN_SPREAD_DB
 ROWS_PER_ROOM: Final = 120  # budget: drawn at random for a zone that has no positions
 MAX_LEVELS: Final = 2_000_000  # budget: rows times monitors, above which fewer are drawn
 HALF_ROWS: Final = 30  # tuned: so many measured rows in a zone halve its modelled ones
@@ -82,7 +85,7 @@ def modelled_rows(layout: Layout, measured: Survey | None = None, seed: int = 0)
     ground = ground.take(np.repeat(np.arange(len(ground)), count))
     level = model.levels(ground)
     level[~ground.placed] += _scatter(level[~ground.placed], count[~placed], seed)
-    rssi = np.where(level < SENSITIVITY_DBM, NOT_HEARD, np.minimum(level, -1).round(1))
+    rssi = np.where(level < FAINTEST_DBM, NOT_HEARD, np.minimum(level, -1).round(1))
     rows = Survey.of(model.monitors, rssi, zone=ground.zone, floor=ground.floor, xy=ground.xy, virtual=True)
     return rows.take(any_heard(rows.rssi)) if any_heard(rows.rssi).any() else None
 
