@@ -18,15 +18,14 @@ MAX_STATES: Final = 400  # budget: a site with more zones is tracked by the cell
 MAX_STATE_LINKS: Final = 100_000  # budget: states times monitors, at 400 bytes each
 CLUSTERING_WINDOWS_S: Final = (32.0, 6.0)  # tuned: each gives a set of states, from levels averaged so long
 STEP_GAP_S: Final = 15.0  # physical: after a longer gap, the next zone need not adjoin the last
-LEVEL_NOISE_DB: Final = 4.0  # tuned: added to every state's spread, for other days and other pockets
-SURVEYED_VARIANCE: Final = 0.5  # tuned: the share of a state's surveyed variance that is added to that
+STATE_NOISE_DB: Final = 5.0  # physical: the scale of fading and body shadow about a state's level
 TAIL_DEGREES: Final = 4.0  # tuned: of Student's t, so that one shadowed monitor cannot decide
-LEAST_DETECTION: Final = 0.06  # tuned: neither a catch nor a miss is less likely than this
+LEAST_DETECTION: Final = 0.02  # tuned: neither a catch nor a miss is less likely than this
 
 # The zone filter
 
 STATE_WEIGHT: Final = 0.6  # tuned: the exponent on the states' likelihood after a long survey
-CELL_WEIGHTS: Final = (0.3, 0.1)  # tuned: the same for the estimator's, after no survey and a long one
+CELL_WEIGHTS: Final = (0.3, 0.05)  # tuned: the same for the estimator's, after no survey and a long one
 POSITION_WEIGHT: Final = 0.7  # tuned: takes their place where the cell filter has positions to go by
 HALF_TRUST_ROWS: Final = 20.0  # tuned: with so many rows a zone, the weights are halfway
 PAUSE_WEIGHT: Final = 2.0  # tuned: both weights are multiplied by this after a pause of two windows
@@ -35,7 +34,7 @@ DEVICE_GAIN_MEMORY: Final = 300  # tuned: fingerprints
 PRIOR_MOVES: Final = 0.3  # tuned: the pseudo-count of moves out of each zone
 PRIOR_STAY_S: Final = 300.0  # tuned: the mean stay before any is known
 UNDRAWN_DOORWAY: Final = 0.03  # tuned: the prior on a move between zones drawn apart, against 1 for a doorway
-MOVE_RATE_FACTOR: Final = 4.0  # tuned: makes up for the tempered likelihood, which would show moves late
+MOVE_RATE_FACTOR: Final = 3.0  # tuned: makes up for the tempered likelihood, which would show moves late
 PRIOR_CROSSINGS: Final = 0.1  # tuned: the pseudo-count of moves between two zones from any state to any
 WANDER_PER_S: Final = 0.02  # tuned: the rate of unsurveyed moves between the states of one zone
 ANYWHERE_AFTER_S: Final = 60.0  # physical: unheard for this long, a device may have walked anywhere
@@ -51,8 +50,9 @@ LEAVE_AFTER_S: Final = 20.0  # tuned
 
 STEP_M: Final = 1.5  # physical: a second's brisk walk
 DOORWAY_WEIGHT: Final = 0.3  # tuned: of a step through a doorway, against 1 for staying in the cell
-PAST_POWER: Final = 0.85  # tuned: the exponent on the prediction, as successive errors are correlated
-JUMP_PER_S: Final = 0.001  # tuned: the rate of moves that the layout does not explain
+PAST_POWER: Final = 0.7  # tuned: the exponent on the prediction, as successive errors are correlated
+JUMP: Final = 0.002  # tuned: the chance of a move that the layout does not explain; less is not propagated
+TRACKED_RADIUS: Final = 0.75  # tuned: scales a track's radius, to which a step is then added for its lag
 CELL_GAIN_MEMORY: Final = 30  # tuned: fingerprints
 KNOWN_GAIN_SPREAD_DB: Final = 3.0  # physical: pockets and bodies go on changing a device's gain
 

@@ -20,18 +20,16 @@ from roomprint.science.data.survey import Survey
 from roomprint.science.maps.tracking_parameters import (
     CLUSTERING_WINDOWS_S,
     LEAST_DETECTION,
-    LEVEL_NOISE_DB,
     MAX_STATE_LINKS,
     MAX_STATES,
     MAX_STATES_PER_ZONE,
+    STATE_NOISE_DB,
     STATES_PER_ROOT_ROW,
     STEP_GAP_S,
-    SURVEYED_VARIANCE,
 )
 from roomprint.science.spatial.cells import totals
 
 _PREFIX = "state_"  # of its arrays in a stored map
-_POOLED_ROWS = 5  # a state's variance starts from the site's, with the weight of this many rows
 _CLUSTERED_ROWS = 3_000  # of one zone; more take longer and give the same clusters
 
 
@@ -133,15 +131,12 @@ def _emissions(rssi: Levels, state: Ints) -> tuple[Levels, Levels, Levels]:
     levels = np.where(was_heard, rssi, 0).astype(float)
     hits, chances = by_state @ was_heard.astype(float), by_state @ listening(rssi).astype(float)
     level = np.where(hits > 0, by_state @ levels / np.maximum(hits, 1), rssi[was_heard].min())
-    squares = by_state @ (was_heard * (levels - level[state]) ** 2)
-    variance = (squares + _POOLED_ROWS * squares.sum() / hits.sum()) / (hits + _POOLED_ROWS)
-    spread = np.sqrt(SURVEYED_VARIANCE * variance + LEVEL_NOISE_DB**2)
     detection = np.clip((hits + 0.5) / (chances + 1), LEAST_DETECTION, 1 - LEAST_DETECTION)
 
     # Where a monitor was not listening, anything that it hears elsewhere is possible.
     known = chances > 0
     states = np.maximum(known.sum(axis=0), 1)
     usual = (level * known).sum(axis=0) / states
-    widest = np.sqrt((known * ((level - usual) ** 2 + spread**2)).sum(axis=0) / states + LEVEL_NOISE_DB**2)
-    level, spread = np.where(known, level, usual), np.where(known, spread, widest)
+    widest = np.sqrt((known * (level - usual) ** 2).sum(axis=0) / states + STATE_NOISE_DB**2)
+    level, spread = np.where(known, level, usual), np.where(known, STATE_NOISE_DB, widest)
     return level.astype(np.float32), spread.astype(np.float32), detection.astype(np.float32)

@@ -1,7 +1,6 @@
 """The forward filter over a map's cells, which gives each device's position and floor."""
 
 from dataclasses import dataclass
-from typing import Final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,14 +15,12 @@ from roomprint.science.maps.radio_map import RadioMap
 from roomprint.science.maps.tracking_parameters import (
     ANYWHERE_AFTER_S,
     CELL_GAIN_MEMORY,
-    JUMP_PER_S,
+    JUMP,
     KNOWN_GAIN_SPREAD_DB,
     PAST_POWER,
 )
 from roomprint.science.parameters import GAIN_SPREAD_DB, POSTERIOR_CELLS
 from roomprint.science.tracking.motion import steps
-
-_NEGLIGIBLE: Final = 1e-4  # a chance that is not worth moving, and the least chance of a jump
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +61,7 @@ class CellFilter:
     def update(self, state: CellFilterState, slots: Ints, evidence: Evidence, pause_s: Floats) -> Posterior:
         """`pause_s` is the time since each slot's last update, and infinite to start afresh."""
         pause = np.clip(pause_s, 0, 10 * ANYWHERE_AFTER_S).astype(np.float32)[:, None]
-        jump = np.maximum(-np.expm1(-JUMP_PER_S * pause - (pause / ANYWHERE_AFTER_S) ** 2), _NEGLIGIBLE)
+        jump = np.maximum(-np.expm1(-((pause / ANYWHERE_AFTER_S) ** 2)), JUMP)
         # The posterior is prior * (prediction / prior) ** PAST_POWER * likelihood, worked out in place.
         log_chances = self._moved(state, slots, evidence.cells)
         prior = self._prior.take(evidence.cells)
@@ -83,7 +80,7 @@ class CellFilter:
     def _moved(self, state: CellFilterState, slots: Ints, cells: Ints) -> Scores:
         """The chance of each of these cells, one step after the last posterior."""
         chances = state.chances[slots]
-        row, place = np.nonzero(chances > _NEGLIGIBLE)
+        row, place = np.nonzero(chances > JUMP)
         starts = np.searchsorted(row, np.arange(len(slots) + 1))
         entries = chances[row, place], state.cells[slots[row], place], starts
         moved = sparse.csr_array(entries, (len(slots), len(self._prior))) @ self._steps

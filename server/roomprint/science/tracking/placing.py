@@ -16,7 +16,14 @@ from roomprint.science.data.fingerprints import (
 from roomprint.science.estimators.models import LogLinearModel
 from roomprint.science.estimators.posterior import EncodedEstimates, Posterior, tempered
 from roomprint.science.maps.radio_map import RadioMap
-from roomprint.science.maps.tracking_parameters import LEARNED_STAYS_S, LEAVE_BELOW, STEP_GAP_S, WINDOW_S
+from roomprint.science.maps.tracking_parameters import (
+    LEARNED_STAYS_S,
+    LEAVE_BELOW,
+    STEP_GAP_S,
+    STEP_M,
+    TRACKED_RADIUS,
+    WINDOW_S,
+)
 from roomprint.science.tracking import novelty
 from roomprint.science.tracking.cell_filter import CellFilter
 from roomprint.science.tracking.coverage import Coverage
@@ -162,6 +169,7 @@ class Placer:
             guesses = decoder.decode(posterior, chances.astype(float))
         else:
             guesses = decoder.decode(posterior)
+        guesses.radius_m[:] = np.hypot(TRACKED_RADIUS * guesses.radius_m, STEP_M)
         self._show(devices, slots, guesses, np.where(fading, 0, pause_s), now)
         if self._zone_filter:
             guesses.chances[:] = tempered(guesses.chances, self._zone_filter.confidence_exponent)
