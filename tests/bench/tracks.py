@@ -9,6 +9,7 @@ until a move shows. A ratio is ours over the baseline's. Constants were chosen o
 
 import csv
 import gzip
+import math
 import sys
 import time
 from dataclasses import dataclass, replace
@@ -70,9 +71,9 @@ class Recording:
         return Recording(some(readings, kept), self.truth)
 
 
-def truth_of(folder):
+def truth_of(folder, label=lambda row: row["zone"]):
     with gzip.open(REFERENCE / folder / "truth.csv.gz", "rt") as file:
-        return {(row["device"], float(row["time"])): row["zone"] for row in csv.DictReader(file)}
+        return {(row["device"], float(row["time"])): label(row) for row in csv.DictReader(file)}
 
 
 @cache
@@ -246,9 +247,31 @@ def figures(truth, answers):
     return np.array([1 - right.mean(), false * 3600 / len(zone), late]), calibration_error(confidence, right)
 
 
+def positions():
+    """The mean error on walks with true positions, and how often it is within the stated radius."""
+    for name in ("office-walks", "office-turns", "warsaw-flat"):
+        survey = read_survey(REFERENCE / "cases" / name / "survey.csv.gz")
+        readings = read_readings(REFERENCE / "cases" / name / "readings.csv.gz", survey.monitors)
+        truth = truth_of(f"cases/{name}", lambda row: (float(row["x"]), float(row["y"])))
+        errors_m, radii_m = np.transpose(
+            [
+                (math.dist(xy, truth[device, tick.time]), radius_m)
+                for tick in track(build_map(survey), readings)
+                for device, xy, radius_m in zip(
+                    tick.devices, tick.estimates.xy, tick.estimates.radius_m, strict=True
+                )
+                if (device, tick.time) in truth
+            ]
+        )
+        print(f"{name}: {errors_m.mean():.2f} m, {np.mean(errors_m <= radii_m):.0%} within the radius")
+
+
 def main(groups):
     print(f"{'':26}{'wrong, false, late':>21}{'baseline':>21}{'ratios':>18}  calibration")
     for group in groups:
+        if group == "positions":
+            positions()
+            continue
         ratios = []
         for name, load in GROUPS[group].items():
             survey, test, *layout = load()
@@ -264,4 +287,4 @@ def main(groups):
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        main(sys.argv[1:] or GROUPS)
+        main(sys.argv[1:] or [*GROUPS, "positions"])
