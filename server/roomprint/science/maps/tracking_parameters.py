@@ -18,15 +18,16 @@ MAX_STATES: Final = 400  # budget: a site with more zones is tracked by the cell
 MAX_STATE_LINKS: Final = 100_000  # budget: states times monitors, at 400 bytes each
 CLUSTERING_WINDOWS_S: Final = (32.0, 6.0)  # tuned: each gives a set of states, from levels averaged so long
 STEP_GAP_S: Final = 15.0  # physical: after a longer gap, the next zone need not adjoin the last
-STATE_NOISE_DB: Final = 5.0  # physical: the scale of fading and body shadow about a state's level
+STATE_NOISE_DB: Final = 3.7  # tuned: added to every state's spread, for other days and other pockets
+SURVEYED_VARIANCE: Final = 0.6  # tuned: the share of a state's surveyed variance that is added to that
 TAIL_DEGREES: Final = 4.0  # tuned: of Student's t, so that one shadowed monitor cannot decide
 LEAST_DETECTION: Final = 0.02  # tuned: neither a catch nor a miss is less likely than this
 
 # The zone filter
 
 STATE_WEIGHT: Final = 0.6  # tuned: the exponent on the states' likelihood after a long survey
-CELL_WEIGHTS: Final = (0.3, 0.05)  # tuned: the same for the estimator's, after no survey and a long one
-POSITION_WEIGHT: Final = 0.7  # tuned: takes their place where the cell filter has positions to go by
+CELL_WEIGHT: Final = 0.35  # tuned: the same for the estimator's, with no survey; a long one takes it to 0
+POSITION_WEIGHT: Final = 0.7  # tuned: takes its place where the cell filter has positions to go by
 HALF_TRUST_ROWS: Final = 20.0  # tuned: with so many rows a zone, the weights are halfway
 PAUSE_WEIGHT: Final = 2.0  # tuned: both weights are multiplied by this after a pause of two windows
 EVIDENCE_PER_S: Final = 5.0  # tuned: the most log-odds that a second gives, so one alone moves nothing

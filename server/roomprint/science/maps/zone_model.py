@@ -26,6 +26,7 @@ from roomprint.science.maps.tracking_parameters import (
     STATE_NOISE_DB,
     STATES_PER_ROOT_ROW,
     STEP_GAP_S,
+    SURVEYED_VARIANCE,
 )
 from roomprint.science.spatial.cells import totals
 
@@ -131,6 +132,8 @@ def _emissions(rssi: Levels, state: Ints) -> tuple[Levels, Levels, Levels]:
     levels = np.where(was_heard, rssi, 0).astype(float)
     hits, chances = by_state @ was_heard.astype(float), by_state @ listening(rssi).astype(float)
     level = np.where(hits > 0, by_state @ levels / np.maximum(hits, 1), rssi[was_heard].min())
+    variance = by_state @ (was_heard * (levels - level[state]) ** 2) / np.maximum(hits, 1)
+    spread = np.sqrt(SURVEYED_VARIANCE * variance + STATE_NOISE_DB**2)
     detection = np.clip((hits + 0.5) / (chances + 1), LEAST_DETECTION, 1 - LEAST_DETECTION)
 
     # Where a monitor was not listening, anything that it hears elsewhere is possible.
@@ -138,5 +141,5 @@ def _emissions(rssi: Levels, state: Ints) -> tuple[Levels, Levels, Levels]:
     states = np.maximum(known.sum(axis=0), 1)
     usual = (level * known).sum(axis=0) / states
     widest = np.sqrt((known * (level - usual) ** 2).sum(axis=0) / states + STATE_NOISE_DB**2)
-    level, spread = np.where(known, level, usual), np.where(known, STATE_NOISE_DB, widest)
+    level, spread = np.where(known, level, usual), np.where(known, spread, widest)
     return level.astype(np.float32), spread.astype(np.float32), detection.astype(np.float32)

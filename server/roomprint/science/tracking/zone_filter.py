@@ -11,7 +11,7 @@ from roomprint.science.data.layout import Layout
 from roomprint.science.estimators.tiles import Scores
 from roomprint.science.maps.tracking_parameters import (
     ANYWHERE_AFTER_S,
-    CELL_WEIGHTS,
+    CELL_WEIGHT,
     CONFIDENCE_EXPONENTS,
     DEVICE_GAIN_MEMORY,
     ENTER_ABOVE,
@@ -72,9 +72,7 @@ class ZoneFilter:
         zones = np.unique(self._zone)
         rows = np.median(np.bincount(self._zone, model.rows)[zones])
         trust = min(rows / (rows + HALF_TRUST_ROWS), 1 if self.states > len(zones) else 0.5)
-        self._cell_weight = np.float32(
-            POSITION_WEIGHT if positioned else np.interp(trust, (0, 1), CELL_WEIGHTS)
-        )
+        self._cell_weight = np.float32(POSITION_WEIGHT if positioned else CELL_WEIGHT * (1 - trust))
         self.confidence_exponent = float(np.interp(trust, (0, 1), CONFIDENCE_EXPONENTS))
         weight = np.float32(STATE_WEIGHT * trust)
         level, spread, detection = (each.T[:, None] for each in (model.level, model.spread, model.detection))
