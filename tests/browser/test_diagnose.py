@@ -76,15 +76,19 @@ def test_the_views_are_linked_and_an_outlier_is_excluded_from_its_own_survey(vis
     expect(user.dialog).to_contain_text("Right zone", timeout=JOB_MS)
     user.picture("compare")
     user.answer(f"Roll back to version {first_version}")
+    expect(user.dialog).to_contain_text("1 row is no longer excluded")
+    user.answer("Roll back")
     assert site.call("GET")["maps"] == {"ble": first_version}
     user.open("Maps")
     user.sees(f"Version {first_version} is pinned")
     user.picture("maps")
     user.press("Follow the newest")
+    user.answer("Activate")
     user.sees(f"Version {first_version + 1} is locating devices")
     user.press("Rebuild")
     user.sees(f"Version {first_version + 2} is locating devices")
     user.press("Roll back")
+    user.answer("Roll back")
     user.sees(f"Version {first_version + 1} is pinned")
 
 

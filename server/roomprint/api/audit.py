@@ -28,8 +28,8 @@ UNAUDITED: Final = frozenset(
             ("/", "/sites", "/whoami", "/agent/install.sh", "/agent/package"),
             ("/floors", "/floors/{name}", "/floors/{name}/plan", "/zones", "/zones/{name}"),
             ("/monitors", "/monitors/{name}", "/devices", "/devices/{name}", "/opt-outs"),
-            ("/surveys", "/surveys/{number}", "/coverage", "/self-survey", "/jobs"),
-            ("/maps", "/maps/{radio}"),
+            ("/surveys", "/surveys/{number}", "/coverage", "/coverage/zones", "/self-survey", "/jobs"),
+            ("/maps", "/maps/{radio}", "/maps/{radio}/effects"),
             ("/occupancy", "/occupancy/history", "/webhooks", "/webhooks/{name}", "/tokens", "/accounts"),
         )
         for path in paths

@@ -319,6 +319,9 @@ class Map(OfSite):
     created: Mapped[float]  # when its inputs were read
     active: Mapped[bool] = mapped_column(default=False)
     pinned: Mapped[bool] = mapped_column(default=False)
+    problems: Mapped[list[Any] | None]  # why it was held back; null once an admin has accepted it
+    # The zones and the decisions about surveys, as they stood. Versions of format 1 have none.
+    setup: Mapped[Json | None] = mapped_column(deferred=True)
     recipe: Mapped[Json]
     layout: Mapped[Json] = mapped_column(deferred=True)
     arrays: Mapped[bytes] = mapped_column(deferred=True)  # the rows that it was built from

@@ -172,6 +172,7 @@ def test_a_plan_and_the_active_map_have_tags(site):
     rolled_back = site.call("POST", "/maps/ble/roll-back", **if_match(seen))
     for action in ("roll-back", "unpin", "1/activate"):
         site.refused(412, "POST", f"/maps/ble/{action}", **if_match(seen))
+    del rolled_back["effects"]
     assert site.get("/maps/ble") == rolled_back
 
 

@@ -16,7 +16,7 @@ from roomprint.api.resources import Resource
 from roomprint.operations.schema import Input, Output
 from roomprint.operations.site import floors, monitors, sites, zones
 from roomprint.operations.site.settings import SiteSettings
-from roomprint.operations.surveying import surveys
+from roomprint.operations.surveying import reassigning, surveys
 from roomprint.storage.store import OpenSite
 from roomprint_shared.errors import BadInputError
 
@@ -76,6 +76,7 @@ _OPERATIONS: Final = {
     ("DELETE", "plan of floor", ""): _Operation(lambda site, name, _: floors.delete_plan(site, name)),
     ("PUT", "zone", ""): _Operation(zones.put, zones.ZoneChange.model_validate),
     ("POST", "zone", "/merge"): _Operation(zones.merge, zones.Merge.model_validate),
+    ("POST", "zone", "/reassign"): _Operation(lambda site, name, _: reassigning.reassign(site, name)),
     ("DELETE", "zone", ""): _Operation(lambda site, name, _: zones.delete(site, name)),
     ("PUT", "monitor", ""): _Operation(monitors.put, monitors.MonitorChange.model_validate),
     ("DELETE", "monitor", ""): _Operation(lambda site, name, _: monitors.delete(site, name)),

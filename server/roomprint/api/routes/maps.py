@@ -2,7 +2,8 @@ from pydantic import Field
 
 from roomprint.api.access import Admin, PathId, PlanReader, Reader, api_router
 from roomprint.operations.jobs.job_queue import JobInfo
-from roomprint.operations.maps import versions
+from roomprint.operations.maps import activation, versions
+from roomprint.operations.maps.activation import Activated, Effects, Target
 from roomprint.operations.maps.versions import MapInfo
 from roomprint.operations.schema import Output
 from roomprint.operations.tracking import locating
@@ -43,25 +44,39 @@ def build_map(caller: Admin, radio: Radio) -> JobInfo:
         return JobInfo.model_validate(versions.rebuild(site, radio))
 
 
+@router.get("/maps/{radio}/effects")
+def get_effects(caller: Admin, radio: Radio, to: Target = "previous") -> Effects:
+    """What rolling back (`previous`), unpinning (`latest`) or activating a version would change."""
+    with caller.read() as site:
+        return activation.effects(site, radio, to)
+
+
 @router.post("/maps/{radio}/roll-back")
-def roll_back(caller: Admin, radio: Radio) -> MapInfo:
-    """Activate and pin the version before the active one."""
+def roll_back(caller: Admin, radio: Radio) -> Activated:
+    """Activate and pin the version before the active one, with its zones, outlines and exclusions."""
     with caller.edit() as site:
-        return versions.roll_back(site, radio)
+        return activation.go_to(site, radio, "previous")
 
 
 @router.post("/maps/{radio}/unpin")
-def unpin(caller: Admin, radio: Radio) -> MapInfo:
-    """Activate the latest version, and each new one from now on."""
+def unpin(caller: Admin, radio: Radio) -> Activated:
+    """Activate the latest version that was not held back, with its zones, and each new one from now on."""
     with caller.edit() as site:
-        return versions.follow_latest(site, radio)
+        return activation.go_to(site, radio, "latest")
 
 
 @router.post("/maps/{radio}/{version}/activate")
-def activate(caller: Admin, radio: Radio, version: PathId) -> MapInfo:
-    """Activate a version and pin it: new ones are built, and wait."""
+def activate(caller: Admin, radio: Radio, version: PathId) -> Activated:
+    """Activate a version, with its zones, outlines and exclusions, and pin it until `unpin`."""
     with caller.edit() as site:
-        return versions.activate(site, versions.version(site, radio, version), pin=True)
+        return activation.go_to(site, radio, version)
+
+
+@router.post("/maps/{radio}/{version}/accept")
+def accept(caller: Admin, radio: Radio, version: PathId) -> Activated:
+    """Activate the version that a check has held back, and each new one from now on."""
+    with caller.edit() as site:
+        return activation.accept(site, radio, version)
 
 
 @router.post("/locate")

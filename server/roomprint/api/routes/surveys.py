@@ -6,6 +6,7 @@ from fastapi import Response
 
 from roomprint.api.access import Admin, PathId, PlanReader, Reader, Surveyor, api_router
 from roomprint.api.files import Upload, download, gives, takes
+from roomprint.operations.maps import reviews
 from roomprint.operations.schema import Output
 from roomprint.operations.surveying import surveys
 from roomprint.operations.surveying.surveys import EncodedSurvey, ImportedSurvey, SurveyChange, SurveyInfo
@@ -43,6 +44,7 @@ def post_survey(
     """Store a survey table, and the zones and monitors that it names. Its map is built in the background.
 
     A table with the same fingerprints as a stored survey is not stored again, however it was saved.
+    A likely mistake, such as positions in centimetres, is named among the warnings.
     """
     try:
         known_monitors = list(caller.config().monitors)
@@ -55,6 +57,11 @@ def post_survey(
         imported = surveys.import_table(site, radio, parsed, name)
     if imported.already_stored:
         response.status_code = 200
+        return imported
+    with caller.read() as site:
+        review = reviews.review_of_import(site, radio)
+    if review and (mistake := review.check(imported.id)):
+        imported.warnings.append(mistake.message)
     return imported
 
 

@@ -4,13 +4,13 @@ from roomprint.api.access import Admin, Caller, PathId, PathName, PlanReader, Su
 from roomprint.operations.jobs.job_queue import JobInfo
 from roomprint.operations.maps import gains
 from roomprint.operations.schema import Output
-from roomprint.operations.surveying import self_surveys, walks
+from roomprint.operations.surveying import coverage, self_surveys, walks
 from roomprint.operations.surveying.self_surveys import SelfSurveyInfo, SelfSurveyStart
 from roomprint.science.data.walks import LONGEST_STAY_S
 from roomprint.storage import models
 from roomprint.storage.store import OpenSite
 from roomprint_shared.errors import ForbiddenError
-from roomprint_shared.walks import CoveredPoint, Mark, Scans, Walk, WalkStart
+from roomprint_shared.walks import CoveredPoint, Mark, Scans, Walk, WalkStart, ZoneCoverage
 from roomprint_shared.wire import Radio
 
 router = api_router("surveying")
@@ -26,6 +26,12 @@ class SurveyedPoints(Output):
     """Surveyed positions, to the nearest half metre."""
 
     points: list[CoveredPoint]
+
+
+class SurveyedZones(Output):
+    """Every zone's coverage, by name."""
+
+    zones: list[ZoneCoverage]
 
 
 class SelfSurveys(Output):
@@ -57,7 +63,14 @@ def _described(caller: Caller, number: int) -> Walk:
 def get_coverage(caller: PlanReader, radio: Radio) -> SurveyedPoints:
     """Where the stored surveys that are in use have been."""
     with caller.read() as site:
-        return SurveyedPoints(points=walks.surveyed_points(site, radio))
+        return SurveyedPoints(points=coverage.by_point(site, radio))
+
+
+@router.get("/coverage/zones")
+def get_zone_coverage(caller: PlanReader, radio: Radio) -> SurveyedZones:
+    """How much of each zone the stored surveys that are in use have covered."""
+    with caller.read() as site:
+        return SurveyedZones(zones=coverage.by_zone(site, radio))
 
 
 @router.post("/walks", status_code=201)

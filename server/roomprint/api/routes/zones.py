@@ -2,6 +2,7 @@ from roomprint.api.access import Admin, PathName, PlanReader, api_router
 from roomprint.operations.schema import Output
 from roomprint.operations.site import zones
 from roomprint.operations.site.zones import Merge, ZoneChange, ZoneInfo
+from roomprint.operations.surveying import reassigning
 from roomprint.storage.models import StoredZone
 
 router = api_router("zones")
@@ -39,6 +40,13 @@ def merge_zones(caller: Admin, name: PathName, request: Merge) -> ZoneInfo:
     """Make other zones part of this one, which may be new."""
     with caller.edit() as site:
         return zones.merge(site, name, request)
+
+
+@router.post("/zones/{name}/reassign", status_code=204)
+def reassign_zone(caller: Admin, name: PathName) -> None:
+    """Give its survey rows to the zones drawn in its place. Unlike deleting it, this unlabels no row."""
+    with caller.edit() as site:
+        reassigning.reassign(site, name)
 
 
 @router.delete("/zones/{name}", status_code=204)

@@ -10,6 +10,7 @@ import typer
 
 from roomprint.cli.progress import progress_bar
 from roomprint.cli.remote import LOCAL, Authority, Server, Site, Token, connect, say, setting_up
+from roomprint.cli.versions import why_it_waits
 from roomprint_shared.errors import ConflictError, NotFoundError, TooLargeError
 from roomprint_shared.wire import Mode, Radio
 
@@ -123,4 +124,6 @@ def _built(client: "SiteClient", radio: Radio) -> int:
             time.sleep(0.5)
     if error := about["needs"][radio]["error"]:
         raise ConflictError(f"the survey is stored, but no map could be built: {error}")
+    for sentence in why_it_waits(radio, about["needs"][radio]["waiting"]):
+        say(sentence)
     return int(about["maps"][radio])

@@ -13,6 +13,7 @@ from rich.live import Live
 from rich.text import Text
 
 from roomprint.cli.remote import LOCAL, Authority, Server, Site, Token, connect, plain, say, table
+from roomprint.cli.versions import why_it_waits
 from roomprint_shared.errors import OverloadedError, UnavailableError
 
 if TYPE_CHECKING:
@@ -78,6 +79,7 @@ def _needs(about: dict[str, Any], monitors: list[dict[str, Any]]) -> Iterator[st
             yield f"A {radio} map is being built."
         if needs["error"]:
             yield f"The last {radio} map could not be built: {needs['error']}"
+        yield from why_it_waits(radio, needs["waiting"])
         if needs["unsurveyed_zones"]:
             yield f"Not surveyed for {radio}: {', '.join(needs['unsurveyed_zones'])}"
         for again in needs["walk_again"]:

@@ -91,7 +91,7 @@ def merge_zones(
     token: Token = None,
     ca: Authority = None,
 ) -> None:
-    """Make several zones one. Earlier map versions and history keep them apart."""
+    """Make several zones one. History keeps them apart, and `roomprint map roll-back` parts them again."""
     from roomprint_shared.client import segment
 
     with closing(connect(server, site, token, ca)) as client:

@@ -1,6 +1,8 @@
 """What a map is made of: a site's surveys and layout as they stand today, or as a version recorded them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, Final
 
 import numpy as np
@@ -11,7 +13,7 @@ from roomprint.operations.site import renaming, zones
 from roomprint.operations.site.settings import settings_of
 from roomprint.operations.surveying import corrections, surveys
 from roomprint.science.data import survey as science
-from roomprint.science.data.fingerprints import NOT_LISTENING, Floats, any_heard, ever_listening
+from roomprint.science.data.fingerprints import NOT_LISTENING, Floats, Ints, any_heard, ever_listening
 from roomprint.science.data.grouping import numbered
 from roomprint.science.data.layout import Layout, Renaming
 from roomprint.science.data.walks import coverage
@@ -84,6 +86,34 @@ class MapInputs:
         recipe = Recipe.model_validate(version.recipe)
         return cls(names.survey(survey), names.layout(layout), recipe, version.summary["surveys"])
 
+    def rows_of(self, surveys: Collection[int]) -> science.Survey:
+        """The rows that came from some of the surveys, at the monitors that listened to those."""
+        return _listened_to(self.survey.take(np.isin(self._origins(), list(surveys))))
+
+    def without(self, surveys: Collection[int]) -> "MapInputs":
+        """The inputs as they would be if some surveys were set aside."""
+        if not surveys:
+            return self
+        rest = _listened_to(self.survey.take(~np.isin(self._origins(), list(surveys))))
+        return replace(
+            self, survey=rest, surveys=[each for each in self.surveys if each["id"] not in surveys]
+        )
+
+    def same_as(self, other: "MapInputs") -> bool:
+        """Whether both have the same levels at the same places, and the same layout and recipe."""
+        one, two = self.survey, other.survey
+        return (
+            (self.layout, self.recipe, one.monitors) == (other.layout, other.recipe, two.monitors)
+            and np.array_equal(one.rssi, two.rssi, equal_nan=True)
+            and np.array_equal(one.xy, two.xy, equal_nan=True)
+            and np.array_equal(one.zone, two.zone)
+        )
+
+    def _origins(self) -> Ints:
+        """(rows,): the id of each row's survey; 0 for a correction's."""
+        ids = np.array([0, *(origin["id"] for origin in self.surveys)])
+        return ids[np.searchsorted([origin["offset"] for origin in self.surveys], self.survey.row)]
+
     def columns(self) -> dict[str, Any]:
         """What a version stores so that `of` can read it back."""
         return {
@@ -132,7 +162,9 @@ def _still_true(rows: science.Survey, measured: Floats, changed: dict[str, float
     rows = rows.with_monitors([name for name in rows.monitors if name in changed])
     since = np.array([changed[name] or -np.inf for name in rows.monitors])
     rssi = np.where(measured[:, None] < since, np.float32(NOT_LISTENING), rows.rssi)
-    in_use = ever_listening(rssi)
-    return replace(rows, rssi=rssi).with_monitors(
-        [n for n, used in zip(rows.monitors, in_use, strict=True) if used]
-    )
+    return _listened_to(replace(rows, rssi=rssi))
+
+
+def _listened_to(rows: science.Survey) -> science.Survey:
+    """Without the monitors that were never listening."""
+    return rows.with_monitors(list(compress(rows.monitors, ever_listening(rows.rssi))))

@@ -1,4 +1,4 @@
-"""Map versions: building them, choosing the active one, and loading it."""
+"""Map versions: building, storing and loading them."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,13 +10,17 @@ from pydantic import Field
 from roomprint.operations.jobs import job_queue, map_sources
 from roomprint.operations.jobs.job_queue import Outcome, Work
 from roomprint.operations.maps.inputs import MapInputs
+from roomprint.operations.maps.reviews import Review
+from roomprint.operations.maps.setups import Setup
 from roomprint.operations.schema import ETag, Output
 from roomprint.operations.site import renaming
+from roomprint.operations.site.held_maps import MapProblem
+from roomprint.operations.surveying import surveys
 from roomprint.science.data.layout import Renaming
 from roomprint.science.maps.radio_map import RadioMap, Recipe, StaleMapError, build_map
-from roomprint.science.progress import Progress
+from roomprint.science.progress import Progress, part_of
 from roomprint.storage import etags
-from roomprint.storage.models import Job, Map, StoredSurvey
+from roomprint.storage.models import Floor, Job, Json, Map, StoredSurvey, StoredZone
 from roomprint.storage.store import OpenSite, Store
 from roomprint_shared.errors import ConflictError, NotFoundError
 from roomprint_shared.wire import Radio
@@ -49,6 +53,9 @@ class MapInfo(Output):
     created: float
     active: bool
     pinned: bool = Field(description="While the active version is pinned, new ones do not replace it.")
+    problems: list[MapProblem] = Field(
+        description="Why it was held back. Empty if it was not, or was accepted."
+    )
     recipe: Recipe
     fingerprints: int
     surveys: list[Origin]
@@ -60,6 +67,7 @@ class MapInfo(Output):
 def describe(row: Map) -> MapInfo:
     """A version as the API gives it, with today's names for its zones."""
     columns = {key: getattr(row, key) for key in MapInfo.model_fields.keys() - {*row.summary, "etag"}}
+    columns["problems"] = row.problems or []
     return MapInfo.model_validate({**renaming.summary_today(row), **columns, "etag": etags.of(row)})
 
 
@@ -73,7 +81,7 @@ def version(site: OpenSite, radio: Radio, number: int | None = None) -> Map:
     raise ConflictError(f"there is no {radio} map yet; add a survey, or wait for its map to be built")
 
 
-def activate(site: OpenSite, row: Map, *, pin: bool) -> MapInfo:
+def activate(site: OpenSite, row: Map, *, pin: bool) -> None:
     """Make a version the active one, and have it built again if its build was dropped."""
     for other in site.all(Map, Map.radio == row.radio, Map.active):
         other.active = other.pinned = False
@@ -81,21 +89,6 @@ def activate(site: OpenSite, row: Map, *, pin: bool) -> MapInfo:
     if row.built_at is None:
         job_queue.queue(site, "restore", row.radio, {"version": row.version})
     site.reconfigured()
-    return describe(row)
-
-
-def roll_back(site: OpenSite, radio: Radio) -> MapInfo:
-    """Activate and pin the version before the active one."""
-    active = version(site, radio)
-    earlier = site.last(Map, Map.radio == radio, Map.version < active.version)
-    if earlier is None:
-        raise ConflictError(f"version {active.version} is the first; there is none to roll back to")
-    return activate(site, earlier, pin=True)
-
-
-def follow_latest(site: OpenSite, radio: Radio) -> MapInfo:
-    """Activate the newest version, and let later ones replace it."""
-    return activate(site, site.last(Map, Map.radio == radio) or version(site, radio), pin=False)
 
 
 def require_survey(site: OpenSite, radio: Radio) -> None:
@@ -135,38 +128,51 @@ def loader(row: Map) -> Loader:
 
 
 def plan_build(site: OpenSite, job: Job) -> Work:
-    """Read today's inputs for a new version, which becomes active unless another is pinned."""
-    inputs, radio, read_at = MapInputs.today(site, job.radio), job.radio, site.now_in_sequence()
-    columns, names = inputs.columns(), {row.id: renaming.of(row) for row in site.all(StoredSurvey)}
-    before = (newest := site.last(Map, Map.radio == radio)) and newest.id
+    """Read today's inputs for a new version. It goes live unless a check holds it or another is pinned."""
+    radio, read_at, names = job.radio, site.now_in_sequence(), _names(site)
+    review, setup = Review.of(site, radio), Setup.today(site).stored()
+    columns = review.inputs.columns()
+    newest, current = (site.last(Map, Map.radio == radio, *only) for only in ((), (Map.active,)))
+    newest_id, current_id = newest and newest.id, current and current.id
 
     def keep(site: OpenSite, outcome: Outcome) -> Outcome:
         latest, active = (site.last(Map, Map.radio == radio, *only) for only in ((), (Map.active,)))
-        if latest and latest.id != before and latest.created > read_at:  # built from newer surveys meanwhile
+        if (
+            latest and latest.id != newest_id and latest.created > read_at
+        ):  # built from newer surveys meanwhile
             return Outcome({"version": latest.version})
-        if any(names.get(row.id) not in (None, renaming.of(row)) for row in site.all(StoredSurvey)):
-            job_queue.queue(
-                site, "build", radio
-            )  # something was renamed meanwhile, and this has the old name
+        is_renamed = any(names.get(key, name) != name for key, name in _names(site).items())
+        if is_renamed or (active and active.id != current_id):  # it has an old name, or was checked in vain
+            job_queue.rebuild_maps(site, radio)
             return Outcome({"version": None})
-        row = site.add(
-            Map(
-                radio=radio,
-                version=latest.version + 1 if latest else 1,
-                created=min(read_at, site.now_in_sequence()),  # the clock may have gone back meanwhile
-                summary={},
-                **columns,
+        mistakes = dict(outcome.result["mistakes"])
+        for survey in site.all(StoredSurvey, StoredSurvey.id.in_(mistakes)):
+            surveys.note_mistake(survey, mistakes[survey.id])
+        number = latest.version if latest else 0
+        for index, draft in enumerate(outcome.result["drafts"]):
+            built = outcome.files.get(str(index))
+            row = site.add(
+                Map(
+                    radio=radio,
+                    version=(number := number + 1),
+                    created=min(read_at, site.now_in_sequence()),  # the clock may have gone back meanwhile
+                    problems=draft["problems"] or None,
+                    setup=setup,
+                    summary=draft["summary"],
+                    built=built,
+                    built_at=site.now if built else None,
+                    **(review.inputs.without(draft["left_out"]).columns() if draft["left_out"] else columns),
+                )
             )
-        )
-        _keep_built(site, row, outcome)
-        if not (active and active.pinned) and map_sources.can_build(site, radio):
-            activate(site, row, pin=False)
-        old = (Map.version <= row.version - BUILT_VERSIONS_KEPT, ~Map.active, Map.built_at.is_not(None))
+            if not row.problems and not (active and active.pinned) and map_sources.can_build(site, radio):
+                activate(site, row, pin=False)
+        old = (Map.version <= number - BUILT_VERSIONS_KEPT, ~Map.active, Map.built_at.is_not(None))
         for stale in site.all(Map, Map.radio == radio, *old):
             stale.built = stale.built_at = None
-        return Outcome({"version": row.version})
+        return Outcome({"version": number})
 
-    return Work(partial(_build, inputs), keep)
+    current_map = (current.built, renaming.of(current)) if current else (None, Renaming())
+    return Work(partial(_build_and_check, review, *current_map), keep)
 
 
 def plan_restore(site: OpenSite, job: Job) -> Work:
@@ -174,7 +180,8 @@ def plan_restore(site: OpenSite, job: Job) -> Work:
     radio, number = job.radio, job.options["version"]
 
     def keep(site: OpenSite, outcome: Outcome) -> Outcome:
-        _keep_built(site, version(site, radio, number), outcome)
+        row = version(site, radio, number)
+        row.summary, row.built, row.built_at = outcome.result, outcome.files["map"], site.now
         return Outcome({"version": number})
 
     return Work(partial(_build, MapInputs.of(version(site, radio, number), as_named_then=True)), keep)
@@ -200,5 +207,29 @@ def _build(inputs: MapInputs, progress: Progress) -> Outcome:
     return Outcome({**inputs.summary(), "learned": built.summary}, {"map": built.to_bytes()})
 
 
-def _keep_built(site: OpenSite, row: Map, outcome: Outcome) -> None:
-    row.summary, row.built, row.built_at = outcome.result, outcome.files["map"], site.now
+def _build_and_check(review: Review, built: bytes | None, names: Renaming, progress: Progress) -> Outcome:
+    """`built` and `names` are the active version's."""
+    verdict = review.verdict(
+        lambda inputs: build_map(inputs.survey, inputs.recipe, inputs.layout, progress),
+        lambda inputs: _load_or_build(built, names, inputs, part_of(progress, 0.99, 1)),
+        progress,
+    )
+    drafts: list[Json] = [
+        {
+            "left_out": sorted(draft.left_out),
+            "problems": [problem.model_dump() for problem in draft.problems],
+            "summary": review.inputs.without(draft.left_out).summary()
+            | {"learned": draft.built.summary if draft.built else {}},
+        }
+        for draft in verdict.drafts
+    ]
+    files = {str(index): draft.built.to_bytes() for index, draft in enumerate(verdict.drafts) if draft.built}
+    return Outcome({"drafts": drafts, "mistakes": list(verdict.mistakes.items())}, files)
+
+
+def _names(site: OpenSite) -> dict[tuple[type, int], object]:
+    """What a rename or a merge changes, by table and id."""
+    names: dict[tuple[type, int], object] = {
+        (StoredSurvey, row.id): row.renamed for row in site.all(StoredSurvey)
+    }
+    return names | {(table, row.id): row.name for table in (StoredZone, Floor) for row in site.all(table)}

@@ -12,6 +12,7 @@ from sqlalchemy import update
 from roomprint.operations.jobs import job_queue
 from roomprint.operations.schema import ETag, Input, Output
 from roomprint.operations.site import renaming
+from roomprint.science.maps.checks import PixelScale
 from roomprint.storage import etags
 from roomprint.storage.models import Floor, Map, Monitor, StoredSurvey, StoredWalk, StoredZone
 from roomprint.storage.store import OpenSite
@@ -84,6 +85,17 @@ def describe(row: Floor) -> FloorInfo:
 def listed(site: OpenSite) -> list[FloorInfo]:
     """Every floor, in order of creation, since "first" would sort before "ground"."""
     return [describe(row) for row in sorted(site.all(Floor), key=lambda row: row.id)]
+
+
+def pixel_scales(site: OpenSite) -> dict[str, PixelScale]:
+    """The scale of each floor that has one, in order of creation."""
+    return {
+        floor.name: PixelScale(
+            (to.origin_x, to.origin_y), (to.metres_per_pixel, to.metres_per_pixel * (-1 if to.y_up else 1))
+        )
+        for floor in listed(site)
+        if (to := floor.scale)
+    }
 
 
 def put(site: OpenSite, name: str, change: FloorChange) -> FloorInfo:

@@ -1,12 +1,18 @@
 """Giving things new names in surveys and maps, whose stored rows are never edited.
 
 Each keeps a table of `{"zone": {stored label: today's name}, "floor": {...}}` that is applied as it is read.
+A survey's may also list under "by_position" the labels that its rows with a position no longer have.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
 from typing import Literal
 
+import numpy as np
+
 from roomprint.science.data.layout import Renaming
+from roomprint.science.data.survey import Survey
 from roomprint.storage.models import Json, Map, StoredSurvey, StoredWalk, WalkNote
 from roomprint.storage.store import OpenSite
 
@@ -18,15 +24,37 @@ def of(row: StoredSurvey | Map) -> Renaming:
     return Renaming(row.renamed.get("zone", {}), row.renamed.get("floor", {}))
 
 
+def rows_today(row: StoredSurvey, stored: Survey) -> Survey:
+    """A survey's stored rows under today's names."""
+    by_position = np.isin(stored.zone, row.renamed.get("by_position", [])) & stored.has_position
+    return of(row).survey(replace(stored, zone=np.where(by_position, "", stored.zone)))
+
+
 def follow(site: OpenSite, table: type[StoredSurvey] | type[Map], kind: Kind, old: str, new: str) -> None:
     """Rename a label in every survey or map. An existing name merges the two; "" removes the label."""
     rows: Sequence[StoredSurvey | Map] = site.all(StoredSurvey) if table is StoredSurvey else site.all(Map)
     for row in rows:
-        names = {old: old, **row.renamed.get(kind, {})}
-        row.renamed = {
-            **row.renamed,
-            kind: {label: new if name == old else name for label, name in names.items()},
-        }
+        _rename(row, kind, old, new)
+
+
+def follow_zone_in_maps(site: OpenSite, old: str, new: str) -> None:
+    """Rename a zone in every version. Where a zone that has since gone had the new name, they stay apart."""
+    for row in site.all(Map):
+        stored = row.setup["zones"] if row.setup else row.summary["coverage"]
+        if {old, new} <= (names := set(map(of(row).of_zone, stored))):
+            candidates = (f"{new[:120]} ({number})" for number in count(2))
+            _rename(row, "zone", new, next(name for name in candidates if name not in names))
+        _rename(row, "zone", old, new)
+
+
+def follow_positions(site: OpenSite, zone: str) -> None:
+    """Take a zone's label off the survey rows that have a position, so that outlines decide their zone."""
+    for row in site.all(StoredSurvey):
+        if labels := {label for label in row.summary["zones"] if of(row).of_zone(label) == zone}:
+            row.renamed = {
+                **row.renamed,
+                "by_position": sorted(labels.union(row.renamed.get("by_position", []))),
+            }
 
 
 def in_open_walks(site: OpenSite, kind: Kind, old: str, new: str) -> None:
@@ -43,4 +71,12 @@ def summary_today(version: Map) -> Json:
     return summary | {
         "coverage": {rename(zone): cover for zone, cover in summary["coverage"].items()},
         "blind": {monitor: list(map(rename, zones)) for monitor, zones in summary["blind"].items()},
+    }
+
+
+def _rename(row: StoredSurvey | Map, kind: Kind, old: str, new: str) -> None:
+    names = {old: old, **row.renamed.get(kind, {})}
+    row.renamed = {
+        **row.renamed,
+        kind: {label: new if name == old else name for label, name in names.items()},
     }

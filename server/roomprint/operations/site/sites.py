@@ -5,7 +5,7 @@ from sqlalchemy import select
 
 from roomprint.operations.jobs import job_queue, map_sources
 from roomprint.operations.schema import ETag, Output
-from roomprint.operations.site import renaming
+from roomprint.operations.site import held_maps, renaming
 from roomprint.operations.site.settings import SiteSettings, settings_of
 from roomprint.storage import etags
 from roomprint.storage.models import Device, Floor, Job, Map, Monitor, Site, StoredSurvey, StoredZone
@@ -26,6 +26,7 @@ class MapNeeds(Output):
 
     building: bool
     error: str | None = Field(description="Why the last build failed.")
+    waiting: held_maps.Waiting | None = Field(description="A version that a check has held back, and why.")
     unsurveyed_zones: list[str]
     walk_again: list[WalkAgain] = Field(
         description="Monitors that are new, moved or replaced since a survey."
@@ -101,6 +102,7 @@ def _needs(site: OpenSite, radio: Radio, active: Map | None) -> MapNeeds:
     return MapNeeds(
         building=bool(site.count(Job, *builds, Job.state.in_(job_queue.UNFINISHED))),
         error=last_build.error if last_build else None,
+        waiting=held_maps.waiting(site, radio),
         unsurveyed_zones=[zone.name for zone in site.all(StoredZone) if zone.name not in coverage],
         walk_again=_walk_again(site, active) if active else [],
     )

@@ -12,7 +12,7 @@ from roomprint.operations.site import floors, renaming
 from roomprint.operations.site.settings import settings_of
 from roomprint.science.data import layout
 from roomprint.storage import etags
-from roomprint.storage.models import Correction, Count, Device, Event, Map, Monitor, StoredSurvey, StoredZone
+from roomprint.storage.models import Correction, Count, Device, Event, Monitor, StoredSurvey, StoredZone
 from roomprint.storage.store import OpenSite
 from roomprint_shared.errors import ConflictError
 from roomprint_shared.walks import Metres
@@ -87,7 +87,7 @@ def put(site: OpenSite, name: str, change: ZoneChange) -> ZoneInfo:
         site.rename(row, change.name)
         _disown(site, change.name)
         _follow(site, name, change.name)
-        renaming.follow(site, Map, "zone", name, change.name)
+        renaming.follow_zone_in_maps(site, name, change.name)
         for table in (Event, Count, Device):
             mine = (table.site_id == site.row.id, table.zone == name)
             site.db.execute(update(table).where(*mine).values(zone=change.name))

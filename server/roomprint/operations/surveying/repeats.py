@@ -42,7 +42,7 @@ def _is_repeat(survey: Survey, stored: Survey, row: StoredSurvey) -> bool:
     ignored = {"device"} if any(map(_DELETED_DEVICE.fullmatch, row.summary["devices"])) else set()
     if _same_rows(survey, stored, ignored):
         return True
-    today = renaming.of(row).survey(stored)
+    today = renaming.rows_today(row, stored)
     for kind in ("zone", "floor"):
         # An export from between two renames has names that are known only to have been in use.
         if (set(survey.distinct(kind)) - set(today.distinct(kind))) & row.renamed.get(kind, {}).keys():

@@ -47,7 +47,7 @@ class SurveyInfo(Output):
     fingerprints: int
     zones: list[str]
     monitors: list[str]
-    warnings: list[str]
+    warnings: list[str] = Field(description="About its table, and any likely mistake that the checks found.")
     etag: ETag
 
 
@@ -132,7 +132,7 @@ def add(
         ),
         limit=MAX_SURVEYS,
     )
-    created_by_survey.create(site, row, renaming.of(row).survey(survey))
+    created_by_survey.create(site, row, renaming.rows_today(row, survey))
     job_queue.rebuild_maps(site, radio)
     return row
 
@@ -142,7 +142,14 @@ def describe(row: StoredSurvey) -> SurveyInfo:
     names = set(map(renaming.of(row).of_zone, row.summary["zones"]))
     columns = {key: getattr(row, key) for key in SurveyInfo.model_fields.keys() - {*row.summary, "etag"}}
     columns["etag"] = etags.of(row)
+    columns["warnings"] = [*row.summary["warnings"], *filter(None, [row.summary.get("mistake")])]
     return SurveyInfo.model_validate({**row.summary, **columns, "zones": sorted(names - {""})})
+
+
+def note_mistake(row: StoredSurvey, mistake: str | None) -> None:
+    """Keep a check's result among a survey's warnings. None: it passed, or an admin has accepted it."""
+    if row.summary.get("mistake") != mistake:
+        row.summary = {**row.summary, "mistake": mistake}
 
 
 def change(site: OpenSite, number: int, request: SurveyChange) -> SurveyInfo:
@@ -169,7 +176,7 @@ def delete(site: OpenSite, number: int) -> None:
 
 def rows_of(row: StoredSurvey) -> science.Survey:
     """All of its rows, under today's names."""
-    return renaming.of(row).survey(arrays.unpack(row.arrays))
+    return renaming.rows_today(row, arrays.unpack(row.arrays))
 
 
 def _with_digest(site: OpenSite, radio: Radio, table: EncodedSurvey) -> StoredSurvey | None:

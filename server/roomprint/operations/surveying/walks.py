@@ -1,27 +1,24 @@
 """Walks: surveys while they are being recorded. Every mark and scan is stored as it arrives."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from typing import Final
 
-import numpy as np
 from sqlalchemy import delete, select
 
-from roomprint.operations.site import floors, modes, renaming, zones
+from roomprint.operations.site import floors, modes, zones
 from roomprint.operations.site.config import SiteConfig, device_key
 from roomprint.operations.site.contacts import Contact
-from roomprint.operations.surveying import kept_readings, surveys
+from roomprint.operations.surveying import coverage, kept_readings, surveys
 from roomprint.science.data import survey as science
 from roomprint.science.data.fingerprints import NOT_HEARD
-from roomprint.science.data.walks import ENOUGH_VISITS, LONGEST_STAY_S, TimedScan, coverage, survey_of
+from roomprint.science.data.walks import LONGEST_STAY_S, TimedScan, survey_of
 from roomprint.science.tracking import WINDOW_S
 from roomprint.storage.journal import Journal
 from roomprint.storage.models import (
     Device,
     Floor,
     Json,
-    Map,
     Monitor,
     SelfSurvey,
     StoredSurvey,
@@ -32,7 +29,7 @@ from roomprint.storage.models import (
 from roomprint.storage.store import OpenSite
 from roomprint_shared import walks as wire
 from roomprint_shared.errors import ConflictError, TooLargeError
-from roomprint_shared.wire import Radio, is_possible
+from roomprint_shared.wire import is_possible
 
 # A walk with no mark for this long is forgotten: it is stored as it stands, and monitors capture again.
 FORGOTTEN_S: Final = 30 * 60.0
@@ -203,7 +200,6 @@ def close_forgotten(site: OpenSite) -> None:
 def describe(site: OpenSite, walk: StoredWalk, config: SiteConfig) -> wire.Walk:
     """A walk as the API shows it, with its coverage so far."""
     recorded, marks, scans = _recorded(site, walk)
-    labelled = zones.layout_of(site).label(recorded)
     recent = [scan for scan in scans[-3:] if site.now - scan.time <= RECENT_S]
     return wire.Walk(
         id=walk.id,
@@ -215,25 +211,9 @@ def describe(site: OpenSite, walk: StoredWalk, config: SiteConfig) -> wire.Walk:
         marks=[mark.model_copy(update={"age": max(0, site.now - time)}) for time, mark in marks],
         beacons=_beacons(site, walk, config) if walk.open and not walk.carried else [],
         heard={name: dbm for scan in recent for name, dbm in scan.rssi.items() if math.isfinite(dbm)},
-        zones=_zone_coverage(site, walk, labelled),
-        points=_covered_points(recorded),
+        zones=coverage.by_zone(site, walk.radio, [recorded]),
+        points=coverage.points_of(recorded),
     )
-
-
-def surveyed_points(site: OpenSite, radio: Radio) -> list[wire.CoveredPoint]:
-    """The positions of the measured rows in use, to the nearest half metre."""
-    parts = [_measured(row) for row in _surveys_in_use(site, radio)]
-    return _covered_points(science.Survey.joined(parts)) if parts else []
-
-
-def _surveys_in_use(site: OpenSite, radio: str, after: int = 0) -> Sequence[StoredSurvey]:
-    return site.all(StoredSurvey, StoredSurvey.radio == radio, StoredSurvey.enabled, StoredSurvey.id > after)
-
-
-def _measured(survey: StoredSurvey) -> science.Survey:
-    """The labels of the rows that are neither virtual nor excluded, without their levels."""
-    rows = surveys.rows_of(survey).with_monitors([])
-    return rows.take(~rows.virtual & ~np.isin(rows.row, survey.excluded_rows))
 
 
 def _open(site: OpenSite, number: int) -> StoredWalk:
@@ -344,31 +324,3 @@ def _recorded(
 
 def _stored_count(site: OpenSite, walk: StoredWalk) -> int:
     return surveys.describe(site.numbered(StoredSurvey, walk.survey_id or 0)).fingerprints
-
-
-def _zone_coverage(site: OpenSite, walk: StoredWalk, recorded: science.Survey) -> list[wire.ZoneCoverage]:
-    latest = site.last(Map, Map.radio == walk.radio)
-    summary = renaming.summary_today(latest) if latest else {"coverage": {}, "surveys": []}
-    # A map's summary saves reading its surveys again, but lacks those stored since it was built.
-    built = max((origin["id"] for origin in summary["surveys"]), default=0)
-    newer = _surveys_in_use(site, walk.radio, after=built)
-    layout = zones.layout_of(site)
-    walked = [coverage(recorded)]
-    walked += [coverage(layout.label(_measured(row))) for row in newer if row.source != "self-survey"]
-    found = []
-    for zone in site.all(StoredZone):
-        parts = [summary["coverage"].get(zone.name, {})]
-        parts += [covered[zone.name]._asdict() for covered in walked if zone.name in covered]
-        totals = {key: sum(part.get(key, 0) for part in parts) for key in ("fingerprints", "visits")}
-        found.append(wire.ZoneCoverage(zone=zone.name, enough=totals["visits"] >= ENOUGH_VISITS, **totals))
-    return found
-
-
-def _covered_points(recorded: science.Survey) -> list[wire.CoveredPoint]:
-    """To the nearest half metre."""
-    placed = recorded.take(recorded.has_position)
-    points = Counter(zip(placed.floor.tolist(), *(np.round(placed.xy * 2) / 2).T.tolist(), strict=True))
-    return [
-        wire.CoveredPoint(floor=f or None, x=x, y=y, fingerprints=count)
-        for (f, x, y), count in points.items()
-    ]

@@ -43,6 +43,7 @@ declare namespace Api {
   interface MapNeeds {
     building: boolean;
     error: string | null;
+    waiting: Waiting | null;
     unsurveyed_zones: string[];
     walk_again: WalkAgain[];
   }
@@ -193,10 +194,26 @@ declare namespace Api {
     created: number;
     active: boolean;
     pinned: boolean;
+    problems: MapProblem[];
     fingerprints: number;
     surveys: Origin[];
     coverage: Record<string, CoverageInfo>;
     etag: string;
+  }
+  interface MapProblem {
+    kind: string;
+    message: string;
+    surveys: number[];
+  }
+  interface Waiting {
+    version: number;
+    problems: MapProblem[];
+  }
+  interface Effects {
+    version: number;
+    changes: string[];
+    notes: string[];
+    undo: number | null;
   }
   interface Origin {
     id: number;

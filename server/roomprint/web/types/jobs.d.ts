@@ -76,6 +76,10 @@ declare namespace Api {
     visits: number;
     accuracy: number | null;
   }
+  interface Preview {
+    changed_share: number;
+    changes: { active_zone: string | null; tried_zone: string | null; device_seconds: number }[];
+  }
   interface Comparison {
     verdict: "better" | "worse" | "mixed" | "unclear";
     summary: string;

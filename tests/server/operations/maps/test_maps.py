@@ -57,13 +57,16 @@ def test_maps_keep_up_until_one_is_pinned(flat):
     replace_survey(flat, survey_table(SWAPPED))
     assert (flat.get()["maps"], zone_at(flat, "kitchen")) == ({"ble": 2}, "study")
     assert flat.call("POST", "/maps/ble/roll-back")["version"] == 1
-    flat.job("/maps/ble/build")
+    flat.call("DELETE", "/surveys/2")
+    flat.call("PUT", "/zones/study", {"name": "den"})
+    flat.call("POST", "/zones/den/merge", {"zones": ["kitchen"]})
+    flat.work()
     assert (flat.get()["maps"], zone_at(flat, "kitchen")) == ({"ble": 1}, "kitchen")
-    assert zone_at(flat, "kitchen", version=3) == "study"
+    assert zone_at(flat, "kitchen", version=3) == "den"
     flat.refused(409, "POST", "/maps/ble/roll-back")
     assert flat.call("POST", "/maps/ble/unpin")["version"] == 3
     flat.hear({TAG: "kitchen"})
-    assert flat.estimate()["zone"] == "study"
+    assert flat.estimate()["zone"] == "den"
 
 
 def test_any_version_can_be_restored_even_after_its_survey_is_deleted(flat, monkeypatch):
@@ -177,6 +180,7 @@ def test_excluded_rows_leave_the_map_and_stay_in_the_survey(flat):
     rows = [number for number, line in enumerate(table.splitlines()) if line.startswith("study")]
     flat.call("PATCH", "/surveys/1", {"excluded_rows": rows})
     flat.work()
+    flat.call("POST", "/maps/ble/2/accept")
     assert flat.get()["needs"]["ble"]["unsurveyed_zones"] == ["study"]
     assert flat.request("GET", "/surveys/1/table").text == table
     assert "row 99" in flat.refused(422, "PATCH", "/surveys/1", {"excluded_rows": [99]})

@@ -1,12 +1,10 @@
 // Whether one version of a map is better than another.
 
-import { Problem } from "../api.js";
-import { stepOf } from "../page.js";
 import { button } from "../ui/controls.js";
-import { Dialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { sentence } from "../ui/format.js";
-import { badge, notice, progress, table } from "../ui/parts.js";
+import { badge, notice, table } from "../ui/parts.js";
+import { goTo, showJob } from "./versions.js";
 
 /** @type {Record<Api.Comparison["verdict"], [Tone, string]>} */
 const VERDICTS = {
@@ -18,11 +16,9 @@ const VERDICTS = {
 const MEASURES = { accuracy: "Right zone", floor_accuracy: "Right floor", mean_error_m: "Mean error" };
 
 /** Activate a version. The newest is not pinned, so that later surveys still take effect. @param {Page} page @param {Api.MapInfo} map @param {Api.MapInfo[]} all */
-export function activate(page, { radio, version }, all) {
-  const isNewest = !all.some((other) => other.radio === radio && other.version > version);
-  const active = all.find((other) => other.radio === radio && other.active);
-  const api = active ? page.api.ifUnchanged(active) : page.api.ifAbsent();
-  return api.post(isNewest ? `/maps/${radio}/unpin` : `/maps/${radio}/${version}/activate`);
+export function activate(page, { radio, version, problems }, all) {
+  const isNewest = !all.some((map) => map.radio === radio && map.version > version && !map.problems.length);
+  return goTo(page, radio, isNewest && !problems.length ? "latest" : version, all);
 }
 
 /** @param {Page} page @param {Api.MapInfo} before @param {Api.MapInfo} after @param {Api.MapInfo[]} all */
@@ -31,20 +27,17 @@ export async function compare(page, before, after, all) {
     before: before.version,
     version: after.version,
   });
-  const dialog = new Dialog(`Version ${after.version} against version ${before.version}`);
-  /** @param {Api.MapInfo} map @param {string} verb */
-  const choose = (map, verb) =>
-    !map.active &&
-    button(`${verb} version ${map.version}`, async () => {
-      await activate(page, map, all).finally(() => dialog.close());
-    });
-  try {
-    /** @type {Api.Comparison} */
-    const found = await page.finished(
-      job,
-      (now) => dialog.show(progress(stepOf(now), now.progress)),
-      dialog.signal,
-    );
+  /** @type {Api.MapInfo | undefined} */
+  let chosen;
+  const title = `Version ${after.version} against version ${before.version}`;
+  await showJob(page, job, title, (/** @type {Api.Comparison} */ found, dialog) => {
+    /** @param {Api.MapInfo} map @param {string} verb */
+    const choose = (map, verb) =>
+      !map.active &&
+      button(`${verb} version ${map.version}`, () => {
+        chosen = map;
+        dialog.close();
+      });
     dialog.show(
       [
         notice(VERDICTS[found.verdict][0], found.summary),
@@ -65,13 +58,8 @@ export async function compare(page, before, after, all) {
         button("Close", () => dialog.close(), { look: "primary" }),
       ],
     );
-  } catch (error) {
-    // Nobody is waiting for it any more, and it would hold up other jobs.
-    if (dialog.signal.aborted) await page.api.delete(`/jobs/${job.id}`);
-    else if (error instanceof Problem) dialog.show(notice("bad", error.message));
-    else throw error;
-  }
-  await dialog.closed;
+  });
+  if (chosen) await activate(page, chosen, all);
 }
 
 /** @param {Api.MeasureChange} change */

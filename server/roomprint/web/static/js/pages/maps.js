@@ -5,6 +5,7 @@ import { h } from "../ui/dom.js";
 import { moment, number, RADIO_NAMES, sentence } from "../ui/format.js";
 import { badge, card, empty, heading, notice, table } from "../ui/parts.js";
 import { activate, compare } from "./comparing.js";
+import { goTo, waitingNotices } from "./versions.js";
 
 const REFRESH_MS = 1500;
 // Each zone drawn makes a version, so the list soon grows long.
@@ -29,8 +30,9 @@ export async function maps(page) {
     page.show(
       heading(
         "Maps",
-        "Each change to the surveys or zones builds a new version. Any version can be restored.",
+        "Each change to the surveys or zones builds a new version. Any version can be restored, with its zones.",
       ),
+      h("div.stack", waitingNotices(page, site.needs, refresh)),
       radios.length
         ? radios.map((radio) =>
             versions(radio, all.filter((map) => map.radio === radio).reverse(), site.needs[radio]),
@@ -42,22 +44,24 @@ export async function maps(page) {
   /** @param {Api.Radio} radio @param {Api.MapInfo[]} newestFirst @param {Api.MapNeeds} [needs] */
   function versions(radio, newestFirst, needs) {
     const active = newestFirst.find((map) => map.active);
-    const post = (/** @type {string} */ action) => () =>
-      (active && action !== "build" ? page.api.ifUnchanged(active) : page.api)
-        .post(`/maps/${radio}/${action}`)
-        .finally(refresh);
+    const go = (/** @type {"previous" | "latest"} */ target) => () =>
+      goTo(page, radio, target, newestFirst).finally(refresh);
     const actions = page.isAdmin && [
-      button("Roll back", post("roll-back"), {
+      button("Roll back", go("previous"), {
         icon: "undo",
-        disabled: !active || active === newestFirst.at(-1),
+        disabled: !newestFirst.some((map) => active && map.version < active.version && !map.problems.length),
       }),
-      button(needs?.building ? "Building…" : "Rebuild", post("build"), {
-        icon: "again",
-        disabled: !needs || needs.building,
-      }),
+      button(
+        needs?.building ? "Building…" : "Rebuild",
+        () => page.api.post(`/maps/${radio}/build`).finally(refresh),
+        {
+          icon: "again",
+          disabled: !needs || needs.building,
+        },
+      ),
     ];
     const rows = newestFirst.flatMap((map, index) =>
-      index < most || map.active ? [row(map, newestFirst[index + 1], newestFirst)] : [],
+      index < most || map.active ? [row(map, newestFirst[index + 1], newestFirst, needs)] : [],
     );
     const showAll = () => {
       most = Infinity;
@@ -74,22 +78,23 @@ export async function maps(page) {
         notice(
           "info",
           `Version ${active.version} is pinned: new versions are built, and wait.`,
-          page.isAdmin && button("Follow the newest", post("unpin")),
+          page.isAdmin && button("Follow the newest", go("latest")),
         ),
       rows.length > 0 && table(["Version", "Built", "#Fingerprints", "#Zones", ""], rows),
       newestFirst.length > most && button(`Show all ${newestFirst.length}`, showAll, { look: "quiet" }),
     );
   }
 
-  /** @param {Api.MapInfo} map @param {Api.MapInfo | undefined} earlier @param {Api.MapInfo[]} all */
-  function row(map, earlier, all) {
-    const pin = () =>
-      page.api.ifUnchanged(map).post(`/maps/${map.radio}/${map.version}/activate`).finally(refresh);
+  /** @param {Api.MapInfo} map @param {Api.MapInfo | undefined} earlier @param {Api.MapInfo[]} all @param {Api.MapNeeds} [needs] */
+  function row(map, earlier, all, needs) {
+    const pin = () => goTo(page, map.radio, map.version, all).finally(refresh);
+    const isWaiting = needs?.waiting?.version === map.version;
     const cells = [
       h(
         "span.row",
         h("b", `v${map.version}`),
         map.active && badge("good", map.pinned ? "Active, pinned" : "Active"),
+        map.problems.length > 0 && (isWaiting ? badge("warn", "Waiting") : badge("info", "Held back")),
       ),
       moment(map.created),
       number(map.fingerprints),
@@ -101,7 +106,7 @@ export async function maps(page) {
           }),
         map.active
           ? button("Pin", pin, { disabled: map.pinned })
-          : button("Activate", () => activate(page, map, all).finally(refresh)),
+          : !isWaiting && button("Activate", () => activate(page, map, all).finally(refresh)),
       ],
     ];
     return { key: map.version, cells };

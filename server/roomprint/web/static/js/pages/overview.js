@@ -6,6 +6,7 @@ import { h } from "../ui/dom.js";
 import { counted, listed, number, RADIO_NAMES, sentence } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { bar, card, heading, notice, stats } from "../ui/parts.js";
+import { waitingNotices } from "./versions.js";
 
 const REFRESH_MS = 3000;
 
@@ -190,6 +191,7 @@ function warnings(page, { site, building }) {
         `Something is wrong with ${listed(namesOf(ailing))}.`,
         button("See why", page.link("monitors")),
       ),
+    waitingNotices(page, site.needs),
     needs.map(({ error }) => error && notice("bad", `The last map could not be built. ${sentence(error)}`)),
     zones.length > 0 &&
       notice(

@@ -42,7 +42,7 @@ export async function merge({ api }, zones) {
   const seen = tagsOf("zones", ...all.filter(({ name }) => zones.includes(name)));
   const body = [
     field("Name of the merged zone", textInput("name", { value: zones.join(" + ").slice(0, 128) })),
-    h("p.muted", "Their survey rows take the new name for good. Earlier map versions keep the zones apart."),
+    h("p.muted", "Their survey rows take the new name. Rolling the map back parts them again."),
   ];
   return ask({ title: `Merge ${listed(zones)}`, confirm: "Merge", body }, async (values) => {
     const path = at`/zones/${nameOf(values, taken)}`;
@@ -61,16 +61,15 @@ export async function acceptZones({ api }, proposed) {
   const body = [
     h(
       "p",
-      "They are drawn on the plan, where you can rename and reshape them. Survey rows take the zone that they stand in.",
+      "They are drawn on the plan, where you can rename and reshape them. Survey rows take the zone that they stand in. Rows without a position go with the rest of their zone, or else keep it.",
     ),
     replaced.length > 0 &&
-      notice("warn", `They replace ${listed(namesOf(replaced))}. That cannot be undone.`),
+      notice("warn", `They replace ${listed(namesOf(replaced))}. Rolling the map back undoes that.`),
   ];
   return ask(
     {
       title: `Accept ${counted(proposed.length, "proposed zone")}?`,
       confirm: "Accept",
-      danger: replaced.length > 0,
       body,
     },
     async () => {
@@ -79,7 +78,7 @@ export async function acceptZones({ api }, proposed) {
         ...tagsOf("zones", ...replaced),
       };
       /** @type {Step[]} */
-      const steps = replaced.map(({ name }) => ["DELETE", at`/zones/${name}`]);
+      const steps = [];
       // A zone that reused an old name would get the survey rows that carry it.
       const taken = new Set(namesOf(building.zones));
       for (const zone of proposed) {
@@ -90,6 +89,7 @@ export async function acceptZones({ api }, proposed) {
         seen[path] = null;
         steps.push(["PUT", path, { floor: building.floorOf(zone) || null, polygon: zone.polygon }]);
       }
+      for (const { name } of replaced) steps.push(["POST", at`/zones/${name}/reassign`]);
       await api.change(steps, seen);
       toast("The proposed zones are drawn.");
     },

@@ -7,13 +7,12 @@ import { h } from "../../ui/dom.js";
 import { save } from "../../ui/download.js";
 import { counted, listed, moment, number, RADIO_NAMES, sentence } from "../../ui/format.js";
 import { badge, card, empty, heading, notice, progress, table } from "../../ui/parts.js";
+import { waitingNotices } from "../versions.js";
 import { Outbox } from "./outbox.js";
 import { importTable, showPhoneLink, startSelfSurvey, startWalk } from "./starting.js";
 import { walking } from "./walk.js";
 
 const REFRESH_MS = 2000;
-// As on the server: with two, one can be held out to judge the other.
-const ENOUGH_VISITS = 2;
 const TABLES = ".csv,.tsv,.txt,.gz,.xlsx";
 
 /** @param {Page} page */
@@ -22,17 +21,20 @@ export async function survey(page) {
   if (walk && page.canSurvey) return walking(page, walk);
 
   async function refresh() {
-    const [building, surveys, maps, selfSurveys, walks] = await Promise.all([
+    const [building, surveys, site, selfSurveys, walks] = await Promise.all([
       Building.load(page.api),
       page.api.list("surveys"),
-      page.api.list("maps"),
+      /** @type {Promise<Api.SiteInfo>} */ (page.api.get("")),
       page.api.list("self-survey"),
       page.canSurvey ? page.api.list("walks") : [],
     ]);
     // Marks made in a dead spot still have to go, although their page has been left.
     for (const outbox of walks.map((open) => new Outbox(page, open)))
       if (outbox.letters.length) await outbox.exchange();
-    const newest = [...new Map(maps.map((map) => [map.radio, map])).values()];
+    const radios = [...new Set(surveys.map(({ radio }) => radio))];
+    const coverages = await Promise.all(
+      radios.map(async (radio) => coverage(radio, (await page.api.get("/coverage/zones", { radio })).zones)),
+    );
     page.show(
       heading(
         "Survey",
@@ -41,9 +43,14 @@ export async function survey(page) {
         page.canSurvey &&
           button("Start a walk", () => startWalk(page, building), { look: "primary", icon: "survey" }),
       ),
-      h("div.stack", walks.map(openWalk), selfSurvey(selfSurveys.at(-1))),
+      h(
+        "div.stack",
+        waitingNotices(page, site.needs, refresh),
+        walks.map(openWalk),
+        selfSurvey(selfSurveys.at(-1)),
+      ),
       stored(building, surveys),
-      h("div.stack", building.zones.length > 0 && newest.map((map) => coverage(building, map))),
+      h("div.stack", building.zones.length > 0 && coverages),
     );
   }
 
@@ -155,19 +162,17 @@ export async function survey(page) {
   await page.every(REFRESH_MS, refresh);
 }
 
-/** @param {Building} building @param {Api.MapInfo} map */
-function coverage({ zones }, map) {
-  const covered = new Map(Object.entries(map.coverage));
-  const tiles = zones.map(({ name }) => {
-    const { visits = 0, fingerprints = 0 } = covered.get(name) ?? {};
+/** @param {Api.Radio} radio @param {Api.ZoneCoverage[]} zones */
+function coverage(radio, zones) {
+  const tiles = zones.map(({ zone, visits, fingerprints, enough }) => {
     const state = visits
-      ? badge(visits >= ENOUGH_VISITS ? "good" : "warn", counted(visits, "visit"))
+      ? badge(enough ? "good" : "warn", counted(visits, "visit"))
       : badge("bad", "Not surveyed");
-    return h("li", h("span", h("b", name), h("small", counted(fingerprints, "fingerprint"))), state);
+    return h("li", h("span", h("b", zone), h("small", counted(fingerprints, "fingerprint"))), state);
   });
   return card(
     {
-      title: `${RADIO_NAMES[map.radio]} coverage`,
+      title: `${RADIO_NAMES[radio]} coverage`,
       lead: "Each zone needs two separate visits, so that one can test the other.",
     },
     h("ul.tiles", tiles),

@@ -101,8 +101,11 @@ export async function importTable(page, building, file) {
     const aside = survey.enabled ? "" : " It is set aside, and left out of the map.";
     const name = survey.name || `survey ${survey.id}`;
     toast(`Nothing was added: these fingerprints are already stored as ${name}.${aside}`, "bad");
-  } else if (survey)
-    toast(`Imported ${counted(survey.fingerprints, "fingerprint")}. The map is being built.`);
+  } else if (survey?.warnings.length)
+    new Dialog(`${file.name} is imported, with ${counted(survey.warnings.length, "warning")}`).show(
+      survey.warnings.map((warning) => notice("warn", sentence(warning))),
+    );
+  else if (survey) toast(`Imported ${counted(survey.fingerprints, "fingerprint")}. The map is being built.`);
 }
 
 /** @param {Page} page @param {Building} building */

@@ -1,0 +1,126 @@
+// Choosing a map version: going to another, and dealing with one that a check has held back.
+
+import { Problem } from "../api.js";
+import { stepOf } from "../page.js";
+import { button } from "../ui/controls.js";
+import { ask, Dialog } from "../ui/dialog.js";
+import { h } from "../ui/dom.js";
+import { number, RADIO_NAMES, sentence } from "../ui/format.js";
+import { notice, progress, table } from "../ui/parts.js";
+import { toast } from "../ui/toast.js";
+
+/** @param {string} list its tag and class @param {string[]} sentences */
+const bullets = (list, sentences) =>
+  sentences.length > 0 &&
+  h(
+    list,
+    sentences.map((text) => h("li", text)),
+  );
+
+/**
+ * Say what going to a version will change, and go there. Any target but "latest" is pinned.
+ * @param {Page} page @param {Api.Radio} radio @param {"previous" | "latest" | number} target @param {Api.MapInfo[]} all
+ */
+export async function goTo(page, radio, target, all) {
+  const active = all.find((map) => map.radio === radio && map.active);
+  /** @type {Api.Effects} */
+  const { version, changes, notes, undo } = await page.api.get(`/maps/${radio}/effects`, { to: target });
+  const api = active ? page.api.ifUnchanged(active) : page.api.ifAbsent();
+  const go = () => api.post(`/maps/${radio}/${target === "latest" ? "unpin" : `${version}/activate`}`);
+  if (!changes.length && (target === "latest" || version === active?.version)) return go();
+  const held = all.find((map) => map.radio === radio && map.version === version)?.problems ?? [];
+  const verb = active && version < active.version ? "Roll back" : "Activate";
+  const body = [
+    held.map(({ message }) => notice("warn", `It was held back. ${sentence(message)}`)),
+    h("p", changes.length ? "The site changes with the map:" : "No zone, outline or exclusion changes."),
+    bullets("ul.changes", changes),
+    bullets("ul.notes", notes),
+    undo !== null && undo !== version && h("p.muted", `To undo this, activate version ${undo}.`),
+  ];
+  const title = `${verb === "Roll back" ? "Roll back to" : verb} version ${version}?`;
+  return ask({ title, confirm: verb, body, danger: changes.length > 0 && undo === null }, go);
+}
+
+/**
+ * A notice for each radio whose newest version waits: why, and for an admin what can be done.
+ * @param {Page} page @param {Api.SiteInfo["needs"]} needs @param {() => unknown} [refresh]
+ */
+export function waitingNotices(page, needs, refresh) {
+  return Object.entries(needs).map(
+    ([radio, { waiting }]) =>
+      waiting && waitingNotice(page, /** @type {Api.Radio} */ (radio), waiting, refresh),
+  );
+}
+
+/** @param {Page} page @param {Api.Radio} radio @param {Api.Waiting} waiting @param {() => unknown} [refresh] */
+function waitingNotice(page, radio, { version, problems }, refresh) {
+  const reasons = problems.map(({ message }) => h("p", sentence(message)));
+  const culprits = problems.flatMap(({ surveys }) => surveys);
+  const which = `survey${culprits.length > 1 ? "s" : ""} ${culprits.join(", ")}`;
+  const setAside = async () => {
+    await page.api.change(
+      culprits.map((id) => ["PATCH", `/surveys/${id}`, { enabled: false }]),
+      {},
+    );
+    toast(`Set aside ${which}. The Survey page can bring that back.`);
+    await refresh?.();
+  };
+  const accept = () =>
+    ask(
+      { title: `Make version ${version} live anyway?`, confirm: "Accept", danger: true, body: reasons },
+      () => page.api.post(`/maps/${radio}/${version}/accept`),
+    ).finally(refresh);
+  return notice(
+    "warn",
+    [h("b", `Version ${version} of the ${RADIO_NAMES[radio]} map waits for an admin.`), reasons],
+    page.isAdmin && culprits.length > 0 && button(`Set aside ${which}`, setAside, { look: "primary" }),
+    page.isAdmin && button("Preview", () => preview(page, radio, version)),
+    page.isAdmin && button("Accept", accept),
+  );
+}
+
+/** Where a version would have put the enrolled devices. @param {Page} page @param {Api.Radio} radio @param {number} version */
+async function preview(page, radio, version) {
+  const job = await page.api.post(`/maps/${radio}/preview`, { version });
+  await showJob(
+    page,
+    job,
+    `The last hour, on version ${version}`,
+    (/** @type {Api.Preview} */ found, dialog) =>
+      dialog.show([
+        h(
+          "p",
+          `It would have put enrolled devices in another zone ${Math.round(100 * found.changed_share)}% of the time.`,
+        ),
+        found.changes.length > 0 &&
+          table(
+            ["Active version", `Version ${version}`, "#Seconds"],
+            found.changes.map(({ active_zone, tried_zone, device_seconds }, key) => ({
+              key,
+              cells: [active_zone ?? "No zone", tried_zone ?? "No zone", number(device_seconds)],
+            })),
+          ),
+      ]),
+  );
+}
+
+/**
+ * Show a job's progress in a dialog, and then its result, until the dialog is closed.
+ * @template T
+ * @param {Page} page @param {Api.JobInfo} job @param {string} title @param {(result: T, dialog: Dialog) => void} show
+ */
+export async function showJob(page, job, title, show) {
+  const dialog = new Dialog(title);
+  try {
+    show(
+      await page.finished(job, (now) => dialog.show(progress(stepOf(now), now.progress)), dialog.signal),
+      dialog,
+    );
+  } catch (error) {
+    // Nobody is waiting for it any more, and it would hold up other jobs.
+    if (dialog.signal.aborted) await page.api.delete(`/jobs/${job.id}`);
+    else if (error instanceof Problem) dialog.show(notice("bad", error.message));
+    else throw error;
+  }
+  await dialog.closed;
+}
