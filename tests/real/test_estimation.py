@@ -8,6 +8,7 @@ import pytest
 from roomprint.science import Recipe, build_map, freeloc_distances, track
 from roomprint.tables import read_survey
 from tests.cases import placed, quarter_dead, recording, rooms
+from tests.fingerprint_cases import after_a_continuous_walk, calibration, errors, pairs
 from tests.measures import Trace, calibration_error, in_bursts, louder, some
 from tests.reference import reference
 
@@ -15,6 +16,18 @@ from tests.reference import reference
 def test_freeloc_distance_to_itself_is_as_measured_on_one_floor():
     rssi = read_survey(reference("cases/uji-one-floor/survey.csv.gz")).rssi
     assert np.diag(freeloc_distances(rssi, rssi)).mean() == pytest.approx(248, abs=0.5)
+
+
+@pytest.mark.parametrize("name", ["aware-home", "library-drift", "sod-hcxy", "a continuous walk"])
+def test_radius_and_confidence_come_true_within_five_points(name):
+    coverage, error = calibration(after_a_continuous_walk() if "walk" in name else pairs(f"cases/{name}"))
+    assert coverage == pytest.approx(0.9, abs=0.05)
+    assert error <= 0.05
+
+
+def test_access_points_that_are_missed_at_any_level_do_not_bias_the_map():
+    ((survey, queries),) = pairs("cases/sod-hcxy")
+    assert errors(survey, queries, build_map(survey).locate(queries.rssi))["metres"].mean() < 2.25
 
 
 def test_rooms_for_a_phone_that_did_not_survey_are_right_and_honest():

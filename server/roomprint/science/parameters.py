@@ -44,6 +44,7 @@ EXEMPLARS: Final = 8  # budget: fingerprints kept per cell
 
 KERNEL_LENGTH_M: Final = 30.0  # tuned: the exponential kernel's length scale
 NUGGET: Final = 0.1  # tuned: a point's own variance, as a share of the field's
+SILENCE_NUGGET: Final = 0.55  # tuned: `densify` averages silences in, and adds this times their share
 FLOOR_CORRELATIONS: Final = (0.0, 0.4, 0.7)  # budget: the values that each site chooses among
 KRIGING_TRIALS: Final = 200  # budget: points left out in turn for that choice
 KRIGING_NEIGHBOURS: Final = 16  # budget: on the target's floor
@@ -68,6 +69,13 @@ LOUDER_DB: Final = 12.0
 
 GAIN_SPREAD_DB: Final = 10.0  # physical: the spread of transmit power and body loss between devices
 GAIN_ERROR_DB: Final = 4.0  # tuned: an estimated gain much smaller than this is not taken off
+
+# Monitors' gains, learned from a walk
+
+MONITOR_GAIN_SPREAD_DB: Final = 6.0  # physical: the standard deviation of gain between receivers
+PLACE_NOISE_DB: Final = 4.0  # physical: how far one place's mean levels are from the map's by chance
+GAIN_READINGS: Final = 3  # promise: a monitor that heard the walk fewer times is given no gain
+GAIN_ROUNDS: Final = 6  # budget: of expectation-maximisation
 
 # Pooling the scorers
 

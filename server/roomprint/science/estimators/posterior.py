@@ -133,10 +133,6 @@ class Decoder:
         """The believed cells' positions as complex numbers, and their chances: 0 where they have none."""
         return self._points[posterior.cells], posterior.chances * self._placed[posterior.cells]
 
-    def as_points(self, xy: Floats) -> NDArray[np.complex64]:
-        """Positions in metres, (rows, 2), in the form that `points` returns."""
-        return np.asarray((xy - self._origin) @ [1, 1j], np.complex64)
-
     def decode(self, posterior: Posterior, zone_chances: Floats | None = None) -> EncodedEstimates:
         """The likeliest zones and floor, the position and its radius, for each row of the posterior.
 

@@ -9,6 +9,7 @@ from roomprint.science.data.fingerprints import Floats
 from roomprint.science.interpolation.methods import IDW
 from roomprint.science.interpolation.options import DensifyOptions, Method
 from roomprint.science.interpolation.points import ReferencePoints
+from roomprint.science.parameters import KERNEL_LENGTH_M, NUGGET, SILENCE_NUGGET
 from roomprint.science.spatial.kriging import GaussianProcess
 
 FAINTEST_DB: Final = 3.0  # a mean this close to silence is a rare stray frame, and is written as not heard
@@ -26,7 +27,8 @@ class Interpolator:
     def of(cls, points: ReferencePoints, method: Method, options: DensifyOptions) -> Self:
         """The Gaussian process is fitted here to all floors at once; the paper's methods, floor by floor."""
         if method == "gp":
-            process = GaussianProcess(options.length_m) if options.length_m else GaussianProcess()
+            silent = float((points.strength[:, points.strength.any(axis=0)] == 0).mean())
+            process = GaussianProcess(options.length_m or KERNEL_LENGTH_M, NUGGET + SILENCE_NUGGET * silent)
             return cls(points, process.fit(points.xy, points.strength, points.floor))
         return cls(points, paper_model(method, options))
 

@@ -1,7 +1,5 @@
 """Learning how much louder each monitor reads than it did in the survey."""
 
-from typing import Final
-
 import numpy as np
 from scipy.special import softmax
 
@@ -13,13 +11,9 @@ from roomprint.science.estimators.field import SignalField, learn_field
 from roomprint.science.estimators.measurement import detection_probability
 from roomprint.science.estimators.models import LogLinearModel
 from roomprint.science.maps.radio_map import RadioMap
+from roomprint.science.parameters import GAIN_READINGS, GAIN_ROUNDS, MONITOR_GAIN_SPREAD_DB, PLACE_NOISE_DB
 from roomprint.science.spatial.cells import Cells, with_floors
 from roomprint_shared.errors import BadInputError
-
-MIN_READINGS: Final = 3  # at a monitor, for it to be given a gain
-PLACE_NOISE_DB: Final = 4.0  # how far one place's levels are from the map's by chance
-GAIN_SPREAD_DB: Final = 6.0  # between radios
-_ROUNDS: Final = 6
 
 
 def learn_gains(radio_map: RadioMap, walk: Survey) -> dict[str, float]:
@@ -40,18 +34,18 @@ def learn_gains(radio_map: RadioMap, walk: Survey) -> dict[str, float]:
         raise BadInputError("the walk has no fingerprint from a zone or position that the map knows")
 
     gains = np.zeros(len(radio_map.monitors))
-    for _ in range(_ROUNDS):
+    for _ in range(GAIN_ROUNDS):
         compared = [_compared(*stay, gains) for stay in stays]
         excess, trust = (np.array(column) for column in zip(*compared, strict=True))
         # Each stay has its own power too: the device may be in a pocket, or far from every monitor.
         power = (trust * (excess - gains)).sum(axis=1) / (trust.sum(axis=1) + 1)
-        doubt = (PLACE_NOISE_DB / GAIN_SPREAD_DB) ** 2
+        doubt = (PLACE_NOISE_DB / MONITOR_GAIN_SPREAD_DB) ** 2
         centred = excess - power[:, None]
         gains = (trust * centred).sum(axis=0) / (trust.sum(axis=0) + doubt)
     readings = sum((heard(own) & ~np.isnan(mapped).all(axis=0)).sum(axis=0) for own, mapped, _ in stays)
-    known = np.flatnonzero(readings >= MIN_READINGS)
+    known = np.flatnonzero(readings >= GAIN_READINGS)
     if not len(known):
-        raise BadInputError(f"no monitor of the map heard the walk {MIN_READINGS} times")
+        raise BadInputError(f"no monitor of the map heard the walk {GAIN_READINGS} times")
     return {radio_map.monitors[at]: round(float(gains[at] - gains[known].mean()), 1) for at in known}
 
 
@@ -89,5 +83,5 @@ def _compared(level: Levels, expected: Levels, audibility: Levels, gains: Floats
     weight = weight * softmax(-squares / (2 * (2 * PLACE_NOISE_DB) ** 2), axis=1)[:, :, None]
     total = weight.sum(axis=(0, 1))
     return (weight * residual).sum(axis=(0, 1)) / np.maximum(total, 1e-9), total / max(
-        len(level), MIN_READINGS
+        len(level), GAIN_READINGS
     )
