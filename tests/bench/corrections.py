@@ -23,7 +23,7 @@ from roomprint.science.maps.radio_map import Recipe
 from roomprint.science.simulation import Building, plan
 from roomprint.science.tracking import Tracker, replay, sharing
 from roomprint.science.tracking.recorded import Listening, recorded_fingerprints
-from roomprint.science.tracking.spots import Spot, described, steady_stretches
+from roomprint.science.tracking.spots import Spot, stops_in
 from tests.bench.tracks import AHEAD_S, BEHIND_S, Recording, case
 
 SPAN_S, SAID_AT_S, LOUDER_DB, NEW_ROOM = 300, 30, 15, "new room"
@@ -174,8 +174,8 @@ def measure(survey, layout, trials, radio_map, *, baseline):
             )
             said = corrected.where(lambda _, time: time <= SAID_AT_S).readings
             rows = recorded_fingerprints(said, [Listening(m, -60, SAID_AT_S) for m in radio_map.monitors], {})
-            stop = steady_stretches(rows)[-1]
-            spot = Spot((0, 0), "corrected", zone, *described(stop))
+            stop, signature = stops_in(rows)[-1]
+            spot = Spot((0, 0), "corrected", zone, signature)
             spot = replace(spot, shared=not sharing.is_contested(spot, surveyed, nobody))
             own = [
                 replace(spot, id=(n, 0), device=name, shared=False)

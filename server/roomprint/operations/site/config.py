@@ -11,7 +11,7 @@ from sqlalchemy import select
 from roomprint.operations.site import claims
 from roomprint.operations.site.claims import Claims
 from roomprint.operations.site.settings import SiteSettings, settings_of
-from roomprint.science.tracking.spots import Spot
+from roomprint.science.tracking.spots import Signature, Spot
 from roomprint.storage.journal import ENROLLED_PREFIX
 from roomprint.storage.models import (
     Correction,
@@ -253,8 +253,11 @@ def spots_of(row: Correction, monitors: Sequence[Monitor], floor: str | None = N
             id=(row.id, number),
             device=device_key(row.device_id),
             zone=row.zone,
-            levels={name: dbm for name, dbm in spot["levels"].items() if name in unchanged},
-            spread_db=spot["spread_db"],
+            signature=Signature(
+                {name: dbm for name, dbm in spot["levels"].items() if name in unchanged},
+                spot["spread_db"],
+                spot["silence_s"],
+            ),
             shared=spot.get("shared", False),
             floor=floor or "",
         )
@@ -270,7 +273,7 @@ def _corrections(
     corrected = {}
     for row in site.all(Correction):
         for spot, stored in zip(spots_of(row, monitors, zones.get(row.zone)), row.spots, strict=True):
-            if row.zone in zones and spot.levels and not stored["replaced"]:
+            if row.zone in zones and spot.signature.levels and not stored["replaced"]:
                 spots[row.radio].append(spot)
                 if row.live and stored is row.spots[0]:
                     corrected[spot.device] = Corrected(row.radio, row.created, spot)

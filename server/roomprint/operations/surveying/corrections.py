@@ -22,7 +22,7 @@ from roomprint.science.data.survey import Survey
 from roomprint.science.maps.modelled import with_modelled_rows
 from roomprint.science.tracking import STALE_AFTER_S, sharing
 from roomprint.science.tracking.sharing import Places
-from roomprint.science.tracking.spots import Spot, described, steady_stretches
+from roomprint.science.tracking.spots import Spot, Stop, stops_in
 from roomprint.storage import arrays
 from roomprint.storage.journal import Journal
 from roomprint.storage.models import Correction, Device, Json, Map, Monitor, StoredSurvey, StoredZone
@@ -85,7 +85,7 @@ class Learned:
     radio: Radio
     zone: str
     live: bool
-    stops: list[Survey]  # the present one first, or else the longest
+    stops: list[Stop]  # the present one first, or else the longest
     spots: list[Json]
     rows: Survey  # for the map
     new_to_map: bool
@@ -100,25 +100,23 @@ def learn(
         raise BadInputError("that span is in the future; times are Unix seconds")
     live, until = request.until is None, min(request.until or site.now, site.now)
     since = max(request.since or until - RECENT_S, until - LONGEST_SPAN_S)
-    kept = kept_readings.read(journal, config, device_key(device.id), since, until)
+    kept = kept_readings.read(journal, config, device_key(device.id), since, until, now=site.now)
     rows = kept.fingerprints
     if not len(rows) or (live and site.now - rows.time[-1] > STALE_AFTER_S):
         raise ConflictError(_why_nothing(device, config, request, site.now))
-    stops = _chosen(steady_stretches(rows), live=live, stated=request.since is not None)
-    described_stops = [described(stop) for stop in stops]
-    spots = [Spot((0, 0), device_key(device.id), zone, *description) for description in described_stops]
+    stops = _chosen(stops_in(rows), live=live, stated=request.since is not None)
+    spots = [Spot((0, 0), device_key(device.id), zone, stop.signature) for stop in stops]
     surveyed, occupied = _surveyed(site, kept.radio), _occupied(site, kept)
     stored = [
         {
-            "levels": spot.levels,
-            "spread_db": spot.spread_db,
+            **spot.signature._asdict(),
             "contested": sharing.is_contested(spot, surveyed, occupied),
             "distinct": sharing.is_distinct(spot, surveyed, occupied),
         }
         for spot in spots
     ]
     new_to_map = kept.radio in config.maps and zone not in surveyed.zone
-    rows = sharing.map_rows(stops[0], spots[0], surveyed)
+    rows = sharing.map_rows(stops[0].rows, spots[0], surveyed)
     return Learned(device.id, kept.radio, zone, live, stops, stored, rows, new_to_map)
 
 
@@ -128,7 +126,7 @@ def add(site: OpenSite, learned: Learned, owner: str) -> Correction:
     in_map, siblings = _in_map(site), site.all(Correction, Correction.zone == learned.zone)
     made_zone = site.find(StoredZone, learned.zone) is None or any(row.made_zone for row in siblings)
     zones.ensure(site, learned.zone)
-    times = np.concatenate([stop.time for stop in learned.stops])
+    times = np.concatenate([stop.rows.time for stop in learned.stops])
     row = site.add(
         Correction(
             radio=learned.radio,
@@ -220,11 +218,12 @@ def _why_nothing(device: Device, config: SiteConfig, request: CorrectionRequest,
     )
 
 
-def _chosen(stretches: list[Survey], *, live: bool, stated: bool) -> list[Survey]:
-    present = [stretches.pop()] if live else []
-    longest = sorted(stretches, key=len, reverse=True) if stated else []
+def _chosen(found: list[Stop], *, live: bool, stated: bool) -> list[Stop]:
+    """The present stop first, and then the longest others in a stated span."""
+    present = [found.pop()] if live else []
+    longest = sorted(found, key=lambda stop: len(stop.rows), reverse=True) if stated else []
     stops = [*present, *longest]
-    return [stops[0], *(stop for stop in stops[1:MAX_SPOTS] if len(stop) >= SHORTEST_STOP_ROWS)]
+    return [stops[0], *(stop for stop in stops[1:MAX_SPOTS] if len(stop.rows) >= SHORTEST_STOP_ROWS)]
 
 
 def _surveyed(site: OpenSite, radio: Radio) -> Places:

@@ -57,16 +57,17 @@ def read(
     since: float,
     until: float,
     *,
+    now: float,
     radio: Radio | None = None,
 ) -> Kept:
     """A device's fingerprints on a radio, by default the one that heard it most.
 
     Monitors that have since been moved, replaced or deleted are left out.
     """
-    span = since - SLOWEST_CADENCE_S, until + SLOWEST_CADENCE_S
+    span = since - SLOWEST_CADENCE_S, until + HEARTBEAT_S + WINDOW_S
     batches = list(journal.newest(config.id, "enrolled", *span, MAX_BYTES))
     beats = [*journal.read(config.id, "heartbeats", *span), *journal.unwritten_heartbeats(config.id)]
-    entries = [entry for entry in (*batches, *beats) if _still_applies(entry, config)]
+    entries = [entry for entry in (*batches, *beats) if _still_applies(entry, config, now)]
     rows = {
         each: [
             row for e in entries if e.radio == each for row in rows_of(e, config) if since <= row[0] <= until
@@ -83,9 +84,10 @@ def read(
     return Kept(radio, fingerprints, _mean_levels(nearby, fingerprints.monitors, gains))
 
 
-def _still_applies(entry: Entry, config: SiteConfig) -> bool:
+def _still_applies(entry: Entry, config: SiteConfig, now: float) -> bool:
+    """A change that is dated after now was made before the clock went back."""
     monitor = config.monitors.get(entry.monitor)
-    return monitor is not None and entry.time >= (monitor.changed or 0)
+    return monitor is not None and not entry.time < (monitor.changed or 0) <= now
 
 
 def _listening(entries: Iterable[Entry]) -> Iterator[Listening]:

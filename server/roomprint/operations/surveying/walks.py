@@ -105,7 +105,9 @@ def backfill(site: OpenSite, journal: Journal, config: SiteConfig, number: int, 
     until = min(site.now, since + min(request.seconds or math.inf, LONGEST_STAY_S))
     if min(scanned, default=math.inf) <= since + WINDOW_S and max(scanned) >= until - WINDOW_S:
         return  # the walk was recording all along
-    kept = kept_readings.read(journal, config, device_key(walk.device_id), since, until, radio=walk.radio)
+    kept = kept_readings.read(
+        journal, config, device_key(walk.device_id), since, until, now=site.now, radio=walk.radio
+    )
     rows = kept.fingerprints
     scans = (
         TimedScan(

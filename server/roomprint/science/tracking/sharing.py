@@ -53,11 +53,11 @@ class Places(NamedTuple):
         place = numbered(
             survey.zone, stop, np.where(survey.virtual, -1, ranks_within(stop) // ROWS_PER_PLACE)
         )
-        sums, counts = (
-            totals(place) @ of for of in (np.nan_to_num(floored(survey.rssi)), listening(survey.rssi))
-        )
-        zone = survey.zone[np.unique(place, return_index=True)[1]]
-        return cls(survey.monitors, sums / np.where(counts > 0, counts, np.nan), zone)
+        total, was_heard = totals(place), heard(survey.rssi)
+        hits, chances = total @ (was_heard * 1.0), total @ (listening(survey.rssi) * 1.0)
+        means = total @ np.where(was_heard, floored(survey.rssi), 0) / np.maximum(hits, 1)
+        levels = np.select([hits > 0, chances > 0], [means, FAINTEST_DBM], np.nan)
+        return cls(survey.monitors, levels, survey.zone[np.unique(place, return_index=True)[1]])
 
     def distances_db(self, spot: Spot) -> Floats:
         """From a spot to each place, whatever the devices' gains; infinite if they cannot be compared."""
@@ -90,7 +90,7 @@ def is_distinct(spot: Spot, surveyed: Places, occupied: Places) -> bool:
 
 def relations(spots: Sequence[Spot]) -> Relations:
     """How spots, the oldest first, bear each other out."""
-    levels = levels_of(spots, sorted({name for spot in spots for name in spot.levels}))
+    levels = levels_of(spots, sorted({name for spot in spots for name in spot.signature.levels}))
     device, zone = (np.array([getattr(spot, key) for spot in spots], np.str_) for key in ("device", "zone"))
     correction = np.array([spot.id[0] for spot in spots], int)
     one_device, one_zone = device[:, None] == device, zone[:, None] == zone

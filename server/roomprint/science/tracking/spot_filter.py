@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Final
+from typing import Final, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from roomprint.science.tracking.spots import (
     ANY_DEVICE,
     FAINTEST_DBM,
     SAME_DEVICE,
+    SILENCE_S,
     Spot,
     distances_db,
     floored,
@@ -25,11 +26,19 @@ ARRIVE_S: Final = (5.0, 12.0)
 # It is leaving while they are further off than so many of the spot's spreads, kept within these bounds.
 # In recordings of wristbands, moving about a room gave up to 8 dB, and the next room 9 dB or more.
 LEAVE_SPREADS: Final = 3.0
-LEAVE_DB: Final = (4.5, 7.5)
+LEAVE_DB: Final = (4.5, 7.0)
 LEFT_AFTER_S: Final = 2.0  # at twice that distance; the nearer it stays, the longer leaving takes
-LONGEST_STEP_S: Final = 3.0  # a fingerprint after a pause counts for no more than this
+LONGEST_STEP_S: Final = 6.0  # a fingerprint after a pause counts for no more than this
 LEAST_LISTENING: Final = 0.7  # to arrive, this share of a spot's signal must be at listening monitors
 CONFIDENCE: Final = 0.95  # a person has said so, but the device may be somewhere that sounds the same
+
+
+class _Smoothed(NamedTuple):
+    """One device's levels by monitor number, as of a time."""
+
+    time: float
+    levels: Floats
+    silent_s: Floats  # for how long each monitor has been missing it
 
 
 class SpotFilter:
@@ -37,7 +46,7 @@ class SpotFilter:
 
     def __init__(self) -> None:
         self._at: dict[str, Spot] = {}
-        self._levels: dict[str, tuple[float, Floats]] = {}  # smoothed, with when they were updated
+        self._levels: dict[str, _Smoothed] = {}
         self._arriving_s: dict[str, float] = {}
         self._leaving_s: dict[str, float] = {}
         self._expected: dict[str, tuple[str, float]] = {}  # a zone, and until when
@@ -50,10 +59,11 @@ class SpotFilter:
         self._spots = list(spots)
         self._table = levels_of(spots, self._monitors)
         self._index = {spot.id: index for index, spot in enumerate(spots)}
+        self._silence_s = {spot.device: spot.signature.silence_s for spot in spots}
         self._zones = {spot.zone for spot in spots}
         self._owners = np.array([spot.device for spot in spots], np.str_)
         self._shared = np.array([spot.shared for spot in spots], bool)
-        self._limits_db = np.clip([LEAVE_SPREADS * spot.spread_db for spot in spots], *LEAVE_DB)
+        self._limits_db = np.clip([LEAVE_SPREADS * spot.signature.spread_db for spot in spots], *LEAVE_DB)
         today = {device: spots[self._index[at.id]] for device, at in self._at.items() if at.id in self._index}
         self._at = {device: at for device, at in today.items() if at.shared or at.device == device}
         self._corrected = {name: at for name, at in self._corrected.items() if name in self._at}
@@ -84,7 +94,7 @@ class SpotFilter:
         """Take one new fingerprint of each device, (devices, monitors). Monitors are only ever appended."""
         if len(monitors) != len(self._monitors):
             self._monitors, self._table = monitors, levels_of(self._spots, monitors)
-        levels, steps_s = self._smoothed(devices, floored(rssi), now)
+        levels, steps_s = self._smoothed(devices, rssi, now)
         own = np.array(devices)[:, None] == self._owners
         distance_db = distances_db(levels, self._table, np.where(own, SAME_DEVICE, ANY_DEVICE))
         signal = np.nan_to_num(self._table - FAINTEST_DBM)
@@ -130,18 +140,25 @@ class SpotFilter:
             other_chances=np.where(replaced[:, None], 0, estimates.other_chances),
         ), at_spot
 
-    def _smoothed(self, devices: Sequence[str], new: Floats, now: float) -> tuple[Floats, list[float]]:
+    def _smoothed(self, devices: Sequence[str], rssi: Levels, now: float) -> tuple[Floats, list[float]]:
         """The devices' levels with the new ones taken in, and the seconds that those count for."""
-        before, elapsed_s = np.full(new.shape, np.nan), np.ones(len(new))
+        before, silent_s, elapsed_s = np.full(rssi.shape, np.nan), np.zeros(rssi.shape), np.ones(len(rssi))
         for row, device in enumerate(devices):
+            if last := self._levels.get(device):
+                known = len(last.levels)
+                before[row, :known], silent_s[row, :known] = last.levels, last.silent_s
+                elapsed_s[row] = now - last.time
             if spot := self._corrected.pop(device, None):  # it may only just have walked in
                 before[row] = levels_of([spot], self._monitors)
-            elif device in self._levels:
-                updated, levels = self._levels[device]
-                before[row, : len(levels)], elapsed_s[row] = levels, now - updated
-        kept = np.exp(-np.minimum(elapsed_s, MEMORY_S) / MEMORY_S)[:, None]
+        telling_s = np.array([[self._silence_s.get(device, SILENCE_S[0])] for device in devices])
+        # However long a pause was, it takes more than one missed burst.
+        silent_s = (silent_s + np.minimum(elapsed_s[:, None], telling_s / 2)) * np.isneginf(rssi)
+        lost = np.isneginf(rssi) & (silent_s < telling_s)
+        new = np.where(lost, before, floored(rssi))
+        kept = np.exp(-np.minimum(elapsed_s, LONGEST_STEP_S) / MEMORY_S)[:, None]
         levels = np.where(np.isnan(before), new, kept * before + (1 - kept) * new)
-        self._levels.update((device, (now, row.copy())) for device, row in zip(devices, levels, strict=True))
+        for device, own, own_silent_s in zip(devices, levels, silent_s, strict=True):
+            self._levels[device] = _Smoothed(now, own.copy(), own_silent_s.copy())
         return levels, np.minimum(elapsed_s, LONGEST_STEP_S).tolist()
 
     def _leave(self, device: str, share_of_limit: float, step_s: float) -> None:

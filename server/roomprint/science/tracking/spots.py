@@ -7,11 +7,11 @@ whole zone towards that corner and take ground from the zone next door.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Final
+from typing import Final, NamedTuple
 
 import numpy as np
 
-from roomprint.science.data.fingerprints import NOT_LISTENING, Floats, Ints, Levels, ever_listening
+from roomprint.science.data.fingerprints import NOT_LISTENING, Floats, Ints, Levels, heard
 from roomprint.science.data.survey import Survey
 from roomprint.science.maps.tracking_parameters import STALE_AFTER_S, WINDOW_S
 
@@ -24,8 +24,28 @@ ANY_DEVICE: Final = 0.09
 # The mean levels before and after a move differ by at least this, and by so many standard errors.
 MOVE_DB: Final = 3.5
 MOVE_STANDARD_ERRORS: Final = 3.0
+# Receivers lose loud frames too, so a monitor's silence says that a device is out of its range only once it
+# has lasted. How long is learned for each device, from its catches above this level and within these bounds.
+CLEAR_DBM: Final = -85.0
+SILENCE_S: Final = (15.0, 90.0)
+_NEVER_HEARD_ROWS: Final = 4  # a recording that is shorter than that needs so many fingerprints
 FADING_DB: Final = 3.0  # the usual error of one fingerprint's level
 _COMPARED_ROWS: Final = 15  # before a possible move
+
+
+class Signature(NamedTuple):
+    """What the monitors hear of one device at one place."""
+
+    levels: Mapping[str, float]  # mean dBm by monitor, at least FAINTEST_DBM; one left out is no evidence
+    spread_db: float  # how far its smoothed levels stray from these while it stays there
+    silence_s: float = SILENCE_S[0]  # for how long a monitor that is in range may miss it
+
+
+class Stop(NamedTuple):
+    """The fingerprints of a time in which a device stayed put."""
+
+    rows: Survey
+    signature: Signature
 
 
 @dataclass(frozen=True)
@@ -35,8 +55,7 @@ class Spot:
     id: tuple[int, int]  # the correction, and which of its spots this is
     device: str  # whose correction it is
     zone: str
-    levels: Mapping[str, float]  # mean dBm by monitor, at least FAINTEST_DBM; one left out was not listening
-    spread_db: float  # how far the device's smoothed levels strayed from these while it stayed there
+    signature: Signature
     shared: bool = False  # it applies to other devices too
     floor: str = ""
 
@@ -48,7 +67,7 @@ def floored(rssi: Levels) -> Floats:
 
 def levels_of(spots: Sequence[Spot], monitors: Sequence[str]) -> Floats:
     """The spots' levels in dBm, (spots, monitors)."""
-    rows = [[spot.levels.get(name, NOT_LISTENING) for name in monitors] for spot in spots]
+    rows = [[spot.signature.levels.get(name, NOT_LISTENING) for name in monitors] for spot in spots]
     return np.array(rows, float).reshape(len(spots), len(monitors))
 
 
@@ -66,33 +85,56 @@ def distances_db(these: Floats, those: Floats, shrinkage: Floats | float) -> Flo
     return np.asarray(np.sqrt(left / np.where(count > 0, count, np.nan)))
 
 
-def steady_stretches(rows: Survey) -> list[Survey]:
+def stops_in(rows: Survey) -> list[Stop]:
     """One device's fingerprints, cut wherever it moved or went unheard, in order of time."""
-    levels = floored(rows.rssi)
+    silence_s = _telling_silence_s(rows)
+    levels = _without_lost_frames(rows, silence_s)
     pauses = (np.flatnonzero(np.diff(rows.time) > STALE_AFTER_S) + 1).tolist()
     steps = _paired_db(levels[:-1], levels[1:])
     noise_db = float(np.median(steps)) / np.sqrt(2) if len(steps) else 0.0
-    stretches = []
+    stops = []
     for start, end in pairwise([0, *pauses, len(rows)]):
         moves = [start + row for row in _moves(levels[start:end], noise_db)]
         for first, after in pairwise([start, *moves, end]):
-            stretch = rows.take(slice(first, after))
+            own = np.arange(first, after)
             # Just after a move, a window still holds readings from the place before.
-            settled = stretch.time >= stretch.time[:1] + WINDOW_S
-            stretches.append(stretch.take(settled) if first in moves and settled.sum() >= 3 else stretch)
-    return stretches
+            settled = own[rows.time[own] >= rows.time[first] + WINDOW_S]
+            own = settled if first in moves and len(settled) >= 3 else own
+            stops.append(_stop(rows.take(own), levels[own], silence_s))
+    return stops
 
 
-def described(stretch: Survey) -> tuple[dict[str, float], float]:
-    """The `levels` and `spread_db` of the spot where these fingerprints were taken."""
-    levels = floored(stretch.rssi)
+def _stop(rows: Survey, levels: Floats, silence_s: float) -> Stop:
     mean = _means(levels, np.array([0]), np.array([len(levels)]))
     ends = np.arange(1, len(levels) + 1)
-    smoothed = _means(levels, np.searchsorted(stretch.time, stretch.time - WINDOW_S, side="right"), ends)
-    spread_db = np.sqrt(np.mean(_paired_db(smoothed, mean) ** 2))
-    spread_db = np.hypot(spread_db, FADING_DB / np.sqrt(len(levels)))  # a short stop's mean is itself unsure
-    known = np.flatnonzero(ever_listening(stretch.rssi))
-    return {stretch.monitors[at]: round(float(mean[0, at]), 1) for at in known}, round(float(spread_db), 1)
+    smoothed = _means(levels, np.searchsorted(rows.time, rows.time - WINDOW_S, side="right"), ends)
+    strayed_db = np.sqrt(np.mean(_paired_db(smoothed, mean) ** 2))
+    spread_db = np.hypot(strayed_db, FADING_DB / np.sqrt(len(levels)))  # a short stop's mean is itself unsure
+    known = {
+        name: dbm
+        for name, dbm in zip(rows.monitors, mean[0].round(1).tolist(), strict=True)
+        if not np.isnan(dbm)
+    }
+    return Stop(rows, Signature(known, round(float(spread_db), 1), silence_s))
+
+
+def _telling_silence_s(rows: Survey) -> float:
+    """Twice the longest gap between two clear catches of the device by one monitor."""
+    longest_s = 0.0
+    for levels in rows.rssi.T:
+        own = heard(levels)
+        clear = np.minimum(levels[own][1:], levels[own][:-1]) > CLEAR_DBM
+        longest_s = np.diff(rows.time[own])[clear].max(initial=longest_s)
+    return float(np.clip(2 * (longest_s + WINDOW_S), *SILENCE_S))
+
+
+def _without_lost_frames(rows: Survey, silence_s: float) -> Floats:
+    """Floored levels, with NaN where a monitor's silence is too brief to mean that it is out of range."""
+    was_heard, time = heard(rows.rssi), rows.time[:, None]
+    before = np.maximum.accumulate(np.where(was_heard, time, time[0]))
+    after = np.minimum.accumulate(np.where(was_heard, time, time[-1])[::-1])[::-1]
+    telling = (after - before >= silence_s) | (~was_heard.any(axis=0) & (len(rows) >= _NEVER_HEARD_ROWS))
+    return np.where(was_heard | telling, floored(rows.rssi), np.nan)
 
 
 def _moves(levels: Floats, noise_db: float) -> list[int]:
