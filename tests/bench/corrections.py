@@ -23,7 +23,7 @@ from roomprint.science.maps.radio_map import Recipe
 from roomprint.science.simulation import Building, plan
 from roomprint.science.tracking import Tracker, replay, sharing
 from roomprint.science.tracking.recorded import Listening, recorded_fingerprints
-from roomprint.science.tracking.spots import Spot, stops_in
+from roomprint.science.tracking.spots import Spot, Stop, stops_in
 from tests.bench.tracks import AHEAD_S, BEHIND_S, Recording, case
 
 SPAN_S, SAID_AT_S, LOUDER_DB, NEW_ROOM = 300, 30, 15, "new room"
@@ -187,7 +187,7 @@ def measure(survey, layout, trials, radio_map, *, baseline):
                 return build_map(Survey.joined([survey, rows]), RECIPE, layout)
 
             in_map = zone not in surveyed.zone and sharing.is_distinct(spot, surveyed, nobody)
-            after_map = built(sharing.map_rows(stop, spot, surveyed)) if in_map else radio_map
+            after_map = built(sharing.map_rows(Stop(stop, signature), surveyed)) if in_map else radio_map
             after = shown_zones(after_map, joined([trial.others, returning, corrected]), [spot, *own])
             alias, found = {NEW_ROOM: trial.zone}, results[kind]
             found["shared"].append(spot.shared)

@@ -116,7 +116,7 @@ def learn(
         for spot in spots
     ]
     new_to_map = kept.radio in config.maps and zone not in surveyed.zone
-    rows = sharing.map_rows(stops[0].rows, spots[0], surveyed)
+    rows = sharing.map_rows(stops[0], surveyed)
     return Learned(device.id, kept.radio, zone, live, stops, stored, rows, new_to_map)
 
 

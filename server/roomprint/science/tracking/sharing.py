@@ -10,7 +10,7 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from roomprint.science.data.fingerprints import NOT_HEARD, Floats, Mask, Names, heard, listening
+from roomprint.science.data.fingerprints import Floats, Mask, Names, heard, listening
 from roomprint.science.data.grouping import numbered, ranks_within, stops
 from roomprint.science.data.survey import Survey
 from roomprint.science.spatial.cells import totals
@@ -20,6 +20,7 @@ from roomprint.science.tracking.spots import (
     FAINTEST_DBM,
     SAME_DEVICE,
     Spot,
+    Stop,
     distances_db,
     floored,
     levels_of,
@@ -33,7 +34,7 @@ DISTINCT_DB: Final = LEAVE_DB[1]
 # A spot that is this much further from its own zone than from another is probably a mistake.
 IMPLAUSIBLE_DB: Final = 4.0
 MAP_ROWS: Final = 15  # of one correction; more of one spot would only repeat these
-_NEAREST_PLACES: Final = 3  # against which a device's gain is measured
+_LOUD_PERCENTILE: Final = 90  # of the places' loudest levels; the rest may be right beside a monitor
 
 
 class Places(NamedTuple):
@@ -103,17 +104,14 @@ def relations(spots: Sequence[Spot]) -> Relations:
     )
 
 
-def map_rows(stop: Survey, spot: Spot, surveyed: Places) -> Survey:
-    """A sample of a spot's fingerprints, as the survey's device would give them if this one is louder.
+def map_rows(stop: Stop, surveyed: Places) -> Survey:
+    """A sample of a stop's fingerprints, turned down if it is louder than any place that the map knows.
 
-    A fainter one is left alone, since a room with no monitor really is fainter than any that is known.
+    A faint one is left alone, since a room with no monitor really is fainter than the others.
     """
-    rows = stop.take(np.unique(np.linspace(0, len(stop) - 1, MAP_ROWS).astype(int)))
-    nearest = surveyed.levels[np.argsort(surveyed.distances_db(spot))[:_NEAREST_PLACES]]
-    own = levels_of([spot], surveyed.monitors)
-    excess = (own - nearest)[np.minimum(own, nearest) > FAINTEST_DBM]
-    gain_db = np.float32(max(0, np.median(excess).round(1)) if len(excess) else 0)
-    weakest = min(FAINTEST_DBM, rows.rssi[heard(rows.rssi)].min())
-    return replace(
-        rows, rssi=np.where(rows.rssi - gain_db < weakest, np.float32(NOT_HEARD), rows.rssi - gain_db)
-    )
+    rows = stop.rows.take(np.unique(np.linspace(0, len(stop.rows) - 1, MAP_ROWS).astype(int)))
+    if not len(surveyed.zone):
+        return rows
+    usual_dbm = np.percentile(np.fmax.reduce(surveyed.levels, axis=1), _LOUD_PERCENTILE)
+    gain_db = max(0, round(max(stop.signature.levels.values()) - usual_dbm, 1))
+    return replace(rows, rssi=rows.rssi - np.float32(gain_db))

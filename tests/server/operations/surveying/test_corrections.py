@@ -105,6 +105,16 @@ def test_a_new_room_joins_the_map_and_follows_renames_and_merges(unsurveyed):
     )
 
 
+def test_undoing_a_new_room_takes_it_out_of_the_map_without_waiting_for_an_admin(flat):
+    flat.call("PUT", "/zones/pantry", {})
+    hear(flat, {TAG: PANTRY}, 4)
+    made = correct(flat, "pantry")
+    assert "pantry" in flat.get("/maps/ble")["coverage"]
+    flat.call("DELETE", f"/corrections/{made['id']}")
+    flat.work()
+    assert "pantry" not in flat.get("/maps/ble")["coverage"]
+
+
 def test_a_later_one_replaces_it_until_that_is_undone(flat):
     hear(flat, {TAG: CORNER})
     correct(flat, "kitchen")

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from roomprint.science import Readings, Survey
 from roomprint.science.tracking import Tracker, sharing
 from roomprint.science.tracking.recorded import Listening, recorded_fingerprints
-from roomprint.science.tracking.spots import Signature, Spot, stops_in
+from roomprint.science.tracking.spots import Signature, Spot, Stop, stops_in
 
 MONITORS = ("a", "b", "c", "d")
 CORNER, NEXT_ROOM = np.array([-70, -58, -62, -80]), np.array([-58, -50, -76, -84])
@@ -80,7 +80,7 @@ def test_a_spot_is_shared_only_where_nothing_speaks_against_it():
 
 def test_a_louder_devices_gain_stays_out_of_the_map():
     spot, stop = spot_of(heard(lambda _: NEXT_ROOM + 15, 30), 30)
-    rows = sharing.map_rows(stop, spot, SURVEYED)
+    rows = sharing.map_rows(Stop(stop, spot.signature), SURVEYED)
     assert abs(np.median(rows.rssi - NEXT_ROOM)) < 3
 
 
