@@ -17,7 +17,7 @@ from roomprint.science.data.fingerprints import Floats, Ints, Levels, Names, hea
 from roomprint.science.data.grouping import numbered
 from roomprint.science.data.layout import Renaming
 from roomprint.science.data.survey import Survey
-from roomprint.science.maps.tracking_parameters import (
+from roomprint.science.parameters import (
     CLUSTERING_WINDOWS_S,
     LEAST_DETECTION,
     MAX_STATE_LINKS,

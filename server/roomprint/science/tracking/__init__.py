@@ -1,6 +1,6 @@
 """Readings and a time in, estimates and events out: the same code live, replayed and offline."""
 
-from roomprint.science.maps.tracking_parameters import AWAY_AFTER_S, STALE_AFTER_S, WINDOW_S
+from roomprint.science.parameters import AWAY_AFTER_S, STALE_AFTER_S, WINDOW_S
 from roomprint.science.tracking.replay import track
 from roomprint.science.tracking.ticks import Explanation, Tick, ZoneEvent
 from roomprint.science.tracking.tracker import Tracker

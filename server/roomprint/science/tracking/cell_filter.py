@@ -12,14 +12,15 @@ from roomprint.science.estimators.posterior import Posterior, picked
 from roomprint.science.estimators.scorers import shrunk_gain
 from roomprint.science.estimators.tiles import Scores
 from roomprint.science.maps.radio_map import RadioMap
-from roomprint.science.maps.tracking_parameters import (
+from roomprint.science.parameters import (
     ANYWHERE_AFTER_S,
     CELL_GAIN_MEMORY,
+    GAIN_SPREAD_DB,
     JUMP,
     KNOWN_GAIN_SPREAD_DB,
     PAST_POWER,
+    POSTERIOR_CELLS,
 )
-from roomprint.science.parameters import GAIN_SPREAD_DB, POSTERIOR_CELLS
 from roomprint.science.tracking.motion import steps
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask
 from roomprint.science.estimators.models import LogLinearModel
 from roomprint.science.estimators.posterior import Decoder, EncodedEstimates
-from roomprint.science.maps.tracking_parameters import ENOUGH_COVERAGE, LOUDER_THAN_SURVEYED_DB, REJOIN_S
+from roomprint.science.parameters import ENOUGH_COVERAGE, LOUDER_THAN_SURVEYED_DB, REJOIN_S
 from roomprint.science.tracking.monitors import amplitude
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from roomprint.science.data.fingerprints import Floats, Ints
 from roomprint.science.estimators.posterior import EncodedEstimates
-from roomprint.science.maps.tracking_parameters import ENTER_ABOVE, LEAVE_AFTER_S, LEAVE_BELOW
+from roomprint.science.parameters import ENTER_ABOVE, LEAVE_AFTER_S, LEAVE_BELOW
 
 
 def shown_zones(

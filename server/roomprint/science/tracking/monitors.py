@@ -7,7 +7,7 @@ from typing import Final
 import numpy as np
 
 from roomprint.science.data.fingerprints import Floats, Levels, Mask
-from roomprint.science.maps.tracking_parameters import WINDOW_S
+from roomprint.science.parameters import WINDOW_S
 
 # Contacts are written down every 10 s. This allows for two missed writes, so that a replica agrees.
 DOWN_AFTER_S: Final = 25.0

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 
 from roomprint.science.data.fingerprints import Floats, Ints
 from roomprint.science.data.layout import Layout
-from roomprint.science.maps.tracking_parameters import DOORWAY_WEIGHT, STEP_M
+from roomprint.science.parameters import DOORWAY_WEIGHT, STEP_M
 from roomprint.science.spatial.cells import FLOORS_APART_M, Cells, nearest
 
 _NEIGHBOURS: Final = 20

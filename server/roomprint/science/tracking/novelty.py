@@ -9,7 +9,7 @@ from typing import Final
 import numpy as np
 
 from roomprint.science.data.fingerprints import Floats, Ints, Mask
-from roomprint.science.maps.tracking_parameters import FADING_NOVELTY, NOVELTY_MEMORY_S, ORDINARY_NOVELTY
+from roomprint.science.parameters import FADING_NOVELTY, NOVELTY_MEMORY_S, ORDINARY_NOVELTY
 
 HIGHEST: Final = 2.0  # so that one absurd fingerprint is soon forgotten
 

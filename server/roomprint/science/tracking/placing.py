@@ -16,7 +16,7 @@ from roomprint.science.data.fingerprints import (
 from roomprint.science.estimators.models import LogLinearModel
 from roomprint.science.estimators.posterior import EncodedEstimates, Posterior, tempered
 from roomprint.science.maps.radio_map import RadioMap
-from roomprint.science.maps.tracking_parameters import (
+from roomprint.science.parameters import (
     LEARNED_STAYS_S,
     LEAVE_BELOW,
     STEP_GAP_S,

@@ -8,7 +8,7 @@ import numpy as np
 from roomprint.science.data.bands import to_reference
 from roomprint.science.data.fingerprints import Readings
 from roomprint.science.maps.radio_map import RadioMap
-from roomprint.science.maps.tracking_parameters import LONGEST_PAUSE_S
+from roomprint.science.parameters import LONGEST_PAUSE_S
 from roomprint.science.tracking.ticks import Tick
 from roomprint.science.tracking.tracker import Tracker
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from roomprint.science.data.fingerprints import Floats, Ints, Mask
-from roomprint.science.maps.tracking_parameters import (
+from roomprint.science.parameters import (
     AWAY_AFTER_PAUSES,
     AWAY_AFTER_S,
     GAP_LEARNING_RATE,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from roomprint.science.data.fingerprints import Floats, Ints, Mask
-from roomprint.science.maps.tracking_parameters import WINDOW_S
+from roomprint.science.parameters import WINDOW_S
 from roomprint.science.tracking.monitors import MonitorStatus, amplitude
 from roomprint.science.tracking.windows import Windows
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from roomprint.science.data.fingerprints import NOT_LISTENING, Floats, Ints, Levels, heard
 from roomprint.science.data.survey import Survey
-from roomprint.science.maps.tracking_parameters import STALE_AFTER_S, WINDOW_S
+from roomprint.science.parameters import STALE_AFTER_S, WINDOW_S
 
 # Receivers miss most frames below this, so a weaker level and silence count alike.
 FAINTEST_DBM: Final = -92.0

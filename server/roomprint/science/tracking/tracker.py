@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from roomprint.science.data.estimates import Estimates
 from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, Names
 from roomprint.science.maps.radio_map import RadioMap
-from roomprint.science.maps.tracking_parameters import AWAY_AFTER_S, STALE_AFTER_S, WINDOW_S
+from roomprint.science.parameters import AWAY_AFTER_S, STALE_AFTER_S, WINDOW_S
 from roomprint.science.tracking.devices import NO_SLOT, DeviceTable
 from roomprint.science.tracking.inbox import Inbox
 from roomprint.science.tracking.monitors import MonitorStatus, MonitorTable

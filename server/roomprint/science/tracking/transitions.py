@@ -10,7 +10,8 @@ import numpy as np
 
 from roomprint.science.data.fingerprints import Floats, Ints, Names
 from roomprint.science.data.layout import Layout
-from roomprint.science.maps.tracking_parameters import (
+from roomprint.science.maps.zone_model import ZoneModel
+from roomprint.science.parameters import (
     LEARNED_STAYS_S,
     MOVE_RATE_FACTOR,
     PRIOR_CROSSINGS,
@@ -21,7 +22,6 @@ from roomprint.science.maps.tracking_parameters import (
     USE_WEIGHT,
     WANDER_PER_S,
 )
-from roomprint.science.maps.zone_model import ZoneModel
 from roomprint.science.tracking.motion import doorways
 
 

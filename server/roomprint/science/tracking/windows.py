@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask
-from roomprint.science.maps.tracking_parameters import LEVEL_MEMORY, WINDOW_S
+from roomprint.science.parameters import LEVEL_MEMORY, WINDOW_S
 from roomprint.science.tracking.monitors import MonitorStatus
 
 _MONITOR_BITS: Final = 24

@@ -9,7 +9,8 @@ from scipy import sparse
 from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, Names
 from roomprint.science.data.layout import Layout
 from roomprint.science.estimators.tiles import Scores
-from roomprint.science.maps.tracking_parameters import (
+from roomprint.science.maps.zone_model import ZoneModel
+from roomprint.science.parameters import (
     ANYWHERE_AFTER_S,
     CELL_WEIGHT,
     CONFIDENCE_EXPONENTS,
@@ -23,7 +24,6 @@ from roomprint.science.maps.tracking_parameters import (
     TAIL_DEGREES,
     WINDOW_S,
 )
-from roomprint.science.maps.zone_model import ZoneModel
 from roomprint.science.tracking.transitions import MoveCounts, Transitions
 
 _LEVELS_DBM: Final = np.arange(-120, -19, dtype=np.float32)  # at which likelihoods are tabulated
