@@ -9,6 +9,7 @@ one of each first pair. With --maps, untuned maps are also built, to apply the c
 import sys
 from collections import Counter
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -95,12 +96,18 @@ def sites(case):
             yield survey.take(~later), survey.take(later), placed_monitors(fold)
 
 
+@lru_cache(4)
+def map_of(known, layout):
+    return build_map(known, RECIPE, layout)
+
+
 def judged(known, new, layout, *, maps):
     found = check_survey(new, known, layout)
     if found or not maps or known is None:
         return found
-    current, candidate = (build_map(each, RECIPE, layout) for each in (known, Survey.joined([known, new])))
-    return worse_on_known(known, current, candidate)
+    return worse_on_known(
+        known, map_of(known, layout), build_map(Survey.joined([known, new]), RECIPE, layout)
+    )
 
 
 def main(arguments):

@@ -91,6 +91,8 @@ def _activate(site: OpenSite, row: Map, *, pin: bool) -> Activated:
     done, restoration = _planned(site, row, pin=pin)
     if restoration:
         restoration.apply()
+    if row.active and done.changes and held_maps.waiting(site, row.radio):
+        job_queue.rebuild_maps(site, row.radio)  # the changes that were waiting have been taken back
     accepted = [number for problem in row.problems or () for number in problem["surveys"]]
     for survey in site.all(StoredSurvey, StoredSurvey.id.in_(accepted)):
         surveys.note_mistake(survey, None)

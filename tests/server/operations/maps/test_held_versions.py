@@ -113,10 +113,13 @@ def test_a_version_that_loses_a_zone_waits_until_the_rows_or_the_zone_are_dealt_
     flat.work()
     assert state(flat) == (2, 3, ["lost_zones"])
     assert flat.call("POST", "/maps/ble/2/activate")["effects"]["changes"] == ["Survey 2 is used again."]
+    flat.work()
+    assert state(flat) == (2, None, [])
     flat.call("POST", "/maps/ble/unpin")
+    flat.call("PATCH", "/surveys/2", {"enabled": False})
     flat.call("DELETE", "/zones/shed")
     flat.work()
-    assert state(flat) == (4, None, [])
+    assert state(flat) == (5, None, [])
 
 
 def test_a_moved_monitor_may_take_a_zone_with_it(flat):
