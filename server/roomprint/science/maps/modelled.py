@@ -29,9 +29,13 @@ LINK_SHARE: Final = 0.6  # physical: how much of a link's excess loss a device n
 FAINTEST_DBM: Final = SENSITIVITY_DBM - GAIN_SPREAD_DB
 ROWS_PER_ROOM: Final = 120  # budget: drawn at random for a zone that has no positions
 MAX_LEVELS: Final = 2_000_000  # budget: rows times monitors, above which fewer are drawn
+MAX_MONITORS: Final = 1_500  # budget: with more, even one row for each would far exceed that
+NEAR_SCATTER_DB: Final = 8.0  # physical: over a room, at a monitor that is from 0.5 m to 4 m away
+FAR_SCATTER_DB: Final = 2.0  # tuned: at the others. More makes the modelled parts of a room lean at random.
+SECOND_MONITOR_DB: Final = 8.0  # physical: a room's other monitors are about twice as far as the nearest
 HALF_ROWS: Final = 30  # tuned: so many measured rows in a zone halve its modelled ones
 ENOUGH_ROWS: Final = 300  # tuned: so many have been all over it, and leave the model nothing to add
-REACH_M: Final = 3.0  # tuned: within this distance of a measured position, interpolation beats the model
+REACH_M: Final = 1.5  # tuned: within this distance of a measured position, interpolation beats the model
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,17 +78,18 @@ class SiteModel:
 
 def modelled_rows(layout: Layout, measured: Survey | None = None, seed: int = 0) -> Survey | None:
     """Virtual rows for the ground that `measured` does not cover; None if there is none to model."""
-    model = SiteModel.of(layout, measured)
-    if not model.monitors:
+    if not 0 < len(layout.monitor_names) <= MAX_MONITORS:
         return None
-    ground = ground_of(layout, model.places)
+    model = SiteModel.of(layout, measured)
+    most = MAX_LEVELS // len(model.monitors)
+    ground = ground_of(layout, model.places, most)
     share, placed = _unmeasured_share(ground, model, measured), ground.placed
-    rooms = max(int((~placed).sum()), 1)
-    draws = np.clip(MAX_LEVELS // (rooms * len(model.monitors)), 1, ROWS_PER_ROOM)
+    draws = np.clip(most // max((~placed).sum(), 1), 1, ROWS_PER_ROOM)
     count = np.where(placed, share > 0, np.ceil(share * draws)).astype(int)
     ground = ground.take(np.repeat(np.arange(len(ground)), count))
     level = model.levels(ground)
-    level[~ground.placed] += _scatter(level[~ground.placed], count[~placed], seed)
+    own = ground.take(~ground.placed).same_zone(model.places)
+    level[~ground.placed] += _scatter(own, count[~placed], seed)
     rssi = np.where(level < FAINTEST_DBM, NOT_HEARD, np.minimum(level, -1).round(1))
     rows = Survey.of(model.monitors, rssi, zone=ground.zone, floor=ground.floor, xy=ground.xy, virtual=True)
     return rows.take(any_heard(rows.rssi)) if any_heard(rows.rssi).any() else None
@@ -96,15 +101,19 @@ def with_modelled_rows(survey: Survey, layout: Layout, seed: int = 0) -> Survey:
     return survey if rows is None else Survey.joined([survey, rows])
 
 
-def _scatter(level: Floats, counts: Ints, seed: int) -> Floats:
-    """Shadowing in dB for rows that stand for any spot in their room. `counts` has each room's rows.
+def _scatter(own: Mask, counts: Ints, seed: int) -> Floats:
+    """Deviations in dB for rows that stand for any spot in their room. `counts` has each room's rows.
 
-    Every room gets the same draws, starting from its own monitor, so that chance favours none of them.
+    `own` is (rows, monitors): the monitor is in the row's room. Those take turns to be the nearest. Every
+    room gets the same draws, starting from that monitor, so that chance favours none of them.
     """
-    half = np.random.default_rng(seed).normal(0, SHADOWING_DB, (ROWS_PER_ROOM, level.shape[1]))
-    draws = np.stack([half, -half], axis=1).reshape(-1, level.shape[1])
-    row = np.arange(len(level)) - np.repeat(np.cumsum(counts) - counts, counts)
-    return np.asarray(draws[row[:, None], np.arange(level.shape[1]) - level.argmax(axis=1)[:, None]])
+    rows, monitors = own.shape
+    row = np.arange(rows) - np.repeat(np.cumsum(counts) - counts, counts)
+    near = own & (own.cumsum(axis=1) - 1 == (row // 2 % own.sum(axis=1))[:, None])
+    half = np.random.default_rng(seed).standard_normal((ROWS_PER_ROOM, monitors))
+    draws = np.stack([half, -half], axis=1).reshape(-1, monitors)
+    draws = draws[row[:, None], np.arange(monitors) - near.argmax(axis=1)[:, None]]
+    return np.where(near, NEAR_SCATTER_DB * draws, FAR_SCATTER_DB * draws - SECOND_MONITOR_DB * own)
 
 
 def _paths(regions: Regions, monitors: Regions) -> tuple[Floats, Floats]:
@@ -133,7 +142,8 @@ def _both_ways(links: Links) -> Floats:
 
 
 def _mean_levels(measured: Survey, layout: Layout) -> tuple[Regions, Floats]:
-    """The mean of what was heard in each room-sized square, or each zone without positions."""
+    """The mean of what was heard in each square of half a room, or each zone without positions."""
+    measured = measured.take(slice(None, None, 1 + measured.rssi.size // MAX_LEVELS))
     group = numbered(measured.floor, measured.zone, *np.round(2 * measured.xy / ROOM_M).T)
     total, was_heard = totals(group), heard(measured.rssi)
     hits, rows = total @ (was_heard * 1.0), np.bincount(group)[:, None]

@@ -79,6 +79,15 @@ class Cells:
         gaps = gaps[gaps < FLOORS_APART_M]
         return float(np.median(gaps)) if len(gaps) else LONE_SPACING_M
 
+    def beyond_survey(self) -> Mask:
+        """Which virtual cells are too far from any measured position to have been interpolated."""
+        points, measured = self.points(), self.placed & ~self.virtual
+        beyond = self.placed & self.virtual
+        if beyond.any() and measured.any():
+            gap_m = nearest(points[measured], points[beyond], [1])[0][:, 0]
+            beyond[beyond] = gap_m > WALKABLE_SPACINGS * self.spacing_m()
+        return beyond
+
 
 def totals(group: Ints) -> sparse.csr_array:
     """The matrix that sums rows by their group."""

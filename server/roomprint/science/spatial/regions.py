@@ -16,8 +16,7 @@ from roomprint.science.data.layout import Layout
 ROOM_M: Final = 4.0  # physical: the side of an ordinary room
 MEAN_CHORD: Final = 0.52  # the mean distance between two points of a square, in sides
 GRID_M: Final = 1.0  # budget: the spacing of modelled positions
-MAX_POINTS_PER_ZONE: Final = 60  # budget: a larger zone gets a coarser grid
-MAX_POINTS_PER_MONITOR: Final = 40  # budget: the same, where no zones are drawn
+MAX_POINTS_PER_ZONE: Final = 60  # budget: or per monitor, where no zones are drawn
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,30 +96,35 @@ def monitors_of(layout: Layout) -> tuple[tuple[str, ...], Regions]:
     return names, Regions.of(floor, np.where(stated != "", stated, layout.zones_at(floor, xy)), xy, layout)
 
 
-def ground_of(layout: Layout, monitors: Regions) -> Regions:
-    """Where a device may be: grids over the drawn zones and around the monitors, and undrawn rooms."""
-    parts = [monitors.take(slice(0))]
-    heard_on = set(monitors.floor[monitors.placed].tolist())
-    for zone in layout.zones:
-        # Nothing is known of a zone unless some monitor can be put on the same plan.
-        if heard_on:
-            xy = _grid(zone.shape, MAX_POINTS_PER_ZONE)
-            floor = np.full(len(xy), zone.floor)
-            parts.append(Regions(floor, layout.zones_at(floor, xy), xy, np.zeros(len(xy))))
+def ground_of(layout: Layout, monitors: Regions, most: int) -> Regions:
+    """Where a device may be: grids over the drawn zones and around the monitors, and undrawn rooms.
+
+    The grids are coarser where they would have more than about `most` points.
+    """
+    parts, floors = [monitors.take(slice(0))], sorted(set(monitors.floor[monitors.placed].tolist()))
+    each = int(np.clip(most // (len(layout.zones) + len(monitors)), 1, MAX_POINTS_PER_ZONE))
+    # Nothing is known of a drawn zone unless some monitor can be put on the plan.
+    if floors and layout.zones:
+        grids = [_grid(zone.shape, each) for zone in layout.zones]
+        floor, xy = np.repeat([zone.floor for zone in layout.zones], list(map(len, grids))), np.vstack(grids)
+        parts.append(Regions(floor, layout.zones_at(floor, xy), xy, np.zeros(len(xy))))
     undrawn = ~np.isin(monitors.zone, [zone.name for zone in layout.zones])
-    for name in sorted(heard_on):
+    for name in floors:
         here = monitors.placed & (monitors.floor == name)
-        parts.append(_around(monitors.take(here), undrawn[here], layout))
+        if undrawn[here].any():
+            parts.append(_around(monitors.take(here), undrawn[here], layout, each))
     rooms = monitors.take(undrawn & ~np.isin(monitors.zone, monitors.zone[monitors.placed]))
     return Regions.joined([*parts, rooms.take(np.unique(rooms.zone, return_index=True)[1])])
 
 
-def _around(monitors: Regions, undrawn: Mask, layout: Layout) -> Regions:
+def _around(monitors: Regions, undrawn: Mask, layout: Layout, each: int) -> Regions:
     """The undrawn ground among one floor's monitors. Each point takes the nearest monitor's zone."""
     hull = shapely.MultiPoint(monitors.xy).convex_hull.buffer(ROOM_M / 4)
-    xy = _grid(hull, MAX_POINTS_PER_MONITOR * len(monitors))
-    nearest = np.asarray(KDTree(monitors.xy).query(xy)[1])
-    points = replace(monitors.take(nearest), xy=xy.round(2), radius_m=np.zeros(len(xy)))
+    grid = _grid(hull, each * len(monitors))
+    nearest = np.asarray(KDTree(monitors.xy).query(grid)[1])
+    missed = np.setdiff1d(np.arange(len(monitors)), nearest)  # or their rooms would have no point
+    xy, nearest = np.vstack([grid, monitors.xy[missed]]), np.concatenate([nearest, missed])
+    points = replace(monitors.take(nearest), xy=xy, radius_m=np.zeros(len(xy)))
     return points.take(undrawn[nearest] & (layout.zones_at(points.floor, xy) == ""))
 
 
