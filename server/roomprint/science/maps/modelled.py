@@ -10,12 +10,21 @@ from typing import Final, Self
 
 import numpy as np
 
-from roomprint.science.data.fingerprints import NOT_HEARD, NOT_LISTENING, Floats, Ints, Mask, any_heard, heard
+from roomprint.science.data.fingerprints import (
+    NOT_HEARD,
+    NOT_LISTENING,
+    Floats,
+    Ints,
+    Mask,
+    any_heard,
+    heard,
+    listening,
+)
 from roomprint.science.data.grouping import numbered
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
 from roomprint.science.maps.links import SENSITIVITY_DBM, Links
-from roomprint.science.parameters import GAIN_SPREAD_DB
+from roomprint.science.parameters import EDGE_DB, GAIN_SPREAD_DB, SENSITIVITY_PERCENTILE
 from roomprint.science.spatial.cells import totals
 from roomprint.science.spatial.path_loss import SHADOWING_DB, PathLoss, terms_at
 from roomprint.science.spatial.regions import ROOM_M, Regions, ground_of, monitors_of
@@ -33,7 +42,8 @@ MAX_MONITORS: Final = 1_500  # budget: with more, even one row for each would fa
 NEAR_SCATTER_DB: Final = 8.0  # physical: over a room, at a monitor that is from 0.5 m to 4 m away
 FAR_SCATTER_DB: Final = 2.0  # tuned: at the others. More makes the modelled parts of a room lean at random.
 SECOND_MONITOR_DB: Final = 8.0  # physical: a room's other monitors are about twice as far as the nearest
-HALF_ROWS: Final = 30  # tuned: so many measured rows in a zone halve its modelled ones
+MODEL_ERROR_DB: Final = 8.0  # physical: shadowing, and the walls and distances that were only guessed
+HALF_ROWS: Final = 10  # tuned: so many measured rows in a zone halve its modelled ones
 ENOUGH_ROWS: Final = 300  # tuned: so many have been all over it, and leave the model nothing to add
 REACH_M: Final = 1.5  # tuned: within this distance of a measured position, interpolation beats the model
 
@@ -101,6 +111,22 @@ def with_modelled_rows(survey: Survey, layout: Layout, seed: int = 0) -> Survey:
     return survey if rows is None else Survey.joined([survey, rows])
 
 
+def with_model_error(survey: Survey, first: int, seed: int = 0) -> Survey:
+    """A copy whose modelled rows, from `first` on, scatter and go unheard as real ones would.
+
+    The zone model learns each level's spread from its rows. Beside a long survey, a modelled room that
+    claimed to be exact would never be chosen.
+    """
+    measured, level = survey.rssi[~survey.virtual], survey.rssi[first:]
+    if not len(level) or not len(measured):
+        return survey
+    level = level + np.random.default_rng(seed).normal(0, MODEL_ERROR_DB, level.shape).astype(np.float32)
+    edge_dbm = np.percentile(measured[heard(measured)], SENSITIVITY_PERCENTILE) + EDGE_DB
+    return replace(
+        survey, rssi=np.vstack([survey.rssi[:first], np.where(level < edge_dbm, NOT_HEARD, level)])
+    )
+
+
 def _scatter(own: Mask, counts: Ints, seed: int) -> Floats:
     """Deviations in dB for rows that stand for any spot in their room. `counts` has each room's rows.
 
@@ -127,7 +153,14 @@ def _paths(regions: Regions, monitors: Regions) -> tuple[Floats, Floats]:
 
 def _fitted(regions: Regions, monitors: Regions, rssi: Floats) -> PathLoss:
     terms, walls = _paths(regions, monitors)
-    return PathLoss.fit(terms, (rssi + WALL_DB * walls - DEVICE_DB).astype(np.float32))
+    extra_db = DEVICE_DB - WALL_DB * walls
+    loss = PathLoss.fit(terms, (rssi - extra_db).astype(np.float32))
+    if not np.isfinite(rssi).any():
+        return loss
+    # Silence is a censored level. It counts as the faintest one heard, where the first fit expects more.
+    faintest = rssi[np.isfinite(rssi)].min()
+    censored = np.isneginf(rssi) & (loss.levels(terms) + extra_db > faintest)
+    return PathLoss.fit(terms, (np.where(censored, faintest, rssi) - extra_db).astype(np.float32))
 
 
 def _both_ways(links: Links) -> Floats:
@@ -146,12 +179,12 @@ def _mean_levels(measured: Survey, layout: Layout) -> tuple[Regions, Floats]:
     measured = measured.take(slice(None, None, 1 + measured.rssi.size // MAX_LEVELS))
     group = numbered(measured.floor, measured.zone, *np.round(2 * measured.xy / ROOM_M).T)
     total, was_heard = totals(group), heard(measured.rssi)
-    hits, rows = total @ (was_heard * 1.0), np.bincount(group)[:, None]
+    hits, chances = total @ (was_heard * 1.0), total @ (listening(measured.rssi) * 1.0)
     mean = total @ np.where(was_heard, measured.rssi, 0) / np.maximum(hits, 1)
     first = measured.take(np.unique(group, return_index=True)[1])
-    regions = Regions.of(first.floor, first.zone, total @ measured.xy / rows, layout)
+    regions = Regions.of(first.floor, first.zone, total @ measured.xy / np.bincount(group)[:, None], layout)
     # Of a monitor that seldom hears, only the loud tail is known.
-    return regions, np.where(hits >= rows / 2, mean, np.nan)
+    return regions, np.select([chances == 0, hits < chances / 2], [NOT_LISTENING, NOT_HEARD], mean)
 
 
 def _unmeasured_share(ground: Regions, model: SiteModel, measured: Survey | None) -> Floats:

@@ -24,7 +24,7 @@ from roomprint.science.estimators.models import KnnModel, LogLinearModel, Model,
 from roomprint.science.estimators.packing import packed, unpacked
 from roomprint.science.estimators.posterior import Calibration, Decoder, EncodedEstimates
 from roomprint.science.interpolation import Method, densify
-from roomprint.science.maps.modelled import with_modelled_rows
+from roomprint.science.maps.modelled import with_model_error, with_modelled_rows
 from roomprint.science.maps.zone_model import ZoneModel, learn_zone_model
 from roomprint.science.progress import Progress, part_of, silent
 from roomprint.science.spatial.cells import Cells, cell_numbers, redundant, with_floors
@@ -162,7 +162,7 @@ def build_map(
         # Where there is enough to go on, the default's own virtual cells serve it better than a table's.
         survey = survey.take(~redundant(survey))
     summary: dict[str, Any] = {"estimator": recipe.estimator, "fingerprints": len(survey)}
-    survey = with_modelled_rows(survey, layout, recipe.seed)
+    surveyed, survey = len(survey), with_modelled_rows(survey, layout, recipe.seed)
     if not len(survey):
         raise BadInputError("a map needs a survey, or monitors that have a zone or a position")
     if recipe.estimator in BASELINES:
@@ -175,7 +175,7 @@ def build_map(
     progress("learning the monitors' levels", 0.9)
     field = learn_field(survey, layout, interpolate=interpolate)
     summary |= field.summary() | {"held_out": held_out}
-    zone_model = learn_zone_model(survey, recipe.seed)
+    zone_model = learn_zone_model(with_model_error(survey, surveyed, recipe.seed), recipe.seed)
     return RadioMap(survey.monitors, recipe, layout, calibration, summary, LogLinearModel(field), zone_model)
 
 

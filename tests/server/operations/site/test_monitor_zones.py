@@ -45,3 +45,23 @@ def test_a_monitors_zone_follows_renames_merges_and_deletions(named):
     named.call("PUT", "/monitors/m1", {"zone": None})
     named.hear({TAG: "kitchen"}, 2)
     assert (named.get()["maps"], named.estimate()["zone"]) == ({}, None)
+
+
+def test_a_surveyed_monitor_that_changes_room_has_moved_unless_its_room_was_a_slip(flat):
+    for zone, moved in (("kichen", False), ("kitchen", False), ("study", True)):
+        assert bool(flat.call("PUT", "/monitors/m1", {"zone": zone})["changed"]) == moved
+
+
+def test_saying_the_same_room_again_builds_nothing_and_a_restart_loses_nothing(named):
+    before = named.get()
+    assert before["needs"]["ble"]["walk_again"] == []
+    named.call("PUT", "/monitors/m1", {"zone": "kitchen"})
+    named.restart()
+    named.hear({TAG: "study"})
+    assert (named.get()["maps"], named.estimate()["zone"]) == (before["maps"], "study")
+
+
+@pytest.mark.parametrize("path", ["/diagnose", "/evaluate"])
+def test_a_modelled_map_is_not_judged_by_its_own_rows(named, path):
+    for request in ({}, {"version": 1}):
+        assert "no ble survey" in named.refused(409, "POST", f"/maps/ble{path}", request)

@@ -192,7 +192,7 @@ def survey_each_other(harness, places=(2.5, 7.5, 12.5), hearing_db=(0, 0, 0)):
         on_air = {MONITORS.index(name): o["beacon"] for name, o in report(harness).items() if o["beacon"]}
         assert len(on_air) <= 1
         for (sender, beacon), listener in itertools.product(on_air.items(), range(3)):
-            if sender != listener:
+            if sender != listener and hearing_db[listener] is not None:
                 rssi = -45 - 28 * math.log10(abs(places[sender] - places[listener])) + hearing_db[listener]
                 harness.post(
                     MONITORS[listener], [{"address": "4a:00:00:00:00:01", "beacon": beacon, "rssi": rssi}]
@@ -236,6 +236,29 @@ def test_a_self_survey_leaves_a_surveyed_site_its_rooms_and_gains(site):
     for room in ROOMS:
         site.hear({TAG: room})
         assert site.estimate()["zone"] == room
+
+
+def test_a_first_self_survey_compares_nothing_and_reports_a_monitor_that_heard_nobody(site):
+    site.call("POST", "/self-survey", {"radio": "ble"})
+    first = survey_each_other(site, hearing_db=(0, None, 0))
+    assert (first["findings"], first["heard_nobody"], first["compared"]) == ({"m2": "deaf"}, ["m2"], [])
+    assert "deaf" in site.get("/monitors/m2")["radios"][0]["problem"]
+    for compared in ([], list(MONITORS)):  # its repair is no move, and only the next has enough links
+        site.call("POST", "/self-survey", {"radio": "ble"})
+        result = survey_each_other(site)
+        assert (result["findings"], result["compared"]) == ({}, compared)
+    assert [survey["id"] for survey in site.get("/surveys")["surveys"]] == [result["survey"]] == [2]
+
+
+def test_a_visit_to_one_room_adds_to_the_self_survey_which_counts_as_no_visit(site):
+    site.call("POST", "/self-survey", {"radio": "ble"})
+    survey_each_other(site)
+    site.upload("zone,m1,m2,m3\n" + "study,-80,-65,-45\n" * 30)
+    newest = site.get("/maps")["maps"][-1]
+    assert (newest["active"], len(newest["surveys"])) == (True, 2)
+    assert newest["coverage"] == {"study": {"fingerprints": 30, "visits": 1}}
+    site.hear({f"d4:00:00:00:00:0{number}": room for number, room in enumerate(ROOMS)})
+    assert site.counts() == dict.fromkeys(ROOMS, 1)
 
 
 def test_a_walk_keeps_its_floors_right(walking):

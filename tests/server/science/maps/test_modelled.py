@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from roomprint.science import Layout, Recipe, Survey, build_map
+from roomprint.science import Layout, Readings, Recipe, Survey, build_map, track
 from roomprint.science.data.layout import MonitorZone, Placement, Zone
 from roomprint.science.data.walks import coverage
 from roomprint.science.maps import modelled
@@ -63,9 +63,10 @@ def test_rooms_given_to_the_wrong_monitors_are_not():
 
 
 def test_a_drawn_zone_needs_no_monitor_of_its_own():
-    stairs = TEST.take(np.char.endswith(TEST.zone, "stairs"))
-    assert accuracy(KNOWN["rooms"], test=stairs) == 0
-    assert accuracy(PLAN, test=stairs) > 0.3
+    others = set(BUILDING.monitors) - {"pi-kitchen", "pi-meeting-room"}
+    without = TEST.take(np.isin(TEST.zone, ["kitchen", "meeting room"]))
+    assert accuracy(KNOWN["rooms"].among(others), test=without) == 0
+    assert accuracy(PLAN.among(others), test=without) > 0.3
 
 
 def test_positions_alone_give_positions_and_floors():
@@ -111,6 +112,16 @@ def test_a_full_survey_loses_nothing_to_the_model(drawn, positions):
     survey = BUILDING.survey(3) if positions else without_positions(BUILDING.survey(3))
     zones = PLAN.zones * drawn
     assert accuracy(Layout(zones, PLAN.monitors), survey) >= accuracy(Layout(zones), survey) - 0.02
+
+
+def test_a_room_that_a_long_survey_left_out_is_still_tracked():
+    survey = without_positions(BUILDING.survey(3, repeats=8))
+    radio_map = build_map(survey.take(survey.zone != "lab"), Recipe(tune=False), KNOWN["rooms"])
+    rows = TEST.take(TEST.zone == "lab")
+    second, device, monitor = np.nonzero(np.isfinite(rows.rssi) & np.ones((10, 1, 1), bool))
+    names = np.array(rows.monitors)[monitor], device.astype(str)
+    *_, last = track(radio_map, Readings(second * 1.0, *names, rows.rssi[device, monitor], second * 0))
+    assert np.mean(last.estimates.zone == "lab") > 0.6
 
 
 def test_modelled_rows_give_way_only_near_what_was_measured():
