@@ -20,6 +20,7 @@ from roomprint.science.progress import Progress
 from roomprint.storage.models import Floor, Job, Json
 from roomprint.storage.store import OpenSite
 from roomprint.tables import survey_csv
+from roomprint_shared.errors import ConflictError
 from roomprint_shared.wire import Radio
 
 
@@ -61,8 +62,10 @@ def ask(
     if request.version is None:
         versions.require_survey(site, radio)
     for number in (request.version, getattr(request, "before", None)):
-        if number is not None:
-            versions.version(site, radio, number)
+        if number is not None and not versions.version(site, radio, number).summary["fingerprints"]:
+            raise ConflictError(
+                f"version {number} was modelled with no {radio} survey, so it has no rows to use"
+            )
     return job_queue.queue(site, kind, radio, request.model_dump(mode="json"))
 
 

@@ -33,7 +33,9 @@ from roomprint.science.spatial.regions import ROOM_M, Regions, ground_of, monito
 DEVICE_DB: Final = -14.0
 WALL_DB: Final = 5.0  # physical: between a stud wall's 3 dB and brick's 8 dB
 UNKNOWN_WALLS: Final = 2.0  # physical: the usual number between two rooms that may not adjoin
-LINK_SHARE: Final = 0.6  # physical: how much of a link's excess loss a device near one end of it has too
+# physical: how much of a link's excess loss a device near one end of it has too. Shadowing differs from
+# spot to spot. Without positions, most of the excess is a distance that was guessed wrongly, which does not.
+LINK_SHARES: Final = (0.5, 0.9)
 # physical: a device louder than the model is heard where an ordinary one would be below the sensitivity
 FAINTEST_DBM: Final = SENSITIVITY_DBM - GAIN_SPREAD_DB
 ROWS_PER_ROOM: Final = 120  # budget: drawn at random for a zone that has no positions
@@ -43,7 +45,8 @@ NEAR_SCATTER_DB: Final = 8.0  # physical: over a room, at a monitor that is from
 FAR_SCATTER_DB: Final = 2.0  # tuned: at the others. More makes the modelled parts of a room lean at random.
 SECOND_MONITOR_DB: Final = 8.0  # physical: a room's other monitors are about twice as far as the nearest
 MODEL_ERROR_DB: Final = 8.0  # physical: shadowing, and the walls and distances that were only guessed
-HALF_ROWS: Final = 10  # tuned: so many measured rows in a zone halve its modelled ones
+# tuned: a brief visit shares its zone evenly with the model, which keeps at least and at most so many rows
+VISITED_ROWS: Final = (10, 30)
 ENOUGH_ROWS: Final = 300  # tuned: so many have been all over it, and leave the model nothing to add
 REACH_M: Final = 1.5  # tuned: within this distance of a measured position, interpolation beats the model
 
@@ -66,15 +69,17 @@ class SiteModel:
             regions, rssi = _mean_levels(measured.with_monitors(monitors), layout)
         model = cls(monitors, places, _fitted(regions, places, rssi), np.zeros((len(monitors),) * 2))
         links = _both_ways(Links.of(monitors, layout.links))
-        if not (was_heard := np.isfinite(links)).any():
-            return model
-        # A beacon's power is not a device's, so only the differences between links are kept.
-        links -= np.median((links - model.levels(places))[was_heard])
-        loss = _fitted(Regions.joined([regions, places]), places, np.vstack([rssi, links]))
-        expected = replace(model, loss=loss).levels(places)
-        # Two monitors that hear others but not each other are at most as loud as the weakest link.
-        at_most = np.isneginf(links) * np.minimum(links[was_heard].min() - expected, 0)
-        return cls(monitors, places, loss, np.where(was_heard, links - expected, at_most))
+        if (was_heard := np.isfinite(links)).any():
+            # A beacon's power is not a device's, so only the differences between links are kept.
+            links -= np.median((links - model.levels(places))[was_heard])
+            both = Regions.joined([regions, places])
+            model = replace(model, loss=_fitted(both, places, np.vstack([rssi, links])))
+        # A path loses the same both ways. So what was measured in one monitor's zone, at another monitor,
+        # also says what the first would hear from the zone of the second.
+        of_zones = _mean_over(places.same_zone(regions), _excess(rssi, model.levels(regions)))
+        found = np.stack([_excess(links, model.levels(places)), of_zones, of_zones.T])
+        link_db = np.nansum(found, axis=0) / np.maximum(np.isfinite(found).sum(axis=0), 1)
+        return replace(model, link_db=link_db * ~places.same_zone(places))
 
     def levels(self, regions: Regions) -> Floats:
         """(regions, monitors): the mean level in dBm, whether or not it is loud enough to be heard."""
@@ -83,7 +88,9 @@ class SiteModel:
         # A device shares the obstacles of the monitors in its zone, and more so the nearer it is to them.
         near = (walls == 0) * np.exp(-0.5 * (regions.distances_m(self.places) / ROOM_M) ** 2)
         shadowing = near @ self.link_db / np.maximum(near.sum(axis=1, keepdims=True), 1)
-        return np.asarray(level + LINK_SHARE * shadowing)
+        return np.asarray(
+            level + np.where(regions.placed[:, None] & self.places.placed, *LINK_SHARES) * shadowing
+        )
 
 
 def modelled_rows(layout: Layout, measured: Survey | None = None, seed: int = 0) -> Survey | None:
@@ -93,9 +100,9 @@ def modelled_rows(layout: Layout, measured: Survey | None = None, seed: int = 0)
     model = SiteModel.of(layout, measured)
     most = MAX_LEVELS // len(model.monitors)
     ground = ground_of(layout, model.places, most)
-    share, placed = _unmeasured_share(ground, model, measured), ground.placed
+    wanted, placed = _rows_wanted(ground, model, measured), ground.placed
     draws = np.clip(most // max((~placed).sum(), 1), 1, ROWS_PER_ROOM)
-    count = np.where(placed, share > 0, np.ceil(share * draws)).astype(int)
+    count = np.minimum(wanted, np.where(placed, 1, draws))
     ground = ground.take(np.repeat(np.arange(len(ground)), count))
     level = model.levels(ground)
     own = ground.take(~ground.placed).same_zone(model.places)
@@ -163,6 +170,18 @@ def _fitted(regions: Regions, monitors: Regions, rssi: Floats) -> PathLoss:
     return PathLoss.fit(terms, (np.where(censored, faintest, rssi) - extra_db).astype(np.float32))
 
 
+def _excess(rssi: Floats, expected: Floats) -> Floats:
+    """How much louder each level is than expected. Silence is at most the faintest level that was heard."""
+    faintest = rssi[np.isfinite(rssi)].min(initial=0)
+    return np.where(np.isneginf(rssi), np.minimum(faintest - expected, 0), rssi - expected)
+
+
+def _mean_over(members: Mask, values: Floats) -> Floats:
+    """For each row of `members`, the mean of the known values in the rows that it marks; NaN with none."""
+    counts = members * 1.0 @ np.isfinite(values)
+    return np.where(counts > 0, members * 1.0 @ np.nan_to_num(values) / np.maximum(counts, 1), np.nan)
+
+
 def _both_ways(links: Links) -> Floats:
     """The mean of each link's directions. It is unknown at a monitor that has no link at all."""
     was_heard = heard(links.levels)
@@ -187,22 +206,22 @@ def _mean_levels(measured: Survey, layout: Layout) -> tuple[Regions, Floats]:
     return regions, np.select([chances == 0, hits < chances / 2], [NOT_LISTENING, NOT_HEARD], mean)
 
 
-def _unmeasured_share(ground: Regions, model: SiteModel, measured: Survey | None) -> Floats:
-    """(ground,): how much is left to the model, from 1 where nothing was measured to 0."""
+def _rows_wanted(ground: Regions, model: SiteModel, measured: Survey | None) -> Ints:
+    """(ground,): how many rows are left to the model; none where enough was measured."""
     if measured is None or not len(measured):
-        return np.ones(len(ground))
+        return np.full(len(ground), ROWS_PER_ROOM)
     # A row with a position covers the ground around it, and one without covers a little of all its zone.
     rows_in, unplaced_in = (
         Counter(z.tolist()) for z in (measured.zone, measured.zone[~measured.has_position])
     )
     zones = zip(ground.zone.tolist(), ground.placed, strict=True)
     rows = np.array([(unplaced_in if placed else rows_in)[zone] for zone, placed in zones])
-    share = HALF_ROWS / (HALF_ROWS + rows) * (rows < ENOUGH_ROWS)
+    wanted = np.where(rows > 0, np.clip(rows, *VISITED_ROWS), ROWS_PER_ROOM) * (rows < ENOUGH_ROWS)
     points = measured.take(measured.has_position)
-    share[ground.gap_m(points.floor, points.xy) < REACH_M] = 0
+    wanted[ground.gap_m(points.floor, points.xy) < REACH_M] = 0
     if measured.has_zone.any():
-        share[(ground.zone == "") & ~_far_from_survey(ground, model, measured)] = 0
-    return np.asarray(share)
+        wanted[(ground.zone == "") & ~_far_from_survey(ground, model, measured)] = 0
+    return np.asarray(wanted)
 
 
 def _far_from_survey(ground: Regions, model: SiteModel, measured: Survey) -> Mask:

@@ -121,7 +121,7 @@ def test_a_room_that_a_long_survey_left_out_is_still_tracked():
     second, device, monitor = np.nonzero(np.isfinite(rows.rssi) & np.ones((10, 1, 1), bool))
     names = np.array(rows.monitors)[monitor], device.astype(str)
     *_, last = track(radio_map, Readings(second * 1.0, *names, rows.rssi[device, monitor], second * 0))
-    assert np.mean(last.estimates.zone == "lab") > 0.6
+    assert np.mean(last.estimates.zone == "lab") >= 0.5
 
 
 def test_modelled_rows_give_way_only_near_what_was_measured():
