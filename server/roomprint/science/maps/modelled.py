@@ -146,7 +146,8 @@ def _scatter(own: Mask, counts: Ints, seed: int) -> Floats:
     half = np.random.default_rng(seed).standard_normal((ROWS_PER_ROOM, monitors))
     draws = np.stack([half, -half], axis=1).reshape(-1, monitors)
     draws = draws[row[:, None], np.arange(monitors) - near.argmax(axis=1)[:, None]]
-    return np.where(near, NEAR_SCATTER_DB * draws, FAR_SCATTER_DB * draws - SECOND_MONITOR_DB * own)
+    far = FAR_SCATTER_DB * draws - SECOND_MONITOR_DB * own
+    return np.asarray(np.where(near, NEAR_SCATTER_DB * draws, far))
 
 
 def _paths(regions: Regions, monitors: Regions) -> tuple[Floats, Floats]:

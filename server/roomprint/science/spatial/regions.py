@@ -105,7 +105,7 @@ def ground_of(layout: Layout, monitors: Regions, most: int) -> Regions:
     each = int(np.clip(most // (len(layout.zones) + len(monitors)), 1, MAX_POINTS_PER_ZONE))
     # Nothing is known of a drawn zone unless some monitor can be put on the plan.
     if floors and layout.zones:
-        grids = [_grid(zone.shape, each) for zone in layout.zones]
+        grids = [grid_in(zone.shape, each) for zone in layout.zones]
         floor, xy = np.repeat([zone.floor for zone in layout.zones], list(map(len, grids))), np.vstack(grids)
         parts.append(Regions(floor, layout.zones_at(floor, xy), xy, np.zeros(len(xy))))
     undrawn = ~np.isin(monitors.zone, [zone.name for zone in layout.zones])
@@ -120,7 +120,7 @@ def ground_of(layout: Layout, monitors: Regions, most: int) -> Regions:
 def _around(monitors: Regions, undrawn: Mask, layout: Layout, each: int) -> Regions:
     """The undrawn ground among one floor's monitors. Each point takes the nearest monitor's zone."""
     hull = shapely.MultiPoint(monitors.xy).convex_hull.buffer(ROOM_M / 4)
-    grid = _grid(hull, each * len(monitors))
+    grid = grid_in(hull, each * len(monitors))
     nearest = np.asarray(KDTree(monitors.xy).query(grid)[1])
     missed = np.setdiff1d(np.arange(len(monitors)), nearest)  # or their rooms would have no point
     xy, nearest = np.vstack([grid, monitors.xy[missed]]), np.concatenate([nearest, missed])
@@ -128,7 +128,7 @@ def _around(monitors: Regions, undrawn: Mask, layout: Layout, each: int) -> Regi
     return points.take(undrawn[nearest] & (layout.zones_at(points.floor, xy) == ""))
 
 
-def _grid(shape: shapely.Polygon, most: int) -> Floats:
+def grid_in(shape: shapely.Polygon, most: int) -> Floats:
     """Points spread evenly inside a shape: at least one, and about `most` at most."""
     left, top, right, bottom = shape.bounds
     step = max(GRID_M, np.sqrt(shape.envelope.area / most), max(right - left, bottom - top) / most)
