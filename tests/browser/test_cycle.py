@@ -39,8 +39,8 @@ def test_the_whole_cycle(empty_server, new_user, screen):
 
 def next_step(user, title):
     user.open("Overview")
-    step = user.page.locator("[aria-current=step]")
-    expect(step).to_contain_text(title, timeout=JOB_MS)
+    step = user.page.locator(".steps li:not([data-done])").filter(has_text=title)
+    expect(step).to_be_visible(timeout=JOB_MS)
     user.picture(f"overview-{title.split()[0].lower()}")
     user.press(re.compile("."), step)
 
@@ -57,7 +57,7 @@ def create_site(user):
 
 
 def draw_plan(user, site):
-    next_step(user, "Add a floor plan")
+    next_step(user, "Draw the plan")
     user.sees("No floors yet")
     user.picture("no-floors")
     user.press("Add a floor")
@@ -159,6 +159,8 @@ def walk(user, site, air):
 
 
 def diagnose(user):
+    user.open("Overview")
+    user.sees("fingerprints in the active map", timeout=JOB_MS)
     next_step(user, "Diagnose the map")
     user.sees("has not been diagnosed")
     user.picture("undiagnosed")

@@ -2,7 +2,6 @@
 
 import json
 import re
-import time
 
 import pytest
 
@@ -101,7 +100,6 @@ def put_the_room_right(guide, flat, site):
 
 
 def change_monitors(guide, flat, site):
-    guide.run("api()")
     flat.install(install_commands(guide.run("pi-landing"))[0], (9, 1))
     eventually(lambda: site.call("GET")["needs"]["ble"]["walk_again"])
     assert "For pi-landing (ble), walk again: hall, kitchen, study" in guide.shell("roomprint status")
@@ -110,37 +108,34 @@ def change_monitors(guide, flat, site):
     wait_for_map(site)
     assert "For pi-landing (ble), walk again: kitchen, study" in guide.shell("roomprint status")
 
-    guide.run('"changed": true')
+    guide.run("monitor moved")
     wait_for_map(site)
     assert "For pi-study (ble), walk again" in guide.shell("roomprint status")
-    guide.run('"changed_at": null')
+    guide.run("--undo")
     wait_for_map(site)
     assert "For pi-study" not in guide.shell("roomprint status")
 
     flat.install(
         install_commands(guide.run("pi-kitchen"))[0], flat.monitors["pi-kitchen"]["place"], gain_db=6
     )
-    walk = {"WALK": json.loads(guide.run("/walks"))["id"]}
-    mark = guide.take("/marks")
-    for room, zone in enumerate(ROOMS):
+    measuring = guide.start(guide.take("monitor gains"), {"--device": f"--seconds {VISIT_S} --device"})
+    eventually(lambda: site.call("GET", "/walks", state="open")["walks"])
+    for room in range(len(ROOMS)):
         flat.stroll(room, 2)
-        guide.shell(
-            mark, walk | {'"1"': f'"{zone}"', '"zone": "kitchen"': f'"zone": "{zone}"', "20": VISIT_S}
-        )
+        print(file=measuring.stdin, flush=True)
         flat.stroll(room, VISIT_S)
-    job = json.loads(guide.run("/gains", walk))["id"]
-    eventually(lambda: site.call("GET", f"/jobs/{job}")["state"] in ("done", "failed"))
-    gains_db = json.loads(guide.run("/jobs", {"JOB": job}))["result"]["gains_db"]
-    assert max(gains_db, key=gains_db.get) == "pi-kitchen"
+    gains_db = dict(re.findall(r"(pi-\w+) +(-?\d+\.\d)", guide.finish(measuring)))
+    assert max(gains_db, key=lambda name: float(gains_db[name])) == "pi-kitchen"
 
-    guide.run("DELETE")
+    guide.run("monitor delete", typed="y\n")
     assert len(site.call("GET", "/monitors")["monitors"]) == 3
 
 
 def test_a_building_is_fitted_out(server, tmp_path):
     guide, site = Guide("building.md", tmp_path), server.site("office")
     guide.run("export", {"https://rooms.example.org": server.url, "YOUR-TOKEN": ADMIN_TOKEN})
-    guide.run("/zones")
+    guide.run("zone draw")
+    assert "not a measurement" in guide.run("roomprint plan")
     guide.run("join-code")
     with Flat(server, "office") as flat:
         for monitor in site.call("GET", "/monitors")["monitors"]:
@@ -149,16 +144,14 @@ def test_a_building_is_fitted_out(server, tmp_path):
         wait_for_monitors(site)
         assert len(re.findall(r"ble +up +capture +yes", guide.run("status"))) == 4
 
-        guide.run("/self-survey")
-        time.sleep(4 * 8)
+        assert "measured 12 links" in guide.run("self-survey")
         wait_for_map(site)
-        assert "Maps: ble version 1" in guide.shell("roomprint status")
 
         guide.run("enrol")  # tests/browser covers the walk and the diagnosis that follow
         eventually(lambda: site.call("GET", "/devices/survey-tag/estimate")["zone"] == "reception")
-        zones = json.loads(guide.run("/occupancy").splitlines()[-1])["zones"]
-    assert {zone["zone"]: zone["devices"] for zone in zones} == {"reception": 1, "lab": 0, "workshop": 0}
-    assert json.loads(guide.run("self_survey_hours"))["settings"]["self_survey_hours"] == 24
+        assert ",reception,1,survey-tag" in guide.run("watch", {"watch": "watch --seconds 1"})
+    guide.run("--every")
+    assert site.call("GET")["settings"]["self_survey_hours"] == 24
     assert guide.unread == []
 
 

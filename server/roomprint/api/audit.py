@@ -21,7 +21,7 @@ from roomprint.storage.models import Device, Job, OptOut, Site, StoredSurvey, St
 
 # Routes that change nothing, and whose answers say nothing of where a single device is or was.
 UNAUDITED: Final = frozenset(
-    {"POST /locate"}
+    {"POST /locate", "POST /prediction"}
     | {
         f"GET {path}"
         for paths in (

@@ -15,9 +15,10 @@ SECTIONS: Final = {
     "Control access": ["account", "token", "audit", "admin-token", "reset-password"],
     "Manage devices": ["enrol", "devices", "forget", "opt-out", "opt-outs"],
     "Put a wrong room right": ["correct", "corrections", "undo-correction"],
-    "See what is happening": ["status", "watch"],
+    "See what is happening": ["status", "watch", "where", "surveys"],
     "Locate from files, with no server": ["locate", "track"],
     "Judge and improve a survey file": ["evaluate", "diagnose", "compare", "densify", "convert", "reproduce"],
+    "Plan before buying": ["plan"],
 }
 
 app = typer.Typer(

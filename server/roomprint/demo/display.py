@@ -22,12 +22,13 @@ class Moment:
     true_zones: dict[str, str]  # by enrolled device
 
 
-def welcome(server: Server) -> str:
+def welcome(server: Server, *, surveyed: bool) -> str:
     """The opening text, with a signed-in link and an example request."""
+    unsurveyed = "The server knows only which room each monitor is in; the stairs have none.\n"
     return f"""\
 The building, its monitors and its devices are simulated. The server and its API are real.
 Everything is deleted when the demo ends; Ctrl-C ends it.
-
+{"" if surveyed else unsurveyed}
 Open it in a browser, already signed in:
   {server.url}/#token={server.token}
 

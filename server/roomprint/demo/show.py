@@ -21,11 +21,12 @@ MEAN_STAY_S: Final = 20
 class Show:
     """Sets the site up, and then simulates its monitors, devices and surveyor."""
 
-    def __init__(self, admin: SiteClient, seed: int = 0) -> None:
+    def __init__(self, admin: SiteClient, seed: int = 0, *, surveyed: bool = True) -> None:
         building = Building()
         self._admin = admin
         self._crowd = building.crowd([*ENROLLED.values(), *STRANGERS], seed, mean_stay_s=MEAN_STAY_S)
-        self._monitors = SimulatedMonitors(building, admin, set_up(admin, building), seed)
+        tokens = set_up(admin, building, surveyed=surveyed)
+        self._monitors = SimulatedMonitors(building, admin, tokens, seed)
         self._surveyor = Surveyor(building, self._crowd, self._monitors, admin, seed)
 
     def moments(self) -> Iterator[Moment]:

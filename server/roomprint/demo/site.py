@@ -5,6 +5,7 @@ from typing import Final
 
 from roomprint.demo import plans
 from roomprint.science.simulation import FLOORS, Building
+from roomprint.science.simulation.plan import room_at
 from roomprint.tables import survey_csv
 from roomprint_shared.client import SiteClient, segment
 from roomprint_shared.errors import UnavailableError
@@ -22,9 +23,23 @@ STRANGERS: Final = tuple(f"5e:11:22:33:44:{number:02x}" for number in range(8))
 MAP_TIMEOUT_S: Final = 300
 
 
-def set_up(admin: SiteClient, building: Building) -> dict[str, str]:
-    """Draw, place, enrol and survey. Returns each monitor's token."""
+def set_up(admin: SiteClient, building: Building, *, surveyed: bool) -> dict[str, str]:
+    """Say each monitor's room and enrol; if `surveyed`, draw and survey too. Returns each monitor's token."""
     admin.call("PUT", json={})
+    tokens = {}
+    for name, place in zip(building.monitors, building.monitor_places, strict=True):
+        room = room_at(place)
+        admin.call("PUT", f"/monitors/{name}", {"zone": room and room.name})
+        tokens[name] = admin.call("POST", "/tokens", {"role": "monitor", "monitor": name})["token"]
+    for name, address in ENROLLED.items():
+        admin.call("PUT", f"/devices/{name}", {"address": address})
+    if surveyed:
+        _draw_and_survey(admin, building)
+    _wait_for_map(admin)
+    return tokens
+
+
+def _draw_and_survey(admin: SiteClient, building: Building) -> None:
     for floor in FLOORS:
         picture = {"content": plans.plan_png(floor), "headers": {"Content-Type": "image/png"}}
         admin.request("PUT", f"/floors/{floor}/plan", **picture)
@@ -32,22 +47,16 @@ def set_up(admin: SiteClient, building: Building) -> dict[str, str]:
     for zone in building.layout.zones:
         admin.call("PUT", f"/zones/{segment(zone.name)}", {"floor": zone.floor, "polygon": zone.polygon})
     admin.call("PUT", json={"doorways": building.layout.doorways})
-    tokens = {}
     for name, place in zip(building.monitors, building.monitor_places, strict=True):
         admin.call("PUT", f"/monitors/{name}", place._asdict())
-        tokens[name] = admin.call("POST", "/tokens", {"role": "monitor", "monitor": name})["token"]
-    for name, address in ENROLLED.items():
-        admin.call("PUT", f"/devices/{name}", {"address": address})
     table = {"content": survey_csv(building.survey()), "headers": {"Content-Type": "text/csv"}}
     admin.request("POST", "/surveys", params={"radio": RADIO}, **table)
-    _wait_for_map(admin)
-    return tokens
 
 
 def _wait_for_map(admin: SiteClient) -> None:
     deadline = time.monotonic() + MAP_TIMEOUT_S
-    while RADIO not in (site := admin.call("GET"))["maps"]:
-        error = site["needs"][RADIO]["error"]
-        if error or time.monotonic() > deadline:
-            raise UnavailableError(f"the demo's map was not built: {error or 'it took too long'}")
+    # The monitors' rooms give a first map at once, so this waits until no better one is on its way.
+    while (needs := admin.call("GET")["needs"][RADIO])["building"] and time.monotonic() < deadline:
         time.sleep(0.2)
+    if needs["building"] or needs["error"]:
+        raise UnavailableError(f"the demo's map was not built: {needs['error'] or 'it took too long'}")

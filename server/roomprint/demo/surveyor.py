@@ -84,6 +84,8 @@ class Surveyor:
             floor = floor or zone.get("floor")
             if x is None and zone.get("polygon"):
                 x, y = self._somewhere_in(shapely.Polygon(zone["polygon"]))
+            elif x is None and mark.zone in ROOMS:  # nothing is drawn, but the building has such a room
+                return ROOMS[mark.zone].anywhere(self._random)
         return Place(floor, x, y) if floor in FLOORS and x is not None and y is not None else None
 
     def _somewhere_in(self, shape: shapely.Polygon) -> tuple[float, float]:

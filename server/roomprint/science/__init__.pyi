@@ -24,6 +24,7 @@ from .maps.radio_map import Recipe as Recipe
 from .maps.radio_map import StaleMapError as StaleMapError
 from .maps.radio_map import build_map as build_map
 from .model_selection import held_out as held_out
+from .planning import predict_accuracy as predict_accuracy
 from .tracking import Tick as Tick
 from .tracking import Tracker as Tracker
 from .tracking import track as track

@@ -1,5 +1,7 @@
 """The commands for zones, floors, monitors and self-surveys, against the server in this process."""
 
+import json
+
 import pytest
 from PIL import Image
 
@@ -127,3 +129,30 @@ def test_a_self_survey_is_run_shown_again_and_scheduled(harness, roomprint):
     for every, stored in ((24, 24), (0, None)):
         roomprint("self-survey", "--every", every)
         assert harness.get()["settings"]["self_survey_hours"] == stored
+
+
+def test_a_plan_is_predicted_alike_from_tables_and_from_the_server(roomprint, tmp_path):
+    (tmp_path / "monitors.csv").write_text("monitor,x,y\nm1,1,1\n")
+    from_tables = roomprint("plan", "zones.csv", "--monitors", "monitors.csv", "--add", 1, "--json").stdout
+    roomprint("zone", "draw", "zones.csv")
+    roomprint("monitor", "import", "monitors.csv")
+    from_server = roomprint("plan", "--add", 1, "--json").stdout
+    one, other = ([at["accuracy"] for at in json.loads(text)["curve"]] for text in (from_tables, from_server))
+    assert one == pytest.approx(other, abs=0.015)
+    roomprint("zone", "add", "porch")
+    shown = roomprint("plan", "--add", 1)
+    assert "no outline: porch" in shown.stderr
+    assert all(part in words(shown) for part in ("with 1 monitor", "2 Lab 1/2 ground", "not a measurement"))
+
+
+def test_surveys_are_listed_and_a_device_is_found(flat, roomprint):
+    flat.hear({TAG: "hall"}, 3)
+    assert json.loads(roomprint("where", "tag").stdout)["zone"] == "hall"
+    assert words(roomprint("surveys")).endswith("18 yes")
+
+
+def test_measuring_gains_leaves_no_walk_open_if_it_is_called_off(flat, roomprint):
+    with pytest.raises(NotFoundError, match="kitchn"):
+        roomprint("monitor", "gains", "--device", "tag", "kitchn")
+    assert roomprint("monitor", "gains", "--device", "tag", "kitchen", input="").exit_code == 1
+    assert flat.get("/walks")["walks"] == []

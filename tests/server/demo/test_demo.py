@@ -32,9 +32,11 @@ USERS_SETTINGS = {
 
 
 @contextmanager
-def running(folder):
+def running(folder, *options):
     environment = os.environ | USERS_SETTINGS | {"TMPDIR": str(folder)}
-    with subprocess.Popen(COMMAND, env=environment, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        [*COMMAND, *options], env=environment, stdout=subprocess.PIPE, text=True
+    ) as process:
         try:
             welcome = ""
             while "wherever you mark" not in welcome:
@@ -67,6 +69,17 @@ def test_a_visit_from_the_welcome_to_the_end(tmp_path):
     assert not list(tmp_path.glob("roomprint-demo-*"))
     with pytest.raises(httpx2.ConnectError):
         httpx2.get(f"{url}/healthz")
+
+
+def test_it_can_start_from_the_monitors_rooms_alone(tmp_path):
+    with (
+        running(tmp_path, "--no-survey") as (_, welcome, (url, token)),
+        closing(SiteClient(url, "demo", token)) as admin,
+    ):
+        assert "only which room" in welcome
+        counts = admin.call("GET")["counts"]
+        assert (counts["floors"], counts["surveys"], counts["zones"]) == (0, 0, 12)
+        eventually(lambda: admin.call("GET", "/devices/survey-tag/estimate")["zone"] == "reception")
 
 
 def check_the_curl_line(welcome):

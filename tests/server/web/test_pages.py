@@ -79,7 +79,7 @@ def test_the_pages_types_name_only_fields_that_the_server_sends(harness):
     ]
     for name, schema in schemas:
         fields.setdefault(name.split("__")[-1].split("-")[0], set()).update(schema.get("properties", ()))
-    declared = "".join((WEB / "types" / name).read_text("utf-8") for name in ("api.d.ts", "jobs.d.ts"))
+    declared = "".join(file.read_text("utf-8") for file in WEB.glob("types/*") if file.name != "pages.d.ts")
     interfaces = re.findall(r"^  interface (\w+).*?\{$(.*?)^  \}", declared, re.MULTILINE | re.DOTALL)
     assert len(interfaces) == declared.count("interface ") > 0
     for name, body in interfaces:

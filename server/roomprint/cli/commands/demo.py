@@ -23,6 +23,9 @@ def demo(
     port: Annotated[int, typer.Option(min=0, max=65_535, help="On loopback; 0 takes a free one.")] = 0,
     seconds: Annotated[int | None, typer.Option(min=1, help="End this long after going live.")] = None,
     seed: Annotated[int, typer.Option(min=0, help="Another seed moves the devices differently.")] = 0,
+    survey: Annotated[
+        bool, typer.Option(help="--no-survey starts from each monitor's room alone, with no plan either.")
+    ] = True,
 ) -> None:
     """Watch devices move through a simulated building, located by a real, temporary server."""
     from roomprint.demo.display import rooms, welcome
@@ -43,9 +46,10 @@ def demo(
         closing(SiteClient(server.url, SITE, server.token)) as admin,
     ):
         try:
-            typer.echo("Surveying the simulated building, and building its map...", err=True)
-            moments = islice(Show(admin, seed).moments(), seconds)
-            typer.echo(welcome(server))
+            step = "Surveying the simulated building" if survey else "Saying which room each monitor is in"
+            typer.echo(f"{step}, and building the map...", err=True)
+            moments = islice(Show(admin, seed, surveyed=survey).moments(), seconds)
+            typer.echo(welcome(server, surveyed=survey))
             with Live(console=console, auto_refresh=False) as live:
                 for moment in moments:
                     if console.is_interactive:

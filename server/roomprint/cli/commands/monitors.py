@@ -1,5 +1,6 @@
 """`roomprint monitor`: where the monitors stand, and which have been moved or removed."""
 
+import time
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,14 +9,29 @@ import typer
 from rich.console import Console
 
 from roomprint.cli.editing import change, delete, put_all
-from roomprint.cli.remote import LOCAL, Authority, Server, Site, Token, Yes, connect, say, setting_up, table
-from roomprint_shared.errors import NotFoundError
+from roomprint.cli.remote import (
+    LOCAL,
+    Authority,
+    Server,
+    Site,
+    Token,
+    Yes,
+    connect,
+    plain,
+    say,
+    setting_up,
+    table,
+)
+from roomprint_shared.errors import ConflictError, NotFoundError, RoomprintError
+from roomprint_shared.wire import Radio
 
 if TYPE_CHECKING:
     from roomprint_shared.client import SiteClient
 
 app = typer.Typer()
-monitor = typer.Typer(no_args_is_help=True, help="List, place and delete monitors.")
+monitor = typer.Typer(
+    no_args_is_help=True, help="Say where monitors are, measure their gains, and delete them."
+)
 app.add_typer(monitor, name="monitor")
 
 Moved = Annotated[
@@ -109,6 +125,39 @@ def mark_moved(
     with closing(connect(server, site, token, ca)) as client:
         change(client, "monitors", name, {"changed_at": None} if undo else {"changed": True})
     say(f"The levels that {name} had in earlier surveys {'count again' if undo else 'no longer count'}.")
+
+
+@monitor.command("gains")
+def measure_gains(
+    zones: Annotated[list[str], typer.Argument(metavar="ZONE...", help="Two or three surveyed zones.")],
+    device: Annotated[str, typer.Option(help="The enrolled device that you carry.")],
+    radio: Radio = "ble",
+    seconds: Annotated[int, typer.Option(min=1, max=600, help="How long to stroll in each zone.")] = 20,
+    server: Server = LOCAL,
+    site: Site = None,
+    token: Token = None,
+    ca: Authority = None,
+) -> None:
+    """Measure how much louder each monitor reads than in the surveys, such as after replacing one."""
+    with closing(connect(server, site, token, ca)) as client:
+        if unknown := set(zones) - {each["name"] for each in client.call("GET", "/zones")["zones"]}:
+            raise NotFoundError(f"the site has no zone {min(unknown)!r}; see `roomprint zone list`")
+        walk = f"/walks/{client.call('POST', '/walks', {'radio': radio, 'device': device})['id']}"
+        try:
+            for number, zone in enumerate(zones):
+                typer.prompt(plain(f"Go to {zone}, and press Enter"), "", show_default=False, err=True)
+                client.call("POST", f"{walk}/marks", {"id": str(number), "zone": zone, "seconds": seconds})
+                say(f"Stroll around for {seconds} s...")
+                time.sleep(seconds)
+            job = client.call("POST", f"{walk}/gains")
+            while (job := client.call("GET", f"/jobs/{job['id']}"))["state"] not in ("done", "failed"):
+                time.sleep(0.5)
+        finally:
+            with suppress(RoomprintError):  # it is gone already if all went well
+                client.call("DELETE", walk)
+    if job["error"]:
+        raise ConflictError(f"the gains could not be measured: {job['error']}")
+    Console().print(table(("Monitor", "Gain, dB"), job["result"]["gains_db"].items()))
 
 
 @monitor.command("delete")

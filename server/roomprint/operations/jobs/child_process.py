@@ -22,9 +22,9 @@ NICENESS: Final = 10
 _CONTEXT: Final = multiprocessing.get_context("forkserver")
 
 
-def preload(module: str) -> None:
-    """Have every child start with this module imported."""
-    _CONTEXT.set_forkserver_preload([module])
+def preload(*modules: str) -> None:
+    """Have every child start with these modules imported."""
+    _CONTEXT.set_forkserver_preload(list(modules))
 
 
 def run(work: Callable[[Progress], Outcome], progress: Progress) -> Outcome:

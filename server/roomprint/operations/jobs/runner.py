@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Mapping
 from typing import Final
 
@@ -12,7 +13,13 @@ from roomprint.operations.jobs.job_queue import Outcome, Work
 from roomprint.science.progress import Progress
 from roomprint.storage.models import Job, JobFile, Site
 from roomprint.storage.store import OpenSite, Store
-from roomprint_shared.errors import NotFoundError, RoomprintError, UnavailableError
+from roomprint_shared.errors import (
+    NotFoundError,
+    OverloadedError,
+    RoomprintError,
+    TooLargeError,
+    UnavailableError,
+)
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +29,9 @@ ABANDONED_S: Final = 10.0
 # Work that has taken the server down with it this often is not tried again.
 MAX_ATTEMPTS: Final = 5
 FINISHED_JOBS_KEPT: Final = 20
+# Work that a request waits for holds one of the server's threads, so there is little of it, and not for long.
+MAX_AWAITED: Final = 2
+AWAITED_S: Final = 120
 
 Planner = Callable[[OpenSite, Job], Work]
 Runner = Callable[[Callable[[Progress], Outcome], Progress], Outcome]
@@ -33,6 +43,24 @@ class JobRunner:
     def __init__(self, store: Store, planners: Mapping[str, Planner], runner: Runner) -> None:
         self._store, self._planners, self._runner = store, planners, runner
         self.stopping = threading.Event()
+        self._awaited = threading.BoundedSemaphore(MAX_AWAITED)
+
+    def run_now(self, work: Callable[[Progress], Outcome]) -> Outcome:
+        """Run work as a job is run, but at once, and store nothing. It is refused if the server is busy."""
+        deadline = time.monotonic() + AWAITED_S
+
+        def check(step: str, _: float) -> None:
+            if self.stopping.is_set():
+                raise UnavailableError("the server is stopping")
+            if time.monotonic() > deadline:
+                raise TooLargeError(f"{step} took more than {AWAITED_S} s; ask for less at a time")
+
+        if not self._awaited.acquire(blocking=False):
+            raise OverloadedError("the server is busy with other such requests; try again in a few seconds")
+        try:
+            return self._runner(work, check)
+        finally:
+            self._awaited.release()
 
     def drain(self, *, for_maps: bool) -> None:
         """Run what is waiting. Maps have a lane of their own, so that no long diagnosis holds one up."""

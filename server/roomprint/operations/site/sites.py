@@ -8,7 +8,17 @@ from roomprint.operations.schema import ETag, Output
 from roomprint.operations.site import held_maps, renaming
 from roomprint.operations.site.settings import SiteSettings, settings_of
 from roomprint.storage import etags
-from roomprint.storage.models import Device, Floor, Job, Map, Monitor, Site, StoredSurvey, StoredZone
+from roomprint.storage.models import (
+    Correction,
+    Device,
+    Floor,
+    Job,
+    Map,
+    Monitor,
+    Site,
+    StoredSurvey,
+    StoredZone,
+)
 from roomprint.storage.store import OpenSite, Store
 from roomprint_shared.wire import RADIOS, Radio
 
@@ -39,7 +49,9 @@ class SiteInfo(Output):
     name: str
     maps: dict[Radio, int] = Field(description="The active version per radio, once there is one.")
     needs: dict[Radio, MapNeeds] = Field(description="For each radio that has a survey or a map.")
-    counts: dict[str, int] = Field(description="How many floors, zones, monitors, devices and surveys.")
+    counts: dict[str, int] = Field(
+        description="Of floors, zones, monitors, devices, surveys and corrections."
+    )
     settings: SiteSettings
     etag: ETag
 
@@ -88,7 +100,7 @@ def describe(site: OpenSite) -> SiteInfo:
         },
         counts={
             table.__tablename__: site.count(table)
-            for table in (Floor, StoredZone, Monitor, Device, StoredSurvey)
+            for table in (Floor, StoredZone, Monitor, Device, StoredSurvey, Correction)
         },
         settings=settings_of(site.row),
         etag=etags.of(site.row),

@@ -18,13 +18,12 @@ from roomprint.science.diagnostics.what_if import WhatIf, thinned
 from roomprint.science.evaluation.quick import ANCHOR, NEIGHBOURS, powed
 from roomprint.science.progress import Progress, silent
 from roomprint.science.spatial.neighbours import Neighbours, smallest
-from roomprint.science.spatial.path_loss import PathLoss, path_terms
+from roomprint.science.spatial.path_loss import SAME_SPOT_M, PathLoss, path_terms
 
 MAX_SPOTS: Final = 100
 MAX_TESTS: Final = 800
 SHORTLIST: Final = 80  # references per test row that a new monitor could bring to the front
 DRAWS: Final = 3  # of the noise, the same for every spot
-SAME_SPOT_M: Final = 1.5  # monitors this close together have the same shadow fading
 FEWEST_LEVELS: Final = 10  # for a monitor to take part in the fit of the path loss
 LEAST_NOISE_DB: Final = 2.0
 REACH_M: Final = 5.0  # beyond about this, a step changes a monitor's level by less than its noise

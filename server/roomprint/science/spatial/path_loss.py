@@ -10,6 +10,7 @@ from roomprint.science.data.fingerprints import Floats, Levels, Mask, Names, hea
 
 NEAREST_M: Final = 1.0  # the nearest that a device comes to a monitor on a wall or ceiling
 SHADOWING_DB: Final = 6.0  # the usual scatter about the model indoors
+SAME_SPOT_M: Final = 1.5  # monitors this close together have the same shadow fading
 # A prior from the indoor literature, for dBm at 1 m, dB per decade of distance and dB per floor.
 # With three monitors there is little else to go on.
 _PRIOR_MEAN: Final = np.array([-45.0, -28.0, -15.0])
@@ -36,6 +37,11 @@ class PathLoss:
     coefficients: Floats  # dBm at 1 m, dB per decade of distance, dB per change of floor
     offsets_db: Floats  # (monitors,): how much louder each one's levels are than the model's
     noise_db: float  # the scatter of what is left
+
+    @classmethod
+    def typical(cls) -> Self:
+        """The prior alone, for a site where nothing has been measured."""
+        return cls(_PRIOR_MEAN, np.zeros(0), SHADOWING_DB)
 
     @classmethod
     def fit(cls, terms: Floats, rssi: Levels) -> Self:

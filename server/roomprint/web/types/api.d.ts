@@ -36,7 +36,7 @@ declare namespace Api {
     name: string;
     maps: Partial<Record<Radio, number>>;
     needs: Partial<Record<Radio, MapNeeds>>;
-    counts: Record<"floors" | "zones" | "monitors" | "devices" | "surveys", number>;
+    counts: Record<"floors" | "zones" | "monitors" | "devices" | "surveys" | "corrections", number>;
     settings: SiteSettings;
     etag: string;
   }

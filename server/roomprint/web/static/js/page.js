@@ -45,11 +45,11 @@ export class Page {
     location.hash = this.link(name, params);
   }
 
-  /** Keep a choice in the address, so that a reload or a link comes back to it. @param {string} name @param {string} value */
-  remember(name, value) {
-    if (this.signal.aborted || value === (this.params.get(name) ?? "")) return;
-    if (value) this.params.set(name, value);
-    else this.params.delete(name);
+  /** Keep a choice in the address, so that a reload or a link comes back to it. @param {string} name @param {...string} values */
+  remember(name, ...values) {
+    if (this.signal.aborted || values.join("\n") === this.params.getAll(name).join("\n")) return;
+    this.params.delete(name);
+    for (const value of values.filter(Boolean)) this.params.append(name, value);
     history.replaceState(null, "", `${location.hash.split("?")[0]}?${this.params}`.replace(/\?$/, ""));
   }
 

@@ -6,14 +6,14 @@ import { h } from "../ui/dom.js";
 import { counted, listed, number, RADIO_NAMES, sentence } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { bar, card, heading, notice, stats } from "../ui/parts.js";
+import { goingLive, improving } from "./steps.js";
 import { waitingNotices } from "./versions.js";
 
 const REFRESH_MS = 3000;
+// The pages that a surveyor may not open.
+const FOR_READERS = ["live", "devices", "diagnose"];
 
-/**
- * @typedef {{site: Api.SiteInfo, building: Building, maps: Api.MapInfo[], jobs: Api.JobInfo[], heard: number}} Facts
- * @typedef {{title: string, done: boolean, text: string, page: string, action: string}} Step
- */
+/** @typedef {import("./steps.js").Facts} Facts @typedef {import("./steps.js").Step} Step */
 
 /** @param {Page} page */
 export async function overview(page) {
@@ -33,12 +33,11 @@ export async function overview(page) {
 /** @param {Page} page @param {Facts} facts */
 function draw(page, facts) {
   const { site, building } = facts;
-  const steps = [...settingUp(facts), ...(page.canRead ? refining(facts) : [])];
-  const next = steps.find((step) => !step.done);
-  const done = steps.filter((step) => step.done).length;
+  const mayRead = (/** @type {Step} */ step) => page.canRead || !FOR_READERS.includes(step.page);
+  const [first, later] = [goingLive(facts), improving(facts)].map((steps) => steps.filter(mayRead));
+  const next = first.find((step) => !step.done && !step.optional);
   const up = building.monitors.filter((monitor) => healthOf(radiosOf(monitor))[0] === "good").length;
   const active = facts.maps.filter((map) => map.active);
-  const count = h("span.tally", bar(done / steps.length), `${done} of ${steps.length}`);
   page.show(
     heading(
       site.name,
@@ -49,7 +48,11 @@ function draw(page, facts) {
     building.monitors.length > 0 &&
       stats(
         ["Monitors up", up, `of ${building.monitors.length}`],
-        ["Zones", building.zones.length, `on ${counted(building.floors.length, "floor")}`],
+        [
+          "Zones",
+          building.zones.length,
+          building.floors.length > 0 && `on ${counted(building.floors.length, "floor")}`,
+        ],
         [
           "Active map",
           active.map((map) => `v${map.version}`).join(", ") || "–",
@@ -57,14 +60,18 @@ function draw(page, facts) {
         ],
         page.canRead && ["Devices heard", number(facts.heard)],
       ),
-    card(
-      { title: "From an empty site to live rooms", actions: count },
-      h(
-        "ol.steps",
-        steps.map((step, index) => stepRow(page, step, index, step === next)),
-      ),
-    ),
+    stepCard(page, "From an empty site to live rooms", "This needs no plan and no survey.", first, next),
+    stepCard(page, "Make it better", "Each of these is optional. You can plan before you buy.", later),
   );
+}
+
+/** @param {Page} page @param {string} title @param {string} lead @param {Step[]} steps @param {Step} [next] */
+function stepCard(page, title, lead, steps, next) {
+  const counting = steps.filter((step) => !step.optional);
+  const done = counting.filter((step) => step.done).length;
+  const actions = h("span.tally", bar(done / counting.length), `${done} of ${counting.length}`);
+  const rows = steps.map((step, index) => stepRow(page, step, index, step === next));
+  return card({ title, lead, actions }, h("ol.steps", rows));
 }
 
 /** @param {Page} page @param {Step} step @param {number} index @param {boolean} isNext */
@@ -82,99 +89,6 @@ function stepRow(page, step, index, isNext) {
     mayOpen &&
       button(step.done ? "Open" : step.action, page.link(step.page), { look: isNext ? "primary" : "quiet" }),
   );
-}
-
-/** @param {Facts} facts @returns {Step[]} */
-function settingUp({ site, building: { floors, zones, monitors }, maps }) {
-  const unscaled = floors.filter((floor) => floor.plan && !floor.scale);
-  const planned = floors.filter((floor) => floor.plan && floor.scale);
-  const silent = monitors.filter((monitor) => !radiosOf(monitor).length);
-  const unplaced = monitors.filter((monitor) => monitor.x === null);
-  const needs = Object.values(site.needs);
-  const active = maps.filter((map) => map.active);
-  const fingerprints = active.reduce((sum, map) => sum + map.fingerprints, 0);
-  const unsurveyed = zones.filter(({ name }) => needs.every((need) => need.unsurveyed_zones.includes(name)));
-  return [
-    step(
-      "Add a floor plan",
-      "plan",
-      unscaled.length ? "Set the scale" : "Upload a plan",
-      `${counted(planned.length, "floor")} with a plan to scale.`,
-      [
-        !planned.length &&
-          !unscaled.length &&
-          "Upload a picture of each floor, and set its scale from a distance that you know.",
-        unscaled.length > 0 && `Set the scale of ${listed(namesOf(unscaled))}.`,
-      ],
-    ),
-    step(
-      "Draw the zones",
-      "plan",
-      "Draw zones",
-      `${counted(zones.length, "zone")}: ${listed(namesOf(zones))}.`,
-      [!zones.length && "Outline the rooms or areas that you want to tell apart."],
-    ),
-    step(
-      "Connect the monitors",
-      "monitors",
-      "Add monitors",
-      `${counted(monitors.length, "monitor")} connected.`,
-      [
-        !monitors.length &&
-          "Each one joins with a single line, pasted on a Raspberry Pi or any Linux machine.",
-        silent.length > 0 && `Nothing has come yet from ${listed(namesOf(silent))}.`,
-      ],
-    ),
-    step("Place the monitors", "plan", "Place monitors", "Each has its place on the plan.", [
-      !monitors.length && "Show where each one stands on the plan.",
-      unplaced.length > 0 && `Not on the plan yet: ${listed(namesOf(unplaced))}.`,
-    ]),
-    step(
-      "Survey the zones",
-      "survey",
-      "Start a survey",
-      `${counted(fingerprints, "fingerprint")} in the active map.`,
-      [
-        !site.counts.surveys && "Walk the site with a phone in your hand, or import a table.",
-        !active.length &&
-          (needs.some((need) => need.building) ? "The first map is being built." : "No map is active."),
-        unsurveyed.length > 0 && `No fingerprints yet in ${listed(namesOf(unsurveyed))}.`,
-      ],
-    ),
-  ];
-}
-
-/** @param {Facts} facts @returns {Step[]} */
-function refining({ site, jobs }) {
-  const diagnosed = jobs.some((job) => job.kind === "diagnose" && job.state === "done");
-  return [
-    step(
-      "Diagnose the map",
-      "diagnose",
-      "Diagnose",
-      "Diagnose again after each change, to see whether it helped.",
-      [!diagnosed && "See whether the zones can be told apart, and what to change."],
-    ),
-    step(
-      "Enrol a device",
-      "devices",
-      "Enrol",
-      `${counted(site.counts.devices, "device")} with a name and a history.`,
-      [
-        !site.counts.devices &&
-          "Strangers are only counted. Name a tag or a phone to follow it from room to room.",
-      ],
-    ),
-  ];
-}
-
-/**
- * @param {string} title @param {string} page @param {string} action @param {string} whenDone
- * @param {(string | false)[]} obstacles the first that holds is shown @returns {Step}
- */
-function step(title, page, action, whenDone, obstacles) {
-  const obstacle = obstacles.find(Boolean);
-  return { title, page, action, done: !obstacle, text: obstacle || whenDone };
 }
 
 /** What has gone wrong or drifted since it was set up. @param {Page} page @param {Facts} facts */

@@ -8,6 +8,8 @@ import { h } from "../../ui/dom.js";
 import { icon } from "../../ui/icons.js";
 import { colour, series } from "../../ui/theme.js";
 import { move } from "./monitors.js";
+import { suggestionMarkers, zoneFigures } from "./prediction.js";
+import { Predictor } from "./predictor.js";
 import { grab, handles, nudged, snapped, tap } from "./tools.js";
 import { UndoStack } from "./undo.js";
 
@@ -36,9 +38,15 @@ export class Editor {
     this.api = page.api;
     this.onChange = onChange;
     this.edits = new UndoStack(page.api, () => this.reload());
+    this.predictor = new Predictor(this, () => this.#show());
     this.stage = new PlanStage(page, {
       paint: (pen) => this.#paint(pen),
-      markers: () => [...this.stage.zoneLabels(), ...this.#monitorMarkers(), ...handles(this)],
+      markers: () => [
+        ...this.stage.zoneLabels(zoneFigures(this)),
+        ...suggestionMarkers(this),
+        ...this.#monitorMarkers(),
+        ...handles(this),
+      ],
       tap: (point) => tap(this, point),
       grab: (from, target) => grab(this, from, target),
       hover: (point) => {
@@ -101,6 +109,19 @@ export class Editor {
     const here = this.surveyed.filter((point) => this.building.floorOf(point) === this.floor.name);
     this.#dots = this.needsScale ? [] : here.map(({ x, y }) => [x, y]);
     this.stage.showFloor(this.building, this.floor.name, this.#dots);
+    this.onChange();
+    this.predictor.refresh();
+  }
+
+  /** Show the chosen zone or monitor here while it is dragged, or with no points as it is stored. @param {Point[]} [points] */
+  carry(points) {
+    this.carried = points;
+    this.#show();
+    this.predictor.refresh();
+  }
+
+  #show() {
+    this.stage.redraw();
     this.onChange();
   }
 

@@ -8,6 +8,7 @@ import { empty, heading } from "../../ui/parts.js";
 import { Editor } from "./editor.js";
 import * as floors from "./floors.js";
 import { panel } from "./panel.js";
+import { overall } from "./prediction.js";
 import { finish } from "./tools.js";
 
 /** @param {Page} page */
@@ -65,6 +66,7 @@ function toolbar(editor) {
     segments("Tool", usable, tool, (name) => editor.use(name)),
     tool === "draw" && draft.length > 2 && button("Finish", () => finish(editor), { look: "primary" }),
     h("span.spacer"),
+    overall(editor),
     iconButton("undo", `Undo ${edits.done.at(-1)?.what ?? ""}`.trim(), () => edits.undo(), {
       disabled: !edits.done.length,
     }),

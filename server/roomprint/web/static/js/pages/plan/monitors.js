@@ -1,9 +1,10 @@
 // Placing and moving monitors.
 
 import { at, tagsOf } from "../../api.js";
+import { namesOf } from "../../building.js";
 import { distance } from "../../stage/geometry.js";
 import { check } from "../../ui/controls.js";
-import { ask } from "../../ui/dialog.js";
+import { ask, askName } from "../../ui/dialog.js";
 import { h } from "../../ui/dom.js";
 
 // As on the server: a smaller change is a better drawing of the same place.
@@ -27,6 +28,22 @@ export async function move(editor, monitor, to) {
     seen: { ...tagsOf("monitors", monitor), ...editor.floorTags(floor, after.floor) },
     apply: [["PUT", path, { ...after, changed: moved }]],
     revert: [["PUT", path, { floor, x, y, changed_at: changed, gains_db }]],
+  });
+}
+
+/** Add a monitor at a suggested place. @param {import("./editor.js").Editor} editor @param {Api.Suggestion} place */
+export function addAt(editor, { zone, floor, x, y }) {
+  const taken = namesOf(editor.building.monitors);
+  const hint = "It goes on the plan now. When you have bought it, install it from the Monitors page.";
+  const value = taken.includes(`pi-${zone}`) ? "" : `pi-${zone}`;
+  return askName({ title: `Add a monitor in ${zone}`, confirm: "Add", taken, value, hint }, (name) => {
+    const path = at`/monitors/${name}`;
+    return editor.edits.make({
+      what: `adding ${name}`,
+      seen: { [path]: null, ...editor.floorTags(floor) },
+      apply: [["PUT", path, { floor, x, y }]],
+      revert: [["DELETE", path]],
+    });
   });
 }
 

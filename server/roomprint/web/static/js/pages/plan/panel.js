@@ -9,6 +9,7 @@ import { item } from "../../ui/parts.js";
 import { series } from "../../ui/theme.js";
 import { addMonitor } from "../joining.js";
 import * as floors from "./floors.js";
+import { predictionSection } from "./prediction.js";
 import * as zones from "./zones.js";
 
 /** @typedef {import("./editor.js").Editor} Editor */
@@ -21,6 +22,7 @@ export function panel(editor) {
     "aside.card.panel",
     { "aria-label": "On this floor" },
     floorSection(editor),
+    predictionSection(editor),
     zoneSection(editor),
     monitorSection(editor),
   );

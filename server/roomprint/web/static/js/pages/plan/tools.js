@@ -109,18 +109,13 @@ function rectangle(editor, start) {
 
 /** @param {Editor} editor @param {(to: Point) => Point[]} shape @param {(points: Point[]) => Promise<unknown>} save @returns {Drag} */
 function carrying(editor, shape, save) {
-  /** @param {Point[]} [points] */
-  const carry = (points) => {
-    editor.carried = points;
-    editor.stage.redraw();
-  };
   return {
-    move: (to) => carry(shape(to)),
+    move: (to) => editor.carry(shape(to)),
     async drop() {
       const points = editor.carried;
-      if (points) await save(points).finally(() => editor.carried === points && carry());
+      if (points) await save(points).finally(() => editor.carried === points && editor.carry());
     },
-    cancel: () => carry(),
+    cancel: () => editor.carry(),
   };
 }
 
