@@ -28,7 +28,7 @@ def test_rooms_go_live_from_the_monitors_rooms_alone(server, new_user, screen):
                 user.answer("Save", name=monitor.removeprefix("pi-"))
             user.open("Overview")
             expect(step).to_contain_text("Enrol a device")
-            user.sees("Devices are being placed")
+            user.sees("The map is active")
             site.call("PUT", "/devices/keys", {"address": TAG})
             user.sees("This site is live.")
             expect(user.card("Make it better")).to_contain_text("0 of 4")

@@ -81,22 +81,23 @@ def set_up_a_home(guide, flat, server):
 def put_the_room_right(guide, flat, site):
     flat.tag = SHELF
     wait_for_zone(site, "hall")
-    guide.run("api()")
     assert "keys is in kitchen" in guide.run("correct keys")
     wait_for_zone(site, "kitchen")
     guide.run("undo-correction")
     wait_for_zone(site, "hall")
     assert "!" not in guide.run("status")
-    assert json.loads(guide.run("estimate")).keys() > {"heard", "runners_up", "not_listening", "age_s"}
+    assert json.loads(guide.run("where")).keys() > {"heard", "runners_up", "not_listening", "age_s"}
     assert "stored survey 2" in guide.run("--zone kitchen")
     wait_for_map(site)
     wait_for_zone(site, "kitchen")
 
-    guide.run("PATCH")
+    guide.run("set-aside")
     wait_for_map(site)
     wait_for_zone(site, "hall")
-    rolled_back, latest = (json.loads(guide.run(words)) for words in ("roll-back", "unpin"))
-    assert (rolled_back["pinned"], latest["version"]) == (True, rolled_back["version"] + 1)
+    guide.run("roll-back", typed="y\n")
+    rolled_back = site.call("GET", "/maps/ble")
+    guide.run("follow-latest", typed="y\n")
+    assert (rolled_back["pinned"], site.call("GET")["maps"]["ble"]) == (True, rolled_back["version"] + 1)
 
 
 def change_monitors(guide, flat, site):

@@ -39,7 +39,7 @@ export function goingLive({ site, building: { zones, monitors }, maps }) {
         !isSurveyed && roomless.length > 0 && `No room yet for ${listed(namesOf(roomless))}.`,
       ],
     ),
-    step("Rooms go live", "live", "Watch", "Devices are being placed and counted.", [
+    step("Rooms go live", "live", "Watch", "The map is active, so whatever is heard gets a room.", [
       !active.length &&
         Object.values(site.needs).some((need) => need.building) &&
         "The first map is being built.",

@@ -31,6 +31,7 @@ export class Editor {
   carried;
   /** @type {Point[]} */
   #dots = [];
+  #reloads = 0;
 
   /** @param {Page} page @param {() => void} onChange */
   constructor(page, onChange) {
@@ -43,9 +44,9 @@ export class Editor {
       paint: (pen) => this.#paint(pen),
       markers: () => [
         ...this.stage.zoneLabels(zoneFigures(this)),
-        ...suggestionMarkers(this),
         ...this.#monitorMarkers(),
         ...handles(this),
+        ...suggestionMarkers(this), // last: they come and go, and markers after them would lose the focus
       ],
       tap: (point) => tap(this, point),
       grab: (from, target) => grab(this, from, target),
@@ -93,8 +94,9 @@ export class Editor {
   }
 
   async reload() {
+    const turn = ++this.#reloads;
     const building = await Building.load(this.api);
-    if (this.edits.busy) return; // a later edit is on its way, and will reload in its turn
+    if (this.edits.busy || turn < this.#reloads) return; // a later edit reloads in its turn
     const open = this.floor.name;
     const { name } = building.floorAfter(this.building, open);
     if (open && name !== open) this.page.remember("floor", name);
