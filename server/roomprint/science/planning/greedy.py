@@ -30,13 +30,15 @@ def best_places(
     tested = states.power_db == 0
     squares = cdist(levels[tested], levels, "sqeuclidean") if levels.size else np.zeros((tested.sum(), 1))
     alike = (np.exp(-squares / (4 * SHADOWING_DB**2)) * states.prior).astype(np.float32)
-    is_heard = audible(levels[tested]).any(axis=1)
+    is_heard = np.asarray(audible(levels[tested]).any(axis=1))
     same_zone = sparse.csr_array(states.zone[tested, None] == states.zone)
     features = _features(offered)
     free = ~_beside(candidates, placed).any(axis=1)
     while free.any():
         alike = np.maximum(alike, _NEGLIGIBLE)
-        own, everywhere = (_likeness(pairs, features, tested) for pairs in (same_zone * alike, alike))
+        own, everywhere = (
+            _likeness(pairs, features, tested) for pairs in (sparse.csr_array(same_zone * alike), alike)
+        )
         score = states.prior[tested] @ (own / everywhere * (is_heard[:, None] | audible(offered[tested])))
         best = int(np.where(free, score, -1).argmax())
         yield best
@@ -47,10 +49,11 @@ def best_places(
 
 def _features(levels: Levels) -> Levels:
     """(states, candidates, centres)."""
-    return np.maximum(np.exp(-0.5 * ((levels[..., None] - _CENTRES_DBM) / SHADOWING_DB) ** 2), _NEGLIGIBLE)
+    distance = (levels[..., None] - _CENTRES_DBM) / SHADOWING_DB
+    return np.asarray(np.maximum(np.exp(-0.5 * distance**2), _NEGLIGIBLE))
 
 
-def _likeness(pairs: "Levels | sparse.sparray", features: Levels, tested: Mask) -> Levels:
+def _likeness(pairs: "Levels | sparse.csr_array[np.float32]", features: Levels, tested: Mask) -> Levels:
     """(tested states, candidates): each row of `pairs` summed, once a candidate's kernel has weighted it."""
     summed = (pairs @ features.reshape(len(features), -1)).reshape(-1, *features.shape[1:])
     return np.asarray((summed * features[tested]).sum(axis=2))

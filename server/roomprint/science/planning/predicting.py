@@ -19,8 +19,8 @@ from roomprint_shared.errors import BadInputError, TooLargeError
 from roomprint_shared.tables.names import listed
 
 CAVEAT: Final = (
-    "This is a prediction from the drawing, not a measurement. It is a guide to how many monitors you need, "
-    "and a rough one to where they go."
+    "This is a prediction from the drawing, not a measurement. It is a guide to how many monitors you need. "
+    "In open space, do not choose between layouts by a few points."
 )
 # budget: the work grows with the square of the zones
 MAX_ZONES: Final = 200

@@ -34,7 +34,7 @@ class Walls:
         It counts the rooms on a path, so two outlines with a gap between them make one wall.
         """
         paths = shapely.linestrings(np.stack([inside, monitors], axis=1))
-        rooms = np.bincount(self._rooms.query(paths, "intersects")[0], minlength=len(paths))
+        rooms = np.bincount(self._rooms.query(paths, "intersects")[0], minlength=len(inside))
         places, which = np.unique(monitors, axis=0, return_inverse=True)
         in_a_room = self._rooms.query(shapely.points(places), "dwithin", ON_WALL_M)[0]
         return np.asarray(np.maximum(rooms - 1, 0) + ~np.isin(which, in_a_room))

@@ -33,8 +33,8 @@ SURVEYING |= {
 }
 # Under a site, all that each role may do. Whatever is not here is for admins alone.
 ALLOWED = {
-    "read": {f"GET {path}" for path in PLAN | LIVE} | {"POST /locate"},
-    "survey": {f"GET {path}" for path in PLAN} | SURVEYING,
+    "read": {f"GET {path}" for path in PLAN | LIVE} | {"POST /locate", "POST /prediction"},
+    "survey": {f"GET {path}" for path in PLAN} | SURVEYING | {"POST /prediction"},
     "monitor": {"POST /readings", "GET /whoami"},
     "join": set(),
 }
