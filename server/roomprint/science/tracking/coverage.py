@@ -5,10 +5,15 @@ An area is a zone or, on a map without zones, a floor.
 
 import numpy as np
 
-from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask
+from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, listening
 from roomprint.science.estimators.models import LogLinearModel
 from roomprint.science.estimators.posterior import Decoder, EncodedEstimates
-from roomprint.science.parameters import ENOUGH_COVERAGE, LOUDER_THAN_SURVEYED_DB, REJOIN_S
+from roomprint.science.parameters import (
+    ENOUGH_COVERAGE,
+    KNOWN_GAIN_SPREAD_DB,
+    LOUDER_THAN_SURVEYED_DB,
+    REJOIN_S,
+)
 from roomprint.science.tracking.monitors import amplitude
 
 
@@ -23,6 +28,7 @@ class Coverage:
         audible = (model.field.audibility > 0.5) & ~ignored
         monitors_floor = np.where(audible.any(axis=0), floor[level.argmax(axis=0)], -1)
 
+        self._level = level
         shape = (area.max() + 1, len(ignored))
         self._loudest, self._share = np.full(shape, np.inf, np.float32), np.zeros(shape, np.float32)
         self._on_floor = np.zeros(shape, bool)
@@ -62,6 +68,15 @@ class Coverage:
         rows = np.flatnonzero(wait)
         wait[rows] = ~(rssi[rows] > self._loudest[area[rows]] + LOUDER_THAN_SURVEYED_DB).any(axis=1)
         return np.asarray(wait)
+
+    def shortfall(self, cells: Ints, rssi: Levels) -> Levels:
+        """The log-likelihood of being fainter than these cells are, (fingerprints, candidates), at a gain of 0.
+
+        Otherwise a new device on a floor whose monitors are down passes for a weak one on the floor below.
+        """
+        expected = self._level[:, listening(rssi).any(axis=0)].max(axis=1)[cells]
+        short_db = np.maximum(expected - np.fmax.reduce(rssi, axis=1)[:, None], 0)
+        return np.asarray(-0.5 * (short_db / KNOWN_GAIN_SPREAD_DB) ** 2, np.float32)
 
     def _without(self, up: Mask) -> Mask:
         """The areas that have lost both of their loudest monitors, or all of those on their floor."""

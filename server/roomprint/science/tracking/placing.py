@@ -150,6 +150,9 @@ class Placer:
         since = np.maximum(stays.placed[slots], devices.presence.unwatched[slots])
         pause_s = np.where(settled, np.where(placed, now - since, 1), np.inf)
         evidence = self._cell_filter.evidence(devices.cell_state, slots, rssi)
+        if self._coverage and self._coverage.unavailable.any() and not settled.all():
+            new = ~settled
+            evidence.log_likelihood[new] += self._coverage.shortfall(evidence.cells[new], rssi[new])
         devices.novelty.update(slots, evidence.novelty.astype(float), pause_s)
         fading = devices.novelty.fading[slots] & settled
 

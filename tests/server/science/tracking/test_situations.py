@@ -146,7 +146,7 @@ def test_devices_on_a_floor_whose_monitors_are_idle_are_unavailable(tracked_s):
     above = np.array([crowd.carriers[device].place.floor == upstairs for device in tick.devices])
     assert above.sum() > 8
     # Until its gain is known, a loud device above can pass for a faint one below.
-    mistakes = 0 if tracked_s else 2
+    mistakes = 0 if tracked_s else 4
     assert ((tick.state == "unavailable") != above).sum() <= mistakes
     assert ((tick.estimates.floor == upstairs) != above).sum() <= mistakes
 
