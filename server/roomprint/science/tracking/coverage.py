@@ -70,7 +70,7 @@ class Coverage:
         return np.asarray(wait)
 
     def shortfall(self, cells: Ints, rssi: Levels) -> Levels:
-        """The log-likelihood of being fainter than these cells are, (fingerprints, candidates), at a gain of 0.
+        """The log-likelihood, (fingerprints, candidates), of being so much fainter than these cells.
 
         Otherwise a new device on a floor whose monitors are down passes for a weak one on the floor below.
         """
