@@ -59,6 +59,10 @@ def set_up_a_home(guide, flat, server):
 
     flat.tag = places[0]
     assert "Enrolled keys." in guide.run("enrol", typed="1\n")
+    wait_for_map(site)
+    wait_for_zone(site, "kitchen")
+    assert ",kitchen,1,keys" in guide.run("watch", {"watch": "watch --seconds 1"})
+    assert json.loads(guide.run("estimate").splitlines()[-1])["zone"] == "kitchen"
 
     walk = guide.start(guide.take("survey --device keys"))
     eventually(lambda: site.call("GET", "/walks")["walks"])
@@ -74,8 +78,6 @@ def set_up_a_home(guide, flat, server):
     wait_for_map(site)
     flat.stroll(0, 1)
     wait_for_zone(site, "kitchen")
-    assert ",kitchen,1,keys" in guide.run("watch", {"watch": "watch --seconds 1"})
-    assert json.loads(guide.run("estimate").splitlines()[-1])["zone"] == "kitchen"
 
 
 def put_the_room_right(guide, flat, site):

@@ -80,8 +80,9 @@ def _needs(about: dict[str, Any], monitors: list[dict[str, Any]]) -> Iterator[st
         if needs["error"]:
             yield f"The last {radio} map could not be built: {needs['error']}"
         yield from why_it_waits(radio, needs["waiting"])
-        if needs["unsurveyed_zones"]:
-            yield f"Not surveyed for {radio}: {', '.join(needs['unsurveyed_zones'])}"
+        with_monitor = {monitor["zone"] for monitor in monitors}
+        if unknown := [zone for zone in needs["unsurveyed_zones"] if zone not in with_monitor]:
+            yield f"Not surveyed for {radio}, and no monitor's zone: {', '.join(unknown)}"
         for again in needs["walk_again"]:
             yield f"For {again['monitor']} ({radio}), walk again: {', '.join(again['zones']) or 'its floor'}"
     for monitor in monitors:
