@@ -37,8 +37,6 @@ def test_monitors_show_their_trouble_and_obey_their_switches(visit, site):
         user.picture("monitors")
         user.press("Idle")
         eventually(lambda: modes() == ["idle", "idle"])
-        user.open("Live")
-        user.sees("There is no map yet")
         user.open("Overview")
         user.sees("Something is wrong with pi-hall")
         user.picture("warnings")
@@ -46,6 +44,23 @@ def test_monitors_show_their_trouble_and_obey_their_switches(visit, site):
     user.press("Delete pi-study")
     user.answer("Delete")
     expect(rows).to_have_count(2)
+
+
+@pytest.mark.parametrize("screen", ["desktop", "phone"])
+def test_a_monitor_is_given_its_room(visit, site, screen):
+    site.call("PUT", "/monitors/pi-hall", {"zone": "hall"})
+    user = visit("monitors", screen)
+    user.page.get_by_title("Change the zone of pi-study").click()
+    user.page.get_by_label("Zone", exact=True).fill("<den>")
+    user.picture(f"monitor-zone-{screen}")
+    user.answer("Save")
+    expect(user.page.get_by_title("Change the zone of pi-study")).to_have_text("<den>")
+    user.picture(f"monitor-zones-{screen}")
+    user.page.get_by_title("Change the zone of pi-hall").click()
+    user.page.get_by_label("Zone", exact=True).fill("")
+    user.answer("Save")
+    expect(user.page.get_by_title("Change the zone of pi-hall")).to_have_text("Set its zone")
+    assert [each["zone"] for each in site.call("GET", "/monitors")["monitors"]] == [None, None, "<den>"]
 
 
 def test_a_survey_of_zones_alone_still_has_a_live_view(visit, site):

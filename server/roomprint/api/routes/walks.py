@@ -152,7 +152,7 @@ def discard_walk(caller: Surveyor, number: PathId) -> None:
 
 @router.post("/self-survey", status_code=202)
 def start_self_survey(caller: Surveyor, request: SelfSurveyStart) -> SelfSurveyInfo:
-    """Monitors take turns to beacon. It gives a first map and their gains, or finds one moved or deaf."""
+    """Monitors take turns to beacon. It gives their links and gains, or finds one moved or deaf."""
     caller.runtime.write_contacts()
     with caller.edit() as site:
         return self_surveys.describe(self_surveys.start(site, request.radio))
