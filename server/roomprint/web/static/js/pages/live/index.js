@@ -169,8 +169,8 @@ class Live {
     if (!this.hasMap)
       return notice(
         "info",
-        "There is no map yet, so devices are heard but not placed.",
-        button("Go to Survey", page.link("survey")),
+        "There is no map yet, so devices are heard but not placed. Say which room each monitor is in.",
+        button("Go to Monitors", page.link("monitors")),
       );
     if (radios.some(({ status, mode }) => status === "up" && mode === "capture")) return null;
     return notice(
