@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from roomprint.science.data.fingerprints import (
+    NOT_HEARD,
     NOT_LISTENING,
     Floats,
     Ints,
@@ -49,6 +50,8 @@ class Placer:
         self._coverage = (
             Coverage(model, decoder, self._ignored) if isinstance(model, LogLinearModel) else None
         )
+        cells = model.cells
+        self._has_modelled_zones = not set(radio_map.zones) <= set(cells.zone[~cells.virtual].tolist())
         self._positioned = bool(model.cells.placed.any())
         if radio_map.zone_model:
             self._zone_filter = ZoneFilter(
@@ -93,12 +96,22 @@ class Placer:
             return
         for slots in self.map.batches(windows.by_neighbourhood(due)):
             rssi = (windows.fingerprints(slots, status, devices.spans(slots)) - gains)[:, self._columns]
+            if self._has_modelled_zones:
+                self._rule_out_withholders(rssi, status)
             rssi[:, self._ignored] = NOT_LISTENING
             usable = self._usable(devices, slots, rssi, now)
             slots, rssi = slots[usable], rssi[usable]
             if len(slots):
                 catches = self._catches(devices, slots, windows, status, gains, rssi) if self.states else None
                 self._update(devices, slots, rssi, catches, now)
+
+    def _rule_out_withholders(self, rssi: Levels, status: MonitorStatus) -> None:
+        """Where one monitor alone reports a device, count those that withhold far devices as not hearing it.
+
+        A faint level fits every modelled room but the monitor's own, so one of them would win by chance.
+        """
+        withholding = (status.listening & np.isneginf(status.complete_until))[self._columns]
+        rssi[(np.isfinite(rssi).sum(axis=1) == 1)[:, None] & withholding & np.isnan(rssi)] = NOT_HEARD
 
     def _usable(self, devices: DeviceTable, slots: Ints, rssi: Levels, now: float) -> Mask:
         """Put aside the fingerprints that must wait for monitors, and those that none of the map's heard."""

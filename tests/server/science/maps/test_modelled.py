@@ -11,6 +11,7 @@ from roomprint.science.data.walks import coverage
 from roomprint.science.maps import modelled
 from roomprint.science.maps.modelled import modelled_rows, with_modelled_rows
 from roomprint.science.simulation import Building
+from roomprint.science.tracking.tracker import Tracker
 from roomprint_shared.errors import BadInputError
 
 BUILDING = Building(1)
@@ -82,6 +83,15 @@ def test_the_loudest_monitors_room_wins_whatever_the_devices_power(power_db):
     assert found.zone.tolist() == ["a", "b", "b", "c", "d"]
     assert not found.outside.any()
     assert radio_map.locate([-70 + power_db, -99, -99, -70 + power_db, -99]).confidence < 0.7
+
+
+def test_a_faint_device_that_only_one_node_reports_is_in_that_nodes_room():
+    tracker = Tracker(build_map(NOTHING, layout=in_rooms(*"abcde")))
+    for second in range(8):
+        for number in range(5):
+            tracker.monitor_reported(f"m{number}", second, cadence_s=5, censored=True)
+        tracker.observe("m0", ["near", "faint"], [-65, -90], [second] * 2, second)
+        assert tracker.tick(second).estimates.zone.tolist() == ["a", "a"]
 
 
 def test_one_monitor_has_what_it_hears_well_in_its_room():
