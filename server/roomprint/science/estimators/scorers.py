@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from roomprint.science.data.fingerprints import Floats, Ints, Levels, heard
+from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, heard
 from roomprint.science.data.grouping import numbered
 from roomprint.science.estimators.field import SignalField
 from roomprint.science.estimators.tiles import LEAST_EXPONENT, Scores, Tile, loudness, rank_weight
@@ -75,7 +75,7 @@ class Scorers:
         def by_monitor(entries: Levels) -> sparse.csr_array:
             return sparse.csr_array((entries, monitor, starts), level.shape)
 
-        chosen = self._likely_tiles(by_monitor(1 + np.fmax(values, 0)))
+        chosen = self._likely_tiles(by_monitor(1 + np.fmax(values, 0)), np.isnan(level))
         visits = [(index, *np.nonzero(chosen == index)) for index in np.unique(chosen).tolist()]
         own = {index: level[rows[:, None], self._tiles[index].monitors] for index, rows, _ in visits}
         scores = np.empty((*chosen.shape, self._cells.shape[1]), np.float32)
@@ -109,11 +109,15 @@ class Scorers:
             scores[rows, slot] += SIMILARITY_WEIGHT * similarity + ORDER_WEIGHT * order
         return self._cells[chosen].reshape(len(level), -1), scores.reshape(len(level), -1), gain
 
-    def _likely_tiles(self, shape: sparse.csr_array) -> Ints:
-        """For each fingerprint, the tiles whose loud monitors are most like its own."""
+    def _likely_tiles(self, shape: sparse.csr_array, not_listening: Mask) -> Ints:
+        """For each fingerprint, the tiles most like it, by the cosine over the monitors that listened."""
         if len(self._tiles) == 1:
             return np.zeros((shape.shape[0], 1), np.int64)
-        likeness = (shape @ self._sketches).reshape(shape.shape[0], len(self._tiles), -1).max(axis=2)
+        cosine = shape @ self._sketches
+        if (absent := not_listening.any(axis=0)).any():
+            lost = not_listening[:, absent].astype(np.float32) @ self._sketches[absent] ** 2
+            cosine /= np.sqrt(np.maximum(1 - lost, 1e-6))
+        likeness = cosine.reshape(shape.shape[0], len(self._tiles), -1).max(axis=2)
         return np.asarray(np.sort(np.argpartition(-likeness, TILES_SCORED - 1, axis=1)[:, :TILES_SCORED]))
 
 

@@ -129,12 +129,7 @@ def test_still_tags_stay_put_while_monitors_rejoin(down_s, apart_s):
     assert flat.states == {"present"}
 
 
-UNKNOWN_GAIN = pytest.mark.xfail(reason="a new device can pass for a weak one on the next floor")
-
-
-@pytest.mark.parametrize(
-    "tracked_s", [20, pytest.param(0, marks=UNKNOWN_GAIN)], ids=["tracked before", "first heard then"]
-)
+@pytest.mark.parametrize("tracked_s", [20, 0], ids=["tracked before", "first heard then"])
 def test_devices_on_a_floor_whose_monitors_are_idle_are_unavailable(tracked_s):
     building = Building()
     tracker, crowd = Tracker(building_map()), building.crowd(30, mean_stay_s=1e9)
@@ -150,10 +145,8 @@ def test_devices_on_a_floor_whose_monitors_are_idle_are_unavailable(tracked_s):
         tick = tracker.tick(crowd.time)
     above = np.array([crowd.carriers[device].place.floor == upstairs for device in tick.devices])
     assert above.sum() > 8
-    # Until its gain is known, a loud device above can pass for a faint one below.
-    mistakes = 0 if tracked_s else 2
-    assert ((tick.state == "unavailable") != above).sum() <= mistakes
-    assert ((tick.estimates.floor == upstairs) != above).sum() <= mistakes
+    assert ((tick.state == "unavailable") == above).all()
+    assert ((tick.estimates.floor == upstairs) == above).all()
 
 
 @cache
