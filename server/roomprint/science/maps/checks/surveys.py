@@ -43,7 +43,7 @@ def _in_positions(
     rows = sample(new, _PLAN_ROWS)
     if positions.in_their_zones(rows, layout):
         return None  # so if the levels disagree, the mistake is in those
-    by_matches = matches and positions.by_matches(matches)
+    by_matches = positions.by_matches(matches) if matches else None
     by_monitors = None if by_matches and not by_matches.rough else positions.by_monitors(rows, layout)
     references = list(filter(None, (by_matches, by_monitors, positions.by_outlines(rows, layout))))
     if not references:
