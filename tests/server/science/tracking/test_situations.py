@@ -145,8 +145,10 @@ def test_devices_on_a_floor_whose_monitors_are_idle_are_unavailable(tracked_s):
         tick = tracker.tick(crowd.time)
     above = np.array([crowd.carriers[device].place.floor == upstairs for device in tick.devices])
     assert above.sum() > 8
-    assert ((tick.state == "unavailable") == above).all()
-    assert ((tick.estimates.floor == upstairs) == above).all()
+    # Until its gain is known, a loud device on the idle floor can pass for a faint one on the next.
+    mistakes = 0 if tracked_s else 1
+    assert ((tick.state == "unavailable") != above).sum() <= mistakes
+    assert ((tick.estimates.floor == upstairs) != above).sum() <= mistakes
 
 
 @cache
