@@ -1,7 +1,7 @@
 """Corrections: a person's word that an enrolled device is, or was, in a zone.
 
 Each is stored with its spots, which reach the trackers through the site config and so wait for no build.
-Its rows go into the map only when it names a zone that the map lacks, or another device bears it out.
+Its rows go into the map only when another device bears it out, or it is plainly a room that the map lacks.
 """
 
 from collections import Counter
@@ -276,11 +276,11 @@ def _review_radio(rows: Sequence[Correction], monitors: Sequence[Monitor]) -> No
             }
             for spot, (replaced, confirmed, disputed) in zip(row.spots, verdicts, strict=False)
         ]
-    shared = Counter(row.zone for row in rows if row.spots[0]["shared"])
+    devices_in = Counter(zone for zone, _ in {(r.zone, r.device_id) for r in rows if r.spots[0]["shared"]})
     taken: Counter[str] = Counter()
     for row in rows:
         spot = row.spots[0]
-        founds_zone = row.new_to_map and (spot["distinct"] or shared[row.zone] > 1)
+        founds_zone = row.new_to_map and (spot["distinct"] or devices_in[row.zone] > 1)
         earned = spot["shared"] and (spot["confirmed"] or founds_zone)
         # The earliest keep their places, so that a zone's later corrections build no more versions.
         row.in_map = earned and taken[row.zone] < MAX_IN_MAP_PER_ZONE

@@ -19,6 +19,7 @@ from roomprint.science.tracking.spots import (
     ANY_DEVICE,
     FAINTEST_DBM,
     SAME_DEVICE,
+    Signature,
     Spot,
     Stop,
     distances_db,
@@ -84,9 +85,13 @@ def is_contested(spot: Spot, surveyed: Places, occupied: Places) -> bool:
 
 
 def is_distinct(spot: Spot, surveyed: Places, occupied: Places) -> bool:
-    """Whether a spot is so far from all other zones' places that a map can hold it without losing any."""
+    """Whether a spot is plainly a place of its own, which a map can hold without losing ground elsewhere.
+
+    A room with no monitor is faint. A loud spot is a corner of a room that has one, or a loud device's.
+    """
     others = (places.distances_db(spot)[places.zone != spot.zone] for places in (surveyed, occupied))
-    return all((distance_db >= DISTINCT_DB).all() for distance_db in others)
+    is_faint = _excess_db(spot.signature, surveyed) == 0
+    return is_faint and all((distance_db >= DISTINCT_DB).all() for distance_db in others)
 
 
 def relations(spots: Sequence[Spot]) -> Relations:
@@ -110,8 +115,12 @@ def map_rows(stop: Stop, surveyed: Places) -> Survey:
     A faint one is left alone, since a room with no monitor really is fainter than the others.
     """
     rows = stop.rows.take(np.unique(np.linspace(0, len(stop.rows) - 1, MAP_ROWS).astype(int)))
+    return replace(rows, rssi=rows.rssi - np.float32(_excess_db(stop.signature, surveyed)))
+
+
+def _excess_db(signature: Signature, surveyed: Places) -> float:
+    """By how much its loudest level exceeds those of the known places, or 0."""
     if not len(surveyed.zone):
-        return rows
-    usual_dbm = np.percentile(np.fmax.reduce(surveyed.levels, axis=1), _LOUD_PERCENTILE)
-    gain_db = max(0, round(max(stop.signature.levels.values()) - usual_dbm, 1))
-    return replace(rows, rssi=rows.rssi - np.float32(gain_db))
+        return 0
+    usual_dbm = float(np.percentile(np.fmax.reduce(surveyed.levels, axis=1), _LOUD_PERCENTILE))
+    return max(0, round(max(signature.levels.values()) - usual_dbm, 1))

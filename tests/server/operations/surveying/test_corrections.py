@@ -8,7 +8,7 @@ from tests.harness import MONITORS, TAG
 
 DOG = "c0:ff:ee:00:00:02"
 CORNER = (-72, -52, -58)  # of the study, though it sounds more like the hall
-PANTRY = (-60, -86, -60)  # like no room of the flat
+PANTRY = (-75, -95, -75)  # like no room of the flat
 
 
 def correct(harness, zone, name="tag", **span):
