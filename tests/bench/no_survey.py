@@ -136,7 +136,7 @@ def compared(layout, brief, test):
 
 
 def office(name):
-    """Mean errors in metres, from the monitors' positions and from parts of the survey."""
+    """Print mean errors in metres, from the monitors' positions and from parts of the survey."""
     folder = REFERENCE / "cases" / name
     survey = read_survey(folder / "survey.csv.gz")
     layout = read_monitors(folder / "monitors.csv.gz")
@@ -165,17 +165,15 @@ def office(name):
         "every fifth point": survey.take(point % 5 == 0),
         "whole survey": survey,
     }
-    yield "no survey", np.nan, error_m(Survey.empty(), layout)
+    print(f"{name}, no survey: {error_m(Survey.empty(), layout):.2f} m")
     for title, rows in parts.items():
-        yield title, error_m(rows, Layout()), error_m(rows, layout)
+        alone, both = error_m(rows, Layout()), error_m(rows, layout)
+        print(f"{name}, {title}: {alone:.2f} m alone, {both:.2f} m with the monitors' positions", flush=True)
 
 
 def main(homes):
     for name in (name for name in homes if name in OFFICES):
-        for title, alone, both in office(name):
-            print(
-                f"{name}, {title}: {alone:.2f} m alone, {both:.2f} m with the monitors' positions", flush=True
-            )
+        office(name)
     for number, name in enumerate(name for name in homes if name not in OFFICES):
         found = compared(*HOMES[name]())
         if not number:
