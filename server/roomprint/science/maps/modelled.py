@@ -79,7 +79,10 @@ class SiteModel:
         of_zones = _mean_over(places.same_zone(regions), _excess(rssi, model.levels(regions)))
         found = np.stack([_excess(links, model.levels(places)), of_zones, of_zones.T])
         link_db = np.nansum(found, axis=0) / np.maximum(np.isfinite(found).sum(axis=0), 1)
-        return replace(model, link_db=link_db * ~places.same_zone(places))
+        # One visit may be a loud device beside a monitor. Trusted fully, it would put weak devices outside.
+        louder_db = max(model.loss.coefficients[0] - PathLoss.typical().coefficients[0], 0)
+        loss = replace(model.loss, offsets_db=model.loss.offsets_db - louder_db / (1 + len(regions) ** 2))
+        return cls(monitors, places, loss, link_db * ~places.same_zone(places))
 
     def levels(self, regions: Regions) -> Floats:
         """(regions, monitors): the mean level in dBm, whether or not it is loud enough to be heard."""
