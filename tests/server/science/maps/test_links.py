@@ -69,3 +69,17 @@ def test_only_the_monitor_that_changed_is_blamed(monitor):
     )
     places[monitor] = far._replace(x=far.x - 1)
     assert links.findings(before, measured(1, places)) == {name: "moved"}
+
+
+def test_links_are_read_back_from_their_survey_and_from_one_that_has_a_first_map_too():
+    heard = measured(0)
+    stored = links.as_survey(heard)
+    # Release 0.1 put a level on the diagonal, and modelled rows after the monitors' own.
+    older = Survey.of(heard.monitors, np.vstack([np.where(np.eye(COUNT), -45, stored.rssi), [-70] * COUNT]))
+    assert links.from_survey(stored).readings() == links.from_survey(older).readings() == heard.readings()
+    assert links.from_survey(stored, without=heard.monitors[:1]).monitors == heard.monitors[1:]
+
+
+def test_a_monitor_that_heard_nobody_is_deaf_if_it_was_heard_and_otherwise_isolated():
+    heard = Links.of("abcd", [("a", "b", -60), ("b", "a", -60), ("c", "a", -70)])
+    assert links.heard_nobody(heard) == {"c": "deaf", "d": "isolated"}
