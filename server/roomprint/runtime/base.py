@@ -17,6 +17,7 @@ from roomprint.operations.ingest.enrolment import Candidate
 from roomprint.operations.ingest.group_commit import GroupCommit
 from roomprint.operations.ingest.identities import key_days, pseudonyms_of
 from roomprint.operations.jobs.runner import JobRunner, Runner
+from roomprint.operations.maps import learning
 from roomprint.operations.tracking import snapshots
 from roomprint.operations.tracking.locating import ExplainedEstimate, as_corrected, explained
 from roomprint.operations.tracking.map_cache import MapCache
@@ -66,6 +67,7 @@ class Runtime(ABC):
         self.map_cache = MapCache(self.store)
         self.writer = BackgroundWriter(self.store)
         self.jobs = JobRunner(self.store, planners(self.journal), runner)
+        self._runner = runner
         self.loops = [
             Loop("map building", 2.0, partial(self.jobs.drain, for_maps=True)),
             Loop("analysis", 2.0, partial(self.jobs.drain, for_maps=False)),
@@ -134,6 +136,16 @@ class Runtime(ABC):
             ).run,
         )
 
+    def new_learning(self) -> Loop:
+        """A loop that learns from use, and has not been started."""
+        learner = learning.Learner(self.store, self.journal, self._runner, self.jobs.stopping)
+
+        def run() -> None:
+            self.config_cache.refresh()  # so that it sees its own last fit
+            learner.run(self.config_cache.configs.values())
+
+        return Loop("learning", learning.PERIOD_S, run)
+
     def write_contacts(self) -> None:
         """Store the monitors' latest contacts, where that is due."""
         self.writer.write_contacts(self.config_cache.configs.values(), self.ingest.contacts)
@@ -160,8 +172,8 @@ class Runtime(ABC):
 
     @asynccontextmanager
     async def leading(self, services: Sequence[Service]) -> AsyncIterator[None]:
-        """Run maintenance and the integrations; in a cluster, only on the leader."""
-        async with looping([self.new_maintenance()]), AsyncExitStack() as stack:
+        """Run maintenance, learning and the integrations; in a cluster, only on the leader."""
+        async with looping([self.new_maintenance(), self.new_learning()]), AsyncExitStack() as stack:
             for service in services:
                 await stack.enter_async_context(service(self))
             yield

@@ -170,6 +170,35 @@ ENTER_ABOVE: Final = 0.8  # tuned: the probability at which another zone is show
 LEAVE_BELOW: Final = 0.05  # tuned: a zone that stays less probable than this for LEAVE_AFTER_S is left
 LEAVE_AFTER_S: Final = 20.0  # tuned
 
+# Learning from use
+
+STRETCH_S: Final = 30.0  # physical: long enough to average the fading out, and shorter than most stays
+MOVED_DB: Final = 7.0  # physical: a change between stretches, at two monitors, of twice the fading
+AROUND_MOVE_S: Final = (120, 900)  # budget: kept from before a move and after it; the rest only repeats
+LEAST_CATCH_RATE: Final = 0.6  # physical: below this at every monitor, most rows lack the loudest
+FEWEST_SAMPLE_ROWS: Final = 200  # budget: a few minutes; fewer are not worth a fit
+SAMPLE_ROWS: Final = 12_000  # budget: about a second's work on one desktop core
+SAMPLE_LEVELS: Final = 1_000_000  # budget: rows times monitors
+MAX_USE_STATES: Final = 120  # budget: each adds to the cost of a tick
+USE_OVER_SURVEY: Final = 2.0  # tuned: a sample adds states once it has this many times the rows of the survey
+LEARNING_ROUNDS: Final = 3  # tuned: of labelling the sample and clustering it
+ALIKE_DB: Final = 6.0  # tuned: the scale within which two states sound alike
+LEAST_SUPPORT: Final = 0.5  # tuned: the share of the rows like a new state that must be of its own zone
+SURVEYED_ROW_VOTES: Final = 5.0  # tuned: in that share, against 1 for a row of the sample
+TRUSTED_USE_ROWS: Final = 30.0  # tuned: the most surveyed rows that a zone's sample is worth in trust
+VISIT_ROWS: Final = 15  # tuned: so many rows in a zone count as having been there
+UNKNOWN_SPREAD_DB: Final = 20.0  # tuned: of a new monitor's levels in a zone that it has not heard from
+OTHER_SPOT_DB: Final = 10.0  # physical: between the levels of two spots in one zone
+HALF_KNOWN_ROWS: Final = 5.0  # tuned: with so many rows in a state, half of that variance is left
+USE_GAIN_ROUNDS: Final = 3  # tuned: of placing the sample and fitting its gains
+GAIN_PERIOD_ROWS: Final = 1500  # tuned: each run of so many rows has its own gains
+GAIN_ZONES: Final = 2.5  # tuned: the fewest zones from which a period overrules the gain before it
+CLEAR_GAIN_DB: Final = 3.0  # tuned: a smaller gain is taken for 0
+GAIN_STANDARD_ERRORS: Final = 2.0  # tuned: and so is one within so many standard errors of 0
+LEARN_EVERY_S: Final = 300.0  # budget: how often new readings are sampled
+REFIT_GROWTH: Final = 0.15  # budget: a fit is made again once this share of the sample is new
+REFIT_AFTER_S: Final = 1800.0  # budget: or after this long, if any of it is
+
 # The cell filter
 
 STEP_M: Final = 1.5  # physical: a second's brisk walk

@@ -32,6 +32,7 @@ from sqlalchemy.orm import Session
 
 from roomprint.storage.database import Database
 from roomprint.storage.models import BigId
+from roomprint.storage.use_samples import SAMPLES
 from roomprint_shared.wire import Radio
 
 JOURNAL_FILE: Final = "journal.db"
@@ -144,6 +145,7 @@ class Journal:
         self._heartbeats = _Heartbeats()
         self._claim = database.insert(_BATCH_IDS).on_conflict_do_nothing().returning(_BATCH_IDS.c.digest)
         self._make(_BATCH_IDS)
+        self._make(SAMPLES)
 
     def append(
         self, entries: Sequence[Entry], before_commit: Callable[[], None] = lambda: None

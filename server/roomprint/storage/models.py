@@ -332,6 +332,22 @@ class Map(OfSite):
     built_at: Mapped[float | None]
 
 
+class UseFit(OfSite):
+    """What was last learned from use of a radio's active map. Each new fit takes its place."""
+
+    __tablename__ = "use_fits"
+    __table_args__ = (UniqueConstraint("site_id", "radio"), _NO_REUSE)
+
+    radio: Mapped[Radio]
+    inputs: Mapped[Json]  # the map, monitors and corrections that it was made for
+    devices: Mapped[list[Any]]  # the keys of those in its sample
+    last_sample: Mapped[int] = mapped_column(BigInteger)  # the id of the newest part of that sample
+    rows: Mapped[int]
+    zones: Mapped[Json]  # by monitor, those in which it has been learned
+    gains_db: Mapped[Json]
+    learned: Mapped[bytes | None] = mapped_column(deferred=True)  # None if the sample had nothing to add
+
+
 class Job(OfSite):
     """A queued, running or finished piece of background work, such as building a map."""
 

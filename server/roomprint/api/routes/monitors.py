@@ -2,7 +2,7 @@ from collections.abc import Sequence
 
 from roomprint.api.access import Admin, Caller, PathName, PlanReader, api_router
 from roomprint.operations.schema import Output
-from roomprint.operations.site import modes, monitors
+from roomprint.operations.site import modes, monitors, new_monitors
 from roomprint.operations.site.modes import ModeChange
 from roomprint.operations.site.monitors import MonitorChange, MonitorInfo
 from roomprint.operations.surveying import self_surveys
@@ -28,7 +28,8 @@ def _described(caller: Caller, name: str | None = None) -> Sequence[MonitorInfo]
     with caller.read() as site:
         findings, contacts = self_surveys.standing_findings(site), caller.runtime.ingest.contacts
         rows = site.all(Monitor) if name is None else [site.named(Monitor, name)]
-        return [monitors.describe(row, config, contacts, findings, site.now) for row in rows]
+        learning = new_monitors.being_learned(site)
+        return [monitors.describe(row, config, contacts, findings, site.now, learning) for row in rows]
 
 
 @router.get("/monitors")

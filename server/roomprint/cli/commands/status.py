@@ -74,6 +74,7 @@ def _monitor_rows(monitor: dict[str, Any]) -> list[tuple[object, ...]]:
 def _needs(about: dict[str, Any], monitors: list[dict[str, Any]]) -> Iterator[str]:
     if not about["needs"]:
         yield "Nothing can be placed yet: say which room each monitor is in, with `roomprint monitor zone`."
+    learning = {(m["name"], radio["radio"]): radio["learning"] for m in monitors for radio in m["radios"]}
     for radio, needs in about["needs"].items():
         if needs["building"]:
             yield f"A {radio} map is being built."
@@ -84,11 +85,19 @@ def _needs(about: dict[str, Any], monitors: list[dict[str, Any]]) -> Iterator[st
         if unknown := [zone for zone in needs["unsurveyed_zones"] if zone not in with_monitor]:
             yield f"Not surveyed for {radio}, and no monitor's zone: {', '.join(unknown)}"
         for again in needs["walk_again"]:
-            yield f"For {again['monitor']} ({radio}), walk again: {', '.join(again['zones']) or 'its floor'}"
+            yield _new_monitor(again, learning.get((again["monitor"], radio)))
     for monitor in monitors:
         for radio in (radio for radio in monitor["radios"] if radio["problem"]):
             advice = "; ".join(filter(None, (radio["problem"], radio["fix"])))
             yield f"{monitor['name']} ({radio['radio']}): {advice}"
+
+
+def _new_monitor(again: dict[str, Any], learning: dict[str, list[str]] | None) -> str:
+    name, zones = f"{again['monitor']} ({again['radio']})", ", ".join(again["zones"])
+    if learning is None:
+        return f"For {name}, walk again: {zones or 'its floor'}"
+    done, left = len(learning["learned"]), len(learning["remaining"])
+    return f"{name} is being learned from use, {done} of {done + left} zones so far. Still to visit: {zones}"
 
 
 def _moments(client: "SiteClient", seconds: int | None) -> Iterator[Rooms | str]:

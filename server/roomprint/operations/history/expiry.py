@@ -9,6 +9,8 @@ from sqlalchemy import delete, func, select, update
 from roomprint.operations.access import audit, throttle
 from roomprint.operations.ingest.identities import DAY_S
 from roomprint.operations.site.config import SiteConfig
+from roomprint.storage import use_samples
+from roomprint.storage.clock import Clock
 from roomprint.storage.journal import Journal, Segment
 from roomprint.storage.models import Count, Erasure, Event, StoredSession, Token
 from roomprint.storage.store import Store
@@ -29,6 +31,7 @@ def expire(
     """Delete what is past its retention. `first_seen` keeps each segment's steady time between calls."""
     now, by_id = store.clock.trusted(), {config.id: config for config in configs}
     _expire_readings(store, journal, by_id, first_seen)
+    _expire_samples(store, journal, by_id)
     journal.forget_batch_ids(now)
     for config in by_id.values():
         _expire_history(store, config, now)
@@ -52,8 +55,7 @@ def _expire_readings(
             if segment.whose == "strangers":  # these are better lost early than kept late
                 now, kept_s = clock(), 60.0 * kept.strangers_minutes
             else:
-                now = clock() if clock.undisturbed_s() >= READINGS_WAIT_S else clock.trusted()
-                kept_s = DAY_S * kept.enrolled_days
+                now, kept_s = _now_for_readings(clock), DAY_S * kept.enrolled_days
             # By its start, so that nothing is kept for too long, or by how long it has been seen if the
             # clock has gone back since.
             seen_for_s = clock.steady() - first_seen.setdefault(segment, clock.steady())
@@ -63,6 +65,20 @@ def _expire_readings(
             continue
         journal.drop(segment)
         first_seen.pop(segment, None)
+
+
+def _expire_samples(store: Store, journal: Journal, configs: dict[int, SiteConfig]) -> None:
+    """One that is dated after now was taken before the clock went back, and its age is not known."""
+    for site in use_samples.sites(journal.database):
+        if config := configs.get(site):
+            oldest = _now_for_readings(store.clock) - DAY_S * config.settings.retention.enrolled_days
+            use_samples.keep_only(journal.database, site, config.enrolled, oldest, store.clock())
+        elif not store.has_site(site):
+            use_samples.keep_only(journal.database, site, (), 0, 0)
+
+
+def _now_for_readings(clock: Clock) -> float:
+    return clock() if clock.undisturbed_s() >= READINGS_WAIT_S else clock.trusted()
 
 
 def _expire_history(store: Store, config: SiteConfig, now: float) -> None:

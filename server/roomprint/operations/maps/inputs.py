@@ -51,11 +51,11 @@ class MapInputs:
         for row in stored:
             rows = surveys.rows_of(row)
             origins.append({"id": row.id, "offset": offset})
-            parts.append(replace(_still_true(rows, _measured(rows, row), changed), row=rows.row + offset))
+            parts.append(replace(still_true(rows, _measured(rows, row), changed), row=rows.row + offset))
             parts[-1] = parts[-1].take(~np.isin(rows.row, row.excluded_rows))
             offset += int(rows.row.max())
         for correction, rows in corrections.map_rows(site, radio):
-            parts.append(_still_true(rows, np.full(len(rows), correction.created), changed))
+            parts.append(still_true(rows, np.full(len(rows), correction.created), changed))
         survey = science.Survey.joined([science.Survey.empty(), *parts])
         in_use = np.isin(survey.zone, [zone.name for zone in site.all(StoredZone)])
         survey = replace(survey, zone=np.where(in_use, survey.zone, "")).take(any_heard(survey.rssi))
@@ -157,7 +157,7 @@ def _measured(rows: science.Survey, stored: StoredSurvey) -> Floats:
     return np.fmin(times, stored.created)
 
 
-def _still_true(rows: science.Survey, measured: Floats, changed: dict[str, float | None]) -> science.Survey:
+def still_true(rows: science.Survey, measured: Floats, changed: dict[str, float | None]) -> science.Survey:
     """Without deleted monitors, and without what any monitor measured before it was moved or replaced."""
     rows = rows.with_monitors([name for name in rows.monitors if name in changed])
     since = np.array([changed[name] or -np.inf for name in rows.monitors])

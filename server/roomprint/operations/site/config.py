@@ -11,6 +11,7 @@ from sqlalchemy import select
 from roomprint.operations.site import claims
 from roomprint.operations.site.claims import Claims
 from roomprint.operations.site.settings import SiteSettings, settings_of
+from roomprint.science.maps.radio_map import FORMAT
 from roomprint.science.tracking.spots import Signature, Spot
 from roomprint.storage.journal import ENROLLED_PREFIX
 from roomprint.storage.models import (
@@ -24,6 +25,7 @@ from roomprint.storage.models import (
     SelfSurvey,
     StoredWalk,
     StoredZone,
+    UseFit,
 )
 from roomprint.storage.store import OpenSite
 from roomprint_shared.addresses import BEACON_BSSID_PREFIX, ibeacon
@@ -81,6 +83,18 @@ class ActiveMap(NamedTuple):
     renamed: Json  # included so that renaming a zone reloads the map
 
 
+class StoredFit(NamedTuple):
+    """What was learned from use of a map, without the model itself. The fields are those of `UseFit`."""
+
+    id: int
+    inputs: Json
+    devices: list[str]
+    last_sample: int
+    rows: int
+    zones: dict[str, list[str]]
+    gains_db: dict[str, float]
+
+
 class Corrected(NamedTuple):
     """A device's latest correction that said where it is now."""
 
@@ -119,6 +133,7 @@ class SiteConfig:
     opted_out: frozenset[str]  # addresses
     opted_out_irks: frozenset[bytes]
     maps: dict[Radio, ActiveMap]
+    fits: dict[Radio, StoredFit]
     carried: dict[tuple[Radio, str], int]  # the walk that each carried device is on
     spots: dict[Radio, list[Spot]]  # of the corrections that are in force
     corrected: dict[str, Corrected]  # by device key
@@ -162,6 +177,10 @@ class SiteConfig:
             maps={
                 m.radio: ActiveMap(m.version, m.created, m.built_at, m.renamed)
                 for m in site.all(Map, Map.active)
+            },
+            fits={
+                row.radio: StoredFit(*(getattr(row, name) for name in StoredFit._fields))
+                for row in site.all(UseFit)
             },
             carried={
                 (w.radio, device_key(w.device_id)): w.id
@@ -214,6 +233,32 @@ class SiteConfig:
     def gains_db(self, radio: Radio) -> dict[str, float]:
         """How much louder than in the survey each monitor with this radio reads."""
         return {name: m.radios[radio].gain_db for name, m in self.monitors.items() if radio in m.radios}
+
+    def fit_inputs(self, radio: Radio) -> Json:
+        """All but the sample that decides what is learned from use of a radio's active map."""
+        active, gains_db = self.maps[radio], self.gains_db(radio)
+        return {
+            "format": FORMAT,
+            "map": [active.version, active.built_at, active.renamed],
+            "monitors": {name: [m.changed, gains_db.get(name, 0)] for name, m in self.monitors.items()},
+            "spots": [[*spot.id, spot.zone, spot.shared] for spot in self.spots[radio]],
+        }
+
+    @cached_property
+    def usable_fits(self) -> dict[Radio, StoredFit]:
+        """The stored fits, but for any with a deleted device in its sample or a monitor that has changed."""
+        return {
+            radio: fit
+            for radio, fit in self.fits.items()
+            if radio in self.maps and fit.inputs["format"] == FORMAT
+            if self.fit_inputs(radio)["monitors"].items() >= fit.inputs["monitors"].items()
+            if self.enrolled.keys() >= set(fit.devices)
+        }
+
+    def fit_is_current(self, radio: Radio) -> bool:
+        """Whether only a larger sample would change the stored fit."""
+        fit = self.usable_fits.get(radio)
+        return fit is not None and fit.inputs == self.fit_inputs(radio)
 
     def beacon_of(self, monitor: str, radio: Radio) -> str:
         """The iBeacon identity or BSSID that a monitor uses when it beacons."""

@@ -12,6 +12,7 @@ from roomprint.operations.site import floors, renaming, zones
 from roomprint.operations.site.claims import MAX_OWN_ADDRESSES, Claims
 from roomprint.operations.site.config import SiteConfig
 from roomprint.operations.site.contacts import Contact
+from roomprint.operations.site.new_monitors import Learning
 from roomprint.science.maps.links import Finding
 from roomprint.storage import etags
 from roomprint.storage.models import Monitor, MonitorRadio, StoredSurvey, StoredZone
@@ -72,6 +73,8 @@ class RadioInfo(Output):
     listening: bool
     last_contact: float | None
     gain_db: float
+    learned_gain_db: float = Field(0, description="How much louder still it reads, as learned from use.")
+    learning: Learning | None = Field(None, description="While it is new, moved or replaced: the progress.")
     problem: str | None
     fix: str | None
     own_addresses: list[str] = Field(description="Those of `health.addresses` that are left out of counts.")
@@ -145,6 +148,7 @@ def describe(
     contacts: Mapping[tuple[int, Radio], Contact],
     findings: Mapping[tuple[str, Radio], Finding],
     now: float,
+    learning: Mapping[tuple[str, Radio], Learning] | None = None,
 ) -> MonitorInfo:
     """A monitor as the API shows it. `contacts` are this process's, and may be newer than those stored."""
     radios = []
@@ -159,6 +163,9 @@ def describe(
         info = _radio_info(stored, config.mode_of(row.name, stored.radio, now), contact, now)
         if info.problem is None and (finding := findings.get((row.name, stored.radio))):
             info.problem, info.fix = _ADVICE[finding]
+        info.learning = (learning or {}).get((row.name, stored.radio))
+        if fit := config.usable_fits.get(stored.radio):
+            info.learned_gain_db = fit.gains_db.get(row.name, 0)
         radios.append(info)
     return MonitorInfo(
         name=row.name,

@@ -5,7 +5,7 @@ from sqlalchemy import select
 
 from roomprint.operations.jobs import job_queue, map_sources
 from roomprint.operations.schema import ETag, Output
-from roomprint.operations.site import held_maps, renaming
+from roomprint.operations.site import held_maps, new_monitors, renaming
 from roomprint.operations.site.settings import SiteSettings, settings_of
 from roomprint.storage import etags
 from roomprint.storage.models import (
@@ -24,7 +24,7 @@ from roomprint_shared.wire import RADIOS, Radio
 
 
 class WalkAgain(Output):
-    """A monitor that the map knows too little of, and the zones to survey for it."""
+    """A monitor that the map knows too little of, and the zones still to be visited or surveyed for it."""
 
     monitor: str
     radio: Radio
@@ -121,19 +121,5 @@ def _needs(site: OpenSite, radio: Radio, active: Map | None) -> MapNeeds:
 
 
 def _walk_again(site: OpenSite, active: Map) -> list[WalkAgain]:
-    summary = renaming.summary_today(active)
-    blind: dict[str, list[str]] = summary["blind"]
-    floor_of = {zone.name: zone.floor for zone in site.all(StoredZone)}
-    found = []
-    for monitor in site.all(Monitor):
-        if monitor.name in blind and (monitor.changed or 0) <= active.created:
-            zones = blind[monitor.name]
-        elif monitor.name in blind or any(r.radio == active.radio and r.last_contact for r in monitor.radios):
-            zones = list(summary["coverage"])
-        else:
-            continue
-        # Zones on other floors gain little from it, and would make the list endless.
-        near = [z for z in zones if None in (monitor.floor, floor_of.get(z)) or monitor.floor == floor_of[z]]
-        if near or (monitor.name not in blind and summary["fingerprints"]):
-            found.append(WalkAgain(monitor=monitor.name, radio=active.radio, zones=near))
-    return found
+    monitors = new_monitors.unfinished(site, active).items()
+    return [WalkAgain(monitor=name, radio=active.radio, zones=each.remaining) for name, each in monitors]

@@ -64,10 +64,7 @@ def read(
 
     Monitors that have since been moved, replaced or deleted are left out.
     """
-    span = since - SLOWEST_CADENCE_S, until + HEARTBEAT_S + WINDOW_S
-    batches = list(journal.newest(config.id, "enrolled", *span, MAX_BYTES))
-    beats = [*journal.read(config.id, "heartbeats", *span), *journal.unwritten_heartbeats(config.id)]
-    entries = [entry for entry in (*batches, *beats) if _still_applies(entry, config, now)]
+    entries = _entries(journal, config, since, until, now)
     rows = {
         each: [
             row for e in entries if e.radio == each for row in rows_of(e, config) if since <= row[0] <= until
@@ -82,6 +79,22 @@ def read(
     fingerprints = recorded_fingerprints(own, _listening(e for e in entries if e.radio == radio), gains)
     nearby = [row for row in rows[radio] if row[2] != device and -OTHERS_S <= row[0] - own.time[-1] <= 0]
     return Kept(radio, fingerprints, _mean_levels(nearby, fingerprints.monitors, gains))
+
+
+def recording(
+    journal: Journal, config: SiteConfig, radio: Radio, since: float, until: float, *, now: float
+) -> tuple[Readings, list[Listening]] | None:
+    """All enrolled devices' readings on a radio, if there are any, and when each monitor was listening."""
+    entries = [entry for entry in _entries(journal, config, since, until, now) if entry.radio == radio]
+    rows = [row for entry in entries for row in rows_of(entry, config) if since <= row[0] <= until]
+    return (as_arrays(rows), list(_listening(entries))) if rows else None
+
+
+def _entries(journal: Journal, config: SiteConfig, since: float, until: float, now: float) -> list[Entry]:
+    span = since - SLOWEST_CADENCE_S, until + HEARTBEAT_S + WINDOW_S
+    batches = list(journal.newest(config.id, "enrolled", *span, MAX_BYTES))
+    beats = [*journal.read(config.id, "heartbeats", *span), *journal.unwritten_heartbeats(config.id)]
+    return [entry for entry in (*batches, *beats) if _still_applies(entry, config, now)]
 
 
 def _still_applies(entry: Entry, config: SiteConfig, now: float) -> bool:

@@ -9,6 +9,7 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
+from roomprint.operations.maps import learning
 from roomprint.operations.site.config import ActiveMap, SiteConfig, device_key
 from roomprint.operations.tracking.map_cache import MapCache
 from roomprint.operations.tracking.snapshots import EstimateSnapshot
@@ -66,6 +67,8 @@ class RadioTracker:
         self._config = config
         self._followed: tuple[int, ActiveMap | None] | None = None
         self._using: object = None
+        self._fit: object = None
+        self._fit_followed = self._followed
         self._carried_heard: dict[str, int] = {}  # since the last tick, with the channel
 
     def follow(self, config: SiteConfig, active: tuple[ActiveMap, RadioMap] | None) -> None:
@@ -75,6 +78,7 @@ class RadioTracker:
             return
         for key in self._config.enrolled.keys() - config.enrolled.keys():
             self.tracker.forget(key)
+            self.tracker.moves.clear()
         self._follow_corrections(config)
         self._config, self._followed = config, (config.revision, version)
         self.tracker.keep(config.enrolled)
@@ -85,6 +89,14 @@ class RadioTracker:
         if self._using != (version, ignoring):
             self._using = (version, ignoring)
             self.tracker.use_map(radio_map, ignoring=ignoring)
+
+    def follow_fit(self, store: Store) -> None:
+        """Load what was learned from use, if the fit or the map has changed since it was last loaded."""
+        if self._fit_followed != self._followed:
+            fit = self._config.usable_fits.get(self.radio)
+            if self._fit != (wanted := (self._using, fit and fit.id)):
+                self.tracker.use_learned(learning.load(store, self._config, self.radio))
+            self._fit, self._fit_followed = wanted, self._followed
 
     def _follow_corrections(self, config: SiteConfig) -> None:
         """Ids only rise, so an earlier correction that an undo brings back is not taken for a new one."""
@@ -236,6 +248,7 @@ class Trackers:
             tracker.follow(config, self._map_cache.active(config, radio))
             if is_new:
                 self._restore(tracker, config)
+            tracker.follow_fit(self._store)
         except RoomprintError as error:  # with the database away, tracking goes on with what it has
             self._warnings.warning("site %r: %s", config.name, error, kind=config.name)
         self._trackers[config.id, radio] = tracker

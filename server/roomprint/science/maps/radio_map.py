@@ -30,7 +30,7 @@ from roomprint.science.progress import Progress, part_of, silent
 from roomprint.science.spatial.cells import Cells, cell_numbers, redundant, with_floors
 from roomprint_shared.errors import BadInputError, RoomprintError
 
-FORMAT: Final = 8  # raised whenever a stored map would no longer mean the same
+FORMAT: Final = 9  # raised whenever a stored map would no longer mean the same
 _BATCH_ENTRIES: Final = 4_000_000  # fingerprints times monitors or cells, scored at a time
 
 

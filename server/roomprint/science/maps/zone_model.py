@@ -4,7 +4,7 @@ A state is a part of a zone that sounds alike, such as the sofa or the doorway. 
 which states follow which, and how long people stay in each.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.linalg import block_diag
 from sklearn.cluster import KMeans
 
-from roomprint.science.data.fingerprints import Floats, Ints, Levels, Names, heard, listening
+from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, Names, heard, listening
 from roomprint.science.data.grouping import numbered
 from roomprint.science.data.layout import Renaming
 from roomprint.science.data.survey import Survey
@@ -42,6 +42,7 @@ class ZoneModel:
     level: Levels  # (states, monitors): the mean of what was heard, in dBm
     spread: Levels  # (states, monitors): the scale of the levels about that mean, in dB
     detection: Levels  # (states, monitors): the chance of being heard
+    known: Mask  # (states, monitors): the monitor was listening there; otherwise the above are guesses
     rows: Floats  # (states,): measured fingerprints
     moves: Floats  # (states, states): how often the survey went from each to each
     seconds: Floats  # (states,): how long it was timed in each
@@ -49,6 +50,21 @@ class ZoneModel:
     def arrays(self) -> dict[str, NDArray[Any]]:
         """The model as a stored map holds it."""
         return {_PREFIX + field.name: getattr(self, field.name) for field in fields(self)}
+
+    def take(self, states: Mask) -> Self:
+        """Some of the states."""
+        columns = {field.name: getattr(self, field.name)[states] for field in fields(self)}
+        return type(self)(**columns | {"moves": columns["moves"][:, states]})
+
+    @classmethod
+    def joined(cls, models: Sequence["ZoneModel"]) -> Self:
+        """The states of all, which must have the same monitors."""
+        columns = {
+            field.name: np.concatenate([getattr(model, field.name) for model in models])
+            for field in fields(cls)
+            if field.name != "moves"
+        }
+        return cls(**columns, moves=block_diag(*(model.moves for model in models)))
 
     @classmethod
     def stored(cls, arrays: Mapping[str, NDArray[Any]], renaming: Renaming) -> Self | None:
@@ -59,9 +75,14 @@ class ZoneModel:
         return cls(np.array([renaming.of_zone(name) for name in zone.tolist()], np.str_), *others)
 
 
-def learn_zone_model(survey: Survey, seed: int) -> ZoneModel | None:
+def state_budget(monitors: int) -> int:
+    """The most states that are tracked at a site with so many monitors."""
+    return min(MAX_STATES, MAX_STATE_LINKS // monitors)
+
+
+def learn_zone_model(survey: Survey, seed: int, most_states: int = MAX_STATES) -> ZoneModel | None:
     """None for a survey with no zones, or with too many for their states to be tracked densely."""
-    budget = min(MAX_STATES, MAX_STATE_LINKS // len(survey.monitors))
+    budget = min(most_states, state_budget(len(survey.monitors)))
     if not survey.has_zone.any() or len(np.unique(survey.zone)) > budget:
         return None
     survey = survey.take(np.lexsort((survey.time, survey.device)))
@@ -82,13 +103,7 @@ def learn_zone_model(survey: Survey, seed: int) -> ZoneModel | None:
     parts = 1 + ((parts - 1) * min(1, spare / max((parts - 1).sum(), 1))).astype(int)
     gap_s = np.where(follows, gap_s, np.inf)
     sets = [_states(_smoothed(survey.rssi, gap_s, window_s), zone, parts, seed) for window_s in windows_s]
-    models = [_counted(survey, state, gap_s, 1 / len(sets)) for state in sets]
-    columns = {
-        field.name: np.concatenate([getattr(model, field.name) for model in models])
-        for field in fields(ZoneModel)
-        if field.name != "moves"
-    }
-    return ZoneModel(**columns, moves=block_diag(*(model.moves for model in models)))
+    return ZoneModel.joined([_counted(survey, state, gap_s, 1 / len(sets)) for state in sets])
 
 
 def _counted(survey: Survey, state: Ints, gap_s: Floats, share: float) -> ZoneModel:
@@ -97,10 +112,13 @@ def _counted(survey: Survey, state: Ints, gap_s: Floats, share: float) -> ZoneMo
     start, end = state[:-1][follows], state[1:][follows]
     moves = np.zeros((count, count))
     np.add.at(moves, (start, end), start != end)
+    rows = np.bincount(state, share * ~survey.virtual).astype(float)
+    telling = ~survey.virtual | (rows[state] == 0)
     return ZoneModel(
         survey.zone[np.unique(state, return_index=True)[1]],
         *_emissions(survey.rssi, state),
-        np.bincount(state, share * ~survey.virtual).astype(float),
+        totals(state) @ (listening(survey.rssi) & telling[:, None]).astype(float) > 0,
+        rows,
         share * moves,
         np.bincount(start, share * gap_s[follows], count).astype(float),
     )
@@ -126,6 +144,11 @@ def _states(levels: Floats, zone: Ints, parts: Ints, seed: int) -> Ints:
     return numbered(zone, cluster)
 
 
+def detection_of(hits: Floats, trials: Floats) -> Floats:
+    """The chance of being heard, for a monitor that heard so many of so many rows."""
+    return np.asarray(np.clip((hits + 0.5) / (trials + 1), LEAST_DETECTION, 1 - LEAST_DETECTION))
+
+
 def _emissions(rssi: Levels, state: Ints) -> tuple[Levels, Levels, Levels]:
     """Each state's level, spread and detection chance at each monitor."""
     by_state, was_heard = totals(state), heard(rssi)
@@ -134,7 +157,7 @@ def _emissions(rssi: Levels, state: Ints) -> tuple[Levels, Levels, Levels]:
     level = np.where(hits > 0, by_state @ levels / np.maximum(hits, 1), rssi[was_heard].min())
     variance = by_state @ (was_heard * (levels - level[state]) ** 2) / np.maximum(hits, 1)
     spread = np.sqrt(SURVEYED_VARIANCE * variance + STATE_NOISE_DB**2)
-    detection = np.clip((hits + 0.5) / (chances + 1), LEAST_DETECTION, 1 - LEAST_DETECTION)
+    detection = detection_of(hits, chances)
 
     # Where a monitor was not listening, anything that it hears elsewhere is possible.
     known = chances > 0

@@ -108,10 +108,14 @@ class DeviceTable:
 
     def unplace_all(self, states: int) -> None:
         """Forget where every device was, for a map whose zone model has so many states."""
-        count, self._states = len(self.names), states
+        count = len(self.names)
         self.stays, self.novelty = Stays.none(count), Novelty.none(count)
         self.cell_state, self.zone_state = CellFilterState.none(count), ZoneFilterState.none(count, states)
         self.guesses = EncodedEstimates.none(count)
+
+    @property
+    def _states(self) -> int:
+        return int(self.zone_state.chances.shape[1])
 
     def _grow(self, count: int) -> None:
         self._free += reversed(range(len(self.names), len(self.names) + count))

@@ -1,6 +1,7 @@
 """Brings the estimates of freshly heard devices up to date, by one map."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from roomprint.science.data.fingerprints import (
 from roomprint.science.estimators.models import LogLinearModel
 from roomprint.science.estimators.posterior import EncodedEstimates, Posterior, tempered
 from roomprint.science.maps.radio_map import RadioMap
+from roomprint.science.maps.zone_model import ZoneModel
 from roomprint.science.parameters import (
     LEARNED_STAYS_S,
     LEAVE_BELOW,
@@ -30,6 +32,7 @@ from roomprint.science.tracking.cell_filter import CellFilter
 from roomprint.science.tracking.coverage import Coverage
 from roomprint.science.tracking.devices import DeviceTable
 from roomprint.science.tracking.hysteresis import put_first, shown_zones
+from roomprint.science.tracking.learning.learned import Learned
 from roomprint.science.tracking.monitors import MonitorStatus, MonitorTable
 from roomprint.science.tracking.transitions import MoveCounts
 from roomprint.science.tracking.windows import Windows
@@ -42,25 +45,49 @@ class Placer:
     def __init__(
         self, radio_map: RadioMap, monitors: MonitorTable, ignoring: Collection[str], used: MoveCounts
     ) -> None:
-        self.map, self._used = radio_map, used
+        self.map, self._used, self._monitors = radio_map, used, monitors
         model, decoder = radio_map.model, radio_map.decoder
         self._columns = np.array([monitors[name].number for name in radio_map.monitors])
         self._ignored = np.array([name in ignoring for name in radio_map.monitors]) | ~model.surveyed
-        self._cell_filter, self._zone_filter = CellFilter(radio_map), None
+        self._cell_filter = CellFilter(radio_map)
         self._coverage = (
             Coverage(model, decoder, self._ignored) if isinstance(model, LogLinearModel) else None
         )
         cells = model.cells
         self._has_modelled_zones = not set(radio_map.zones) <= set(cells.zone[~cells.virtual].tolist())
         self._positioned = bool(model.cells.placed.any())
-        if radio_map.zone_model:
-            self._zone_filter = ZoneFilter(
-                radio_map.zone_model, decoder.zone_names, radio_map.layout, used, positioned=self._positioned
-            )
-        self.states = self._zone_filter.states if self._zone_filter else 0
+        self._learned: Learned | None = None
+        self._follow(radio_map.zone_model, self._columns, self._ignored)
         self._log_prior = np.log(model.prior, dtype=np.float32)
         mass = np.bincount(decoder.zone_of, model.prior, len(decoder.zone_names))
         self._per_zone = np.divide(1, mass, out=np.zeros_like(mass), where=mass > 0).astype(np.float32)
+
+    def use_learned(self, devices: DeviceTable, learned: Learned | None) -> None:
+        """Track by what was learned from use of this map, or by the map alone. Zones' chances carry over."""
+        before, model = self._zone_filter, self.map.zone_model
+        # What was learned by an earlier version serves until the next fit, unless the zones have changed.
+        if learned and not (model and set(learned.zone_model.zone) == set(model.zone)):
+            learned = None
+        if learned is self._learned:
+            return
+        self._learned = learned
+        self._used.clear()  # a fit has counted those moves itself
+        if learned:
+            columns = np.array([self._monitors[name].number for name in learned.monitors])
+            self._follow(learned.zone_model, columns, ~learned.zone_model.known.any(axis=0))
+        else:
+            self._follow(self.map.zone_model, self._columns, self._ignored)
+        if before and self._zone_filter:
+            chances = self._zone_filter.spread(before.by_zone(devices.zone_state.chances))
+            devices.zone_state = replace(devices.zone_state, chances=chances)
+
+    def _follow(self, model: ZoneModel | None, columns: Ints, ignored: Mask) -> None:
+        """`columns` are the numbers of the zone model's monitors."""
+        self._zone_columns, self._zone_ignored = columns, ignored
+        self._zone_filter = model and ZoneFilter(
+            model, self.map.decoder.zone_names, self.map.layout, self._used, positioned=self._positioned
+        )
+        self.states = self._zone_filter.states if self._zone_filter else 0
 
     def start_in(self, devices: DeviceTable, slots: Ints, zones: Sequence[str]) -> None:
         """Start devices in these zones, unless they have been placed already or the map lacks the zone."""
@@ -94,15 +121,24 @@ class Placer:
             self._coverage.update(status.listening[self._columns], reporting[self._columns], now)
         if not due.any():
             return
+        if self._learned and self._learned.gains_db:
+            gains = gains + np.array(
+                [self._learned.gains_db.get(name, 0) for name in status.names], np.float32
+            )
         for slots in self.map.batches(windows.by_neighbourhood(due)):
-            rssi = (windows.fingerprints(slots, status, devices.spans(slots)) - gains)[:, self._columns]
+            of_all = windows.fingerprints(slots, status, devices.spans(slots)) - gains
+            rssi = of_all[:, self._columns]
             if self._has_modelled_zones:
                 self._rule_out_withholders(rssi, status)
+                of_all[:, self._columns] = rssi
             rssi[:, self._ignored] = NOT_LISTENING
             usable = self._usable(devices, slots, rssi, now)
             slots, rssi = slots[usable], rssi[usable]
             if len(slots):
-                catches = self._catches(devices, slots, windows, status, gains, rssi) if self.states else None
+                catches = None
+                if self.states:
+                    silent = np.isneginf(of_all)[usable][:, self._zone_columns] & ~self._zone_ignored
+                    catches = self._catches(devices, slots, windows, status, gains, silent)
                 self._update(devices, slots, rssi, catches, now)
 
     def _rule_out_withholders(self, rssi: Levels, status: MonitorStatus) -> None:
@@ -136,11 +172,11 @@ class Placer:
         windows: Windows,
         status: MonitorStatus,
         gains: Levels,
-        rssi: Levels,
+        silent: Mask,
     ) -> Catches:
         """Each monitor's last report of these devices, without the window's smoothing."""
         column_of = np.full(len(status.names), -1)
-        column_of[self._columns[~self._ignored]] = np.flatnonzero(~self._ignored)
+        column_of[self._zone_columns[~self._zone_ignored]] = np.flatnonzero(~self._zone_ignored)
         entries, row = windows.entries_of(slots)
         monitor, spans = windows.monitor[entries], devices.spans(slots)
         until = np.minimum(spans.last[row], status.reported[monitor])
@@ -148,7 +184,7 @@ class Placer:
         column = column_of[monitor]
         caught, missed = current & (column >= 0), ~current & (column >= 0)
         # The more seldom a device is caught, the less it says that a monitor has missed it.
-        misses = np.isneginf(rssi) * (WINDOW_S / spans.window_s).astype(np.float32)[:, None]
+        misses = silent * (WINDOW_S / spans.window_s).astype(np.float32)[:, None]
         misses[row[missed], column[missed]] = np.exp(-devices.rhythm.missed_s[slots])[row[missed]]
         levels = windows.latest[entries[caught]].astype(np.float32) - gains[monitor[caught]]
         return Catches(row[caught], column[caught], levels, misses)

@@ -1,6 +1,7 @@
 """Runs a recording through the tracker that the server uses."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from math import ceil
 
 import numpy as np
@@ -9,20 +10,31 @@ from roomprint.science.data.bands import to_reference
 from roomprint.science.data.fingerprints import Readings
 from roomprint.science.maps.radio_map import RadioMap
 from roomprint.science.parameters import LONGEST_PAUSE_S
+from roomprint.science.tracking.learning.offline import OfflineLearner
 from roomprint.science.tracking.ticks import Tick
 from roomprint.science.tracking.tracker import Tracker
 
 
 def track(
-    radio_map: RadioMap, readings: Readings, gains: Mapping[str, float] | None = None, *, events: bool = False
+    radio_map: RadioMap,
+    readings: Readings,
+    gains: Mapping[str, float] | None = None,
+    *,
+    events: bool = False,
+    learn: bool = True,
 ) -> Iterator[Tick]:
     """A tick for each whole second at which a device is present, from the readings up to that second.
 
     A monitor counts as listening from its first reading. Every device is learned from, as an enrolled one
-    is. With `events`, the ticks also have its events, and it stays in them when it is away.
+    is. With `learn` off, the map stays as it is.
+    With `events`, the ticks also have its events, and it stays in them when it is away.
     """
     tracker = Tracker(radio_map)
-    tracker.set_gains(gains or {})
+    if gains:
+        readings = replace(
+            readings, rssi=readings.rssi - [gains.get(name, 0) for name in readings.monitor.tolist()]
+        )
+    learner = OfflineLearner(tracker, radio_map, readings)
     tracker.keep(readings.device.tolist())
     rssi = to_reference(readings.rssi, readings.channel)
     monitors, monitor = np.unique(readings.monitor, return_inverse=True)
@@ -38,6 +50,8 @@ def track(
             tracker.observe(name, readings.device[own].tolist(), rssi[own], readings.time[own], now)
         for name in started:
             tracker.monitor_reported(name, now, cadence_s=1.0)
+        if learn:
+            learner.advance(now)
         tick = tracker.tick(now)
         away = tick.state == "away"
         if events:

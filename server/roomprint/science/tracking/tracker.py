@@ -13,6 +13,7 @@ from roomprint.science.maps.radio_map import RadioMap
 from roomprint.science.parameters import AWAY_AFTER_S, STALE_AFTER_S, WINDOW_S
 from roomprint.science.tracking.devices import NO_SLOT, DeviceTable
 from roomprint.science.tracking.inbox import Inbox
+from roomprint.science.tracking.learning.learned import Learned
 from roomprint.science.tracking.monitors import MonitorStatus, MonitorTable
 from roomprint.science.tracking.placing import Placer
 from roomprint.science.tracking.silence import silences
@@ -57,6 +58,11 @@ class Tracker:
         self._restored.update(device for device, zone in self._entered.items() if zone)
         self._devices.presence.unplaced[:] = self._devices.presence.used
         self._devices.unplace_all(self._placer.states if self._placer else 0)
+
+    def use_learned(self, learned: Learned | None) -> None:
+        """Add what `learn_from_use` made of the present map, or take it away. Devices stay where they are."""
+        if self._placer:
+            self._placer.use_learned(self._devices, learned)
 
     def set_gains(self, gains_db: Mapping[str, float]) -> None:
         """How much louder each monitor reads than it did in the survey."""

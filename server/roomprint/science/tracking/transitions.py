@@ -40,6 +40,11 @@ class MoveCounts:
         self.moves[zone] = {name: count * kept for name, count in moves.items()}
         self.seconds[zone] = (self.seconds.get(zone, 0) + min(stay_s, LEARNED_STAYS_S[1])) * kept
 
+    def clear(self) -> None:
+        """Forget every move."""
+        self.moves.clear()
+        self.seconds.clear()
+
     def among(self, zones: Names) -> tuple[Floats, Floats]:
         """The moves, (zones, zones), and the seconds, (zones,), of these zones."""
         number_of = {name: number for number, name in enumerate(zones.tolist())}

@@ -88,6 +88,14 @@ class ZoneFilter:
         self._leaving = rates.sum(axis=1).astype(np.float32)
         self._jumps = (rates / np.maximum(self._leaving, _TINY)[:, None]).astype(np.float32)
 
+    def by_zone(self, chances: Scores) -> Scores:
+        """The states' chances summed by zone, (rows, zones)."""
+        return np.asarray(chances @ self._members)
+
+    def spread(self, by_zone: Scores) -> Scores:
+        """The zones' chances shared evenly among their states, (rows, states)."""
+        return np.asarray(by_zone[:, self._zone] / self._members.sum(axis=0)[self._zone])
+
     def start_in(self, state: ZoneFilterState, slots: Ints, zones: Ints) -> None:
         """Start devices that were last known to be in these zones."""
         own = self._members.T[zones]
@@ -126,7 +134,7 @@ class ZoneFilter:
         chances += _TINY
         state.chances[slots] = chances
         self._learn_gains(state, slots, catches, chances.argmax(axis=1))
-        return np.asarray(chances @ self._members)
+        return self.by_zone(chances)
 
     def _predicted(self, chances: Scores, pause_s: Floats) -> Scores:
         """At most one move is made in a pause, but a long pause may end anywhere."""

@@ -104,11 +104,17 @@ declare namespace Api {
     status: "up" | "down" | "never seen";
     last_contact: number | null;
     gain_db: number;
+    learned_gain_db: number;
+    learning: Learning | null;
     problem: string | null;
     fix: string | null;
     own_addresses: string[];
     channel_votes: number[];
     health: Health | null;
+  }
+  interface Learning {
+    learned: string[];
+    remaining: string[];
   }
   interface Health {
     mode: Mode;

@@ -5,7 +5,7 @@ import { Building, healthOf, namesOf, radiosOf } from "../building.js";
 import { button, field, iconButton, segments, select, textInput } from "../ui/controls.js";
 import { ask, askFirst, nameOf, textOf } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
-import { counted, duration, number, RADIO_NAMES, sentence } from "../ui/format.js";
+import { counted, duration, listed, number, RADIO_NAMES, sentence } from "../ui/format.js";
 import { badge, card, empty, heading, prose, stats, table } from "../ui/parts.js";
 import { addMonitor, issueCode, showInstallLine } from "./joining.js";
 
@@ -100,7 +100,7 @@ export async function monitors(page) {
     const cells = [
       [h("b", name), h("small", about.filter(Boolean).join(" · ")), radio && claims(radio)],
       zoneOf(monitor),
-      [badge(...healthOf(radio ? [radio] : [])), trouble(radio)],
+      [badge(...healthOf(radio ? [radio] : [])), trouble(radio), radio && learning(radio)],
       radio ? (rateOf(radio)?.toFixed(1) ?? "–") : "–",
       radio?.last_contact ? `${duration(page.now() - radio.last_contact)} ago` : "–",
       radio ? modeOf(name, radio) : "–",
@@ -156,7 +156,7 @@ export async function monitors(page) {
   /** @param {Api.MonitorInfo} monitor */
   function replace({ name, etag }) {
     const text =
-      "Do this when it has new hardware. What it measured in earlier surveys stops counting, until you walk the zones around it again.";
+      "Do this when it has new hardware. What it measured in earlier surveys stops counting, and it is learned again from use or from a new survey.";
     return askFirst(`Mark ${name} as replaced?`, text, "Mark as replaced", () =>
       page.api.ifUnchanged({ etag }).put(at`/monitors/${name}`, { changed: true }).finally(refresh),
     );
@@ -181,6 +181,23 @@ function claims({ own_addresses, channel_votes }) {
   return [
     own_addresses.length > 0 && h("small.fix", `Its own, so not counted: ${own_addresses.join(", ")}`),
     channel_votes.length > 0 && h("small.fix", `Votes for channel ${channel_votes.join(", ")}`),
+  ];
+}
+
+/** What use has taught the map about it. @param {Api.RadioInfo} radio */
+function learning({ learning, learned_gain_db }) {
+  const way = learned_gain_db > 0 ? "louder" : "fainter";
+  return [
+    learning &&
+      h(
+        "small.fix",
+        `Being learned from use: ${learning.learned.length} of ${counted(learning.learned.length + learning.remaining.length, "zone")}. Still to visit: ${listed(learning.remaining)}.`,
+      ),
+    learned_gain_db !== 0 &&
+      h(
+        "small.fix",
+        `It reads about ${Math.round(Math.abs(learned_gain_db))} dB ${way} than in the survey, which is allowed for.`,
+      ),
   ];
 }
 

@@ -110,7 +110,7 @@ function warnings(page, { site, building }) {
     zones.length > 0 &&
       notice(
         "warn",
-        `New or moved since the survey: ${listed(again.map((each) => each.monitor))}. Walk ${listed(zones)} again to make use of ${again.length > 1 ? "them" : "it"}.`,
+        `New or moved since the survey: ${listed(again.map((each) => each.monitor))}. ${again.length > 1 ? "They are" : "It is"} learned as enrolled devices are carried through ${listed(zones)}, or at once from a survey there.`,
         page.canSurvey && button("Survey", page.link("survey")),
       ),
   );

@@ -56,7 +56,7 @@ function askIfMoved(name) {
     check(
       "It has really been moved",
       { ...choice, value: "yes" },
-      "What it measured before stops counting. Walk the zones around it again.",
+      "What it measured before stops counting. It is learned again from use, or from a new survey.",
     ),
   );
   return ask(

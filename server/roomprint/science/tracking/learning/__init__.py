@@ -1,0 +1,1 @@
+"""Learning from use: what enrolled devices' unlabelled readings add to a map."""

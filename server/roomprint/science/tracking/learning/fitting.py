@@ -1,0 +1,250 @@
+"""Fits a sample of use to a map, by expectation-maximisation.
+
+Each fit starts again from the map, and keeps the map's own states beside the new ones. So errors do not build
+up from one fit to the next, and a device that is left out of the sample leaves no trace.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roomprint.science.data.fingerprints import (
+    NOT_LISTENING,
+    Floats,
+    Ints,
+    Levels,
+    Mask,
+    Names,
+    any_heard,
+    heard,
+    listening,
+)
+from roomprint.science.data.grouping import numbered
+from roomprint.science.data.survey import Survey
+from roomprint.science.estimators.models import posterior_of
+from roomprint.science.estimators.tiles import Scores
+from roomprint.science.maps.radio_map import RadioMap
+from roomprint.science.maps.zone_model import ZoneModel, detection_of, learn_zone_model, state_budget
+from roomprint.science.parameters import (
+    ALIKE_DB,
+    FEWEST_SAMPLE_ROWS,
+    GAIN_PERIOD_ROWS,
+    GAIN_ZONES,
+    HALF_KNOWN_ROWS,
+    LEARNING_ROUNDS,
+    LEAST_SUPPORT,
+    MAX_USE_STATES,
+    OTHER_SPOT_DB,
+    STATE_NOISE_DB,
+    SURVEYED_ROW_VOTES,
+    SURVEYED_VARIANCE,
+    TRUSTED_USE_ROWS,
+    UNKNOWN_SPREAD_DB,
+    USE_GAIN_ROUNDS,
+    USE_OVER_SURVEY,
+    USE_WEIGHT,
+    VISIT_ROWS,
+)
+from roomprint.science.tracking.learning.gains import fit_gains
+from roomprint.science.tracking.learning.learned import Learned
+from roomprint.science.tracking.learning.sample import gaps_s, windowed
+from roomprint.science.tracking.learning.smoothing import ZoneSmoother
+from roomprint.science.tracking.spot_filter import LEAVE_DB
+from roomprint.science.tracking.spots import ANY_DEVICE, SAME_DEVICE, Spot, distances_db, floored, levels_of
+from roomprint.science.tracking.transitions import MoveCounts
+
+
+class Fit(NamedTuple):
+    """What a sample taught, and how much of the site it covered."""
+
+    learned: Learned
+    zones: dict[str, list[str]]  # by monitor: those in which it has listened to enough of the sample
+
+
+def learn_from_use(
+    radio_map: RadioMap, sample: Survey, changed: Collection[str] = (), spots: Sequence[Spot] = ()
+) -> Fit | None:
+    """None if the sample has nothing to add, or the map has no zone model.
+
+    The map no longer describes the `changed` monitors. Nothing is learned against the corrections' `spots`.
+    """
+    if radio_map.zone_model is None:
+        return None
+    hearing = [
+        name for name, used in zip(sample.monitors, heard(sample.rssi).any(axis=0), strict=True) if used
+    ]
+    monitors = tuple(dict.fromkeys((*radio_map.monitors, *hearing)))
+    known = np.pad(radio_map.model.surveyed, (0, len(monitors) - len(radio_map.monitors)))
+    known &= ~np.isin(monitors, list(changed))
+    # A monitor that heard nothing of the sample may only be broken for now.
+    rows = sample.with_monitors(hearing).with_monitors(monitors)
+    rows = rows.take(any_heard(rows.rssi[:, known]))
+    if len(rows) < FEWEST_SAMPLE_ROWS:
+        return None
+
+    surveyed = _widened(radio_map.zone_model, known)
+    at_spot, spot_zones = _at_spots(rows, spots), np.array([spot.zone for spot in spots], np.str_)
+    rows, gains_db = _without_gains(radio_map, surveyed, rows, known)
+    model, gap_s, names = surveyed, gaps_s(rows), radio_map.decoder.zone_names
+    budget = min(MAX_USE_STATES, state_budget(len(monitors)) - len(surveyed.zone))
+    # A long survey has seen how the zones are lived in, and with true labels.
+    adds_states = len(rows) >= USE_OVER_SURVEY * surveyed.rows.sum()
+    if not (adds_states or gains_db or (~surveyed.known & listening(rows.rssi).any(axis=0)).any()):
+        return None
+    log_by_cells, outside = _by_cells(radio_map, rows, known)
+    for rssi in [_only(rows.rssi, known)] + [rows.rssi] * (LEARNING_ROUNDS - 1):
+        smoother = _smoother(radio_map, model)
+        chances = smoother.smooth(rssi, log_by_cells, gap_s)
+        rows = replace(rows, zone=names[smoother.by_zone(chances).argmax(axis=1)])
+        used = ~outside & ~(at_spot & (rows.zone[:, None] != spot_zones)).any(axis=1)
+        model = _filled(radio_map, surveyed, rows, known, used)
+        if adds_states and (lived := learn_zone_model(rows.take(used), radio_map.recipe.seed, budget)):
+            model = ZoneModel.joined([model, _uncontested(lived, model)])
+    inside = rows.take(used & rows.has_zone)
+    zones = {name: _visited(inside.zone[listening(inside.rssi[:, at])]) for at, name in enumerate(monitors)}
+    return Fit(Learned(monitors, model, gains_db), zones)
+
+
+def _at_spots(rows: Survey, spots: Sequence[Spot]) -> Mask:
+    """(rows, spots): which rows were taken at a spot that applies to their device."""
+    own = rows.device[:, None] == np.array([spot.device for spot in spots], np.str_)
+    levels, shrinkage = floored(windowed(rows)), np.where(own, SAME_DEVICE, ANY_DEVICE)
+    near = distances_db(levels, levels_of(spots, rows.monitors), shrinkage) < LEAVE_DB[0]
+    return np.asarray(near & (own | np.array([spot.shared for spot in spots], bool)))
+
+
+def _smoother(radio_map: RadioMap, model: ZoneModel) -> ZoneSmoother:
+    positioned = bool(radio_map.model.cells.placed.any())
+    return ZoneSmoother(
+        model, radio_map.decoder.zone_names, radio_map.layout, MoveCounts(), positioned=positioned
+    )
+
+
+def _only(rssi: Levels, monitors: Mask) -> Levels:
+    return np.where(monitors, rssi, np.float32(NOT_LISTENING))
+
+
+def _widened(model: ZoneModel, known: Mask) -> ZoneModel:
+    """With a column for each monitor. One that is not `known` is alike in every state, so it says nothing."""
+
+    def columns(values: NDArray[Any], unknown: np.generic) -> NDArray[Any]:
+        return np.where(known, np.pad(values, ((0, 0), (0, len(known) - values.shape[1]))), unknown)
+
+    return replace(
+        model,
+        level=columns(model.level, model.level.mean()),
+        spread=columns(model.spread, np.float32(UNKNOWN_SPREAD_DB)),
+        detection=columns(model.detection, np.float32(0.5)),
+        known=columns(model.known, np.False_),
+    )
+
+
+def _by_cells(radio_map: RadioMap, rows: Survey, known: Mask) -> tuple[Scores, Mask]:
+    """The estimator's log likelihood of each zone, and which rows are like nothing in the survey."""
+    model, decoder = radio_map.model, radio_map.decoder
+    rssi = _only(windowed(rows), known)[:, : len(radio_map.monitors)]
+    mass = np.bincount(decoder.zone_of, model.prior, len(decoder.zone_names))
+    chances, outside = np.empty((len(rows), len(mass)), np.float32), np.empty(len(rows), bool)
+    for batch in radio_map.batches(np.arange(len(rows))):
+        evidence = model.evidence(rssi[batch])
+        chances[batch], outside[batch] = (
+            decoder.zone_chances(posterior_of(model, evidence)),
+            evidence.novelty > 1,
+        )
+    chances[:, 0] += np.maximum(1 - chances.sum(axis=1), 0)  # ground whose zone is not known
+    return np.log(chances / np.where(mass > 0, mass, np.inf) + 1e-12, dtype=np.float32), outside
+
+
+def _without_gains(
+    radio_map: RadioMap, model: ZoneModel, sample: Survey, known: Mask
+) -> tuple[Survey, dict[str, float]]:
+    """The sample less its monitors' and devices' gains, and the monitors' latest."""
+    age = np.argsort(np.argsort(-sample.time, kind="stable"))
+    period: Ints = np.minimum(age // GAIN_PERIOD_ROWS, max(len(sample) // GAIN_PERIOD_ROWS - 1, 0))
+    if not model.rows.any():  # a modelled map is too rough to measure a gain against
+        return sample, {}
+    device, smoother, gap_s, rows = (
+        numbered(sample.device),
+        _smoother(radio_map, model),
+        gaps_s(sample),
+        sample,
+    )
+    for _ in range(USE_GAIN_ROUNDS):
+        log_by_cells, outside = _by_cells(radio_map, rows, known)
+        chances = smoother.smooth(_only(rows.rssi, known), log_by_cells, gap_s)
+        # Near the sensitivity only the loud tail is heard, which hides a gain.
+        clear = chances @ ((model.detection > 0.5) & model.known & (model.rows > 0)[:, None]) > 0.5
+        usable = heard(sample.rssi) & clear & ~outside[:, None]
+        zone = smoother.by_zone(chances).argmax(axis=1)
+        gains = fit_gains(sample.rssi - chances @ model.level, usable, period, device, zone)
+        rows = _less(sample, gains.monitors[period] + gains.devices[device, None])
+    # A period with too few zones says nothing, so the gain of the one before it stands.
+    monitors_db = gains.clear()
+    for number in reversed(range(len(monitors_db) - 1)):
+        unknown = gains.zones[number] < GAIN_ZONES
+        monitors_db[number, unknown] = monitors_db[number + 1, unknown]
+    latest = zip(sample.monitors, monitors_db[0].astype(float).round(1).tolist(), strict=True)
+    rows = _less(sample, monitors_db[period] + gains.devices[device, None])
+    return rows, {name: gain_db for name, gain_db in latest if gain_db}
+
+
+def _less(rows: Survey, gains_db: Floats) -> Survey:
+    return replace(rows, rssi=(rows.rssi - gains_db).astype(np.float32))
+
+
+def _filled(radio_map: RadioMap, model: ZoneModel, rows: Survey, known: Mask, used: Mask) -> ZoneModel:
+    """The survey's states, with levels from the `used` rows where the survey did not have the monitor."""
+    if model.known.all():
+        return model
+    # Each row is shared among the states of its zone by what the known monitors heard.
+    log_by_zone = np.where(
+        radio_map.decoder.zone_names == rows.zone[:, None], np.float32(0), np.float32(-1e6)
+    )
+    shares = _smoother(radio_map, model).smooth(_only(rows.rssi, known), log_by_zone, gaps_s(rows))[used].T
+    rssi = rows.rssi[used]
+    levels = np.where(heard(rssi), rssi, 0).astype(float)
+    moments = shares @ np.stack([listening(rssi), heard(rssi), levels, levels**2])
+    # A state that was seldom visited leans on the rest of its zone.
+    of_zone = (model.zone[:, None] == model.zone) @ moments
+    trials, hits, sums, squares = moments + of_zone * np.minimum(VISIT_ROWS / of_zone[0].clip(1), 1)
+    learned, some = ~model.known & (of_zone[0] >= VISIT_ROWS), hits > 1
+    level = np.where(some, sums / hits.clip(1), rssi[heard(rssi)].min(initial=model.level.min()))
+    variance = some * (squares / hits.clip(1) - level**2).clip(0)
+    # The less the sample has been in a state itself, the nearer it stays to knowing nothing of the monitor.
+    doubt = HALF_KNOWN_ROWS / (moments[0] + HALF_KNOWN_ROWS)
+    spread = np.sqrt(SURVEYED_VARIANCE * variance + STATE_NOISE_DB**2 + doubt * OTHER_SPOT_DB**2)
+    detection = detection_of(hits, trials)
+    detection += doubt * (0.5 - detection)
+    return replace(
+        model,
+        level=np.where(learned, level, model.level).astype(np.float32),
+        spread=np.where(learned, spread, model.spread).astype(np.float32),
+        detection=np.where(learned, detection, model.detection).astype(np.float32),
+        known=model.known | learned,
+    )
+
+
+def _uncontested(lived: ZoneModel, surveyed: ZoneModel) -> ZoneModel:
+    """The states from use, without those that sound more like another zone.
+
+    One stay in the wrong zone would otherwise become a state, and draw every later stay at that spot to it.
+    """
+    both = ZoneModel.joined([surveyed, lived])
+    shared = np.minimum(lived.detection[:, None], both.detection)
+    squares = shared * ((lived.level[:, None] - both.level) / ALIKE_DB) ** 2
+    squares += 2 * (lived.detection[:, None] - both.detection) ** 2
+    votes = np.exp(-squares.sum(axis=2) / 2) * np.append(SURVEYED_ROW_VOTES * surveyed.rows, lived.rows)
+    support = (votes * (lived.zone[:, None] == both.zone)).sum(axis=1) / votes.sum(axis=1)
+    kept = lived.take(support >= LEAST_SUPPORT)
+    # Labels that the map gave itself earn the states less trust than a survey of the same length would.
+    in_zone = (kept.zone[:, None] == kept.zone) @ kept.rows
+    moves = kept.moves * np.where(kept.zone[:, None] == kept.zone, 1, USE_WEIGHT)
+    return replace(kept, rows=kept.rows * np.minimum(TRUSTED_USE_ROWS / in_zone, 1), moves=moves)
+
+
+def _visited(zones: Names) -> list[str]:
+    names, rows = np.unique(zones, return_counts=True)
+    return list(names[rows >= VISIT_ROWS].tolist())

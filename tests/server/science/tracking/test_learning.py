@@ -1,0 +1,118 @@
+"""Learning from use, on made-up rooms."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from roomprint.science import Readings, Survey, build_map, track
+from roomprint.science.maps.radio_map import Recipe
+from roomprint.science.tracking import Tracker
+from roomprint.science.tracking.learning.fitting import learn_from_use
+from roomprint.science.tracking.learning.learned import Learned
+from roomprint.science.tracking.learning.sample import around_moves, most_rows, newest, rows_of
+from roomprint.science.tracking.recorded import Listening
+from roomprint.science.tracking.spots import Signature, Spot
+from tests.measures import some
+
+MONITORS = ("a", "b", "c", "d")
+ROOMS = {
+    "kitchen": (-45, -70, -80, -75),
+    "hall": (-70, -48, -72, -80),
+    "study": (-80, -70, -50, -45),
+    "porch": (-82, -82, -60, -85),
+}
+# Without monitor d, this corner of the study sounds more like the porch.
+CORNER = (-81, -78, -57, -48)
+TOUR = [*ROOMS.values()] * 2
+
+
+def rows(places, stay_s=60, device="tag", start=0, seed=0):
+    levels = np.repeat(places, stay_s, axis=0)
+    levels = levels + np.random.default_rng(seed).normal(0, 2.5, levels.shape)
+    return Survey.of(MONITORS, levels, device=device, time=start + 1 + np.arange(len(levels)))
+
+
+def map_of(monitors=MONITORS):
+    survey = replace(rows(list(ROOMS.values()), 30, seed=1), zone=np.repeat(list(ROOMS), 30))
+    survey = replace(survey, time=survey.time + np.repeat(np.arange(4) * 600, 30))
+    return build_map(survey.with_monitors(monitors), Recipe(tune=False))
+
+
+@pytest.fixture(scope="module")
+def radio_map():
+    return map_of()
+
+
+def zone_at(radio_map, learned, levels):
+    tracker = Tracker(radio_map)
+    tracker.use_learned(learned)
+    for now in range(1, 16):
+        for monitor, level in zip(MONITORS, levels, strict=True):
+            tracker.monitor_reported(monitor, now)
+            tracker.observe(monitor, ["tag"], [level], [now], now)
+        tick = tracker.tick(now)
+    return tick.estimates.zone[0]
+
+
+def test_a_new_monitor_tells_apart_what_the_others_cannot():
+    radio_map = map_of(MONITORS[:3])
+    fit = learn_from_use(radio_map, rows(TOUR))
+    assert fit.zones["d"] == sorted(ROOMS)
+    assert zone_at(radio_map, None, CORNER) == "porch"
+    assert zone_at(radio_map, Learned.from_bytes(fit.learned.to_bytes()), CORNER) == "study"
+
+
+@pytest.mark.parametrize("gain_db", [-6, 0, 6])
+def test_a_monitors_gain_is_told_from_the_devices_own(radio_map, gain_db):
+    before = rows(TOUR * 4)
+    after = rows(np.add(TOUR * 4, [0, gain_db, 0, 0]) - 5, device="watch", start=5000)
+    gains_db = learn_from_use(radio_map, newest([before, after])).learned.gains_db
+    assert gains_db == ({"b": pytest.approx(gain_db, abs=1.5)} if gain_db else {})
+
+
+def test_one_odd_spot_is_no_gain(radio_map):
+    sample = rows([ROOMS["hall"], *[np.add(ROOMS["kitchen"], [0, 8, 0, 0])] * 10])
+    assert learn_from_use(radio_map, sample).learned.gains_db == {}
+
+
+def test_a_still_tag_leaves_only_the_minutes_after_it_was_put_down():
+    assert len(around_moves(rows([CORNER], 50_000))) == 0
+    assert 900 < len(around_moves(rows([ROOMS["hall"], CORNER], 25_000))) < 1200
+
+
+def test_a_long_stay_next_to_a_surveyed_spot_does_not_take_it_over(radio_map):
+    between = 0.45 * np.array(ROOMS["study"]) + 0.55 * np.array(ROOMS["porch"])
+    learned = learn_from_use(radio_map, rows([ROOMS["hall"], *[between] * 100])).learned
+    assert [zone_at(radio_map, learned, levels) for levels in ROOMS.values()] == list(ROOMS)
+
+
+def test_nothing_is_learned_against_a_correction(radio_map):
+    spot = Spot((1, 0), "tag", "pantry", Signature(dict(zip(MONITORS, ROOMS["kitchen"], strict=True)), 2))
+    assert learn_from_use(radio_map, rows(TOUR), spots=[spot]).zones["a"] == ["hall", "porch", "study"]
+
+
+def test_a_busy_device_does_not_crowd_another_out():
+    sample = newest([rows(TOUR * 40), rows(TOUR, device="watch")])
+    assert (len(sample), (sample.device == "watch").sum()) == (most_rows(len(MONITORS)), 480)
+    assert sample.time.max() == 480 * 40
+
+
+def test_silence_counts_only_while_a_monitor_listens_and_a_slow_ones_level_stands():
+    monitors, times = ["slow", *["fast"] * 8], np.array([1.0, *range(1, 9)])
+    readings = Readings(times, np.array(monitors), np.full(9, "tag"), np.full(9, -60.0), np.zeros(9, int))
+    found = rows_of(readings, [Listening("fast", 0, 9), Listening("slow", 0, 6, cadence_s=4)])
+    np.testing.assert_array_equal(found.levels_at(["slow"])[:, 0], [-60] * 4 + [-np.inf] * 2 + [np.nan] * 2)
+
+
+def test_a_recording_is_learned_from_as_it_plays_and_never_ahead():
+    radio_map, walk = map_of(MONITORS[:3]), rows([*ROOMS.values(), ROOMS["study"], CORNER], 62)
+    row, monitor = np.nonzero(walk.rssi)
+    columns = walk.time[row], np.array(MONITORS)[monitor], walk.device[row], walk.rssi[row, monitor]
+    readings = Readings(*columns, walk.channel[row])
+    whole, part = (
+        [(tick.estimates.zone[0], tick.estimates.confidence[0]) for tick in track(radio_map, recording)]
+        for recording in (readings, some(readings, readings.time <= 305))
+    )
+    assert whole[:305] == part
+    assert whole[-1][0] == "study"
