@@ -105,18 +105,18 @@ def put_the_room_right(guide, flat, site):
 def change_monitors(guide, flat, site):
     flat.install(install_commands(guide.run("pi-landing"))[0], (9, 1))
     eventually(lambda: site.call("GET")["needs"]["ble"]["walk_again"])
-    assert "For pi-landing (ble), walk again: hall, kitchen, study" in guide.shell("roomprint status")
+    assert "0 of 3 zones so far. Still to visit: hall, kitchen, study" in guide.shell("roomprint status")
     flat.stroll(1, 1)
     guide.run("--zone hall", SHORT_VISIT)
     wait_for_map(site)
-    assert "For pi-landing (ble), walk again: kitchen, study" in guide.shell("roomprint status")
+    assert "1 of 3 zones so far. Still to visit: kitchen, study" in guide.shell("roomprint status")
 
     guide.run("monitor moved")
     wait_for_map(site)
-    assert "For pi-study (ble), walk again" in guide.shell("roomprint status")
+    assert "pi-study (ble) is being learned from use" in guide.shell("roomprint status")
     guide.run("--undo")
     wait_for_map(site)
-    assert "For pi-study" not in guide.shell("roomprint status")
+    assert "pi-study (ble) is being learned" not in guide.shell("roomprint status")
 
     flat.install(
         install_commands(guide.run("pi-kitchen"))[0], flat.monitors["pi-kitchen"]["place"], gain_db=6

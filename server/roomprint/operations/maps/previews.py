@@ -89,7 +89,7 @@ def _compare(
     gains: dict[str, float],
     progress: Progress,
 ) -> Outcome:
-    tracks = [track(load(part_of(progress, 0, 0.1)), readings, gains) for _, load in loaders]
+    tracks = [track(load(part_of(progress, 0, 0.1)), readings, gains, learn=False) for _, load in loaders]
     pairs: Counter[tuple[str, str]] = Counter()
     changes, confidence = [0, 0], [0.0, 0.0]
     settled: list[dict[str, str]] = [{}, {}]

@@ -68,7 +68,7 @@ class RadioTracker:
         self._followed: tuple[int, ActiveMap | None] | None = None
         self._using: object = None
         self._fit: object = None
-        self._fit_followed = self._followed
+        self._fit_followed: object = None
         self._carried_heard: dict[str, int] = {}  # since the last tick, with the channel
 
     def follow(self, config: SiteConfig, active: tuple[ActiveMap, RadioMap] | None) -> None:

@@ -74,7 +74,7 @@ class Placer:
         self._used.clear()  # a fit has counted those moves itself
         if learned:
             columns = np.array([self._monitors[name].number for name in learned.monitors])
-            self._follow(learned.zone_model, columns, ~learned.zone_model.known.any(axis=0))
+            self._follow(learned.zone_model, columns, learned.zone_model.known.sum(axis=0) == 0)
         else:
             self._follow(self.map.zone_model, self._columns, self._ignored)
         if before and self._zone_filter:

@@ -31,9 +31,8 @@ def track(
     """
     tracker = Tracker(radio_map)
     if gains:
-        readings = replace(
-            readings, rssi=readings.rssi - [gains.get(name, 0) for name in readings.monitor.tolist()]
-        )
+        gains_db = np.array([gains.get(name, 0) for name in readings.monitor.tolist()], np.float32)
+        readings = replace(readings, rssi=readings.rssi - gains_db)
     learner = OfflineLearner(tracker, radio_map, readings)
     tracker.keep(readings.device.tolist())
     rssi = to_reference(readings.rssi, readings.channel)

@@ -6,6 +6,7 @@ up from one fit to the next, and a device that is left out of the sample leaves 
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -73,9 +74,7 @@ def learn_from_use(
     """
     if radio_map.zone_model is None:
         return None
-    hearing = [
-        name for name, used in zip(sample.monitors, heard(sample.rssi).any(axis=0), strict=True) if used
-    ]
+    hearing = list(compress(sample.monitors, heard(sample.rssi).sum(axis=0)))
     monitors = tuple(dict.fromkeys((*radio_map.monitors, *hearing)))
     known = np.pad(radio_map.model.surveyed, (0, len(monitors) - len(radio_map.monitors)))
     known &= ~np.isin(monitors, list(changed))

@@ -50,7 +50,8 @@ def fit_gains(excess_db: Levels, usable: Mask, period: Ints, device: Ints, zone:
         total = by_period @ (by_place @ (weight * (excess_db - devices[device, None])))
         monitors = total / (zones + (PLACE_NOISE_DB / MONITOR_GAIN_SPREAD_DB) ** 2)
         # What is common to the monitors is the devices' own, and most monitors are as they were.
-        common = np.ma.median(np.ma.array(monitors, mask=zones < 1), axis=1).filled(0)
+        counted = (zones >= 1) | (zones < 1).all(axis=1, keepdims=True)
+        common = np.nanmedian(np.where(counted, monitors, np.nan), axis=1)
         monitors = (monitors - common[:, None]) * (zones >= 1)
     # The zones' own scatter about a gain, starting from the usual noise with the weight of two zones.
     votes = by_place @ weight

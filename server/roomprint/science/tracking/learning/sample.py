@@ -102,7 +102,7 @@ def windowed(rows: Survey) -> Levels:
         weight = was_heard[earlier] * (age_s <= WINDOW_S) * np.exp(-age_s / (LEVEL_MEMORY * WINDOW_S))
         sums[lag:] += weight * levels[earlier]
         weights[lag:] += weight
-    return np.divide(sums, weights, out=rows.rssi.copy(), where=weights > 0)
+    return np.asarray(np.divide(sums, weights, out=rows.rssi.copy(), where=weights > 0))
 
 
 def around_moves(rows: Survey) -> Survey:
