@@ -18,7 +18,7 @@ def test_a_site_is_set_up_from_nothing(harness, roomprint, tmp_path):
         roomprint("status")
     token = roomprint("token", "monitor", "--monitor", "m1", site="home").stdout.strip()
     assert harness.call("GET", "/whoami", token=token)["monitor"] == "m1"
-    assert "no survey" in roomprint("status").stdout
+    assert "Nothing can be placed yet" in roomprint("status").stdout
     harness.call("PUT", "", {"recipe": {"tune": False, "interpolation": "none"}})
     said = roomprint("upload", table, "--radio", "ble").stderr
     assert all(words in said for words in ("warning: ", "19 fingerprints", "map is version 1"))

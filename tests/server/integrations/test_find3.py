@@ -62,11 +62,11 @@ def test_failures_have_find3s_shape(harness):
         (b'{"f": "home", ', 400, "valid JSON"),
         (b"\xff\xfe", 400, "valid JSON"),
         (b"[]", 200, "named values"),
-        (b'{"f": "", "d": "m1", "s": {}}', 200, "f: "),
-        (b'{"f": "home", "s": {}}', 200, "d: "),
-        (b'{"f": "home", "d": "m1", "s": {"wifi": 3}}', 200, "s.wifi"),
+        (b'{"f": "", "d": "m1", "s": {}}', 200, "family (f)"),
+        (b'{"f": "home", "s": {}}', 200, "(d)"),
+        (b'{"f": "home", "d": "m1", "s": {"wifi": 3}}', 200, "sensors (s)"),
         (b'{"f": "home", "d": "m1", "s": {"wifi": {}, "bluetooth": null}}', 200, "cannot be empty"),
-        ('{"f": "home", "d": "%s", "s": {"wifi": {"a": -1}}}' % ("İ" * 128), 200, "d: "),
+        ('{"f": "home", "d": "%s", "s": {"wifi": {"a": -1}}}' % ("İ" * 128), 200, "(d)"),
     ]:
         response = harness.http.post(f"/find3/{ADMIN_TOKEN}/passive", content=body)
         assert (response.status_code, response.json()["success"]) == (status, False)
