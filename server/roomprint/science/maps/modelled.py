@@ -23,6 +23,7 @@ from roomprint.science.data.fingerprints import (
 from roomprint.science.data.grouping import numbered
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
+from roomprint.science.data.walks import ENOUGH_VISITS, coverage
 from roomprint.science.maps.links import SENSITIVITY_DBM, Links
 from roomprint.science.parameters import EDGE_DB, GAIN_SPREAD_DB, SENSITIVITY_PERCENTILE
 from roomprint.science.spatial.cells import totals
@@ -221,6 +222,9 @@ def _rows_wanted(ground: Regions, model: SiteModel, measured: Survey | None) -> 
     zones = zip(ground.zone.tolist(), ground.placed, strict=True)
     rows = np.array([(unplaced_in if placed else rows_in)[zone] for zone, placed in zones])
     wanted = np.where(rows > 0, np.clip(rows, *VISITED_ROWS), ROWS_PER_ROOM) * (rows < ENOUGH_ROWS)
+    # In a zone that was walked enough, modelled rows would only take measured spots from neighbours.
+    walked = coverage(measured.take(~measured.has_position))
+    wanted[np.isin(ground.zone, [zone for zone in walked if walked[zone].visits >= ENOUGH_VISITS])] = 0
     points = measured.take(measured.has_position)
     wanted[ground.gap_m(points.floor, points.xy) < REACH_M] = 0
     if measured.has_zone.any():

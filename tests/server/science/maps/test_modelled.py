@@ -139,6 +139,8 @@ def test_modelled_rows_give_way_only_near_what_was_measured():
     rows = modelled_rows(layout, Survey.of(["m"], [-60] * 1000, zone="hall", xy=(1, 1)))
     assert (rows.xy[:, 0].min(), rows.xy[:, 0].max()) == (2.5, 11.5)
     assert modelled_rows(layout, Survey.of(["m"], [-60] * 1000, zone="hall")) is None
+    assert modelled_rows(layout, Survey.of(["m"], [-60] * 2, zone="hall", time=[0, 1])) is not None
+    assert modelled_rows(layout, Survey.of(["m"], [-60] * 2, zone="hall", time=[0, 7200])) is None
 
 
 def test_a_large_site_keeps_to_its_budget_and_all_its_rooms(monkeypatch):
