@@ -70,7 +70,6 @@ REMOVED = {
     "the similarity scorer": {"SIMILARITY_WEIGHT": 0},
     "the order scorer": {"ORDER_WEIGHT": 0},
     "wider noise where inaudible": {"INAUDIBLE_NOISE_DB": 0},
-    "noise that grows with level": {"NOISE_SLOPE": 0, "NOISE_DB": 5.5},
     "three reaches": {"REACH_DB": 0},
     "the mean as an exemplar": {"MEAN_SHARE": 0},
     "redundancy": {"REDUNDANCY": 0},

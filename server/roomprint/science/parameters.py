@@ -52,8 +52,7 @@ KRIGING_OFF_FLOOR: Final = 10  # budget: on other floors
 
 # The measurement model
 
-NOISE_DB: Final = 4.7  # physical: the standard deviation of a weak level about its cell's mean
-NOISE_SLOPE: Final = 0.055  # physical: its growth per dB of level, as deeper fades are still heard
+NOISE_DB: Final = 5.5  # physical: the standard deviation of a level about its cell's mean
 INAUDIBLE_NOISE_DB: Final = 11.0  # tuned: the added deviation of a level that the survey never heard there
 STRAY_DETECTION: Final = 0.005  # physical: the probability of being heard from out of range
 DETECTION_CEILING: Final = 0.95  # physical: collisions and channel hopping lose loud frames too

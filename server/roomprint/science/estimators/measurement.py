@@ -14,7 +14,6 @@ from roomprint.science.parameters import (
     EDGE_DB,
     INAUDIBLE_NOISE_DB,
     NOISE_DB,
-    NOISE_SLOPE,
     STRAY_DETECTION,
 )
 
@@ -25,7 +24,6 @@ def detection_probability(level: Levels, audibility: Levels, gain_db: float = 0.
     return np.asarray(STRAY_DETECTION + (DETECTION_CEILING - STRAY_DETECTION) * in_range)
 
 
-def level_variance(level: Levels, audibility: Levels) -> Levels:
+def level_variance(audibility: Levels) -> Levels:
     """The variance of a level that is heard, in dB squared. It is wide where the survey heard little."""
-    fading = NOISE_DB + NOISE_SLOPE * np.maximum(level, 0)
-    return np.asarray(fading**2 + (INAUDIBLE_NOISE_DB * (1 - audibility)) ** 2)
+    return np.asarray(NOISE_DB**2 + (INAUDIBLE_NOISE_DB * (1 - audibility)) ** 2)

@@ -128,7 +128,7 @@ def _residual_tables(level: Levels, audibility: Levels) -> tuple[Scores, Scores,
     stands for all the monitors that are out of range.
     """
     level = np.pad(level, ((0, 1), (0, 0)), constant_values=EDGE_DB)
-    variance = level_variance(level, np.pad(audibility, ((0, 1), (0, 0))))
+    variance = level_variance(np.pad(audibility, ((0, 1), (0, 0))))
     mean, precision = np.nan_to_num(level), np.nan_to_num(np.reciprocal(variance))
     constant = np.nan_to_num(level**2 / variance + np.log(variance / NOISE_DB**2), nan=UNSURVEYED_DEVIANCE)
     weighted = precision * mean
