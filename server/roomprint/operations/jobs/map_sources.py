@@ -6,9 +6,13 @@ from roomprint_shared.wire import Radio
 
 
 def located_monitors(site: OpenSite, radio: Radio) -> list[Monitor]:
-    """The monitors with a zone or a position, except those that have reported only on the other radio."""
-    located = [row for row in site.all(Monitor) if row.zone or row.x is not None]
-    return [row for row in located if radio in _radios(row) or not _radios(row)]
+    """The monitors with a zone or a position, except those that have reported only on the other radio.
+
+    If there are any, those that are said to be in no zone count too.
+    """
+    own = [row for row in site.all(Monitor) if radio in _radios(row) or not _radios(row)]
+    located = [row for row in own if row.zone is not None or row.x is not None]
+    return located if any(row.zone or row.x is not None for row in located) else []
 
 
 def can_build(site: OpenSite, radio: Radio) -> bool:

@@ -141,7 +141,7 @@ def layout_of(site: OpenSite) -> layout.Layout:
         monitor_zones=tuple(
             layout.MonitorZone(monitor.name, monitor.zone, monitor.floor or floor_of.get(monitor.zone) or "")
             for monitor in site.all(Monitor)
-            if monitor.zone
+            if monitor.zone is not None
         ),
     )
 

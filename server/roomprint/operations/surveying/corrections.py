@@ -187,10 +187,9 @@ def map_rows(site: OpenSite, radio: Radio) -> list[tuple[Correction, Survey]]:
     floors = {zone.name: zone.floor or "" for zone in site.all(StoredZone)}
     found = []
     for row in site.all(Correction, Correction.radio == radio, Correction.in_map):
-        if row.zone in floors:
-            rows = arrays.unpack(row.arrays)
-            labels = {"zone": row.zone, "floor": floors[row.zone], "device": device_key(row.device_id)}
-            found.append((row, Survey.of(rows.monitors, rows.rssi, time=rows.time, row=0, **labels)))
+        rows = arrays.unpack(row.arrays)
+        labels = {"zone": row.zone, "floor": floors.get(row.zone, ""), "device": device_key(row.device_id)}
+        found.append((row, Survey.of(rows.monitors, rows.rssi, time=rows.time, row=0, **labels)))
     return found
 
 

@@ -84,7 +84,7 @@ class MonitorZone:
     """The zone that one monitor is said to be in."""
 
     monitor: str
-    zone: str
+    zone: str  # "" if it is said to be in none, as when its zone has been deleted
     floor: str = ""
 
 

@@ -76,7 +76,7 @@ class SignalField:
 
 
 def learn_field(survey: Survey, layout: Layout, *, interpolate: bool) -> SignalField:
-    """Every row must have been heard and have a zone or a position.
+    """Every row must have been heard.
 
     With `interpolate`, virtual cells are added between the measured ones.
     """

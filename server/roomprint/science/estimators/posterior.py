@@ -103,8 +103,9 @@ class Decoder:
         self.calibration, self._rounds = calibration, MEDIAN_ROUNDS * median
         # Where zones are drawn, a measured point outside them all is in none. Elsewhere it is not known.
         drawn = np.isin(cells.floor, [zone.floor for zone in layout.zones]) & ~cells.virtual
-        # Nor can modelled ground, far from the survey, be in any of the survey's zones.
-        self._votes = (self.zone_of > 0) | ((drawn | cells.beyond_survey()) & (len(self.zone_names) > 1))
+        # Nor can modelled ground far from the survey, or what is left of a deleted zone, be in any.
+        in_none = drawn | cells.beyond_survey() | ~cells.placed
+        self._votes = (self.zone_of > 0) | (in_none & (len(self.zone_names) > 1))
         self._floor_of_zone = _only_floor(self.zone_of, self._floor_of)
 
         xy = cells.xy.copy()

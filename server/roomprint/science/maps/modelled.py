@@ -21,7 +21,7 @@ from roomprint.science.data.fingerprints import (
     listening,
 )
 from roomprint.science.data.grouping import numbered
-from roomprint.science.data.layout import Layout
+from roomprint.science.data.layout import Layout, Renaming
 from roomprint.science.data.survey import Survey
 from roomprint.science.data.walks import ENOUGH_VISITS, coverage
 from roomprint.science.maps.links import SENSITIVITY_DBM, Links
@@ -118,8 +118,10 @@ def modelled_rows(layout: Layout, measured: Survey | None = None, seed: int = 0)
 
 def with_modelled_rows(survey: Survey, layout: Layout, seed: int = 0) -> Survey:
     """The survey, then modelled rows for the rest of the site. Monitors that it lacks become columns."""
-    rows = modelled_rows(layout, survey.take(~survey.virtual), seed)
-    return survey if rows is None else Survey.joined([survey, rows])
+    measured = survey.take(~survey.virtual)
+    layout, unnamed = _with_unnamed_rooms(layout, measured)
+    rows = modelled_rows(layout, measured.take(measured.has_zone | measured.has_position), seed)
+    return survey if rows is None else Survey.joined([survey, unnamed.survey(rows)])
 
 
 def with_model_error(survey: Survey, first: int, seed: int = 0) -> Survey:
@@ -136,6 +138,28 @@ def with_model_error(survey: Survey, first: int, seed: int = 0) -> Survey:
     return replace(
         survey, rssi=np.vstack([survey.rssi[:first], np.where(level < edge_dbm, NOT_HEARD, level)])
     )
+
+
+def _with_unnamed_rooms(layout: Layout, measured: Survey) -> tuple[Layout, Renaming]:
+    """A room for each monitor that is in no zone and has no position, and the renaming that blanks those.
+
+    The loudest monitor of a measured zone needs none, since the ground around it is known.
+    """
+    lone = {each.monitor for each in layout.monitor_zones if not each.zone}
+    if not lone:
+        return layout, Renaming()
+    known = {each.monitor for each in layout.monitors}
+    if len(measured):
+        loudness = totals(numbered(measured.zone)) @ np.fmax(measured.rssi, FAINTEST_DBM)
+        known |= {measured.monitors[column] for column in loudness.argmax(axis=1)}
+    rooms = [each for each in layout.monitor_zones if each.zone]
+    # A zone's name has no line break, so these are new.
+    unnamed = [
+        replace(each, zone=f"\n{each.monitor}")
+        for each in layout.monitor_zones
+        if each.monitor in lone - known
+    ]
+    return replace(layout, monitor_zones=(*rooms, *unnamed)), Renaming({each.zone: "" for each in unnamed})
 
 
 def _scatter(own: Mask, counts: Ints, seed: int) -> Floats:

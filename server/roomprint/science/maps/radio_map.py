@@ -25,6 +25,7 @@ from roomprint.science.estimators.packing import packed, unpacked
 from roomprint.science.estimators.posterior import Calibration, Decoder, EncodedEstimates
 from roomprint.science.interpolation import Method, densify
 from roomprint.science.maps.modelled import with_model_error, with_modelled_rows
+from roomprint.science.maps.unzoned import superseded
 from roomprint.science.maps.zone_model import ZoneModel, learn_zone_model
 from roomprint.science.progress import Progress, part_of, silent
 from roomprint.science.spatial.cells import Cells, cell_numbers, redundant, with_floors
@@ -151,18 +152,21 @@ def build_map(
     """Rows with a position and no zone take theirs from the layout. The same input gives the same map.
 
     What the survey does not cover is modelled from the layout's monitors, so the survey may be empty.
+    Rows with neither a zone nor a position are ground that is in no zone.
     """
     if recipe.interpolation not in ("auto", "none") and len(survey):
         survey = densify(survey, recipe.interpolation, layout, part_of(progress, 0, 0.4)).survey
         progress = part_of(progress, 0.4, 1)
     if len(survey):
-        survey = _usable(with_floors(on_reference_band(layout.label(survey)), layout))
+        survey = _usable(with_floors(on_reference_band(layout.label(survey)), layout), layout)
     interpolate = recipe.interpolation == "auto" and recipe.estimator not in BASELINES
     if interpolate:
         # Where there is enough to go on, the default's own virtual cells serve it better than a table's.
         survey = survey.take(~redundant(survey))
     summary: dict[str, Any] = {"estimator": recipe.estimator, "fingerprints": len(survey)}
     surveyed, survey = len(survey), with_modelled_rows(survey, layout, recipe.seed)
+    kept = ~superseded(survey)
+    surveyed, survey = int(kept[:surveyed].sum()), survey.take(kept)
     if not len(survey):
         raise BadInputError("a map needs a survey, or monitors that have a zone or a position")
     if recipe.estimator in BASELINES:
@@ -179,12 +183,11 @@ def build_map(
     return RadioMap(survey.monitors, recipe, layout, calibration, summary, LogLinearModel(field), zone_model)
 
 
-def _usable(survey: Survey) -> Survey:
-    labelled = survey.has_zone | survey.has_position
-    if not labelled.any():
+def _usable(survey: Survey, layout: Layout) -> Survey:
+    labelled, usable = survey.has_zone | survey.has_position, any_heard(survey.rssi)
+    if not labelled.any() and not layout.monitor_names:
         raise BadInputError("the survey has no fingerprint with a zone or a position")
-    usable = labelled & any_heard(survey.rssi)
-    if not (usable & ~survey.virtual).any():
+    if labelled.any() and not (labelled & usable & ~survey.virtual).any():
         raise BadInputError(
             "the survey has no measured fingerprint with a zone or a position that a monitor heard"
         )

@@ -7,7 +7,7 @@ from roomprint.operations.ingest.identities import KEY_OVERLAP_S
 from roomprint.operations.site.contacts import next_contact
 from roomprint.operations.site.settings import LATEST_AWAY_S
 from roomprint.science.tracking.monitors import MonitorState
-from tests.harness import ROOMS, STRANGER, TAG, box, survey_table
+from tests.harness import MONITORS, ROOMS, STRANGER, TAG, box, survey_table
 
 
 def moves(flat):
@@ -65,16 +65,17 @@ def test_a_restart_publishes_no_wrong_room_while_the_monitors_reconnect(flat, do
     assert (flat.estimate()["state"], moves(flat)) == ("present", [("enter", "hall")])
 
 
-FORGOTTEN = pytest.mark.xfail(reason="a map drops the rows that have neither a zone nor a position")
-
-
-@pytest.mark.parametrize("known", ["outlines", "positions", pytest.param("names", marks=FORGOTTEN)])
+@pytest.mark.parametrize("known", ["outlines", "positions", "names", "monitors", "names and monitors"])
 def test_a_device_in_a_deleted_zone_enters_no_other_until_it_moves(harness, known):
-    harness.call("PUT", "", {"recipe": {"tune": False, "interpolation": "none"}})
-    harness.upload(survey_table(positions=known != "names"))
+    harness.call("PUT", "", {"recipe": {"tune": known == "names", "interpolation": "none"}})
+    if known != "monitors":
+        harness.upload(survey_table(positions="names" not in known))
     harness.call("PUT", "/devices/tag", {"address": TAG})
-    for number, room in enumerate(ROOMS if known == "outlines" else ()):
-        harness.call("PUT", f"/zones/{room}", {"polygon": box(5 * number, 5 * number + 5)})
+    for number, (room, monitor) in enumerate(zip(ROOMS, MONITORS, strict=True)):
+        if known == "outlines":
+            harness.call("PUT", f"/zones/{room}", {"polygon": box(5 * number, 5 * number + 5)})
+        if "monitors" in known:
+            harness.call("PUT", f"/monitors/{monitor}", {"zone": room})
     harness.hear({TAG: "kitchen"}, 3)
     harness.call("DELETE", "/zones/kitchen")
     harness.hear({TAG: "kitchen"}, 30, step=3)
@@ -84,3 +85,39 @@ def test_a_device_in_a_deleted_zone_enters_no_other_until_it_moves(harness, know
     assert moves(harness) == [("enter", "kitchen"), ("leave", "kitchen")]
     harness.hear({TAG: "hall"}, 4)
     assert moves(harness)[2:] == [("enter", "hall")]
+
+
+@pytest.mark.parametrize("surveyed", [True, False])
+def test_a_device_in_a_deleted_zone_that_a_correction_made_enters_no_other(harness, surveyed):
+    pantry = (-60, -86, -60)
+    harness.call("PUT", "", {"recipe": {"tune": False}})
+    harness.call("PUT", "/devices/tag", {"address": TAG})
+    if surveyed:
+        harness.upload(survey_table(positions=False))
+    for room, monitor in () if surveyed else zip(ROOMS, MONITORS, strict=True):
+        harness.call("PUT", f"/monitors/{monitor}", {"zone": room})
+    harness.hear({TAG: pantry}, 30, step=2)
+    harness.call("POST", "/devices/tag/corrections", {"zone": "pantry"})
+    harness.hear({TAG: pantry}, 6, step=2)
+    before = moves(harness)
+    harness.call("DELETE", "/zones/pantry")
+    harness.hear({TAG: pantry}, 30, step=3)
+    assert moves(harness)[len(before) - 1 :] == [("enter", "pantry"), ("leave", "pantry")]
+    harness.hear({TAG: "hall"}, 6)
+    assert harness.estimate()["zone"] == "hall"
+
+
+@pytest.mark.parametrize("by", ["survey", "monitor"])
+def test_a_deleted_zone_gives_way_to_one_that_takes_its_place(harness, by):
+    harness.call("PUT", "", {"recipe": {"tune": False}})
+    harness.call("PUT", "/devices/tag", {"address": TAG})
+    harness.upload(survey_table(positions=False))
+    for room, monitor in zip(ROOMS, MONITORS, strict=True):
+        harness.call("PUT", f"/monitors/{monitor}", {"zone": room})
+    harness.call("DELETE", "/zones/kitchen")
+    if by == "survey":
+        harness.upload(survey_table({"galley": ROOMS["kitchen"]}, positions=False, device="watch"))
+    else:
+        harness.call("PUT", "/monitors/m1", {"zone": "galley"})
+    harness.hear({TAG: "kitchen"}, 6)
+    assert (harness.estimate()["zone"], harness.estimate()["state"]) == ("galley", "present")
