@@ -149,7 +149,8 @@ LEAST_DETECTION: Final = 0.02  # tuned: neither a catch nor a miss is less likel
 
 STATE_WEIGHT: Final = 0.6  # tuned: the exponent on the states' likelihood after a long survey
 CELL_WEIGHT: Final = 0.35  # tuned: the same for the estimator's, with no survey; a long one takes it to 0
-POSITION_WEIGHT: Final = 0.7  # tuned: takes its place where the cell filter has positions to go by
+POSITION_WEIGHT: Final = 1.0  # tuned: takes its place on a map with positions, where the estimator is sharper
+FILTERED_WEIGHT: Final = 0.7  # tuned: times that, where the cell filter's answer stands in after a pause
 HALF_TRUST_ROWS: Final = 20.0  # tuned: with so many rows a zone, the weights are halfway
 PAUSE_WEIGHT: Final = 2.0  # tuned: both weights are multiplied by this after a pause of two windows
 EVIDENCE_PER_S: Final = 5.0  # tuned: the most log-odds that a second gives, so one alone moves nothing

@@ -48,6 +48,13 @@ class Posterior:
         chances = np.exp(np.maximum(log_chances - log_chances.max(axis=1, keepdims=True), LEAST_EXPONENT))
         return cls(cells, chances / chances.sum(axis=1, keepdims=True))
 
+    def with_rows(self, rows: Mask, other: Self) -> Self:
+        """A copy in which these rows are those of another posterior of the same shape."""
+        mask = rows[:, None]
+        return type(self)(
+            np.where(mask, other.cells, self.cells), np.where(mask, other.chances, self.chances)
+        )
+
 
 @dataclass(frozen=True)
 class Calibration:

@@ -20,6 +20,7 @@ from roomprint.science.estimators.posterior import EncodedEstimates, Posterior, 
 from roomprint.science.maps.radio_map import RadioMap
 from roomprint.science.maps.zone_model import ZoneModel
 from roomprint.science.parameters import (
+    FILTERED_WEIGHT,
     LEARNED_STAYS_S,
     LEAVE_BELOW,
     STEP_GAP_S,
@@ -205,21 +206,25 @@ class Placer:
         devices.novelty.update(slots, evidence.novelty.astype(float), pause_s)
         fading = devices.novelty.fading[slots] & settled
 
-        if self._positioned or not self._zone_filter:
-            posterior = self._cell_filter.update(devices.cell_state, slots, evidence, pause_s)
-        else:
-            posterior = Posterior.of(
-                evidence.cells, evidence.log_likelihood + self._log_prior[evidence.cells]
-            )
         if self._zone_filter and catches:
-            by_cells = decoder.zone_chances(posterior).astype(np.float32)
-            by_cells[:, 0] += np.maximum(1 - by_cells.sum(axis=1), 0)  # ground whose zone is not known
+            # The zone filter has its own memory. With the cell filter's too, it would show moves late.
+            log_chances = evidence.log_likelihood + self._log_prior[evidence.cells]
+            posterior = for_zones = Posterior.of(evidence.cells, log_chances)
             weight = (WINDOW_S / devices.rhythm.window_s()[slots]).astype(np.float32)
+            if self._positioned:
+                posterior = self._cell_filter.update(devices.cell_state, slots, evidence, pause_s)
+                # A burst after a pause is one noisy sample, which the last position steadies.
+                paused = pause_s > WINDOW_S
+                for_zones = for_zones.with_rows(paused, posterior)
+                weight[paused] *= FILTERED_WEIGHT
+            by_cells = decoder.zone_chances(for_zones).astype(np.float32)
+            by_cells[:, 0] += np.maximum(1 - by_cells.sum(axis=1), 0)  # ground whose zone is not known
             chances = self._zone_filter.update(
                 devices.zone_state, slots, catches, by_cells * self._per_zone, weight, pause_s, fading
             )
             guesses = decoder.decode(posterior, chances.astype(float))
         else:
+            posterior = self._cell_filter.update(devices.cell_state, slots, evidence, pause_s)
             guesses = decoder.decode(posterior)
         guesses.radius_m[:] = np.hypot(TRACKED_RADIUS * guesses.radius_m, STEP_M)
         self._show(devices, slots, guesses, np.where(fading, 0, pause_s), now)

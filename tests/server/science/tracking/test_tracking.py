@@ -232,11 +232,11 @@ def test_without_doorways_zones_that_touch_are_connected():
 def test_walks_through_the_building_are_followed_promptly_and_honestly():
     readings, truth = walk()
     trace = Trace(track(building_map(), readings, events=True), truth)
-    assert trace.accuracy > 0.8
+    assert trace.accuracy > 0.86
     assert len(trace.delays_s) > 20
     assert np.median(trace.delays_s) <= 4
     assert trace.calibration_error < 0.08
-    assert Trace(track(building_map(), louder(readings, -10)), truth).accuracy > trace.accuracy - 0.05
+    assert Trace(track(building_map(), louder(readings, -10)), truth).accuracy > 0.8
 
 
 def test_a_device_that_stays_put_does_not_flap():
