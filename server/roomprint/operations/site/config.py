@@ -1,7 +1,7 @@
 """All that ingest and the trackers need to know of a site, read at once and never changed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Final, NamedTuple
 from uuid import UUID
@@ -313,14 +313,14 @@ def spots_of(row: Correction, monitors: Sequence[Monitor], floor: str | None = N
 def _corrections(
     site: OpenSite, monitors: Sequence[Monitor], zones: Mapping[str, str | None]
 ) -> tuple[dict[Radio, list[Spot]], dict[str, Corrected]]:
-    """A correction whose zone has been deleted has no effect, until that name is used again."""
+    """The spots of a zone that has been deleted are in no zone, until that name is used again."""
     spots: dict[Radio, list[Spot]] = {radio: [] for radio in RADIOS}
     corrected = {}
     for row in site.all(Correction):
         for spot, stored in zip(spots_of(row, monitors, zones.get(row.zone)), row.spots, strict=True):
-            if row.zone in zones and spot.signature.levels and not stored["replaced"]:
-                spots[row.radio].append(spot)
-                if row.live and stored is row.spots[0]:
+            if spot.signature.levels and not stored["replaced"]:
+                spots[row.radio].append(spot if row.zone in zones else replace(spot, zone=""))
+                if row.zone in zones and row.live and stored is row.spots[0]:
                     corrected[spot.device] = Corrected(row.radio, row.created, spot)
     return spots, corrected
 

@@ -62,6 +62,7 @@ class SpotFilter:
         self._silence_s = {spot.device: spot.signature.silence_s for spot in spots}
         self._zones = {spot.zone for spot in spots}
         self._owners = np.array([spot.device for spot in spots], np.str_)
+        self._unzoned = np.array([not spot.zone for spot in spots], bool)
         self._shared = np.array([spot.shared for spot in spots], bool)
         self._limits_db = np.clip([LEAVE_SPREADS * spot.signature.spread_db for spot in spots], *LEAVE_DB)
         today = {device: spots[self._index[at.id]] for device, at in self._at.items() if at.id in self._index}
@@ -103,6 +104,8 @@ class SpotFilter:
         # Below 1 a device is near enough to arrive. Its own spots reach further, and further still if it
         # moved about while they were learned.
         nearness = open_db / np.where(own, np.maximum(self._limits_db / 2, ARRIVE_DB[0]), ARRIVE_DB[1])
+        # A spot whose zone has been deleted keeps the devices that are at it, and takes no more.
+        nearness[:, self._unzoned] = np.inf
         for row, (device, nearest) in enumerate(zip(devices, nearness.argmin(axis=1).tolist(), strict=True)):
             if at := self._at.get(device):
                 self._leave(device, (distance_db[row] / self._limits_db)[self._index[at.id]], steps_s[row])

@@ -102,6 +102,8 @@ def test_a_device_in_a_deleted_zone_that_a_correction_made_enters_no_other(harne
     before = moves(harness)
     harness.call("DELETE", "/zones/pantry")
     harness.hear({TAG: pantry}, 30, step=3)
+    harness.restart()
+    harness.hear({TAG: pantry}, 8)
     assert moves(harness)[len(before) - 1 :] == [("enter", "pantry"), ("leave", "pantry")]
     harness.hear({TAG: "hall"}, 6)
     assert harness.estimate()["zone"] == "hall"
