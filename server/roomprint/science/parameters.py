@@ -187,6 +187,7 @@ LEAST_SUPPORT: Final = 0.5  # tuned: the share of the rows like a new state that
 SURVEYED_ROW_VOTES: Final = 5.0  # tuned: in that share, against 1 for a row of the sample
 TRUSTED_USE_ROWS: Final = 30.0  # tuned: the most surveyed rows that a zone's sample is worth in trust
 VISIT_ROWS: Final = 15  # tuned: so many rows in a zone count as having been there
+UNHEARD_S: Final = 120.0  # budget: for so long, a device that only new monitors hear keeps its label
 UNKNOWN_SPREAD_DB: Final = 20.0  # tuned: of a new monitor's levels in a zone that it has not heard from
 OTHER_SPOT_DB: Final = 10.0  # physical: between the levels of two spots in one zone
 HALF_KNOWN_ROWS: Final = 5.0  # tuned: with so many rows in a state, half of that variance is left

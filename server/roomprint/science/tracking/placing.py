@@ -76,6 +76,8 @@ class Placer:
         if learned:
             columns = np.array([self._monitors[name].number for name in learned.monitors])
             self._follow(learned.zone_model, columns, learned.zone_model.known.sum(axis=0) == 0)
+            is_new = ~np.isin(columns, self._columns[~self._ignored])
+            self._new_columns, self._near_dbm = columns[is_new], learned.near_dbm()[is_new]
         else:
             self._follow(self.map.zone_model, self._columns, self._ignored)
         if before and self._zone_filter:
@@ -85,6 +87,7 @@ class Placer:
     def _follow(self, model: ZoneModel | None, columns: Ints, ignored: Mask) -> None:
         """`columns` are the numbers of the zone model's monitors."""
         self._zone_columns, self._zone_ignored = columns, ignored
+        self._new_columns, self._near_dbm = columns[:0], np.empty(0)  # of monitors known only from use
         self._zone_filter = model and ZoneFilter(
             model, self.map.decoder.zone_names, self.map.layout, self._used, positioned=self._positioned
         )
@@ -133,7 +136,8 @@ class Placer:
                 self._rule_out_withholders(rssi, status)
                 of_all[:, self._columns] = rssi
             rssi[:, self._ignored] = NOT_LISTENING
-            usable = self._usable(devices, slots, rssi, now)
+            near_new = (of_all[:, self._new_columns] > self._near_dbm).any(axis=1)
+            usable = self._usable(devices, slots, rssi, near_new, now)
             slots, rssi = slots[usable], rssi[usable]
             if len(slots):
                 catches = None
@@ -150,9 +154,13 @@ class Placer:
         withholding = (status.listening & np.isneginf(status.complete_until))[self._columns]
         rssi[(np.isfinite(rssi).sum(axis=1) == 1)[:, None] & withholding & np.isnan(rssi)] = NOT_HEARD
 
-    def _usable(self, devices: DeviceTable, slots: Ints, rssi: Levels, now: float) -> Mask:
-        """Put aside the fingerprints that must wait for monitors, and those that none of the map's heard."""
+    def _usable(self, devices: DeviceTable, slots: Ints, rssi: Levels, near_new: Mask, now: float) -> Mask:
+        """Put aside the fingerprints that must wait for monitors, and those that none of the map's heard.
+
+        A device that is near a new monitor is placed all the same, by what has been learned of that.
+        """
         stays, heard = devices.stays, any_heard(rssi)
+        heard[near_new] |= listening(rssi[near_new]).any(axis=1)
         if self._coverage:
             area, paused = (
                 self._coverage.area_of(devices.guesses, slots),
@@ -203,6 +211,9 @@ class Placer:
         if self._coverage and self._coverage.unavailable.any() and not settled.all():
             new = ~settled
             evidence.log_likelihood[new] += self._coverage.shortfall(evidence.cells[new], rssi[new])
+        if len(self._new_columns):
+            unheard = ~any_heard(rssi)
+            evidence.novelty[unheard] = evidence.log_likelihood[unheard] = 0
         devices.novelty.update(slots, evidence.novelty.astype(float), pause_s)
         fading = devices.novelty.fading[slots] & settled
 

@@ -50,7 +50,7 @@ def zone_at(radio_map, learned, levels):
     for now in range(1, 16):
         for monitor, level in zip(MONITORS, levels, strict=True):
             tracker.monitor_reported(monitor, now)
-            tracker.observe(monitor, ["tag"], [level], [now], now)
+            tracker.observe(monitor, ["tag"], [level], [now], now)  # minus infinity is no reading
         tick = tracker.tick(now)
     return tick.estimates.zone[0]
 
@@ -61,6 +61,13 @@ def test_a_new_monitor_tells_apart_what_the_others_cannot():
     assert fit.zones["d"] == sorted(ROOMS)
     assert zone_at(radio_map, None, CORNER) == "porch"
     assert zone_at(radio_map, Learned.from_bytes(fit.learned.to_bytes()), CORNER) == "study"
+
+
+def test_a_device_that_only_a_new_monitor_hears_is_placed_if_it_is_near_that():
+    radio_map, near, far = map_of(MONITORS[:3]), (*[-np.inf] * 3, -45), (*[-np.inf] * 3, -90)
+    learned = learn_from_use(radio_map, rows([*TOUR, ROOMS["study"], near, ROOMS["study"]])).learned
+    assert zone_at(radio_map, None, near) == ""
+    assert (zone_at(radio_map, learned, near), zone_at(radio_map, learned, far)) == ("study", "")
 
 
 @pytest.mark.parametrize("gain_db", [-6, 0, 6])

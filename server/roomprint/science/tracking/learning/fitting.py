@@ -43,6 +43,7 @@ from roomprint.science.parameters import (
     SURVEYED_ROW_VOTES,
     SURVEYED_VARIANCE,
     TRUSTED_USE_ROWS,
+    UNHEARD_S,
     UNKNOWN_SPREAD_DB,
     USE_GAIN_ROUNDS,
     USE_OVER_SURVEY,
@@ -51,7 +52,7 @@ from roomprint.science.parameters import (
 )
 from roomprint.science.tracking.learning.gains import fit_gains
 from roomprint.science.tracking.learning.learned import Learned
-from roomprint.science.tracking.learning.sample import gaps_s, windowed
+from roomprint.science.tracking.learning.sample import clock_of, gaps_s, windowed
 from roomprint.science.tracking.learning.smoothing import ZoneSmoother
 from roomprint.science.tracking.spot_filter import LEAVE_DB
 from roomprint.science.tracking.spots import ANY_DEVICE, SAME_DEVICE, Spot, distances_db, floored, levels_of
@@ -80,7 +81,9 @@ def learn_from_use(
     known &= ~np.isin(monitors, list(changed))
     # A monitor that heard nothing of the sample may only be broken for now.
     rows = sample.with_monitors(hearing).with_monitors(monitors)
-    rows = rows.take(any_heard(rows.rssi[:, known]))
+    clock = clock_of(rows)
+    last_heard = np.maximum.accumulate(np.where(any_heard(rows.rssi[:, known]), clock, -np.inf))
+    rows = rows.take(clock - last_heard <= UNHEARD_S)
     if len(rows) < FEWEST_SAMPLE_ROWS:
         return None
 
@@ -94,7 +97,9 @@ def learn_from_use(
     if not (adds_states or gains_db or (~surveyed.known & listening(rows.rssi).any(axis=0)).any()):
         return None
     log_by_cells, outside = _by_cells(radio_map, rows, known)
-    for rssi in [_only(rows.rssi, known)] + [rows.rssi] * (LEARNING_ROUNDS - 1):
+    # At first, rows that only new monitors heard take the zone of the rows around them.
+    by_known = _only(rows.rssi, known & any_heard(windowed(rows)[:, known])[:, None])
+    for rssi in [by_known] + [rows.rssi] * (LEARNING_ROUNDS - 1):
         smoother = _smoother(radio_map, model)
         chances = smoother.smooth(rssi, log_by_cells, gap_s)
         rows = replace(rows, zone=names[smoother.by_zone(chances).argmax(axis=1)])
@@ -146,8 +151,11 @@ def _by_cells(radio_map: RadioMap, rows: Survey, known: Mask) -> tuple[Scores, M
     model, decoder = radio_map.model, radio_map.decoder
     rssi = _only(windowed(rows), known)[:, : len(radio_map.monitors)]
     mass = np.bincount(decoder.zone_of, model.prior, len(decoder.zone_names))
-    chances, outside = np.empty((len(rows), len(mass)), np.float32), np.empty(len(rows), bool)
-    for batch in radio_map.batches(np.arange(len(rows))):
+    chances, outside = np.tile(mass.astype(np.float32), (len(rows), 1)), np.ones(len(rows), bool)
+    # A device that the map's monitors miss is still inside if it is near a new one.
+    for level in rows.rssi.T[~known]:
+        outside &= ~(level > np.median(level[heard(level)])) if heard(level).any() else True
+    for batch in radio_map.batches(np.flatnonzero(any_heard(rssi))):
         evidence = model.evidence(rssi[batch])
         chances[batch], outside[batch] = (
             decoder.zone_chances(posterior_of(model, evidence)),

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from roomprint.science.data.fingerprints import Floats
 from roomprint.science.data.layout import Renaming
 from roomprint.science.maps.zone_model import ZoneModel
 
@@ -17,6 +18,12 @@ class Learned:
     monitors: tuple[str, ...]  # the zone model's columns: the map's, then those known only from use
     zone_model: ZoneModel
     gains_db: dict[str, float]  # how much louder than in the survey a monitor reads, if that is clear
+
+    def near_dbm(self) -> Floats:
+        """(monitors,): the level above which a device is near each, and so inside; infinite if not known."""
+        model = self.zone_model
+        levels = (level[known] for level, known in zip(model.level.T, model.known.T, strict=True))
+        return np.array([np.median(own) if len(own) else np.inf for own in levels])
 
     def to_bytes(self) -> bytes:
         """A zip of arrays, with no pickles."""
