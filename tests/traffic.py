@@ -44,7 +44,7 @@ def stored_batches(data, database_url=None):
 
 
 class Traffic:
-    """`places` is {address: room}, and may be changed while it runs. Batches go to `sites` in turn."""
+    """`places` is {address: room or levels}, and may change while it runs. Batches go to `sites` in turn."""
 
     def __init__(self, sites, places, period_s=0.5, name="batch"):
         self._name = name
@@ -69,7 +69,7 @@ class Traffic:
     def _run(self):
         for number in itertools.count():
             column, made = number % len(MONITORS), time.monotonic()
-            levels = {address: ROOMS[room][column] for address, room in dict(self.places).items()}
+            levels = {address: ROOMS.get(room, room)[column] for address, room in dict(self.places).items()}
             while not self._sent(number, MONITORS[column], levels, time.monotonic() - made):
                 if self._stop.wait(0.1):
                     return
