@@ -16,8 +16,9 @@ from tests.harness import STRANGER, TAG, Harness, box, survey_table
 HERE = Path(__file__).parent
 BACKUP = "backup.gz"
 BATCH = {"monitor": "m1", "radio": "ble", "batch": "kept", "readings": [{"address": TAG, "rssi": -80}]}
+ACCOUNT = {"name": "reception", "password": "kept with the format"}
 ASKED = ["", "/floors", "/zones", "/devices", "/opt-outs", "/surveys", "/tokens", "/webhooks", "/events"]
-ASKED += ["/occupancy/history", "/walks", "/monitors"]
+ASKED += ["/occupancy/history", "/walks", "/monitors", "/accounts", "/corrections"]
 
 
 def fill(harness):
@@ -31,6 +32,10 @@ def fill(harness):
     harness.call("PUT", "/monitors/m1", {"floor": "ground", "x": 2, "y": 3, "gains_db": {"ble": 1.5}})
     harness.call("PUT", "/devices/phone", {"irk": "00" * 15 + "01"})
     harness.call("POST", "/opt-outs", {"address": "d4:00:00:00:00:09", "note": "asked at the desk"})
+    harness.call("POST", "/opt-outs", {"irk": "00" * 15 + "02"})
+    harness.call("PUT", "/devices/phone", {"away_after_s": 600})
+    harness.call("PUT", "/monitors/m2", {"zone": "hall"})
+    harness.call("POST", "/accounts", ACCOUNT | {"role": "read"})
     harness.call("PUT", "/webhooks/log", {"url": "http://127.0.0.1:9/"})
     second = harness.upload(survey_table(device="laptop"))
     harness.call("PATCH", f"/surveys/{second['id']}", {"excluded_rows": [2]})
@@ -38,6 +43,7 @@ def fill(harness):
     harness.call("POST", "/walks", {"radio": "ble", "device": "tag"})
     harness.call("POST", "/walks/1/marks", {"id": "1", "zone": "Büro"})
     harness.hear({TAG: "study", STRANGER: "hall"}, 9)
+    harness.call("POST", "/devices/tag/corrections", {"zone": "Büro"})
     harness.call("POST", "/readings", BATCH)
     harness.wait(11)
 

@@ -15,7 +15,7 @@ from alembic.script import ScriptDirectory
 from roomprint.science.progress import silent
 from roomprint.storage import backup, journal, migrations
 from roomprint.storage.database import DATABASE_FILE, Database
-from tests.formats.record import BACKUP, BATCH, HERE
+from tests.formats.record import ACCOUNT, BACKUP, BATCH, HERE
 from tests.harness import TAG, Harness
 
 FOLDERS = sorted(path.parent for path in HERE.glob("*/answers.json"))
@@ -68,6 +68,8 @@ def assert_whole(harness, folder, caplog):
     for path, answer in record["answers"].items():
         assert cut_to(harness.get(path), answer) == answer, path
     assert harness.call("GET", "/whoami", token=record["token"])["role"] == "read"
+    if "/accounts" in record["answers"]:
+        assert harness.call("POST", "/api/v1/session", ACCOUNT, token=None)["token"]
     assert harness.request("GET", "/surveys/1/table").text == record["table"]
     assert harness.request("GET", "/floors/ground/plan").content.startswith(b"\x89PNG")
     assert harness.call("POST", "/walks/1/finish")["fingerprints"] > 0

@@ -6,7 +6,7 @@ from alembic import op
 from roomprint_shared.addresses import canonical
 from roomprint_shared.irks import secret_in
 
-revision = "0002_identities"
+revision = "0002"
 down_revision = "0001"
 
 _IDENTITY = ("id", "site_id", "address", "irk")

@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0002_versions"
-down_revision = "0002_corrections"
+revision = "0008"
+down_revision = "0007"
 
 
 def upgrade() -> None:

@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0002_away_times"
-down_revision = "0002_monitor_zones"
+revision = "0006"
+down_revision = "0005"
 
 
 def upgrade() -> None:
