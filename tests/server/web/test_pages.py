@@ -5,6 +5,7 @@ import pytest
 from pydantic import BaseModel
 
 from roomprint import web
+from roomprint.operations.maps.previews import Preview
 from roomprint.science.diagnostics import Diagnosis, Views
 from roomprint.science.evaluation import Comparison
 
@@ -70,7 +71,7 @@ def test_every_module_is_used_and_comes_from_this_server():
 
 def test_the_pages_types_name_only_fields_that_the_server_sends(harness):
     class Results(BaseModel):
-        all: tuple[Diagnosis, Views, Comparison]
+        all: tuple[Diagnosis, Views, Comparison, Preview]
 
     fields = {}
     schemas = [

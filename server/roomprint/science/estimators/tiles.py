@@ -144,12 +144,14 @@ def _detection_table(level: Levels, audibility: Levels, reach_db: float) -> Scor
 
 def _log_dice(a: Levels, far_squares: Scores, b: Levels, a_unknown: Mask, b_unknown: Mask) -> Scores:
     """The log Dice distance of the rows of `a` from the columns of `b`, over monitors listening in both."""
-    norms = ((a**2).sum(axis=1) + far_squares + np.float32(1e-3))[:, None] + (b**2).sum(axis=0)
+    norms = ((a**2).sum(axis=1) + far_squares)[:, None] + (b**2).sum(axis=0)
     if a_unknown.any():
         norms -= a_unknown.astype(np.float32) @ b**2
     if b_unknown.any():
         norms -= a**2 @ b_unknown.astype(np.float32)
     distance = a @ (-2 * b)
-    distance /= norms
+    distance /= np.maximum(norms, np.float32(1e-3), out=norms)  # 0 where the two share no monitor
+    # Rounding in the subtractions above can take a distance just below 0.
+    np.maximum(distance, -1, out=distance)
     distance += 1 + DICE_FLOOR
     return np.asarray(np.log(distance, out=distance))
