@@ -88,9 +88,11 @@ class Placer:
         """`columns` are the numbers of the zone model's monitors."""
         self._zone_columns, self._zone_ignored = columns, ignored
         self._new_columns, self._near_dbm = columns[:0], np.empty(0)  # of monitors known only from use
-        self._zone_filter = model and ZoneFilter(
-            model, self.map.decoder.zone_names, self.map.layout, self._used, positioned=self._positioned
-        )
+        self._zone_filter: ZoneFilter | None = None
+        if model:
+            self._zone_filter = ZoneFilter(
+                model, self.map.decoder.zone_names, self.map.layout, self._used, positioned=self._positioned
+            )
         self.states = self._zone_filter.states if self._zone_filter else 0
 
     def start_in(self, devices: DeviceTable, slots: Ints, zones: Sequence[str]) -> None:
@@ -136,7 +138,7 @@ class Placer:
                 self._rule_out_withholders(rssi, status)
                 of_all[:, self._columns] = rssi
             rssi[:, self._ignored] = NOT_LISTENING
-            near_new = (of_all[:, self._new_columns] > self._near_dbm).any(axis=1)
+            near_new = (of_all[:, self._new_columns] > self._near_dbm).sum(axis=1) > 0
             usable = self._usable(devices, slots, rssi, near_new, now)
             slots, rssi = slots[usable], rssi[usable]
             if len(slots):
