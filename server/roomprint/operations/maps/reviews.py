@@ -36,7 +36,7 @@ class Draft:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class ReviewResult:
     """The versions to store, in order, and the likely mistake of each survey that was checked."""
 
     drafts: list[Draft]
@@ -83,7 +83,7 @@ class Review:
             known = self.known_before
         return checks.check_survey(self.inputs.rows_of({number}), known, self.inputs.layout, self.pixels)
 
-    def verdict(self, build: Builder, current: Builder, progress: Progress) -> Verdict:
+    def verdict(self, build: Builder, current: Builder, progress: Progress) -> ReviewResult:
         """Check the new surveys, build what passes, and compare that with the map that `current` loads."""
         problems: list[MapProblem] = []
         mistakes: dict[int, str | None] = {}
@@ -98,13 +98,13 @@ class Review:
         left_out = frozenset(number for problem in problems for number in problem.surveys)
         if self.before is None and not len(self.inputs.without(left_out).survey):
             # There is no other map to keep, so this one goes live, and its surveys carry the warning.
-            return Verdict([Draft(frozenset(), build(self.inputs))], mistakes)
+            return ReviewResult([Draft(frozenset(), build(self.inputs))], mistakes)
         built = self._built_without(left_out, build)
         if built and (worse := self._worse(built, current, added := sorted(self.new.keys() - left_out))):
             blamed = f"with {', '.join(self.new[number] for number in added)}, " if added else ""
             problems.append(MapProblem(kind=worse.kind, message=blamed + worse.message, surveys=added))
             if not added:
-                return Verdict([Draft(frozenset(), None if left_out else built, problems)], mistakes)
+                return ReviewResult([Draft(frozenset(), None if left_out else built, problems)], mistakes)
             left_out = left_out.union(added)
             built = self._built_without(left_out, build)
         if (
@@ -113,9 +113,9 @@ class Review:
             and (lost := checks.lost_zones(self.known_before, built, self.zones))
         ):
             problems.append(MapProblem(kind=lost.kind, message=lost.message, surveys=[]))
-            return Verdict([Draft(frozenset(), None if left_out else built, problems)], mistakes)
+            return ReviewResult([Draft(frozenset(), None if left_out else built, problems)], mistakes)
         live = [Draft(left_out, built)] if built else []
-        return Verdict(live + [Draft(frozenset(), None, problems)] * bool(problems), mistakes)
+        return ReviewResult(live + [Draft(frozenset(), None, problems)] * bool(problems), mistakes)
 
     def _built_without(self, left_out: frozenset[int], build: Builder) -> RadioMap | None:
         """None if leaving those surveys out leaves nothing, or just what the active version has."""

@@ -78,7 +78,7 @@ class CorrectionInfo(Output):
 
 
 @dataclass(frozen=True)
-class Learned:
+class CorrectionEvidence:
     """What a device's kept readings show. Finding that takes a moment, and needs no write transaction."""
 
     device_id: int
@@ -93,7 +93,7 @@ class Learned:
 
 def learn(
     site: OpenSite, journal: Journal, config: SiteConfig, name: str, request: CorrectionRequest
-) -> Learned:
+) -> CorrectionEvidence:
     """Read the device's kept readings, and compare the places that they show with what is known."""
     device, zone = site.named(Device, name), _spelt_as_known(config, request.zone)
     if max(request.since or 0, request.until or 0) > site.now + CLOCK_SLACK_S:
@@ -117,10 +117,10 @@ def learn(
     ]
     new_to_map = kept.radio in config.maps and zone not in surveyed.zone
     rows = sharing.map_rows(stops[0], surveyed)
-    return Learned(device.id, kept.radio, zone, live, stops, stored, rows, new_to_map)
+    return CorrectionEvidence(device.id, kept.radio, zone, live, stops, stored, rows, new_to_map)
 
 
-def add(site: OpenSite, learned: Learned, owner: str) -> Correction:
+def add(site: OpenSite, learned: CorrectionEvidence, owner: str) -> Correction:
     """Store a correction, with its zone if that is new."""
     site.numbered(Device, learned.device_id)
     in_map, siblings = _in_map(site), site.all(Correction, Correction.zone == learned.zone)

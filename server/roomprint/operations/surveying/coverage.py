@@ -12,7 +12,7 @@ from roomprint.operations.site import zones
 from roomprint.operations.surveying import surveys
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
-from roomprint.science.data.walks import ENOUGH_VISITS, Coverage, coverage
+from roomprint.science.data.walks import ENOUGH_VISITS, SurveyCoverage, coverage
 from roomprint.storage.models import StoredSurvey, StoredZone
 from roomprint.storage.store import OpenSite
 from roomprint_shared.walks import CoveredPoint, ZoneCoverage
@@ -67,7 +67,7 @@ def _measured(survey: StoredSurvey) -> Survey:
     return rows.take(~rows.virtual & ~np.isin(rows.row, survey.excluded_rows))
 
 
-def _of_survey(row: StoredSurvey, layout: Layout) -> dict[str, Coverage]:
+def _of_survey(row: StoredSurvey, layout: Layout) -> dict[str, SurveyCoverage]:
     decided = json.dumps([row.id, row.created, row.renamed, row.excluded_rows])
     if not (entry := _cache_entry(row.digest, hash((decided, layout)))):
         entry.append(coverage(layout.label(_measured(row))))
@@ -75,6 +75,6 @@ def _of_survey(row: StoredSurvey, layout: Layout) -> dict[str, Coverage]:
 
 
 @lru_cache(_SURVEYS_CACHED)
-def _cache_entry(digest: str, state: int) -> list[dict[str, Coverage]]:
+def _cache_entry(digest: str, state: int) -> list[dict[str, SurveyCoverage]]:
     """Empty until the caller fills it, so that the cache keeps no database row alive."""
     return []

@@ -28,7 +28,7 @@ class TimedScan:
     channel: int = 0
 
 
-class Coverage(NamedTuple):
+class SurveyCoverage(NamedTuple):
     """How much of a survey is in one zone."""
 
     fingerprints: int
@@ -61,12 +61,14 @@ def survey_of(marks: Sequence[tuple[float, Mark]], scans: Sequence[TimedScan]) -
     return replace(survey, row=np.arange(1, len(survey) + 1))
 
 
-def coverage(survey: Survey) -> dict[str, Coverage]:
+def coverage(survey: Survey) -> dict[str, SurveyCoverage]:
     """Per zone, its measured fingerprints and its separate visits. A pass over many points is one visit."""
     measured = survey.take(~survey.virtual)
     visit = visits(measured)
     rows_of = {zone: measured.zone == zone for zone in np.unique(measured.zone).tolist() if zone}
-    return {zone: Coverage(int(rows.sum()), len(np.unique(visit[rows]))) for zone, rows in rows_of.items()}
+    return {
+        zone: SurveyCoverage(int(rows.sum()), len(np.unique(visit[rows]))) for zone, rows in rows_of.items()
+    }
 
 
 def _place(around: Sequence[tuple[float, Mark]], scan: TimedScan) -> tuple[str, str, list[float]] | None:
