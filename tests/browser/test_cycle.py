@@ -167,7 +167,7 @@ def diagnose(user):
     user.press("Run a diagnosis")
     expect(user.page.get_by_role("progressbar")).to_be_visible()
     user.picture("diagnosing")
-    expect(user.harness("Embedding")).to_be_visible(timeout=JOB_MS)
+    expect(user.stage("Embedding")).to_be_visible(timeout=JOB_MS)
     expect(user.card("Advice")).to_contain_text(re.compile("Survey .* again"))  # each room has had one visit
     user.picture("diagnosed")
 

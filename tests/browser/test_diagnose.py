@@ -19,13 +19,13 @@ def diagnosed(user, button):
 def finished(user):
     expect(user.page.get_by_role("progressbar")).to_be_visible()
     expect(user.page.get_by_role("progressbar")).to_have_count(0, timeout=JOB_MS)
-    expect(user.harness("Embedding")).to_be_visible()
+    expect(user.stage("Embedding")).to_be_visible()
 
 
 def redraws(user, label, action):
     def look():
         user.settle()
-        return Image.open(io.BytesIO(user.harness(label).screenshot())).convert("RGB")
+        return Image.open(io.BytesIO(user.stage(label).screenshot())).convert("RGB")
 
     before = look()
     action()
@@ -111,7 +111,7 @@ def test_zones_that_overlap_are_merged_after_a_closer_look(visit, site):
     diagnosed(user, "Zoom to 2 zones")
     user.picture("zoomed")
     (left, _), (right, _) = user.pixels([(10, 0), (15, 0)])
-    assert right - left > user.harness().bounding_box()["width"] / 2
+    assert right - left > user.stage().bounding_box()["width"] / 2
     user.drag(*flat.ROOMS["study"])
     user.sees("18 rows selected")
     user.press("Show all zones")

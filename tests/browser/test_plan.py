@@ -168,7 +168,7 @@ def test_the_keyboard_alone_draws_a_zone_and_moves_a_monitor(visit, site):
     user = visit("plan")
     keys = user.page.keyboard
     user.button("Draw zone").press("Enter")
-    user.harness().focus()
+    user.stage().focus()
     user.settle()
     for key in ("Space", "ArrowRight", "Space", "ArrowDown", "Space"):
         keys.press(key)

@@ -117,16 +117,16 @@ class User:
     def card(self, title):
         return self.page.get_by_role("region", name=title, exact=True)
 
-    def harness(self, label="Floor plan"):
+    def stage(self, label="Floor plan"):
         return self.page.get_by_role("application", name=label)
 
     def pixels(self, points, label="Floor plan"):
         """Where points of a stage are in the window."""
-        harness = self.harness(label)
-        harness.scroll_into_view_if_needed()
+        stage = self.stage(label)
+        stage.scroll_into_view_if_needed()
         self.settle()
-        left, top, across, down = map(float, harness.get_attribute("data-view").split())
-        box = harness.bounding_box()
+        left, top, across, down = map(float, stage.get_attribute("data-view").split())
+        box = stage.bounding_box()
         return [(box["x"] + left + x * across, box["y"] + top + y * down) for x, y in points]
 
     def settle(self):

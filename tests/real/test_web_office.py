@@ -45,7 +45,7 @@ def test_the_office_from_its_plan_to_a_live_walk(tmp_path):
         built(site)
         user.open("Diagnose")
         user.press("Run a diagnosis")
-        expect(user.harness("Embedding")).to_be_visible(timeout=JOB_MS)
+        expect(user.stage("Embedding")).to_be_visible(timeout=JOB_MS)
         user.picture("office-proposed")
         user.press("Accept zones")
         user.answer("Accept")
