@@ -16,7 +16,7 @@ HOPPED_CHANNELS: Final = 3
 # A channel is hopped to only if it has this share of the leading channel's votes.
 LEAST_SUPPORT: Final = 0.25
 # An agent names its BLE adapter, and every Wi-Fi adapter of its machine, since the uplink transmits too.
-MAX_OWN_ADDRESSES: Final[dict[Radio, int]] = {"ble": 2, "wifi": 4}
+MAX_OWN_ADDRESSES: Final[dict[Radio, int]] = {"ble": 2, "wifi": 8}
 
 
 class Claims(NamedTuple):

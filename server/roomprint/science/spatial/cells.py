@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, Names, heard
-from roomprint.science.data.grouping import is_continuous_walk, numbered, squares
+from roomprint.science.data.grouping import is_continuous_walk, numbered, squares, visits
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
 from roomprint.science.parameters import (
@@ -116,18 +116,21 @@ def cell_numbers(survey: Survey, cell_m: float) -> Ints:
     x, y = np.round(survey.xy / cell_m).T
     cell = numbered(survey.virtual, survey.floor, survey.zone, x, y)
     part = np.zeros(len(survey), np.int64)
+    visit = part if survey.has_position.all() else visits(survey)
     for number in np.unique(cell[~survey.has_position]):
         rows = np.flatnonzero(cell == number)
-        part[rows] = _parts(survey.rssi[rows])
+        # Each real visit may have been to another corner, and must not be averaged away by the others.
+        corners = int((np.bincount(visit[rows]) >= WALKED_ROWS).sum())
+        part[rows] = _parts(survey.rssi[rows], min(MAX_PARTS, max(len(rows) // ROWS_PER_PART, corners)))
     return numbered(cell, part)
 
 
-def _parts(rssi: Levels) -> Ints:
-    """Clusters, made by cutting the most scattered one across its longest axis, again and again."""
+def _parts(rssi: Levels, count: int) -> Ints:
+    """Up to `count` clusters, made by cutting the most scattered one across its longest axis in turn."""
     part = np.zeros(len(rssi), np.int64)
     audible = rssi[:, heard(rssi).any(axis=0)]
     levels = np.where(heard(audible), audible, audible[heard(audible)].min())
-    for new in range(1, min(MAX_PARTS, len(rssi) // ROWS_PER_PART)):
+    for new in range(1, count):
         scatter = [levels[part == old].var(axis=0).sum() * (part == old).sum() for old in range(new)]
         rows = np.flatnonzero(part == np.argmax(scatter))
         centred = levels[rows] - levels[rows].mean(axis=0)
