@@ -96,7 +96,12 @@ def test_rescaling_turning_and_their_undo_are_one_request_and_one_version_each(v
     flat.add_survey(site, flat.survey_rows(1))
     writes = []
     user = visit("plan")
-    user.page.on("request", lambda request: request.method == "GET" or writes.append(request.url))
+
+    def note(request):
+        if request.method != "GET" and not request.url.endswith("/prediction"):  # which changes nothing
+            writes.append(request.url)
+
+    user.page.on("request", note)
     user.press("Scale and origin")
     site.call("PUT", "/zones/shed", {"floor": "ground", "polygon": box(15, 16)})  # the page does not know it
     version, before = flat.built(site), named(site, "zones")
