@@ -12,7 +12,7 @@ import numpy as np
 from roomprint.operations.maps import learning
 from roomprint.operations.site.config import ActiveMap, SiteConfig, device_key
 from roomprint.operations.tracking.map_cache import MapCache
-from roomprint.operations.tracking.snapshots import EstimateSnapshot
+from roomprint.operations.tracking.snapshots import EstimateSnapshot, find
 from roomprint.science.data.bands import loss_db, to_reference
 from roomprint.science.data.walks import TimedScan
 from roomprint.science.maps.radio_map import RadioMap
@@ -199,6 +199,19 @@ class Trackers:
             for item in self._advance(configs, entries, min(entries[-1].time, now)):
                 latest |= {(item.site, move.device): move for move in item.moves}
         return [TickChanges(site, [move]) for (site, _), move in latest.items()]
+
+    def restated(self, configs: Iterable[SiteConfig], now: float) -> list[TickChanges]:
+        """Each enrolled device's settled zone as a move, which is an event only if the stored one differs."""
+        changes = []
+        for config in configs:
+            found = ((key, find(self.snapshots.get(config.id, []), key)) for key in config.enrolled)
+            moves = [
+                Move(now, at[0].radio, key, zone)
+                for key, at in found
+                if at and (zone := str(at[0].settled_zone[at[1]]))
+            ]
+            changes += [TickChanges(config.name, moves)] if moves else []
+        return changes
 
     def _taken(self) -> list[Entry]:
         entries = [self._inbox.popleft() for _ in range(len(self._inbox))]

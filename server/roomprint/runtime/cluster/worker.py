@@ -33,6 +33,9 @@ log = logging.getLogger(__name__)
 
 # The recent past arrives in a rush. Should it never finish, tracking starts all the same after this long.
 CATCH_UP_LIMIT_S: Final = 5.0
+# The last owner of a partition may store a move after the new one has read the devices' zones. So the new one
+# states them again after so many ticks, or the stored zones would stay wrong until the next move.
+RESTATE_AT_TICKS: Final = (5, 20)
 
 
 class Partition:
@@ -40,7 +43,7 @@ class Partition:
 
     def __init__(self, number: int, trackers: SteadyTrackers) -> None:
         self.number, self.trackers = number, trackers
-        self.tracking = False  # until the recent past has been tracked again
+        self.ticks = 0  # since the recent past was tracked again
         self._has_past = False
         self._taken = time.monotonic()
         self._sequence = 0
@@ -165,13 +168,15 @@ class Worker:
 
     def _track(self) -> None:
         partitions = [partition for partition in self._partitions.values() if partition.is_ready]
-        backlog = sum(partition.trackers.backlog() for partition in partitions if partition.tracking)
+        backlog = sum(partition.trackers.backlog() for partition in partitions if partition.ticks)
         for partition in partitions:
             trackers, configs = partition.trackers, list(self._config_cache.configs.values())
-            if not partition.tracking:
+            if not partition.ticks:
                 self._writer.unwritten += trackers.catch_up(configs, self._store.clock())
-                partition.tracking = True
             self._writer.unwritten += trackers.step(configs, self._store.clock())
+            partition.ticks += 1
+            if partition.ticks in RESTATE_AT_TICKS:
+                self._writer.unwritten += trackers.restated(configs, self._store.clock())
             packed = messages.pack_snapshots(
                 trackers.labelled, TrackerLoad(backlog, trackers.delay_s, trackers.late)
             )
