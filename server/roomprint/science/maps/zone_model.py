@@ -18,6 +18,7 @@ from roomprint.science.data.grouping import numbered
 from roomprint.science.data.layout import Renaming
 from roomprint.science.data.survey import Survey
 from roomprint.science.parameters import (
+    BRIEF_ROWS,
     CLUSTERING_WINDOWS_S,
     LEAST_DETECTION,
     MAX_STATE_LINKS,
@@ -28,7 +29,7 @@ from roomprint.science.parameters import (
     STEP_GAP_S,
     SURVEYED_VARIANCE,
 )
-from roomprint.science.spatial.cells import totals
+from roomprint.science.spatial.cells import spots_visited, totals
 
 _PREFIX = "state_"  # of its arrays in a stored map
 _CLUSTERED_ROWS = 3_000  # of one zone; more take longer and give the same clusters
@@ -96,6 +97,8 @@ def learn_zone_model(survey: Survey, seed: int, most_states: int = MAX_STATES) -
     # Separate visits show a few spots, and not how a zone is lived in: one state a zone fits them better.
     if (follows & (np.diff(zone) != 0)).sum() < len(parts):
         parts[:] = 1
+    # In a brief survey, though, the mean of two corners would sound like neither.
+    parts = np.maximum(parts, spots_visited(survey, zone) * (np.bincount(zone) <= BRIEF_ROWS))
     # Short and long averages cut a zone up differently, and both sets of states together beat either.
     both = parts.max() > 1 and len(CLUSTERING_WINDOWS_S) * len(parts) < budget / 2
     windows_s = CLUSTERING_WINDOWS_S if both else CLUSTERING_WINDOWS_S[:1]

@@ -17,6 +17,7 @@ from roomprint.science.parameters import (
     LONE_SPACING_M,
     MAX_PARTS,
     ROWS_PER_PART,
+    SPOT_ROWS,
     VIRTUAL_GAP,
     VIRTUAL_NEIGHBOURS,
     WALK_CELL_ROWS,
@@ -116,13 +117,19 @@ def cell_numbers(survey: Survey, cell_m: float) -> Ints:
     x, y = np.round(survey.xy / cell_m).T
     cell = numbered(survey.virtual, survey.floor, survey.zone, x, y)
     part = np.zeros(len(survey), np.int64)
-    visit = part if survey.has_position.all() else visits(survey)
+    spots = part if survey.has_position.all() else spots_visited(survey, cell)
     for number in np.unique(cell[~survey.has_position]):
         rows = np.flatnonzero(cell == number)
-        # Each real visit may have been to another corner, and must not be averaged away by the others.
-        corners = int((np.bincount(visit[rows]) >= WALKED_ROWS).sum())
-        part[rows] = _parts(survey.rssi[rows], min(MAX_PARTS, max(len(rows) // ROWS_PER_PART, corners)))
+        part[rows] = _parts(survey.rssi[rows], min(MAX_PARTS, max(len(rows) // ROWS_PER_PART, spots[number])))
     return numbered(cell, part)
+
+
+def spots_visited(survey: Survey, group: Ints) -> Ints:
+    """For each group of rows, at least 1: its visits, each of which may have been to another corner."""
+    measured = np.flatnonzero(~survey.virtual)
+    visit = numbered(group[measured], visits(survey.take(measured)))
+    first, rows = np.unique(visit, return_index=True, return_counts=True)[1:]
+    return np.maximum(np.bincount(group[measured[first[rows >= SPOT_ROWS]]], minlength=group.max() + 1), 1)
 
 
 def _parts(rssi: Levels, count: int) -> Ints:
