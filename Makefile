@@ -3,13 +3,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python .venv --compile-bytecode --constraint constraints.txt
 
-.PHONY: demo test lint format test-real test-services test-faults test-packaging test-radio test-browser constraints
+.PHONY: demo test test-slow lint format test-real test-services test-faults test-packaging test-radio test-browser constraints
 
 demo: .venv/product
 	$(BIN)/roomprint demo $(ARGS)
 
 test: .venv/tools
-	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
+	$(BIN)/pytest -n auto --maxprocesses 4 -m "not slow" $(ARGS)
+
+test-slow: .venv/tools
+	$(BIN)/pytest -n auto --maxprocesses 4 -m slow $(ARGS)
 
 lint: .venv/tools node_modules
 	$(BIN)/ruff check

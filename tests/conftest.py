@@ -1,4 +1,5 @@
 import os
+import shutil
 
 # Test processes already fill the cores; more threads in each only fight over them.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -31,10 +32,23 @@ def database_url(request):
     )
 
 
+@pytest.fixture(scope="session")
+def migrated_folder(tmp_path_factory):
+    """An empty data folder. Copying it is much quicker than running the migrations for every test."""
+    from roomprint.settings import ServerSettings
+    from roomprint.storage.data_folder import open_database
+
+    folder = tmp_path_factory.mktemp("migrated") / "data"
+    open_database(ServerSettings(data=folder, database_url=None)).close()
+    return folder
+
+
 @pytest.fixture
-def harness(tmp_path, database_url):
+def harness(tmp_path, database_url, migrated_folder):
     from tests.harness import Harness
 
+    if database_url is None:
+        shutil.copytree(migrated_folder, tmp_path / "data")
     with Harness(tmp_path / "data", database_url) as opened:
         yield opened
 

@@ -16,6 +16,8 @@ from tests.agent.replaying import AGENT, set_up, watch_replay
 from tests.daemons import Server, eventually, free_port
 from tests.harness import MONITORS, ROOMS, survey_table
 
+pytestmark = pytest.mark.slow
+
 QUICK_MAP = {"tune": False, "interpolation": "none"}
 
 

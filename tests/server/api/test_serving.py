@@ -14,6 +14,8 @@ from tests.daemons import Server, eventually
 from tests.harness import STRANGER, TAG
 from tests.traffic import Traffic, furnish
 
+pytestmark = pytest.mark.slow
+
 
 def test_from_the_first_start_to_live_events_and_past_a_kill(tmp_path, database_url):
     with Server(tmp_path, admin_token=None, database_url=database_url) as server:

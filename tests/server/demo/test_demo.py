@@ -23,6 +23,8 @@ from roomprint_shared.client import SiteClient
 from roomprint_shared.errors import UnavailableError
 from tests.daemons import eventually
 
+pytestmark = pytest.mark.slow
+
 COMMAND = [sys.executable, "-m", "roomprint", "demo"]
 # The demo must use neither of these: nothing listens on port 1.
 USERS_SETTINGS = {

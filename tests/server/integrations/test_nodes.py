@@ -15,6 +15,8 @@ from roomprint_shared.errors import NotFoundError
 from tests.harness import MONITORS, ROOMS, STRANGER, TAG
 from tests.peers import IRK, PRIVATE_ADDRESS, espresense, gateway
 
+pytestmark = pytest.mark.slow
+
 UUID = "e2c56db5-dffb-48d2-b060-d0f5a71096e0"
 
 

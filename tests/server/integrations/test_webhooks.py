@@ -11,6 +11,8 @@ from tests.daemons import eventually, free_port
 from tests.harness import STRANGER, TAG
 from tests.peers import Receiver
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def receiver():

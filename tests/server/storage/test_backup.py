@@ -13,6 +13,8 @@ from roomprint.storage.models import Base
 from roomprint_shared.errors import BadInputError, ConflictError, NotFoundError
 from tests.harness import STRANGER, TAG, Harness
 
+pytestmark = pytest.mark.slow
+
 
 def roomprint(command, file, data, url=None, **options):
     environment = {"ROOMPRINT_DATABASE_URL": url}

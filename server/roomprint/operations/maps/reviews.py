@@ -76,7 +76,7 @@ class Review:
             floors.pixel_scales(site),
         )
 
-    def check(self, number: int, passed: Collection[int] = ()) -> checks.MapProblem | None:
+    def check(self, number: int, passed: Collection[int] = ()) -> checks.FailedCheck | None:
         """One survey's likeliest mistake, judged by the trusted surveys and the new ones that `passed`."""
         known = self.inputs.rows_of({*self.trusted, *passed} - {number})
         if not len(known) and number not in self.trusted:  # it is to replace them
@@ -126,7 +126,7 @@ class Review:
             return None
         return build(rest)
 
-    def _worse(self, built: RadioMap, current: Builder, added: list[int]) -> checks.MapProblem | None:
+    def _worse(self, built: RadioMap, current: Builder, added: list[int]) -> checks.FailedCheck | None:
         """Only more rows or another recipe are judged. A moved monitor or a new outline is a fact."""
         known = self.inputs.rows_of(self.trusted)
         if not (self.before and len(known)):

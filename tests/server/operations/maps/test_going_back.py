@@ -6,6 +6,8 @@ from sqlalchemy import update
 from roomprint.storage.models import Map
 from tests.harness import ROOMS, TAG, box, survey_table
 
+pytestmark = pytest.mark.slow
+
 PROPOSED = {"west": box(0, 7.2), "east": box(7.2, 15)}
 
 

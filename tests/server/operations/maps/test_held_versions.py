@@ -131,7 +131,7 @@ def test_a_moved_monitor_may_take_a_zone_with_it(flat):
 
 
 def test_a_survey_that_only_makes_the_map_worse_is_left_out_too(flat, monkeypatch):
-    worse = checks.MapProblem("worse", "it is worse")
+    worse = checks.FailedCheck("worse", "it is worse")
     monkeypatch.setattr(checks, "worse_on_known", lambda *_: worse)
     flat.call("POST", "/zones/living/merge", {"zones": ["kitchen", "hall"]})
     flat.upload(survey_table({"study": ROOMS["study"]}, positions=False))

@@ -9,6 +9,8 @@ from roomprint.operations.surveying import walks
 from roomprint.tables import read_survey
 from tests.harness import MONITORS, ROOMS, TAG, box
 
+pytestmark = pytest.mark.slow
+
 _ids = map(str, itertools.count())
 
 

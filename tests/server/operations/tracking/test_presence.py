@@ -9,6 +9,8 @@ from roomprint.operations.site.settings import LATEST_AWAY_S
 from roomprint.science.tracking.monitors import MonitorState
 from tests.harness import MONITORS, ROOMS, STRANGER, TAG, box, survey_table
 
+pytestmark = pytest.mark.slow
+
 
 def moves(flat):
     return [event for event in flat.events() if event[0] in ("enter", "leave")]

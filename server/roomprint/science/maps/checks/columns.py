@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 from roomprint.science.data.fingerprints import Floats, Levels, listening
 from roomprint.science.data.grouping import numbered, squares
 from roomprint.science.maps.checks.matching import SAME_PLACE_M, Matches, above_silence
-from roomprint.science.maps.checks.problems import MapProblem, listed
+from roomprint.science.maps.checks.problems import FailedCheck, listed
 
 # These are tuned on tests/bench/checks.py.
 _GAIN: Final = 1.6  # putting a column back divides its error by at least this,
@@ -19,7 +19,7 @@ _EXPLAINED: Final = 2.0
 _MIN_PLACES: Final = 3
 
 
-def swapped_monitors(matches: Matches) -> MapProblem | None:
+def swapped_monitors(matches: Matches) -> FailedCheck | None:
     """Columns that are far more like other monitors' levels at the same places than like their own."""
     measured, expected = _levels_by_place(matches)
     usable = np.isfinite(measured) & np.isfinite(expected)
@@ -43,7 +43,7 @@ def swapped_monitors(matches: Matches) -> MapProblem | None:
     ]
     if not pairs or 1 - total[column, monitor].sum() / np.trace(total) < _EXPLAINED / len(measured):
         return None
-    return MapProblem("swapped_monitors", f"its monitors' columns seem to be swapped: {listed(pairs)}")
+    return FailedCheck("swapped_monitors", f"its monitors' columns seem to be swapped: {listed(pairs)}")
 
 
 def _levels_by_place(matches: Matches) -> tuple[Floats, Floats]:

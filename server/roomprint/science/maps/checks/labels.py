@@ -7,7 +7,7 @@ import numpy as np
 
 from roomprint.science.data.grouping import points
 from roomprint.science.maps.checks.matching import MIN_PLACES, MIN_ROWS, Matches
-from roomprint.science.maps.checks.problems import MapProblem, listed
+from roomprint.science.maps.checks.problems import FailedCheck, listed
 
 # These are tuned on tests/bench/checks.py. A row contradicts its label if its best match under that label
 # is worse than its best match anywhere by both this factor and this margin.
@@ -18,7 +18,7 @@ _MOST: Final = 0.6  # of a label's rows; fewer are outliers, which a diagnosis f
 _UNRELATED: Final = 0.3
 
 
-def mislabelled(matches: Matches, label: Literal["zone", "floor"]) -> MapProblem | None:
+def mislabelled(matches: Matches, label: Literal["zone", "floor"]) -> FailedCheck | None:
     """Zones or floors whose rows are plainly those of another, or that two have of each other."""
     given, known = getattr(matches.new, label), getattr(matches.known, label)
     best_db, likely = matches.best_db(), known[matches.distance_db.argmin(axis=1)]
@@ -43,13 +43,13 @@ def mislabelled(matches: Matches, label: Literal["zone", "floor"]) -> MapProblem
     if not (wrong := sorted(plain | mutual)):
         return None
     evidence = listed([f"its rows in {name!r} have the levels of {taken_for[name]!r}" for name in wrong])
-    return MapProblem(
+    return FailedCheck(
         "wrong_labels" if label == "zone" else "wrong_floors",
         f"its {label}s seem to be mislabelled: {evidence}",
     )
 
 
-def unrelated(matches: Matches) -> MapProblem | None:
+def unrelated(matches: Matches) -> FailedCheck | None:
     """Rows at surveyed places whose labels fit their levels hardly better than other rows' labels would."""
     new, known = matches.new, matches.known
     likely = known.zone[matches.distance_db.argmin(axis=1)]
@@ -58,7 +58,7 @@ def unrelated(matches: Matches) -> MapProblem | None:
         right, chance = np.mean(likely[rows] == new.zone[rows]), np.mean(likely[rows, None] == new.zone[rows])
         usual = matches.usual_share_right
         if usual - chance > _UNRELATED and right - chance < _UNRELATED * (usual - chance) and right < 0.5:
-            return MapProblem(
+            return FailedCheck(
                 "wrong_labels",
                 f"its zones seem to belong to other rows: only {right:.0%} have the levels of the zone that "
                 f"they name, where {usual:.0%} is usual",
@@ -69,7 +69,7 @@ def unrelated(matches: Matches) -> MapProblem | None:
         apart_m = np.linalg.norm(xy[rows, None] - new.xy[rows], axis=2)
         error_m, chance_m, usual_m = np.median(np.diag(apart_m)), np.median(apart_m), matches.usual_m
         if chance_m > 1.3 * usual_m + 1 and chance_m - error_m < _UNRELATED * (chance_m - usual_m):
-            return MapProblem(
+            return FailedCheck(
                 "wrong_positions",
                 f"its positions seem to belong to other rows: they are typically {error_m:.1f} m from where "
                 f"the map's surveys have such levels, where {usual_m:.1f} m is usual",

@@ -16,7 +16,7 @@ from roomprint.science.data.grouping import squares
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
 from roomprint.science.maps.checks.matching import MIN_PLACES, MIN_ROWS, Matches
-from roomprint.science.maps.checks.problems import Kind, MapProblem
+from roomprint.science.maps.checks.problems import FailedCheck, Kind
 
 _METRES_PER: Final[dict[Kind, float]] = {
     "centimetres": 0.01,
@@ -135,7 +135,7 @@ def by_monitors(survey: Survey, layout: Layout) -> Reference | None:
     )
 
 
-def find_slip(reference: Reference, pixels: Mapping[str, PixelScale]) -> MapProblem | None:
+def find_slip(reference: Reference, pixels: Mapping[str, PixelScale]) -> FailedCheck | None:
     """The simplest slip that accounts for the rows' distance from the reference, if there is one."""
     as_given, unexplained = reference.error_m(reference.rows.xy), reference.unexplained_m()
     allowed = min(unexplained / _GAIN, unexplained - _GAIN_M, 2 * reference.usual_m + 2)
@@ -151,14 +151,14 @@ def find_slip(reference: Reference, pixels: Mapping[str, PixelScale]) -> MapProb
     fitting = [each for each in fitting if each[1].kind != "scale"] or fitting
     best_m = min(error for error, _ in fitting)
     error, slip = next(each for each in fitting if each[0] <= _SIMPLER * best_m + 0.1)
-    return MapProblem(
+    return FailedCheck(
         slip.kind,
         f"its positions seem to {slip.phrase}: as given they are typically {as_given:,.1f} m from where "
         f"{reference.source}, and with that undone {error:.1f} m",
     )
 
 
-def off_the_plan(survey: Survey, layout: Layout, pixels: Mapping[str, PixelScale]) -> MapProblem | None:
+def off_the_plan(survey: Survey, layout: Layout, pixels: Mapping[str, PixelScale]) -> FailedCheck | None:
     """A unit in which rows that miss the drawn zones would fill them. It needs no labels or levels."""
     rows = survey.take(survey.has_position & np.isin(survey.floor, ["", *(z.floor for z in layout.zones)]))
     if len(rows) < MIN_ROWS or not layout.zones:
@@ -172,7 +172,7 @@ def off_the_plan(survey: Survey, layout: Layout, pixels: Mapping[str, PixelScale
     for slip in _units(rows, pixels):
         fills = np.ptp(slip.undone, axis=0).max() > np.ptp(corners, axis=0).max() / 2
         if as_given < 0.2 and fills and (undone := share_inside(slip.undone)) > 0.85:
-            return MapProblem(
+            return FailedCheck(
                 slip.kind,
                 f"its positions seem to {slip.phrase}: as given {as_given:.0%} are in a drawn zone, "
                 f"and with that undone {undone:.0%}",

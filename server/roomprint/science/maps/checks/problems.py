@@ -22,7 +22,7 @@ Kind = Literal[
 _NAMES_LISTED: Final = 6
 
 
-class MapProblem(NamedTuple):
+class FailedCheck(NamedTuple):
     """A likely mistake, and a sentence that gives the evidence for it."""
 
     kind: Kind

@@ -10,7 +10,7 @@ from roomprint.science.maps.checks import labels, positions
 from roomprint.science.maps.checks.columns import swapped_monitors
 from roomprint.science.maps.checks.matching import Matches, sample
 from roomprint.science.maps.checks.positions import PixelScale
-from roomprint.science.maps.checks.problems import MapProblem
+from roomprint.science.maps.checks.problems import FailedCheck
 
 _PLAN_ROWS: Final = 2_000  # enough for a median
 
@@ -20,7 +20,7 @@ def check_survey(
     known: Survey | None = None,
     layout: Layout = Layout(),  # noqa: B008
     pixels: Mapping[str, PixelScale] | None = None,
-) -> MapProblem | None:
+) -> FailedCheck | None:
     """The likeliest mistake in a new survey, or None. `pixels` has the scale of each floor's picture.
 
     A survey of a place where nothing is known, or by another device, is no mistake.
@@ -33,13 +33,13 @@ def check_survey(
         return floors
     zones, columns = labels.mislabelled(matches, "zone"), swapped_monitors(matches)
     if zones and columns:  # with a monitor in each room, the two mistakes look alike
-        return MapProblem(columns.kind, f"{columns.message}; or else {zones.message}")
+        return FailedCheck(columns.kind, f"{columns.message}; or else {zones.message}")
     return zones or _in_positions(new, matches, layout, pixels or {}) or columns or labels.unrelated(matches)
 
 
 def _in_positions(
     new: Survey, matches: Matches | None, layout: Layout, pixels: Mapping[str, PixelScale]
-) -> MapProblem | None:
+) -> FailedCheck | None:
     rows = sample(new, _PLAN_ROWS)
     if positions.in_their_zones(rows, layout):
         return None  # so if the levels disagree, the mistake is in those
