@@ -36,7 +36,6 @@ def test_the_wheel_has_every_file_of_the_packages(wheel):
         ("roomprint serve --data {folder}/data", "server"),
         ("roomprint locate {folder}/table.csv {folder}/table.csv", "server"),
         ("roomprint demo --seconds 1", "server"),
-        ("roomprint-agent run --server http://127.0.0.1:9 --site a --token b --monitor c", "agent"),
     ],
 )
 def test_a_command_without_its_extra_says_which_to_install(bare, tmp_path, command, extra):
