@@ -49,9 +49,9 @@ class Maintenance:
             self._expired = self._store.clock.steady()
             expiry.expire(self._store, self._journal, configs, self._audit_days, self._first_seen)
         for config in configs:
-            self._tend(config)
+            self._maintain_site(config)
 
-    def _tend(self, config: SiteConfig) -> None:
+    def _maintain_site(self, config: SiteConfig) -> None:
         """Look first, and write only if there is something to write."""
         with self._store.read(config.name) as site:
             if self._counts.get(config.id, [None])[0] != frozenset(config.zones):

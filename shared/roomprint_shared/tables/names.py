@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Final
 
 from roomprint_shared.addresses import mac_bytes
@@ -61,8 +61,12 @@ def _caseless(text: str) -> str:
 
 def listed(names: Iterable[object], most: int = 5) -> str:
     """A few of the names, for a message."""
-    shown = [repr(item) for item in names]
-    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
+    return first_few([repr(item) for item in names], most)
+
+
+def first_few(items: Sequence[str], most: int, separator: str = ", ") -> str:
+    """The first items as they are, and how many more there are."""
+    return separator.join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
 def counted(count: int, noun: str) -> str:

@@ -59,9 +59,9 @@ class Learner:
                 self._store_fit(config, radio, None)
             for radio, active in config.maps.items():
                 if active.built_at is not None:
-                    self._tend(config, radio)
+                    self._sample_and_fit(config, radio)
 
-    def _tend(self, config: SiteConfig, radio: Radio) -> None:
+    def _sample_and_fit(self, config: SiteConfig, radio: Radio) -> None:
         now, fit = self._store.clock.steady(), config.fits.get(radio)
         schedule = self._schedules.setdefault((config.id, radio), _Schedule(now, now))
         due = fit is not None and not config.fit_is_current(radio)

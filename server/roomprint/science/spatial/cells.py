@@ -116,8 +116,9 @@ def cell_numbers(survey: Survey, cell_m: float) -> Ints:
     """Each row's cell: a square of the floor within one zone or, with no position, a part of the zone."""
     x, y = np.round(survey.xy / cell_m).T
     cell = numbered(survey.virtual, survey.floor, survey.zone, x, y)
-    part = np.zeros(len(survey), np.int64)
-    spots = part if survey.has_position.all() else spots_visited(survey, cell)
+    if survey.has_position.all():
+        return cell
+    part, spots = np.zeros(len(survey), np.int64), spots_visited(survey, cell)
     for number in np.unique(cell[~survey.has_position]):
         rows = np.flatnonzero(cell == number)
         part[rows] = _parts(survey.rssi[rows], min(MAX_PARTS, max(len(rows) // ROWS_PER_PART, spots[number])))

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Final, Literal, NamedTuple
 
+from roomprint_shared.tables.names import first_few
+
 Kind = Literal[
     "centimetres",
     "millimetres",
@@ -31,5 +33,4 @@ class FailedCheck(NamedTuple):
 
 def listed(items: Sequence[str], separator: str = ", ") -> str:
     """The first few items, and how many more there are."""
-    more = len(items) - _NAMES_LISTED
-    return separator.join(items[:_NAMES_LISTED]) + (f" and {more} more" if more > 0 else "")
+    return first_few(items, _NAMES_LISTED, separator)
