@@ -1,0 +1,55 @@
+"""The database's tables. Times are Unix seconds, and lengths metres.
+
+A change here needs a migration; a test compares the two.
+"""
+
+from roomprint.storage.models.access import Account, AuditEntry, SignInAttempt, StoredSession, Token
+from roomprint.storage.models.base import Base, BigId, Json, Named, OfSite, Site
+from roomprint.storage.models.clock import ClockRecord
+from roomprint.storage.models.history import Count, Event, Webhook
+from roomprint.storage.models.jobs import Job, JobFile
+from roomprint.storage.models.maps import Map, UseFit
+from roomprint.storage.models.site import Device, Erasure, Floor, Monitor, MonitorRadio, OptOut, StoredZone
+from roomprint.storage.models.surveying import (
+    Correction,
+    Link,
+    SelfSurvey,
+    StoredSurvey,
+    StoredWalk,
+    WalkNote,
+)
+
+__all__ = [
+    "Account",
+    "AuditEntry",
+    "Base",
+    "BigId",
+    "ClockRecord",
+    "Correction",
+    "Count",
+    "Device",
+    "Erasure",
+    "Event",
+    "Floor",
+    "Job",
+    "JobFile",
+    "Json",
+    "Link",
+    "Map",
+    "Monitor",
+    "MonitorRadio",
+    "Named",
+    "OfSite",
+    "OptOut",
+    "SelfSurvey",
+    "SignInAttempt",
+    "Site",
+    "StoredSession",
+    "StoredSurvey",
+    "StoredWalk",
+    "StoredZone",
+    "Token",
+    "UseFit",
+    "WalkNote",
+    "Webhook",
+]
