@@ -33,7 +33,7 @@ def _editable_values(row: Editable) -> object:
             gains_db = {radio.radio: radio.gain_db for radio in row.radios if radio.gain_db}
             values = row.name, row.zone or None, row.floor, position, row.changed, gains_db
         case Device():
-            values = row.name, row.address, row.irk, row.fixture, row.away_after_s
+            values = row.name, row.address, row.irk, row.fixture, row.carried, row.away_after_s
         case StoredSurvey():
             values = row.id, row.name, row.enabled, row.excluded_rows
         case Map():

@@ -29,6 +29,9 @@ def enrol(
         str | None, typer.Option(metavar="MONITOR", help="Hold it against this monitor, and pick it.")
     ] = None,
     irk: Annotated[bool, typer.Option("--irk", help="Ask for its IRK, or read that from a pipe.")] = False,
+    carried: Annotated[
+        bool | None, typer.Option(help="A person carries it, so the zone that it is in is occupied.")
+    ] = None,
     fixture: Annotated[bool | None, typer.Option(help="Located, but left out of counts.")] = None,
     away_after: Annotated[
         float | None,
@@ -45,12 +48,13 @@ def enrol(
 
     if address and near:
         raise BadInputError("give an address or --near, not both")
-    if not (address or near or irk or fixture is not None or away_after is not None):
+    if not (address or near or irk or any(given is not None for given in (carried, fixture, away_after))):
         raise BadInputError("say which device: give its address, --irk, or --near MONITOR")
     with setting_up(server, site, token, ca) as client:
         if near:
             address = _pick(_loudest(client, f"/monitors/{segment(near)}/enrolment", seconds))
-        change = {"address": address, "irk": ask_for_irk() if irk else None, "fixture": fixture}
+        key = ask_for_irk() if irk else None
+        change = {"address": address, "irk": key, "carried": carried, "fixture": fixture}
         given: dict[str, object] = {field: value for field, value in change.items() if value is not None}
         if away_after is not None:
             given["away_after_s"] = away_after or None
@@ -72,12 +76,13 @@ def devices(server: Server = LOCAL, site: Site = None, token: Token = None, ca: 
             d["name"],
             d["address"],
             "yes" * d["has_irk"],
+            "yes" * d["carried"],
             "yes" * d["fixture"],
             "never" if d["never_heard"] else "yes",
         )
         for d in found
     )
-    Console().print(table(("Device", "Address", "IRK", "Fixture", "Heard"), rows))
+    Console().print(table(("Device", "Address", "IRK", "Carried", "Fixture", "Heard"), rows))
     for device in found:
         if device["warning"]:
             say(f"{device['name']}: {device['warning']}")

@@ -53,6 +53,7 @@ class Enrolled(NamedTuple):
     address: str | None
     irk: bytes | None
     fixture: bool
+    carried: bool
     heard: bool
     away_after_s: float | None
 
@@ -134,7 +135,7 @@ class SiteConfig:
     opted_out_irks: frozenset[bytes]
     maps: dict[Radio, ActiveMap]
     fits: dict[Radio, StoredFit]
-    carried: dict[tuple[Radio, str], int]  # the walk that each carried device is on
+    walking: dict[tuple[Radio, str], int]  # the walk that each surveying device is on
     spots: dict[Radio, list[Spot]]  # of the corrections that are in force
     corrected: dict[str, Corrected]  # by device key
     newest_correction: int  # its id, or 0
@@ -156,6 +157,7 @@ class SiteConfig:
             Device.address,
             Device.irk,
             Device.fixture,
+            Device.carried,
             Device.heard,
             Device.away_after_s,
         )
@@ -182,7 +184,7 @@ class SiteConfig:
                 row.radio: StoredFit(*(getattr(row, name) for name in StoredFit._fields))
                 for row in site.all(UseFit)
             },
-            carried={
+            walking={
                 (w.radio, device_key(w.device_id)): w.id
                 for w in site.all(StoredWalk, StoredWalk.open)
                 if w.device_id

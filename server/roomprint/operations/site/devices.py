@@ -32,6 +32,7 @@ class DeviceChange(Input):
     address: Name | None = Field(None, description=ADDRESS_HELP)
     irk: SecretStr | None = Field(None, description=IRK_HELP)
     fixture: bool = Field(False, description="Such as a television: located, but left out of counts.")
+    carried: bool = Field(False, description="A person carries it, so the zone that it is in is occupied.")
     away_after_s: float | None = Field(
         None,
         ge=SOONEST_AWAY_S,
@@ -47,6 +48,7 @@ class DeviceInfo(Output):
     address: str | None
     has_irk: bool
     fixture: bool
+    carried: bool
     away_after_s: float | None
     usual_pause_s: float | None = Field(description="How long it is known to fall silent without leaving.")
     never_heard: bool = Field(description="No monitor has heard it since its address or IRK was set.")
@@ -61,6 +63,7 @@ def describe(row: Device) -> DeviceInfo:
         address=row.address,
         has_irk=row.irk is not None,
         fixture=row.fixture,
+        carried=row.carried,
         away_after_s=row.away_after_s,
         usual_pause_s=row.usual_pause_s,
         never_heard=not row.heard,
@@ -96,10 +99,14 @@ def put(site: OpenSite, name: str, change: DeviceChange) -> DeviceInfo:
         row.irk = _unclaimed_irk(site, row, change.irk) if change.irk else None
     if "fixture" in given:
         row.fixture = change.fixture
+    if "carried" in given:
+        row.carried = change.carried
     if "away_after_s" in given:
         row.away_after_s = change.away_after_s
     if row.address is None and row.irk is None:
         raise BadInputError("a device needs an address or an IRK")
+    if row.fixture and row.carried:
+        raise BadInputError("a device is either a fixture or carried by a person, and cannot be both")
     if change.name and change.name != name:
         site.rename(row, change.name)
     if row.address not in (address, None) or row.irk not in (*irk.both_orders(key or b""), None):

@@ -121,10 +121,10 @@ class RadioTracker:
         devices, rssi, ages, channels = zip(*entry.readings, strict=True)
         levels = to_reference(rssi, channels) if any(channels) else np.array(rssi, np.float32)
         late = self.tracker.observe(entry.monitor, devices, levels, entry.time - np.array(ages), entry.time)
-        if self._config.carried:
+        if self._config.walking:
             timely = (at for at, too_old in zip(entry.readings, late, strict=True) if not too_old)
             self._carried_heard |= {
-                at[0]: at[3] for at in timely if (self.radio, at[0]) in self._config.carried
+                at[0]: at[3] for at in timely if (self.radio, at[0]) in self._config.walking
             }
         return int(np.count_nonzero(late))
 
@@ -138,7 +138,7 @@ class RadioTracker:
             self._config.enrolled[key].id: pause_s for key, pause_s in self.tick.usual_pauses_s.items()
         }
         for device, channel in self._carried_heard.items():
-            if walk := self._config.carried.get((self.radio, device)):
+            if walk := self._config.walking.get((self.radio, device)):
                 # A survey holds levels as measured on their channel, and is corrected when it is used.
                 levels = self.tracker.fingerprint(device, now)
                 rssi = {name: round(level - loss_db(channel), 1) for name, level in levels.items()}

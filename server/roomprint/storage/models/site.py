@@ -85,6 +85,7 @@ class Device(Named):
     address: Mapped[str | None]
     irk: Mapped[bytes | None]
     fixture: Mapped[bool] = mapped_column(default=False)
+    carried: Mapped[bool] = mapped_column(default=False)  # by a person
     away_after_s: Mapped[float | None]  # as set by the operator
     usual_pause_s: Mapped[float | None]  # as learned by the tracker
     heard: Mapped[bool] = mapped_column(default=False)  # at least once, under its present identity

@@ -246,6 +246,7 @@ declare namespace Api {
     address: string | null;
     has_irk: boolean;
     fixture: boolean;
+    carried: boolean;
     away_after_s: number | null;
     usual_pause_s: number | null;
     never_heard: boolean;

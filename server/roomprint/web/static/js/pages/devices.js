@@ -17,6 +17,7 @@ const LABELS = {
   name: "Name",
   address: "Address",
   irk: "Identity resolving key (IRK)",
+  carried: "A person carries it",
   fixture: "It is a fixture",
   away_after_s: "Away after, in seconds",
 };
@@ -81,12 +82,13 @@ export async function devices(page) {
 
   /** @param {Api.DeviceInfo} device */
   function row(device) {
-    const { name, address, has_irk, fixture, never_heard, warning } = device;
+    const { name, address, has_irk, carried, fixture, never_heard, warning } = device;
     const estimate = estimates.get(name);
     const state = estimate?.state ?? (never_heard ? "never_heard" : "away");
     const cells = [
       [
         h("a", { href: page.link("live", { device: name }) }, h("b", name)),
+        carried && h("small", "Carried by a person"),
         fixture && h("small", "Fixture: not counted"),
       ],
       [
@@ -152,6 +154,11 @@ export async function devices(page) {
         ],
       ),
       check(
+        LABELS.carried,
+        { name: "carried", checked: device?.carried },
+        "Such as a phone or a watch: the zone that it is in is occupied.",
+      ),
+      check(
         LABELS.fixture,
         { name: "fixture", checked: device?.fixture },
         "Such as a television: located, but left out of counts.",
@@ -167,7 +174,8 @@ export async function devices(page) {
         const [address, irk] = [textOf(values, "address") || null, textOf(values, "irk") || undefined];
         if (!address && !irk && !device?.has_irk) throw new Problem("Give an address or an IRK.");
         const away_after_s = Number(values.get("away")) || null;
-        const typed = { name, address, irk, away_after_s, fixture: values.has("fixture") };
+        const [carried, fixture] = [values.has("carried"), values.has("fixture")];
+        const typed = { name, address, irk, away_after_s, carried, fixture };
         await (form?.save(typed) ?? page.api.ifAbsent().put(at`/devices/${name}`, typed)).finally(refresh);
       },
     );
