@@ -34,6 +34,7 @@ def _editable_values(row: Editable) -> object:
             values = row.name, row.zone or None, row.floor, position, row.changed, gains_db
         case Device():
             values = row.name, row.address, row.irk, row.fixture, row.carried, row.away_after_s
+            values += row.type, row.tags, row.notes
         case StoredSurvey():
             values = row.id, row.name, row.enabled, row.excluded_rows
         case Map():

@@ -34,7 +34,16 @@ EDITS = {
     ),
     "/devices/tag": (
         "PUT",
-        [{"address": STRANGER}, {"fixture": True}, {"irk": "0123456789abcdef" * 2}, {"away_after_s": 600}],
+        [
+            {"address": STRANGER},
+            {"fixture": True},
+            {"irk": "0123456789abcdef" * 2},
+            {"away_after_s": 600},
+            {"carried": True, "fixture": False},
+            {"type": "pump"},
+            {"tags": ["icu"]},
+            {"notes": "Serviced in May."},
+        ],
     ),
     "/surveys/1": ("PATCH", [{"name": "first"}, {"excluded_rows": [1]}, {"enabled": False}]),
     "/webhooks/log": ("PUT", [{"url": "http://127.0.0.1:9/"}, {"kinds": ["monitor_up"]}, {"secret": None}]),

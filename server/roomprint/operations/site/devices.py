@@ -1,15 +1,16 @@
 """Enrolled devices: those that the operator has named, and that alone have a history."""
 
 from collections.abc import Iterable, Mapping
-from typing import Final
+from typing import Annotated, Final
 from uuid import UUID
 
-from pydantic import Field, SecretStr
+from pydantic import AfterValidator, Field, SecretStr
 
 from roomprint.operations.schema import ETag, Input, Output
 from roomprint.operations.site import device_labels, irk, near_misses
 from roomprint.operations.site.config import Enrolled, device_key
 from roomprint.operations.site.settings import SOONEST_AWAY_S
+from roomprint.operations.site.tags import Tags
 from roomprint.storage import etags
 from roomprint.storage.models import Device, Erasure, OptOut
 from roomprint.storage.store import OpenSite
@@ -25,12 +26,22 @@ ADDRESS_HELP: Final = (
 IRK_HELP: Final = "Hex or base64, in either byte order. Never shown again."
 
 
+def _plain_lines(text: str) -> str:
+    lines = text.strip().splitlines()
+    if any(character < " " and character != "\t" for line in lines for character in line):
+        raise ValueError("notes cannot contain control characters")
+    return "\n".join(lines)
+
+
 class DeviceChange(Input):
     """The fields to set on a device. It must be left with an address, an IRK or both."""
 
     name: Name | None = Field(None, description="A new name.")
     address: Name | None = Field(None, description=ADDRESS_HELP)
     irk: SecretStr | None = Field(None, description=IRK_HELP)
+    type: Name | None = Field(None, description="What it is, such as an infusion pump.")
+    tags: Tags = Field([], description="These replace its tags. Searches and alert rules can name them.")
+    notes: Annotated[str, Field(max_length=2_000), AfterValidator(_plain_lines)] = ""
     fixture: bool = Field(False, description="Such as a television: located, but left out of counts.")
     carried: bool = Field(False, description="A person carries it, so the zone that it is in is occupied.")
     away_after_s: float | None = Field(
@@ -41,12 +52,24 @@ class DeviceChange(Input):
     )
 
 
+class BatteryLevel(Output):
+    """The last battery level that a device gave. It is kept however old it is."""
+
+    percent: float | None
+    volts: float | None = Field(description="Some beacons give only this.")
+    time: float = Field(description="When it was heard, in Unix seconds.")
+
+
 class DeviceInfo(Output):
     """An enrolled device, without its IRK."""
 
     name: str
     address: str | None
     has_irk: bool
+    type: str | None
+    tags: list[str]
+    notes: str
+    battery: BatteryLevel | None
     fixture: bool
     carried: bool
     away_after_s: float | None
@@ -62,6 +85,12 @@ def describe(row: Device) -> DeviceInfo:
         name=row.name,
         address=row.address,
         has_irk=row.irk is not None,
+        type=row.type,
+        tags=row.tags,
+        notes=row.notes,
+        battery=None
+        if row.battery_time is None
+        else BatteryLevel(percent=row.battery_percent, volts=row.battery_volts, time=row.battery_time),
         fixture=row.fixture,
         carried=row.carried,
         away_after_s=row.away_after_s,
@@ -97,12 +126,8 @@ def put(site: OpenSite, name: str, change: DeviceChange) -> DeviceInfo:
         row.address = _unclaimed_address(site, row, change.address) if change.address else None
     if "irk" in given:
         row.irk = _unclaimed_irk(site, row, change.irk) if change.irk else None
-    if "fixture" in given:
-        row.fixture = change.fixture
-    if "carried" in given:
-        row.carried = change.carried
-    if "away_after_s" in given:
-        row.away_after_s = change.away_after_s
+    for field in given - {"name", "address", "irk"}:
+        setattr(row, field, getattr(change, field))
     if row.address is None and row.irk is None:
         raise BadInputError("a device needs an address or an IRK")
     if row.fixture and row.carried:
@@ -111,6 +136,7 @@ def put(site: OpenSite, name: str, change: DeviceChange) -> DeviceInfo:
         site.rename(row, change.name)
     if row.address not in (address, None) or row.irk not in (*irk.both_orders(key or b""), None):
         row.heard = False
+        row.battery_percent = row.battery_volts = row.battery_time = None  # they were another beacon's
     former = {*row.former_labels, name, address} - {row.name, row.address}
     row.former_labels = sorted(filter(None, former))
     return describe(row)

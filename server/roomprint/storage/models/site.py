@@ -86,6 +86,12 @@ class Device(Named):
     irk: Mapped[bytes | None]
     fixture: Mapped[bool] = mapped_column(default=False)
     carried: Mapped[bool] = mapped_column(default=False)  # by a person
+    type: Mapped[str | None]
+    tags: Mapped[list[Any]] = mapped_column(default=list)
+    notes: Mapped[str] = mapped_column(default="")
+    battery_percent: Mapped[float | None]
+    battery_volts: Mapped[float | None]
+    battery_time: Mapped[float | None]  # when it gave that level
     away_after_s: Mapped[float | None]  # as set by the operator
     usual_pause_s: Mapped[float | None]  # as learned by the tracker
     heard: Mapped[bool] = mapped_column(default=False)  # at least once, under its present identity
