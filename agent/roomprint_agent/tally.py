@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Final
 
 from roomprint_agent.frames.heard import Heard
+from roomprint_shared.batteries import Battery, with_battery
 from roomprint_shared.wire import Reading, is_possible
 
 # A tag that advertises every 100 ms is sent whole. More readings than this say little more.
@@ -25,11 +26,12 @@ class Tally:
     def __init__(self) -> None:
         self.dropped = 0
         self._senders: dict[_Sender, tuple[list[float], list[float]]] = {}
+        self._batteries: dict[_Sender, Battery] = {}
 
     def add(self, heard: Iterable[Heard], time: float) -> None:
         """Record what was heard at this uptime, leaving out impossible levels."""
         senders = self._senders
-        for address, rssi, channel, random, beacon in heard:
+        for address, rssi, channel, random, beacon, battery in heard:
             if not is_possible(rssi):
                 continue
             sender = (address, channel, random, beacon)
@@ -40,10 +42,14 @@ class Tally:
                 senders[sender] = ([rssi], [time])
             else:
                 self.dropped += 1
+                continue
+            if battery:
+                self._batteries[sender] = battery
 
     def take(self, now: float) -> list[Reading]:
         """The readings since the last call, with their ages at `now`."""
         senders, self._senders = self._senders, {}
+        batteries, self._batteries = self._batteries, {}
         unsummarised = sum(
             len(levels) if len(levels) <= DEVICE_READINGS else 1 for levels, _ in senders.values()
         )
@@ -54,6 +60,7 @@ class Tally:
                 levels, times = [round(sum(levels) / len(levels), 1)], [sum(times) / len(times)]
             for rssi, time in zip(levels, times, strict=True):
                 readings.append(_reading(sender, rssi, now - time))
+            with_battery(readings[-1], batteries.get(sender))
         return readings
 
 

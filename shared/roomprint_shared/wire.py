@@ -47,6 +47,10 @@ class Reading(TypedDict):
     channel: NotRequired[Channel | None]
     beacon: NotRequired[Annotated[Name | None, Field(description="iBeacon or Eddystone-UID identity.")]]
     random: NotRequired[Annotated[bool | None, Field(description="BLE: the address type is random.")]]
+    battery_percent: NotRequired[
+        Annotated[float | None, Field(description="Kept for enrolled devices only.")]
+    ]
+    battery_volts: NotRequired[float | None]
 
 
 class Health(Message):

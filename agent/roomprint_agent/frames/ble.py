@@ -5,8 +5,10 @@ from struct import Struct
 from typing import Final
 from uuid import UUID
 
+from roomprint_agent.frames import batteries
 from roomprint_agent.frames.heard import Heard, MalformedFrameError
 from roomprint_shared.addresses import eddystone, ibeacon
+from roomprint_shared.batteries import Battery
 
 LE_META_EVENT: Final = 0x3E
 APPLE: Final = 0x004C
@@ -18,6 +20,7 @@ _LEGACY, _EXTENDED = 0x02, 0x0D
 _RSSI_NOT_AVAILABLE: Final = 127
 _ANONYMOUS: Final = 0xFF
 _SHORTEST_BEACON_BYTES: Final = 21
+_SERVICE_DATA: Final = 0x16
 # An advertising structure's type, then its company or service, least significant byte first.
 _IBEACON_DATA, _EDDYSTONE_DATA = b"\xff\x4c\x00" + IBEACON_PREFIX, b"\x16\xaa\xfe"
 
@@ -40,8 +43,10 @@ def decode_ble(event: bytes) -> list[Heard]:
                 level, at = event[at + 13], data_end
             if level != _RSSI_NOT_AVAILABLE and event[sender] != _ANONYMOUS:
                 address = event[sender + 6 : sender : -1].hex(":")
-                beacon = beacon_in(event, data_at, data_end)
-                heard.append(Heard(address, (level ^ 0x80) - 0x80, None, event[sender] & 1 == 1, beacon))
+                beacon, battery = beacon_and_battery_in(event, data_at, data_end)
+                heard.append(
+                    Heard(address, (level ^ 0x80) - 0x80, None, event[sender] & 1 == 1, beacon, battery)
+                )
     except IndexError:
         raise MalformedFrameError("the event is cut short") from None
     if not at <= 2 + event[1] <= len(event):
@@ -49,17 +54,23 @@ def decode_ble(event: bytes) -> list[Heard]:
     return heard
 
 
-def beacon_in(event: bytes, at: int, end: int) -> str | None:
-    """Steps from one advertising structure to the next, and looks inside only the two kinds wanted."""
+def beacon_and_battery_in(event: bytes, at: int, end: int) -> tuple[str | None, Battery | None]:
+    """Steps from one advertising structure to the next, and looks inside only the kinds wanted."""
+    beacon = battery = None
     while at + 1 < end and event[at]:
         start, at = at + 1, at + 1 + event[at]
-        if at > end or at - start < _SHORTEST_BEACON_BYTES:
+        if at > end:
+            break
+        if event[start] == _SERVICE_DATA and at - start > 3:
+            decode = batteries.DECODERS.get(event[start + 1] | event[start + 2] << 8)
+            battery = battery or (decode(event[start + 3 : at]) if decode else None)
+        if beacon or at - start < _SHORTEST_BEACON_BYTES:
             continue
         if event.startswith(_IBEACON_DATA, start):
-            return ibeacon_in(event[start + 3 : at])
-        if event.startswith(_EDDYSTONE_DATA, start):
-            return eddystone_in(event[start + 3 : at])
-    return None
+            beacon = ibeacon_in(event[start + 3 : at])
+        elif event.startswith(_EDDYSTONE_DATA, start):
+            beacon = eddystone_in(event[start + 3 : at])
+    return beacon, battery
 
 
 def ibeacon_in(apple_data: bytes) -> str | None:

@@ -7,7 +7,7 @@ from functools import cache
 from struct import Struct
 from typing import Final
 
-from roomprint_agent.frames.ble import beacon_in
+from roomprint_agent.frames.ble import beacon_and_battery_in
 from roomprint_agent.frames.heard import Heard, MalformedFrameError, NoSignalError
 
 # The signal in dBm, and flags.
@@ -82,7 +82,8 @@ def _advertiser(packet: bytes, dbm: int, phy: int, *, check_crc: bool) -> Heard 
     if not at + _ADDRESS_BYTES <= data_at <= end:
         raise MalformedFrameError("the advertisement is too short for its address")
     address = packet[at : at + _ADDRESS_BYTES][::-1].hex(":")
-    return Heard(address, dbm, None, bool(packet[start] & _RANDOM_SENDER), beacon_in(packet, data_at, end))
+    beacon, battery = beacon_and_battery_in(packet, data_at, end)
+    return Heard(address, dbm, None, bool(packet[start] & _RANDOM_SENDER), beacon, battery)
 
 
 def _crc(pdu: bytes) -> bytes:

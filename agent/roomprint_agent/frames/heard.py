@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from roomprint_shared.batteries import Battery
+
 
 class Heard(NamedTuple):
     """All that is kept of a frame or an advertising report."""
@@ -11,6 +13,7 @@ class Heard(NamedTuple):
     channel: int | None = None
     random: bool | None = None
     beacon: str | None = None
+    battery: Battery | None = None
 
 
 class MalformedFrameError(ValueError):

@@ -150,6 +150,7 @@ class Runtime(ABC):
         """Store the monitors' latest contacts, where that is due."""
         self.writer.write_contacts(self.config_cache.configs.values(), self.ingest.contacts)
         self.writer.write_first_heard(self.ingest.first_heard)
+        self.ingest.batteries.write(self.store)
 
     def close(self) -> None:
         """Write the waiting audit entries, and close the databases."""

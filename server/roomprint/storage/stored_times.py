@@ -16,6 +16,7 @@ _Columns = Iterable[tuple[Any, Any]]
 
 # The start or the end of a duration that is under way. These move with every step.
 _TIMERS: Final[_Columns] = (
+    (m.Device.battery_time, true()),
     (m.Device.moved, m.Device.moves > 0),
     (m.Erasure.asked, true()),
     (m.Job.touched, true()),

@@ -331,3 +331,21 @@ def test_a_gateways_cadence_is_its_pause_however_it_chatters(period_s, scan_s, e
         if start % 30 < period_s:
             cadence.hear("far", now)
     assert cadence.seconds(now) == pytest.approx(expected_s, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("message", "fields", "level"),
+    [
+        (espresense, {"batt": 61, "mV": 2950}, (61, 2.95)),
+        (espresense, {"batt": "low", "mV": 2950}, (None, 2.95)),
+        (gateway, {"batt": 61, "volt": 230}, (61, None)),
+        (gateway, {"batt": True, "volt": 3.1}, (None, 3.1)),
+    ],
+)
+def test_a_nodes_battery_level_outlasts_the_next_advert(flat, wire, message, fields, level):
+    topic, payload = message("m1", -50, TAG)
+    assert wire.send(topic, json.dumps(json.loads(payload) | fields)) == "taken"
+    wire.send(topic, payload)
+    wire.wait()
+    battery = flat.get("/devices/tag")["battery"]
+    assert (battery["percent"], battery["volts"]) == level

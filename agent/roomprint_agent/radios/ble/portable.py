@@ -10,14 +10,17 @@ from bleak import BleakScanner
 from bleak.backends.device import BLEDevice
 from bleak.backends.scanner import AdvertisementData
 from bleak.exc import BleakError
+from bleak.uuids import normalize_uuid_16
 from typing_extensions import override
 
+from roomprint_agent.frames import batteries
 from roomprint_agent.frames.ble import APPLE, eddystone_in, ibeacon_in
 from roomprint_agent.frames.heard import Heard
 from roomprint_agent.radios.base import Driver, RadioError, Task
 from roomprint_shared.addresses import canonical
 from roomprint_shared.wire import Orders
 
+_BATTERIES: Final = {normalize_uuid_16(uuid): decode for uuid, decode in batteries.DECODERS.items()}
 _EDDYSTONE_SERVICE: Final = "0000feaa-0000-1000-8000-00805f9b34fb"
 _TIMEOUT_S: Final = 15
 # The event loop runs only inside `poll`, for long enough to take in what has queued up.
@@ -63,7 +66,11 @@ class BleakCapture(Task):
             device.details.get("props", {}).get("AddressType") if isinstance(device.details, dict) else None
         )
         random = kind == "random" if kind else None
-        self._heard.append(Heard(canonical(device.address), advertisement.rssi, None, random, beacon))
+        levels = (decode(advertisement.service_data.get(uuid, b"")) for uuid, decode in _BATTERIES.items())
+        battery = next(filter(None, levels), None)
+        self._heard.append(
+            Heard(canonical(device.address), advertisement.rssi, None, random, beacon, battery)
+        )
 
     @override
     def poll(self, orders: Orders, server_time: float) -> list[Heard]:

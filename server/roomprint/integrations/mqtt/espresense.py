@@ -2,8 +2,11 @@
 
 from typing import Final
 
+from pydantic import Field
+
 from roomprint.integrations.mqtt.reports import Dbm, Known, Report, status
 from roomprint_shared.addresses import SHARED_ID_PREFIXES, canonical, mac_bytes
+from roomprint_shared.batteries import battery_of, with_battery
 from roomprint_shared.wire import Message, Name, Reading
 
 # Its other topics hold the nodes' IRKs, so they are not subscribed to.
@@ -18,6 +21,9 @@ class _NodeReading(Message):
     id: Name
     rssi: Dbm
     mac: Name | None = None
+    # Of any type, so that a strange battery level does not cost the reading.
+    batt: object = None
+    millivolts: object = Field(None, alias="mV")
 
 
 def parse(levels: list[str], payload: bytes, known: Known) -> Report | None:
@@ -36,7 +42,9 @@ def parse(levels: list[str], payload: bytes, known: Known) -> Report | None:
 def _report(node: str, heard: _NodeReading, known: Known) -> Report:
     mac = canonical(heard.mac) if heard.mac and mac_bytes(heard.mac) else None
     if not heard.id.startswith("node:"):
-        return Report(node, _reading(heard, mac, known))
+        volts = heard.millivolts / 1000 if isinstance(heard.millivolts, int | float) else None
+        reading = _reading(heard, mac, known)
+        return Report(node, reading and with_battery(reading, battery_of(heard.batt, volts)))
     other = known.monitors.find(heard.id.removeprefix("node:"))
     if other is None:  # it is no monitor yet, and must not be counted as a device meanwhile
         return Report(node)

@@ -6,6 +6,7 @@ from typing import Final
 from roomprint.integrations.mqtt.reports import Firmware, Report
 from roomprint.integrations.peers import LISTENING
 from roomprint.science.tracking.monitors import SLOWEST_CADENCE_S
+from roomprint_shared.batteries import battery_in, with_battery
 from roomprint_shared.wire import Health, Reading
 
 # An ESP32 keeps track of some hundreds of devices at most. More in one second is a flood.
@@ -70,6 +71,9 @@ class Node:
         if reading := report.reading:
             if len(self._readings) >= MAX_DEVICES and reading["address"] not in self._readings:
                 return False
+            # A beacon gives its battery level in one frame of many, which the next must not wipe out.
+            if (earlier := self._readings.get(reading["address"])) and not battery_in(reading):
+                with_battery(reading, battery_in(earlier[0]))
             self._readings[reading["address"]] = reading, now
             if self.firmware.CADENCE_S is None:
                 self._cadence.hear(reading["address"], now)

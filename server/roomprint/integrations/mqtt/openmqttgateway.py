@@ -7,6 +7,7 @@ from pydantic import Field
 
 from roomprint.integrations.mqtt.reports import Dbm, Known, Report, status
 from roomprint_shared.addresses import ibeacon, mac_bytes
+from roomprint_shared.batteries import battery_of, with_battery
 from roomprint_shared.wire import Message, Name, Reading
 
 TOPICS: Final = ("+/BTtoMQTT/+", "+/LWT", "+/SYStoMQTT")
@@ -27,6 +28,9 @@ class _GatewayAdvert(Message):
     uuid: str | None = None
     major: _Part | None = None
     minor: _Part | None = None
+    # Of any type, so that a strange battery level does not cost the reading.
+    batt: object = None
+    volt: object = None
 
 
 def parse(levels: list[str], payload: bytes, known: Known) -> Report | None:
@@ -54,4 +58,5 @@ def _reading(heard: _GatewayAdvert) -> Reading | None:
     if address is None or heard.rssi is None:
         return None
     random = None if heard.mac_type is None else heard.mac_type % 2 == 1
-    return {"address": address, "rssi": heard.rssi, "beacon": beacon, "random": random}
+    reading: Reading = {"address": address, "rssi": heard.rssi, "beacon": beacon, "random": random}
+    return with_battery(reading, battery_of(heard.batt, heard.volt))

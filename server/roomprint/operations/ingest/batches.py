@@ -10,11 +10,13 @@ from roomprint.operations.ingest.config_cache import ConfigCache
 from roomprint.operations.ingest.enrolment import Candidates
 from roomprint.operations.ingest.identities import Identities, Identity, Sender
 from roomprint.operations.site import monitors
+from roomprint.operations.site.batteries import HeardBatteries
 from roomprint.operations.site.config import Enrolled, SiteConfig
 from roomprint.operations.site.contacts import Contacts, next_contact
 from roomprint.storage.journal import ENROLLED_PREFIX, LATE_S, SEGMENT_S, Entry
 from roomprint.storage.keys import KeyStore
 from roomprint.storage.store import Store
+from roomprint_shared.batteries import battery_in
 from roomprint_shared.errors import OverloadedError, UnavailableError
 from roomprint_shared.wire import Batch, Radio, Reading, Receipt, is_possible
 
@@ -31,6 +33,7 @@ class Ingest:
         self._beacons: defaultdict[tuple[int, Radio], BeaconAddresses] = defaultdict(BeaconAddresses)
         self.contacts: Contacts = {}
         self.first_heard: set[tuple[str, Enrolled]] = set()  # by site, until that is written down
+        self.batteries = HeardBatteries()
         self.candidates = Candidates()
         # Since the start, by site and outcome: accepted, repeated, impossible or refused.
         self.readings: Counter[tuple[str, str]] = Counter()
@@ -123,6 +126,12 @@ class Ingest:
                 if age > strangers_kept_s:
                     continue
                 strangers.append(reading)
+            elif ("battery_percent" in reading or "battery_volts" in reading) and (
+                battery := battery_in(reading)
+            ):
+                self.batteries.hear(
+                    config.name, config.enrolled[device], battery, self._store.clock.steady() - age
+                )
             channel = (is_wifi and reading.get("channel")) or 0
             entry.readings.append((device, reading["rssi"], age, channel))
         return strangers
