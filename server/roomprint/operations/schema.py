@@ -1,13 +1,17 @@
 """What the operations' inputs and outputs have in common."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, Final, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 Id = Annotated[int, Field(ge=0, lt=2**31)]
 Cursor = Annotated[int, Field(ge=0, lt=2**63)]
 ETag = Annotated[str, Field(description="For `If-Match`. It changes with edits, and not with live status.")]
+# Marks a field as Unix seconds, so that a CSV file gives it as a date.
+UNIX_TIME: Final = "Unix time"
+UnixTime = Annotated[float, UNIX_TIME]
+OptionalUnixTime = Annotated[float | None, UNIX_TIME]
 
 
 class Input(BaseModel):
@@ -18,6 +22,14 @@ class Input(BaseModel):
     def given(self) -> dict[str, Any]:
         """The fields that the caller set. The others keep their stored values."""
         return self.model_dump(exclude_unset=True, mode="json")
+
+
+class ListQuery(Input):
+    """The query of a list that can be had as a table."""
+
+    format: Literal["json", "csv"] = Field(
+        "json", description="In CSV, times are ISO 8601 with their offset."
+    )
 
 
 class Output(BaseModel):

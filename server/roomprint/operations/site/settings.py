@@ -5,6 +5,7 @@ from typing import Annotated, Final
 from pydantic import Field
 
 from roomprint.operations.schema import Input
+from roomprint.operations.site.hours import TimeZone, WeeklyHours
 from roomprint.science.maps.radio_map import Recipe
 from roomprint.storage.models import Site
 from roomprint_shared.wire import Channel, Name
@@ -25,6 +26,8 @@ class Retention(Input):
 class SiteSettings(Input):
     """A site's settings. In a request, those left out keep their values."""
 
+    time_zone: TimeZone = Field("UTC", description="An IANA name. Days and hours in history follow it.")
+    opening_hours: WeeklyHours | None = Field(None, description="In the time zone. Unset: always open.")
     retention: Retention = Retention()
     max_devices: int = Field(
         50_000, ge=100, le=1_000_000, description="Tracked at once. Past it, the quietest strangers go."

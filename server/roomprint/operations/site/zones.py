@@ -43,6 +43,8 @@ class ZoneChange(Input):
     name: Name | None = Field(None, description="A new name. Surveys, maps and history follow it.")
     floor: Name | None = None
     polygon: Polygon | None = Field(None, description="Corners as [x, y], in metres.")
+    capacity: int | None = Field(None, ge=1, le=1_000_000, description="How many it is meant to hold.")
+    groups: list[Name] = Field([], max_length=32, description="The groups that it is in, such as a ward.")
 
 
 class Merge(Input):
@@ -57,6 +59,8 @@ class ZoneInfo(Output):
     name: str
     floor: str | None
     polygon: Corners | None
+    capacity: int | None
+    groups: list[str]
     etag: ETag
 
 
@@ -67,7 +71,14 @@ def ensure(site: OpenSite, name: str) -> StoredZone:
 
 def describe(row: StoredZone) -> ZoneInfo:
     """A zone as the API shows it."""
-    return ZoneInfo(name=row.name, floor=row.floor, polygon=row.polygon, etag=etags.of(row))
+    return ZoneInfo(
+        name=row.name,
+        floor=row.floor,
+        polygon=row.polygon,
+        capacity=row.capacity,
+        groups=row.groups,
+        etag=etags.of(row),
+    )
 
 
 def listed(site: OpenSite) -> list[ZoneInfo]:
@@ -83,6 +94,10 @@ def put(site: OpenSite, name: str, change: ZoneChange) -> ZoneInfo:
         row.floor = change.floor and floors.ensure(site, change.floor).name
     if "polygon" in given:
         row.polygon = given["polygon"]
+    if "capacity" in given:
+        row.capacity = change.capacity
+    if "groups" in given:
+        row.groups = sorted(set(change.groups))
     if change.name and change.name != name:
         site.rename(row, change.name)
         _disown(site, change.name)
@@ -102,7 +117,11 @@ def merge(site: OpenSite, name: str, request: Merge) -> ZoneInfo:
     parts = [site.named(StoredZone, part) for part in dict.fromkeys(request.zones) if part != name]
     if site.find(StoredZone, name) is None:
         _disown(site, name)
+    whole = [zone for zone in (site.find(StoredZone, name), *parts) if zone]
     row = ensure(site, name)
+    # The sum is the whole's capacity only if every part has one.
+    row.capacity = sum(zone.capacity or 0 for zone in whole) if all(z.capacity for z in whole) else None
+    row.groups = sorted({group for zone in whole for group in zone.groups})
     on_floors = {zone.floor for zone in (row, *parts) if zone.floor}
     if len(on_floors) > 1:
         raise ConflictError(f"zones on different floors cannot be merged: {', '.join(sorted(on_floors))}")

@@ -32,6 +32,8 @@ class StoredZone(Named):
 
     floor: Mapped[str | None]
     polygon: Mapped[list[Any] | None]
+    capacity: Mapped[int | None]
+    groups: Mapped[list[Any]] = mapped_column(default=list)  # their names, sorted
 
 
 class Monitor(Named):
