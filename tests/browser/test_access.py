@@ -136,6 +136,7 @@ def test_a_lost_connection_is_told_and_mended(visit):
     user.open("Devices")
     user.sees("This page could not be loaded")
     user.picture("not-loaded")
-    user.context.set_offline(False)
     user.press("Try again")
+    user.sees("This page could not be loaded")
+    user.context.set_offline(False)
     user.sees("No devices are enrolled")

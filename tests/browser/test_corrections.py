@@ -24,6 +24,6 @@ def test_one_tap_corrects_the_room_and_another_undoes_it(visit, site, screen):
         expect(place).to_have_text("<b>pantry</b>")
         user.picture("corrected")
         for left in (1, 0):
-            user.button("Undo").first.click()
+            user.press("Undo")
             expect(user.page.locator(".corrections li")).to_have_count(left)
         expect(place).to_have_text("kitchen")

@@ -1,8 +1,10 @@
 """Someone at a browser, who finds things by what they say and fails the test on any console error."""
 
 import itertools
+import math
 import os
 import re
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,6 +13,8 @@ from playwright.sync_api import expect, sync_playwright
 # These limits only end a hang. On busy cores a diagnosis takes minutes.
 PATIENCE_MS = 60_000
 JOB_MS = 400_000
+# The pages drop a second tap that comes this soon after the first, and this near it.
+DOUBLE_TAP_S, DOUBLE_TAP_PX = 0.5, 30
 SCREENS = {
     "desktop": {"viewport": {"width": 1280, "height": 800}},
     "phone": {"viewport": {"width": 390, "height": 780}, "is_mobile": True, "has_touch": True},
@@ -36,6 +40,7 @@ class User:
         self.context.set_default_timeout(PATIENCE_MS)
         self.page = self.context.new_page()
         self.complaints, self._excused = [], []
+        self._pressed_at, self._pressed_pixel = -math.inf, (0, 0)
         self.page.on("console", lambda line: line.type == "error" and self.complaints.append(line.text))
         self.page.on("pageerror", lambda error: self.complaints.append(f"{error}\n{error.stack}"))
         self.page.on("request", self._stays_at_home)
@@ -82,7 +87,13 @@ class User:
         self._act(self.button(name, within).first)
 
     def _act(self, element):
+        box = element.bounding_box()
+        pixel = (box["x"] + box["width"] / 2, box["y"] + box["height"] / 2) if box else self._pressed_pixel
+        is_in_view = 0 < pixel[1] < self.page.viewport_size["height"]
+        if not is_in_view or math.dist(pixel, self._pressed_pixel) < DOUBLE_TAP_PX:
+            time.sleep(max(0, self._pressed_at + DOUBLE_TAP_S - time.monotonic()))
         (element.tap if self.screen == "phone" else element.click)()
+        self._pressed_at, self._pressed_pixel = time.monotonic(), pixel
 
     def answer(self, confirm, **fields):
         """Fill in the open dialog, by its fields' names, confirm it, and wait for it to go."""

@@ -2,10 +2,14 @@
 
 import { sentence } from "./ui/format.js";
 
-// A request for JSON that takes this long has met a dead connection. Files get as long as they need.
+// A request for JSON that takes this long has met a dead connection.
 const TIMEOUT_MS = 30000;
-// A list of changes may hold a plan of 20 MiB, which takes this long at 0.4 Mbit/s.
-const PICTURE_TIMEOUT_MS = 600000;
+// A file may be a plan of 20 MiB, which takes this long at 0.4 Mbit/s.
+const FILE_TIMEOUT_MS = 600000;
+// The health check does next to no work.
+const HEALTH_TIMEOUT_MS = 5000;
+
+export const NO_ANSWER = "The server is not answering.";
 
 /** A failure with a message for the user. */
 export class Problem extends Error {
@@ -27,6 +31,22 @@ export class Conflict extends Problem {
   constructor(message) {
     super(message, 412);
   }
+}
+
+/** @param {unknown} error from `fetch` @param {string} method */
+function unanswered(error, method) {
+  const timedOut = error instanceof DOMException && error.name === "TimeoutError";
+  if (!timedOut) return new Problem("The server cannot be reached.", 0);
+  const doubt = method === "GET" ? "" : " It may still do what you asked, so check before you try again.";
+  return new Problem(NO_ANSWER + doubt, 0);
+}
+
+/** Throws unless the server and its database answer. It sends no token, and so keeps no session alive. */
+export async function checkHealth() {
+  const { ok, status } = await fetch("healthz", { signal: AbortSignal.timeout(HEALTH_TIMEOUT_MS) }).catch(
+    (error) => Promise.reject(unanswered(error, "GET")),
+  );
+  if (!ok) throw new Problem("The server is out of service.", status);
 }
 
 /**
@@ -95,7 +115,7 @@ export class Client {
       })),
       ...steps.map(([method, path, body]) => ({ method, path, body })),
     ];
-    const timeoutMs = steps.some(([, , body = {}]) => "picture" in body) ? PICTURE_TIMEOUT_MS : TIMEOUT_MS;
+    const timeoutMs = steps.some(([, , body = {}]) => "picture" in body) ? FILE_TIMEOUT_MS : TIMEOUT_MS;
     const { etags } = await this.send("POST", "/changes", { body: { changes }, timeoutMs });
     return Object.fromEntries(Object.keys(seen).map((path, index) => [path, etags[index]]));
   }
@@ -153,7 +173,7 @@ export class Client {
    * @param {{body?: object, query?: Query, asFile?: boolean, timeoutMs?: number}} options
    * @returns {ReturnType<Response["json"]>}
    */
-  async send(method, path, { body, query = {}, asFile, timeoutMs = TIMEOUT_MS } = {}) {
+  async send(method, path, { body, query = {}, asFile, timeoutMs } = {}) {
     const url = new URL(`api/v1${this.root}${path}`, document.baseURI);
     for (const [name, value] of Object.entries(query)) {
       if (value != null) url.searchParams.set(name, String(value));
@@ -168,12 +188,12 @@ export class Client {
           ...this.#preconditions,
         },
         body: isUpload ? body : JSON.stringify(body),
-        signal: isUpload || asFile ? null : AbortSignal.timeout(timeoutMs),
+        signal: AbortSignal.timeout(timeoutMs ?? (isUpload || asFile ? FILE_TIMEOUT_MS : TIMEOUT_MS)),
       });
       if (!response.ok) throw await this.#refusal(response);
       if (response.status !== 204) return await (asFile ? response.blob() : response.json());
     } catch (error) {
-      throw error instanceof Problem ? error : new Problem("The server cannot be reached.", 0);
+      throw error instanceof Problem ? error : unanswered(error, method);
     }
   }
 

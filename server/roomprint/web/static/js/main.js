@@ -1,6 +1,7 @@
 // Signs in, and hands over to the shell.
 
-import { Problem } from "./api.js";
+import { NO_ANSWER, Problem } from "./api.js";
+import { OVERDUE_MS, serverIsBack } from "./polling.js";
 import {
   beginSession,
   endSession,
@@ -16,6 +17,7 @@ import {
 import { Shell } from "./shell.js";
 import { signInForms, unreachable } from "./sign-in.js";
 import { render } from "./ui/dom.js";
+import { ignoreDoubleTaps } from "./ui/double-tap.js";
 import { followTheme } from "./ui/theme.js";
 import { toast } from "./ui/toast.js";
 
@@ -67,24 +69,38 @@ function refused(error) {
   showSignIn(error.message);
 }
 
+/** Sign in as soon as the server answers. @param {string} token @param {boolean} [lasting] */
+async function signInWhenReachable(token, lasting) {
+  for (;;) {
+    const overdue = setTimeout(() => shell || render(root, unreachable(NO_ANSWER)), OVERDUE_MS);
+    try {
+      return await signIn(token, lasting);
+    } catch (error) {
+      if (!(error instanceof Problem && error.passing)) throw error;
+      if (!shell) render(root, unreachable(error.message));
+    } finally {
+      clearTimeout(overdue);
+    }
+    await serverIsBack();
+  }
+}
+
 async function arrive() {
   if (signedOutToken()) followSignOut();
   const linked = takeLinkedToken();
   if (linked) {
     try {
-      return await signIn(linked, false);
+      return await signInWhenReachable(linked, false);
     } catch (error) {
       // A bad link, which any site can make, must not sign anybody out.
       if (!(error instanceof Problem && storedToken())) return refused(error);
       toast(`That sign-in link does not work. ${error.message}`, "bad");
     }
   }
-  if (shell) return shell.route();
+  if (shell) return shell.follow();
   const token = storedToken();
   if (!token) return showSignIn();
-  await signIn(token).catch((error) =>
-    error.passing ? render(root, unreachable(error.message, arrive)) : refused(error),
-  );
+  await signInWhenReachable(token).catch(refused);
 }
 
 // Any action may simply throw a Problem, and the user is told.
@@ -110,4 +126,5 @@ addEventListener("pageshow", ({ persisted }) => {
 });
 addEventListener("hashchange", arrive);
 followTheme();
+ignoreDoubleTaps();
 arrive();

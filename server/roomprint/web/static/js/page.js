@@ -1,10 +1,14 @@
-import { Problem } from "./api.js";
-import { render } from "./ui/dom.js";
-import { sentence } from "./ui/format.js";
+import { checkHealth, Problem } from "./api.js";
+import { Poll } from "./polling.js";
+import { sleep } from "./sleep.js";
+import { h, render } from "./ui/dom.js";
+import { clock, duration, sentence } from "./ui/format.js";
 
 const JOB_POLL_MS = 500;
+// A page that loads its data once learns of an outage from the health check.
+const HEALTH_MS = 5000;
 
-/** @param {string} site @param {string} name @param {Record<string, string>} params */
+/** @param {string} site @param {string} name @param {Record<string, string> | URLSearchParams} params */
 export function addressOf(site, name, params = {}) {
   const query = String(new URLSearchParams(params));
   return `#/${encodeURIComponent(site)}/${name}${query && `?${query}`}`;
@@ -12,22 +16,28 @@ export function addressOf(site, name, params = {}) {
 
 /** What a page is given: its site, what the token may do there, and a place to draw. */
 export class Page {
+  /** @type {Poll[]} */
+  #polls = [];
+  /** @type {(() => unknown) | undefined} Called when the page turns stale, or fresh again. */
+  onStaleChange;
+  /** @type {(() => unknown) | undefined} If set, Back and Forward within the page call it, and do not reopen the page. */
+  onParamsChange;
+
   /**
    * @param {import("./session.js").Session} session @param {string} site @param {URLSearchParams} params
    * @param {AbortSignal} signal aborts when the user leaves
-   * @param {(problem?: string) => void} onContact told how each refresh went
    */
-  constructor(session, site, params, signal, onContact) {
+  constructor(session, site, params, signal) {
     this.session = session;
     this.site = site;
     this.params = params;
     this.signal = signal;
-    this.onContact = onContact;
     this.api = session.server.site(site);
     this.element = Object.assign(document.createElement("div"), { className: "page" });
     this.isAdmin = session.who.role === "admin";
     this.canRead = session.who.role !== "survey";
     this.canSurvey = session.who.role !== "read";
+    this.#start(new Poll(HEALTH_MS, checkHealth, signal));
   }
 
   /** @param {...Child} children */
@@ -50,7 +60,18 @@ export class Page {
     if (this.signal.aborted || values.join("\n") === this.params.getAll(name).join("\n")) return;
     this.params.delete(name);
     for (const value of values.filter(Boolean)) this.params.append(name, value);
-    history.replaceState(null, "", `${location.hash.split("?")[0]}?${this.params}`.replace(/\?$/, ""));
+    history.replaceState(
+      history.state,
+      "",
+      `${location.hash.split("?")[0]}?${this.params}`.replace(/\?$/, ""),
+    );
+  }
+
+  /** As `remember`, but the Back button undoes the choice. @param {string} name @param {string} value */
+  navigate(name, value) {
+    if (this.signal.aborted || value === (this.params.get(name) ?? "")) return;
+    history.pushState({ navigated: name }, "");
+    this.remember(name, value);
   }
 
   /** Unix seconds by the server's clock, since this device's may be wrong. */
@@ -58,25 +79,41 @@ export class Page {
     return Date.now() / 1000 + this.session.clockOffsetS;
   }
 
+  /** Such as "5 s ago", which goes on counting with no refresh. @param {number} time Unix seconds */
+  ago(time) {
+    return h("time", { "data-since": time, title: clock(time) }, this.#age(time));
+  }
+
+  /** Bring every `ago` up to date. */
+  updateAges() {
+    for (const element of this.element.querySelectorAll("time[data-since]"))
+      render(element, this.#age(Number(element.getAttribute("data-since"))));
+  }
+
+  /** @param {number} time */
+  #age(time) {
+    return `${duration(this.now() - time)} ago`;
+  }
+
   /**
    * Run now, and then again and again while the page is in view. Only the first run's failure is thrown.
+   * After that, a run that fails or is overdue makes the page stale until one succeeds.
    * @param {number} ms @param {() => Promise<unknown>} refresh @param {AbortSignal} signal
    */
   async every(ms, refresh, signal = this.signal) {
-    const again = async () => {
-      if (signal.aborted) return;
-      const due = sleep(ms);
-      try {
-        if (!document.hidden) await refresh().then(() => this.onContact());
-      } catch (error) {
-        if (!(error instanceof Problem)) throw error;
-        if (!signal.aborted) this.onContact(error.message);
-      } finally {
-        due.then(again);
-      }
-    };
     await refresh();
-    sleep(ms).then(again);
+    this.#start(new Poll(ms, refresh, signal));
+  }
+
+  /** @param {Poll} poll */
+  #start(poll) {
+    this.#polls = [poll, ...this.#polls.filter(({ signal }) => !signal.aborted)];
+    poll.run();
+  }
+
+  /** Why what the page shows may be out of date, or "" if it is fresh. */
+  get staleReason() {
+    return this.#polls.find((poll) => poll.problem)?.problem ?? "";
   }
 
   /**
@@ -98,9 +135,6 @@ export class Page {
     return latest.result;
   }
 }
-
-/** @param {number} ms */
-export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** @param {Api.JobInfo} job */
 export const stepOf = (job) =>

@@ -14,6 +14,7 @@ import { overview } from "./pages/overview.js";
 import { plan } from "./pages/plan/index.js";
 import { settings } from "./pages/settings.js";
 import { survey } from "./pages/survey/index.js";
+import { serverIsBack } from "./polling.js";
 import { brand, doorstep } from "./sign-in.js";
 import { button, iconButton, select } from "./ui/controls.js";
 import { askName } from "./ui/dialog.js";
@@ -41,16 +42,17 @@ const PAGES = [
   { group: "Manage", title: "Settings", icon: "settings", roles: ["admin"], open: settings },
 ];
 const LAST_SITE = "roomprint.site";
+// How often ages are brought up to date, and the page is checked for being stale.
+const TICK_MS = 500;
 
 export class Shell {
   #visit = new AbortController();
   #site = "";
   #current = PAGES[0];
-  /** @type {Child} */
-  #content;
+  /** @type {Page | undefined} */
+  #page;
   #menuOpen = false;
-  /** @type {string | undefined} */
-  #trouble;
+  #staleReason = "";
 
   /**
    * @param {HTMLElement} root @param {import("./session.js").Session} session
@@ -68,6 +70,16 @@ export class Shell {
   leave() {
     this.#visit.abort();
     dispatchEvent(new Event("leave-page"));
+  }
+
+  /** Go to the address, within the open page if that can follow it. */
+  follow() {
+    const page = this.#page;
+    const [path, query] = location.hash.split("?");
+    if (!page?.onParamsChange || path !== page.link(this.#current.title.toLowerCase())) return this.route();
+    dispatchEvent(new Event("leave-page"));
+    page.params = new URLSearchParams(query);
+    return page.onParamsChange();
   }
 
   async route() {
@@ -88,19 +100,17 @@ export class Shell {
     this.#current = named(name) ?? named(home) ?? PAGES[0];
     const params = new URLSearchParams(query);
     window.history.replaceState(
-      null,
+      window.history.state,
       "",
-      addressOf(this.#site, this.#current.title.toLowerCase(), Object.fromEntries(params)),
+      addressOf(this.#site, this.#current.title.toLowerCase(), params),
     );
     document.title = `${this.#current.title} · ${this.#site} · roomprint`;
 
-    const page = new Page(this.session, this.#site, params, signal, (trouble) => {
-      if (signal.aborted || trouble === this.#trouble) return;
-      this.#trouble = trouble;
-      this.#draw();
-    });
+    const page = new Page(this.session, this.#site, params, signal);
+    const ticking = setInterval(() => this.#tick(page), TICK_MS);
+    signal.addEventListener("abort", () => clearInterval(ticking));
     page.show(h("div.skeleton", { role: "status", "aria-label": "Loading" }, h("i"), h("i"), h("i")));
-    [this.#content, this.#menuOpen, this.#trouble] = [page.element, false, undefined];
+    [this.#page, this.#menuOpen, this.#staleReason] = [page, false, ""];
     this.#draw();
     this.#focusPage();
     scrollTo(0, 0);
@@ -109,8 +119,23 @@ export class Shell {
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
       const retry = button("Try again", () => this.route(), { look: "primary" });
-      page.show(h("div.card", empty("warn", "This page could not be loaded", error.message, retry)));
+      const text = error.passing
+        ? `${error.message} The page opens by itself once it is back.`
+        : error.message;
+      page.show(h("div.card", empty("warn", "This page could not be loaded", text, retry)));
+      page.onParamsChange = page.onStaleChange = undefined;
+      if (error.passing) serverIsBack(signal).then(() => this.route());
     }
+  }
+
+  /** @param {Page} page */
+  #tick(page) {
+    if (document.hidden) return;
+    page.updateAges();
+    if (page.staleReason === this.#staleReason) return;
+    this.#staleReason = page.staleReason;
+    this.#draw();
+    page.onStaleChange?.();
   }
 
   #focusPage() {
@@ -150,16 +175,16 @@ export class Shell {
       this.root,
       h(
         "div.shell",
-        { "data-menu": this.#menuOpen },
+        { "data-menu": this.#menuOpen, "data-stale": Boolean(this.#staleReason) },
         button("Skip to the page", () => this.#focusPage(), { "data-skip": true }),
         h("header.topbar", brand(), h("span.muted", this.#site), menu),
         h("aside.sidebar", brand(), this.#sitePicker(), this.#links(), this.#footer()),
-        h(
-          "main",
-          { tabindex: -1 },
-          this.#trouble && notice("warn", `${this.#trouble} What you see may be out of date. Trying again…`),
-          this.#content,
-        ),
+        h("main", { tabindex: -1 }, this.#page?.element),
+        this.#staleReason &&
+          h(
+            "div.stale-warning",
+            notice("warn", `${this.#staleReason} What you see may be out of date. Trying again…`),
+          ),
       ),
     );
   }

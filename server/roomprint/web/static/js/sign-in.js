@@ -1,7 +1,7 @@
 // What is shown before there is a site to show.
 
 import { Problem } from "./api.js";
-import { button, check, field, segments, textInput } from "./ui/controls.js";
+import { check, field, segments, textInput } from "./ui/controls.js";
 import { textOf } from "./ui/dialog.js";
 import { h, render } from "./ui/dom.js";
 import { empty, notice, prose } from "./ui/parts.js";
@@ -98,9 +98,9 @@ function tokenFields() {
   return field("Token", passwordInput("token", "current-password"), prose(hint));
 }
 
-/** @param {string} message @param {() => unknown} retry */
-export function unreachable(message, retry) {
+/** @param {string} message */
+export function unreachable(message) {
   return doorstep(
-    empty("warn", "No answer from the server", message, button("Try again", retry, { look: "primary" })),
+    empty("warn", "No answer from the server", `${message} The page opens by itself once it is back.`),
   );
 }

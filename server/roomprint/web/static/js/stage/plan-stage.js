@@ -1,7 +1,8 @@
 // A stage in metres, with a floor's picture under it.
 
 import { at } from "../api.js";
-import { sleep } from "../page.js";
+import { RETRY_MS } from "../polling.js";
+import { sleep } from "../sleep.js";
 import { segments, select } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
@@ -15,7 +16,6 @@ const MOST_PIXELS = 4096;
 const GUESSED_WIDTH_M = 30;
 const LEAST_LABEL_PX = 30;
 const LABEL_INSET_PX = 15;
-const RETRY_MS = 2000;
 const MOST_FLOOR_BUTTONS = 4;
 
 /** @param {Api.FloorInfo} floor @returns {Api.Scale} */

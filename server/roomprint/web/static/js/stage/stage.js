@@ -44,8 +44,8 @@ export class Stage {
     this.surface.append(this.#back, this.#front, this.#markers);
     const zoom = h(
       "div.zoom",
-      iconButton("plus", "Zoom in", () => this.zoom(ZOOM_STEP)),
-      iconButton("minus", "Zoom out", () => this.zoom(1 / ZOOM_STEP)),
+      iconButton("plus", "Zoom in", () => this.zoom(ZOOM_STEP), { "data-repeats": true }),
+      iconButton("minus", "Zoom out", () => this.zoom(1 / ZOOM_STEP), { "data-repeats": true }),
       iconButton("fit", "Fit to view", () => this.fit()),
     );
     render(this.element, this.surface, zoom);

@@ -29,6 +29,7 @@ export class Dialog {
         "form",
         { onsubmit: (event) => submit?.(new FormData(event.target)) },
         h("h2", this.title),
+        h("div.when-stale", notice("warn", "The server is not answering, so this may be out of date.")),
         h("div.stack", body),
         h("footer", buttons),
         iconButton("close", "Dismiss", () => this.close()),

@@ -2,7 +2,7 @@ export const RADIO_NAMES = { ble: "BLE", wifi: "Wi-Fi" };
 
 const NUMBERS = new Intl.NumberFormat("en");
 const MOMENTS = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
-const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
+const CLOCK = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 
 /** Orders names as people do: "room 2" before "room 10". */
 export const byName = new Intl.Collator(undefined, { numeric: true }).compare;
@@ -19,10 +19,10 @@ export const percent = (share) => (share == null ? "–" : `${Math.round(share *
 /** @param {number} level */
 export const dbm = (level) => `${Math.round(level)} dBm`.replace("-", "−");
 
-/** @param {number} time Unix seconds */
+/** The date and the time, to the minute. @param {number} time Unix seconds */
 export const moment = (time) => MOMENTS.format(time * 1000);
 
-/** @param {number} time Unix seconds */
+/** The date and the time, to the second. @param {number} time Unix seconds */
 export const clock = (time) => CLOCK.format(time * 1000);
 
 /** @param {number} seconds */

@@ -1,12 +1,12 @@
 // Keeps a prediction of accuracy up to date with the drawing, also during a drag.
 
 import { Problem } from "../../api.js";
-import { sleep } from "../../page.js";
+import { RETRY_MS } from "../../polling.js";
+import { sleep } from "../../sleep.js";
 
 // As on the server. A larger site is predicted one floor at a time.
 const MOST_ZONES = 200;
 const MOST_MONITORS = 1000;
-const RETRY_MS = 2000;
 
 export class Predictor {
   /** @type {{question: string, answer?: Api.PredictionInfo, problem?: string} | undefined} */
