@@ -14,7 +14,7 @@ SECTIONS: Final = {
     "Set up a site": ["join-code", "monitor", "zone", "floor", "self-survey", "upload", "map", "mode"],
     "Control access": ["account", "token", "audit", "admin-token", "reset-password"],
     "Manage devices": ["enrol", "devices", "forget", "opt-out", "opt-outs"],
-    "Put a wrong room right": ["correct", "corrections", "undo-correction"],
+    "Put a wrong room right": ["correct", "corrections", "undo-correction", "relabel"],
     "See what is happening": ["status", "watch", "where", "surveys"],
     "Locate from files, with no server": ["locate", "track"],
     "Judge and improve a survey file": ["evaluate", "diagnose", "compare", "densify", "convert", "reproduce"],

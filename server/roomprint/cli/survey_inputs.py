@@ -1,8 +1,11 @@
 """Options that the commands on surveys share, and the files that they name."""
 
 import logging
+import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from math import isfinite
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
@@ -98,7 +101,8 @@ def read_plans(
         floor = _floors({floor}, survey)[floor]
         if floor and floor not in floors:
             raise BadInputError(f"--plan: the survey has no floor {floor!r}; it has {listed(sorted(floors))}")
-        origin = _pixel(origins[index % len(origins)]) if origins else (0.0, 0.0)
+        pixel = origins[index % len(origins)] if origins else "0,0"
+        origin = number_pair(pixel, "--origin is a pixel such as 22,9")
         found[floor] = Plan(Path(file).read_bytes(), scales[index % len(scales)], origin, y_up, swap_axes)
     return found
 
@@ -107,9 +111,25 @@ def _floors(names: set[str], survey: "Survey") -> dict[str, str]:
     return respelled(names, set(survey.floor.tolist()))
 
 
-def _pixel(text: str) -> tuple[float, float]:
-    try:
+def number_pair(text: str, expected: str) -> tuple[float, float]:
+    """Two finite numbers with a comma between them. `expected` begins the message if the text is not that."""
+    with suppress(ValueError):
         x, y = map(float, text.split(","))
-    except ValueError as error:
-        raise BadInputError(f"--origin is a pixel such as 22,9 and not {text!r}") from error
-    return x, y
+        if isfinite(x) and isfinite(y):
+            return x, y
+    raise BadInputError(f"{expected} and not {text!r}")
+
+
+def write_survey(survey: "Survey", source: Path, out: Path | None) -> None:
+    """Write a survey table to `out`, which must not be its `source`, or else to standard output."""
+    import gzip
+
+    from roomprint.tables import survey_csv
+
+    if out and out.exists() and out.samefile(source):
+        raise BadInputError(f"--out would overwrite {source}, which is the input")
+    table = survey_csv(survey).encode()
+    if out is None:
+        sys.stdout.buffer.write(table)
+    else:
+        out.write_bytes(gzip.compress(table, compresslevel=6, mtime=0) if out.suffix == ".gz" else table)

@@ -36,7 +36,7 @@ def _editable_values(row: Editable) -> object:
             values = row.name, row.address, row.irk, row.fixture, row.carried, row.away_after_s
             values += row.type, row.tags, row.notes
         case StoredSurvey():
-            values = row.id, row.name, row.enabled, row.excluded_rows
+            values = row.id, row.name, row.enabled, row.excluded_rows, *row.renamed.get("rows", [])
         case Map():
             values = row.radio, row.version, row.active, row.pinned
         case Webhook():

@@ -45,7 +45,15 @@ EDITS = {
             {"notes": "Serviced in May."},
         ],
     ),
-    "/surveys/1": ("PATCH", [{"name": "first"}, {"excluded_rows": [1]}, {"enabled": False}]),
+    "/surveys/1": (
+        "PATCH",
+        [
+            {"name": "first"},
+            {"excluded_rows": [1]},
+            {"relabelled_rows": [{"row": 2, "zone": "hall"}]},
+            {"enabled": False},
+        ],
+    ),
     "/webhooks/log": ("PUT", [{"url": "http://127.0.0.1:9/"}, {"kinds": ["monitor_up"]}, {"secret": None}]),
 }
 

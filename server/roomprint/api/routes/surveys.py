@@ -83,7 +83,7 @@ def get_survey(caller: PlanReader, number: PathId) -> SurveyInfo:
 def export_survey(
     caller: Reader, number: PathId, form: Literal["original", "clean"] = "original"
 ) -> Response:
-    """`original`: the file as it came. `clean`: a CSV under today's names, safe to open in a spreadsheet."""
+    """`original`: the file as it came. `clean`: a CSV with today's labels, safe to open in a spreadsheet."""
     with caller.read() as site:
         row = site.numbered(StoredSurvey, number)
         table = row.original if form == "original" else survey_csv(surveys.rows_of(row)).encode()
@@ -93,7 +93,7 @@ def export_survey(
 
 @router.patch("/surveys/{number}")
 def change_survey(caller: Admin, number: PathId, change: SurveyChange) -> SurveyInfo:
-    """Name it, set it aside, or leave rows out of maps. The rows themselves stay as they are."""
+    """Name it, set it aside, relabel rows or leave them out of maps. The stored rows stay as they are."""
     with caller.edit() as site:
         return surveys.change(site, number, change)
 

@@ -1,16 +1,12 @@
 """`roomprint convert`: other formats as survey tables."""
 
-import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from roomprint_shared.errors import BadInputError
+from roomprint.cli.survey_inputs import write_survey
 from roomprint_shared.wire import Radio
-
-if TYPE_CHECKING:
-    from roomprint.science.data.survey import Survey
 
 app = typer.Typer()
 formats = typer.Typer(no_args_is_help=True)
@@ -27,7 +23,7 @@ def uji(
     """UJIIndoorLoc as published. The validation file becomes a table of queries."""
     from roomprint.tables.uji import read_uji
 
-    _write(read_uji(source), source, out)
+    write_survey(read_uji(source), source, out)
 
 
 @formats.command()
@@ -39,18 +35,4 @@ def find3(
     """FIND3's learning data, for one radio."""
     from roomprint.tables.find3 import read_find3
 
-    _write(read_find3(source, radio), source, out)
-
-
-def _write(survey: "Survey", source: Path, out: Path | None) -> None:
-    import gzip
-
-    from roomprint.tables import survey_csv
-
-    if out and out.exists() and out.samefile(source):
-        raise BadInputError(f"--out would overwrite {source}, which is the input")
-    table = survey_csv(survey).encode()
-    if out is None:
-        sys.stdout.buffer.write(table)
-    else:
-        out.write_bytes(gzip.compress(table, compresslevel=6, mtime=0) if out.suffix == ".gz" else table)
+    write_survey(read_find3(source, radio), source, out)

@@ -8,7 +8,7 @@ import shapely
 
 from roomprint.operations.jobs import job_queue
 from roomprint.operations.maps.setups import Setup, SurveySetup, ZoneSetup
-from roomprint.operations.site import floors, zones
+from roomprint.operations.site import floors, renaming, zones
 from roomprint.science.maps.checks.problems import listed
 from roomprint.storage.models import Correction, Map, Monitor, StoredSurvey, StoredZone
 from roomprint.storage.store import OpenSite
@@ -51,7 +51,7 @@ class Restoration:
         for row in site.all(StoredSurvey, *own):
             if row.id not in used and self._surveys[row.id].enabled:
                 yield f"Survey {row.id} is not in this version. It stays, and goes into the next one."
-            if gone := self._removed.intersection(self._surveys[row.id].zones.values()):
+            if gone := self._removed.intersection(self._surveys[row.id].named_zones):
                 yield (
                     f"Survey {row.id} names {_names(gone)}. Those rows take the zone drawn around them, "
                     "and any without a position are left out of maps until that zone is back."
@@ -84,7 +84,7 @@ class Restoration:
         ]
 
     def _restored(self, number: int) -> SurveySetup:
-        """What is to be decided about a survey. Exclusions are restored for the version's radio alone."""
+        """What is to be decided about a survey. Single rows are restored for the version's radio alone."""
         now, then = self._now.surveys[number], self._then.surveys.get(number)
         if then is None:  # it came later, but a merge of zones that now come back must be undone in it too
             back = self._then.zones.keys() - self._now.zones.keys()
@@ -93,7 +93,15 @@ class Restoration:
             return now.model_copy(update={"zones": labels, "by_position": by_position})
         if self._site.numbered(StoredSurvey, number).radio == self._version.radio:
             return then
-        return now.model_copy(update={"zones": then.zones, "by_position": then.by_position})
+        # The other radio's new labels stay, except that a merge must be undone in them too.
+        earlier = {label.row: label for label in then.relabelled_rows}
+        new_labels = [
+            label if label.zone in self._then.zones else earlier.get(label.row, label)
+            for label in now.relabelled_rows
+        ]
+        return then.model_copy(
+            update={"enabled": now.enabled, "excluded_rows": now.excluded_rows, "relabelled_rows": new_labels}
+        )
 
     def _stays(self, name: str) -> bool:
         """Whether a later zone is kept: something that is not restored needs it, and it replaced no zone."""
@@ -107,7 +115,7 @@ class Restoration:
         if any(_overlap(now.zones[name], zone) for zone in then.zones.values()):
             return False
         later = [survey for number, survey in self._surveys.items() if number not in then.surveys]
-        needed = {zone for survey in later for zone in survey.zones.values()}
+        needed = {zone for survey in later for zone in survey.named_zones}
         needed |= {zone for key, zone in now.correction_zones.items() if key not in then.correction_zones}
         needed |= {row.zone for row in self._site.all(Monitor) if row.zone and not self._is_restored(row)}
         # An inferred setup lacks the zones that had no outline and no rows, so this may be one of them.
@@ -154,6 +162,11 @@ class Restoration:
                     f"{n:,} {'row is' if n == 1 else 'rows are'} {fate}" for fate, n in counts if n
                 )
                 yield Step(f"In survey {number}, {fates}.", partial(self._decide, number), both_radios=False)
+            if changed := {label.row for label in {*now.relabelled_rows} ^ {*then.relabelled_rows}}:
+                fate = "row gets the label that it" if len(changed) == 1 else "rows get the labels that they"
+                sentence = f"In survey {number}, {len(changed):,} {fate} had then."
+                other_radio = self._site.numbered(StoredSurvey, number).radio != self._version.radio
+                yield Step(sentence, partial(self._decide, number), both_radios=other_radio)
         if relabelled:
             which = f"survey{'s' * (len(relabelled) > 1)} {listed(list(map(str, relabelled)))}"
             yield Step(f"The rows of {which} get their zones back.", partial(self._relabel, relabelled))
@@ -192,6 +205,7 @@ class Restoration:
     def _decide(self, number: int) -> None:
         row, then = self._site.numbered(StoredSurvey, number), self._surveys[number]
         row.enabled, row.excluded_rows = then.enabled, then.excluded_rows
+        renaming.set_row_labels(row, then.relabelled_rows)
 
     def _relabel(self, numbers: Iterable[int]) -> None:
         for number in numbers:

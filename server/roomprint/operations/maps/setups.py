@@ -1,5 +1,6 @@
 """A site's setup: its zones and what has been decided about its surveys. Each version records one."""
 
+from collections.abc import Callable
 from typing import Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from roomprint.operations.site.settings import settings_of
 from roomprint.operations.site.zones import Corners
 from roomprint.science.data.fingerprints import any_heard
 from roomprint.science.data.layout import Renaming
+from roomprint.science.data.relabelling import RowLabel
 from roomprint.science.data.survey import Survey
 from roomprint.storage import arrays
 from roomprint.storage.models import Correction, Floor, Json, Map, Monitor, StoredSurvey, StoredZone
@@ -29,6 +31,7 @@ class SurveySetup(BaseModel):
 
     enabled: bool = True
     excluded_rows: list[int] = []
+    relabelled_rows: list[RowLabel] = []
     zones: dict[str, str] = {}  # by stored label
     by_position: list[str] = []  # the labels that only rows without a position keep
 
@@ -38,9 +41,21 @@ class SurveySetup(BaseModel):
         return cls(
             enabled=row.enabled,
             excluded_rows=row.excluded_rows,
+            relabelled_rows=renaming.row_labels(row),
             zones={label: renaming.of(row).of_zone(label) for label in row.summary["zones"]},
             by_position=row.renamed.get("by_position", []),
         )
+
+    @property
+    def named_zones(self) -> set[str]:
+        """The zones that its rows are labelled with."""
+        return {*self.zones.values(), *(label.zone for label in self.relabelled_rows if label.zone)}
+
+    def renamed(self, of_zone: Callable[[str], str], of_floor: Callable[[str], str]) -> Self:
+        """A copy with new names for its zones, and for the floors of its relabelled rows."""
+        zones = {label: of_zone(name) for label, name in self.zones.items()}
+        labels = [label.renamed(of_zone, of_floor) for label in self.relabelled_rows]
+        return self.model_copy(update={"zones": zones, "relabelled_rows": labels})
 
 
 class Setup(BaseModel):
@@ -91,10 +106,7 @@ class Setup(BaseModel):
         return Setup(
             zones=zones,
             doorways=[(today(one), today(other)) for one, other in self.doorways],
-            surveys={
-                number: survey.model_copy(update={"zones": {k: today(v) for k, v in survey.zones.items()}})
-                for number, survey in self.surveys.items()
-            },
+            surveys={number: each.renamed(today, names.of_floor) for number, each in self.surveys.items()},
             monitor_zones={monitor: zone and today(zone) for monitor, zone in self.monitor_zones.items()},
             correction_zones={number: today(zone) for number, zone in self.correction_zones.items()},
             scales={names.of_floor(floor): scale for floor, scale in self.scales.items()},

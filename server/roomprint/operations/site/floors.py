@@ -147,7 +147,7 @@ def delete(site: OpenSite, name: str) -> None:
     users += [
         f"survey {survey.id}"
         for survey in site.all(StoredSurvey)
-        if name in map(renaming.of(survey).of_floor, survey.summary["floors"])
+        if name in renaming.names_today(survey, "floor")
     ]
     if users:
         raise ConflictError(f"floor {name!r} is in use by {', '.join(users[:5])}; move or delete those first")

@@ -187,7 +187,7 @@ def _is_surveyed_zone(site: OpenSite, name: str) -> bool:
     """Whether a survey names the zone, or may have positions in its outline."""
     if (zone := site.find(StoredZone, name)) and zone.polygon:
         return True
-    return any(name in map(renaming.of(row).of_zone, row.summary["zones"]) for row in site.all(StoredSurvey))
+    return any(name in renaming.names_today(row, "zone") for row in site.all(StoredSurvey))
 
 
 def _is_surveyed(site: OpenSite, name: str) -> bool:

@@ -9,7 +9,7 @@ from typing import Final
 
 from sqlalchemy import inspect, select
 
-from roomprint.operations.site import floors, monitors, zones
+from roomprint.operations.site import floors, monitors, renaming, zones
 from roomprint.operations.site.settings import settings_of
 from roomprint.science.data.survey import Survey
 from roomprint.storage import models
@@ -67,7 +67,9 @@ def remove_unused(site: OpenSite, row: StoredSurvey) -> None:
         unedited = {each.name: each for each in site.all(table) if _state(each) == as_created.get(each.name)}
         # A survey that was walked keeps them for good. Another import takes them over.
         for other in sorted(others, key=lambda other: other.source == "table"):
-            shared = [(kind, unedited.pop(name)) for name in _named_by(other, kind) & unedited.keys()]
+            shared = [
+                (kind, unedited.pop(name)) for name in renaming.names_today(other, kind) & unedited.keys()
+            ]
             if other.source == "table":
                 _record(other, shared)
         for name in unedited.keys() - _in_use(site, kind):
@@ -87,11 +89,6 @@ def _state(row: Named) -> Json:
     """The columns that are set. The id tells the row from a later one of the same name."""
     keys = set(inspect(type(row)).column_attrs.keys()) - {"site_id", "name"}
     return {key: value for key in keys if (value := getattr(row, key)) is not None}
-
-
-def _named_by(row: StoredSurvey, kind: str) -> set[str]:
-    today = row.renamed.get(kind, {})
-    return {today.get(name, name) for name in row.summary[f"{kind}s"]}
 
 
 def _in_use(site: OpenSite, kind: str) -> set[str]:

@@ -11,7 +11,9 @@ from roomprint.operations.jobs import job_queue
 from roomprint.operations.schema import ETag, Id, Input, Output
 from roomprint.operations.site import renaming
 from roomprint.operations.surveying import created_by_survey, repeats
+from roomprint.operations.surveying.relabelling import NewLabel, relabel
 from roomprint.science.data import survey as science
+from roomprint.science.data.relabelling import RowLabel, require_rows
 from roomprint.storage import arrays, etags
 from roomprint.storage.models import StoredSurvey
 from roomprint.storage.store import OpenSite
@@ -32,6 +34,9 @@ class SurveyChange(Input):
     name: Text = ""
     enabled: bool = Field(True, description="false sets it aside: it is kept, and left out of maps.")
     excluded_rows: list[Id] = Field([], max_length=100_000, description="Left out of maps. The first is 1.")
+    relabelled_rows: list[NewLabel] = Field(
+        [], max_length=100_000, description="Maps use these labels in place of the stored ones."
+    )
 
 
 class SurveyInfo(Output):
@@ -44,6 +49,7 @@ class SurveyInfo(Output):
     created: float
     enabled: bool
     excluded_rows: list[int]
+    relabelled_rows: list[RowLabel]
     fingerprints: int
     zones: list[str]
     monitors: list[str]
@@ -139,11 +145,14 @@ def add(
 
 def describe(row: StoredSurvey) -> SurveyInfo:
     """What the API says of a survey. It reads neither the original nor the arrays."""
-    names = set(map(renaming.of(row).of_zone, row.summary["zones"]))
-    columns = {key: getattr(row, key) for key in SurveyInfo.model_fields.keys() - {*row.summary, "etag"}}
-    columns["etag"] = etags.of(row)
-    columns["warnings"] = [*row.summary["warnings"], *filter(None, [row.summary.get("mistake")])]
-    return SurveyInfo.model_validate({**row.summary, **columns, "zones": sorted(names - {""})})
+    fields = row.summary | {
+        "etag": etags.of(row),
+        "warnings": [*row.summary["warnings"], *filter(None, [row.summary.get("mistake")])],
+        "zones": sorted(renaming.names_today(row, "zone")),
+        "relabelled_rows": renaming.row_labels(row),
+    }
+    columns = {key: getattr(row, key) for key in SurveyInfo.model_fields.keys() - fields.keys()}
+    return SurveyInfo.model_validate(fields | columns)
 
 
 def note_mistake(row: StoredSurvey, mistake: str | None) -> None:
@@ -157,10 +166,11 @@ def change(site: OpenSite, number: int, request: SurveyChange) -> SurveyInfo:
     row, given = site.numbered(StoredSurvey, number), request.given()
     if "excluded_rows" in given:
         given["excluded_rows"] = sorted(set(request.excluded_rows))
-        if unknown := set(request.excluded_rows) - set(arrays.unpack(row.arrays).row.tolist()):
-            raise BadInputError(f"survey {number} has no fingerprint in row {min(unknown)}")
-    for key, value in given.items():
-        setattr(row, key, value)
+        require_rows(arrays.unpack(row.arrays), request.excluded_rows)
+    if "relabelled_rows" in given:
+        relabel(site, row, rows_of(row), request.relabelled_rows)
+    for key in given.keys() - {"relabelled_rows"}:
+        setattr(row, key, given[key])
     if given.keys() - {"name"}:
         job_queue.rebuild_maps(site, row.radio)
     return describe(row)
@@ -175,7 +185,7 @@ def delete(site: OpenSite, number: int) -> None:
 
 
 def rows_of(row: StoredSurvey) -> science.Survey:
-    """All of its rows, under today's names."""
+    """All of its rows, under today's names and with any new labels."""
     return renaming.rows_today(row, arrays.unpack(row.arrays))
 
 

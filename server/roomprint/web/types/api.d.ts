@@ -128,6 +128,13 @@ declare namespace Api {
     warning: string | null;
   }
 
+  interface RowLabel {
+    row: number;
+    zone: string | null;
+    floor: string | null;
+    x: number | null;
+    y: number | null;
+  }
   interface SurveyInfo {
     id: number;
     radio: Radio;
@@ -136,6 +143,7 @@ declare namespace Api {
     created: number;
     enabled: boolean;
     excluded_rows: number[];
+    relabelled_rows: RowLabel[];
     fingerprints: number;
     zones: string[];
     warnings: string[];
