@@ -45,7 +45,7 @@ def quarter_dead():
 
 def placed(pairs):
     """The confidence and the rightness of the zones that maps give their queries, pooled."""
-    found = [(radio_map.locate(own.levels_at(radio_map.monitors)), own) for radio_map, own in pairs]
+    found = [(radio_map.locate_levels(own.levels_at(radio_map.monitors)), own) for radio_map, own in pairs]
     confidence = np.concatenate([estimates.confidence for estimates, _ in found])
     return confidence, np.concatenate([estimates.zone == own.zone for estimates, own in found])
 
@@ -91,7 +91,7 @@ class Recording:
                 total[row, column] += readings.rssi[at]
                 count[row, column] += 1
         rssi = np.where(count, total / np.maximum(count, 1), -np.inf)
-        return learn_gains(self.map, Survey.of(self.map.monitors, rssi, zone=list(seconds.values())))
+        return learn_gains(self.map, Survey.from_levels(self.map.monitors, rssi, zone=list(seconds.values())))
 
 
 recording = cache(Recording)

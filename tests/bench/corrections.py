@@ -91,7 +91,7 @@ def simulated_trials(building, radio_map):
         ]
         columns = [building.monitors.index(name) for name in radio_map.monitors]
         levels = building.mean_levels(wall)[:, columns]
-        found = radio_map.locate(np.where(levels > -96, levels, -np.inf))
+        found = radio_map.locate_levels(np.where(levels > -96, levels, -np.inf))
         corner = wall[np.argmin(found.confidence * np.where(found.zone == room.name, 1, -1))]
         places = {f"other {m}": corner._replace(x=room.right + m) for m in (0.5, 1, 2)}
         places |= {f"other {r.name} {n}": r.anywhere(random) for r in (room, neighbour) for n in range(3)}
@@ -183,7 +183,9 @@ def measure(survey, layout, trials, radio_map, *, baseline):
             ]
 
             def built(rows, zone=zone):
-                rows = Survey.of(rows.monitors, rows.rssi, zone=zone, device="corrected", time=rows.time)
+                rows = Survey.from_levels(
+                    rows.monitors, rows.rssi, zone=zone, device="corrected", time=rows.time
+                )
                 return build_map(Survey.joined([survey, rows]), RECIPE, layout)
 
             in_map = zone not in surveyed.zone and sharing.is_distinct(spot, surveyed, nobody)

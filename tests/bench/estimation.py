@@ -49,7 +49,7 @@ class OpenFloor:
 
     def survey(self, points, repeats):
         xy = np.repeat(self.anywhere(points), repeats, axis=0)
-        return Survey.of(self.monitors, self.levels(xy), xy=xy, zone=self.zones(xy))
+        return Survey.from_levels(self.monitors, self.levels(xy), xy=xy, zone=self.zones(xy))
 
 
 def timed(work, *arguments):

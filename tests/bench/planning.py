@@ -101,7 +101,7 @@ def right_held_out(survey, fold, layout):
     hits = []
     for held in (fold == number for number in np.unique(fold)):
         radio_map, queries = map_of(survey.take(~held), layout), survey.take(held)
-        hits += list(radio_map.locate(queries.levels_at(radio_map.monitors)).zone == queries.zone)
+        hits += list(radio_map.locate_levels(queries.levels_at(radio_map.monitors)).zone == queries.zone)
     return np.mean(hits)
 
 
@@ -138,7 +138,7 @@ def right_by_zone(simulated, layout):
         map_of(simulated.survey(seed=1), layout),
         simulated.survey(seed=2, points=8, repeats=1),
     )
-    right = radio_map.locate(queries.levels_at(radio_map.monitors)).zone == queries.zone
+    right = radio_map.locate_levels(queries.levels_at(radio_map.monitors)).zone == queries.zone
     return [right[queries.zone == zone.name].mean() for zone in layout.zones]
 
 

@@ -58,7 +58,7 @@ class Recording:
         device, second = devices[keys[:, 0].astype(int)], keys[:, 1]
         zone = [self.truth.get(key, "") for key in zip(device.tolist(), second.tolist(), strict=True)]
         rssi = np.where(counts > 0, sums / np.maximum(counts, 1), -np.inf)
-        return Survey.of(monitors, rssi, zone=zone, device=device, time=second)
+        return Survey.from_levels(monitors, rssi, zone=zone, device=device, time=second)
 
     def survey(self, monitors):
         rows = self.rows(monitors)

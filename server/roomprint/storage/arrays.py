@@ -20,4 +20,4 @@ def unpack(data: bytes) -> Survey:
     """The survey that `pack` stored."""
     with np.load(io.BytesIO(data), allow_pickle=False) as stored:
         arrays = dict(stored)
-    return Survey.of(arrays.pop("monitors").tolist(), **arrays)
+    return Survey.from_levels(arrays.pop("monitors").tolist(), **arrays)

@@ -1,9 +1,10 @@
 """Surveys, queries and readings, read from tables as people save them. See docs/reference/tables.md."""
 
+from roomprint.science.data.columns import match_monitors
 from roomprint.tables.queries import read_queries
 from roomprint.tables.readings import read_readings
 from roomprint.tables.surveys import check_map_size, parse_survey, read_survey, survey_csv
-from roomprint.tables.wide import match_monitors
+from roomprint.tables.tracks import read_track
 from roomprint_shared.tables import csv_text
 
 __all__ = [
@@ -14,5 +15,6 @@ __all__ = [
     "read_queries",
     "read_readings",
     "read_survey",
+    "read_track",
     "survey_csv",
 ]

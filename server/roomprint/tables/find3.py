@@ -84,7 +84,7 @@ def _survey(rows: list[tuple[_Record, dict[str, float]]], sensor: str) -> Survey
                 rssi[row, column_of[monitor_of[key]]] = (
                     NOT_LISTENING if level == numbers.IMPOSSIBLE else level
                 )
-    return Survey.of(
+    return Survey.from_levels(
         tuple(column_of),
         rssi,
         zone=name_array([record.location or "" for record, _ in rows]),

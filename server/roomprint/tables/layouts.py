@@ -3,17 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from math import isnan
+from typing import Any
 
 from roomprint.science.data.layout import Point, Zone
+from roomprint.tables.sources import source_of
 from roomprint_shared.errors import BadInputError
 from roomprint_shared.tables import names, numbers
-from roomprint_shared.tables.files import Source
 from roomprint_shared.tables.table import Table, about
 
 
-def read_zones(source: Source) -> tuple[Zone, ...]:
+def read_zones(source: Any) -> tuple[Zone, ...]:
     """A table of `zone, x, y` and optionally `floor`: a row per corner, in order, or two for a rectangle."""
-    with about(source) as warn:
+    with about(source := source_of(source)) as warn:
         table = Table(source, ("zone", "floor", "x", "y"))
         corners: defaultdict[tuple[str, str], list[Point]] = defaultdict(list)
         for name, floor, x, y in _corners(table):

@@ -3,20 +3,21 @@
 from collections import Counter
 from collections.abc import Sequence
 from math import isnan
+from typing import Any
 
+from roomprint.science.data.columns import match_monitors
 from roomprint.science.data.layout import Layout, MonitorZone, Placement
-from roomprint.tables.wide import match_monitors
+from roomprint.tables.sources import source_of
 from roomprint_shared.errors import BadInputError
 from roomprint_shared.tables import names, numbers
-from roomprint_shared.tables.files import Source
 from roomprint_shared.tables.table import Table, about
 
 _COLUMNS = ("monitor", "zone", "floor", "x", "y")
 
 
-def read_monitors(source: Source, known: Sequence[str] = ()) -> Layout:
+def read_monitors(source: Any, known: Sequence[str] = ()) -> Layout:
     """A table of `monitor` and any of `zone, floor, x, y`. Names take the spelling of `known` monitors."""
-    with about(source) as warn:
+    with about(source := source_of(source)) as warn:
         table = Table(source, _COLUMNS)
         table.adopt_synonyms()
         given = table.labels.keys()

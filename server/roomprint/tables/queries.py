@@ -1,14 +1,15 @@
 """The queries table: fingerprints to locate."""
 
 from collections.abc import Sequence
-from typing import Final
+from typing import Any, Final
 
 import numpy as np
 
+from roomprint.science.data.columns import LABELS, check_overlap, match_monitors
 from roomprint.science.data.fingerprints import Fingerprints, heard
-from roomprint.tables.wide import LABELS, check_overlap, match_monitors, read_wide
+from roomprint.tables.sources import source_of
+from roomprint.tables.wide import read_wide
 from roomprint_shared.memory import check_fits
-from roomprint_shared.tables.files import Source
 from roomprint_shared.tables.names import listed
 from roomprint_shared.tables.table import Table, about
 
@@ -16,12 +17,12 @@ from roomprint_shared.tables.table import Table, about
 _CELL_BYTES: Final = 4
 
 
-def read_queries(source: Source, monitors: Sequence[str] | None = None) -> Fingerprints:
+def read_queries(source: Any, monitors: Sequence[str] | None = None) -> Fingerprints:
     """Every query in order, even one that heard nothing.
 
     Given the survey's `monitors`, columns take their spelling, and a table with none of them is refused.
     """
-    with about(source) as warn:
+    with about(source := source_of(source)) as warn:
         table = Table(source, LABELS)
         check_fits("locating these queries", table.likely_rows * len(monitors or ()) * _CELL_BYTES)
         wide = read_wide(table, monitors or ())

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from roomprint.science.data.columns import LABELS, is_named_otherwise, match_monitors
 from roomprint.science.data.fingerprints import NOT_HEARD, Levels, Mask, Names, any_heard, heard
 from roomprint.science.data.survey import Survey
-from roomprint.tables.levels import is_named_otherwise
-from roomprint.tables.wide import LABELS, match_monitors, name_array, positions, read_wide
+from roomprint.tables.sources import source_of
+from roomprint.tables.wide import name_array, positions, read_wide
 from roomprint_shared.errors import BadInputError
 from roomprint_shared.memory import check_fits
 from roomprint_shared.tables import csv_text, names, numbers
@@ -25,9 +26,9 @@ from roomprint_shared.tables.writing import guarded
 _MAP_CELL_BYTES, _MAP_ROW_BYTES = 40, 400
 
 
-def read_survey(source: Source, *, need_labels: bool = True) -> Survey:
-    """The usable rows of a survey table. What is dropped is counted in a logged warning."""
-    with about(source) as warn:
+def read_survey(source: Any, *, need_labels: bool = True) -> Survey:
+    """The usable rows of a survey file or DataFrame. What is dropped is counted in a logged warning."""
+    with about(source := source_of(source)) as warn:
         survey, warnings = parse_survey(source, need_labels=need_labels)
         warn(warnings)
         return survey
@@ -49,7 +50,7 @@ def parse_survey(
         raise BadInputError(f"a survey needs a column 'zone', or columns 'x' and 'y'; this one has {found}")
     check_map_size("a map of this survey", *wide.fingerprints.rssi.shape)
     monitors = match_monitors(wide.fingerprints.monitors, known_monitors)
-    survey = Survey.of(monitors, wide.fingerprints.rssi, **_labels(table, wide.labels))
+    survey = Survey.from_levels(monitors, wide.fingerprints.rssi, **_labels(table, wide.labels))
     survey = replace(survey.take(wide.rows), row=np.arange(1, len(wide.rows) + 1))
     survey = _keep(survey, any_heard(survey.rssi), "nothing heard", table.warnings)
     if need_labels:

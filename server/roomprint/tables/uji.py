@@ -31,7 +31,7 @@ def read_uji(path: Path) -> Survey:
             for column in ("buildingid", "floor", "spaceid", "phoneid")
         )
         floors = [f"b{b}f{f}" if b and f else "" for b, f in zip(building, storey, strict=True)]
-        survey = Survey.of(
+        survey = Survey.from_levels(
             wide.fingerprints.monitors,
             wide.fingerprints.rssi,
             # Space numbers repeat on every floor, and the validation file has only space 0: none.

@@ -1,14 +1,14 @@
 """What surveys and queries share: a row per fingerprint, some label columns, and a column per monitor."""
 
 from array import array
-from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from typing import Final
 
 import numpy as np
 
+from roomprint.science.data.columns import MISWRITTEN, TEXT, filler, is_monitor, level_or_text, match_monitors
 from roomprint.science.data.fingerprints import (
     NOT_HEARD,
     NOT_LISTENING,
@@ -19,13 +19,11 @@ from roomprint.science.data.fingerprints import (
     Names,
     heard,
 )
-from roomprint.tables.levels import MISWRITTEN, TEXT, filler, is_monitor, level_or_text
 from roomprint_shared.errors import BadInputError, TooLargeError
 from roomprint_shared.tables import numbers
-from roomprint_shared.tables.names import counted, listed, respelled
+from roomprint_shared.tables.names import counted, listed
 from roomprint_shared.tables.table import Memo, Table
 
-LABELS: Final = ("zone", "floor", "x", "y", "device", "time", "channel", "virtual")
 # numpy gives every name the room of the longest, at four bytes a character.
 MAX_NAME_ARRAY_CHARACTERS: Final = 120_000_000
 
@@ -131,25 +129,6 @@ def positions(table: Table, cells: dict[str, list[str]], x: str, y: str) -> Floa
         place = table.place(int(halves[0]))
         raise BadInputError(f"{place} has only one of {x} and {y}; give both or neither")
     return xy
-
-
-def match_monitors(names: Sequence[str], known: Iterable[str]) -> tuple[str, ...]:
-    """Column names as `known` spells them, where only the spelling differs and nothing else can be meant."""
-    spelling = respelled(names, known)
-    claims = Counter(spelling.values())
-    return tuple(spelling[name] if claims[spelling[name]] == 1 else name for name in names)
-
-
-def check_overlap(kind: str, names: Collection[str], monitors: Collection[str]) -> list[str]:
-    """Refuses a table that shares no monitor with the survey. Returns a warning about any that it adds."""
-    known = set(monitors)
-    unknown = [name for name in names if name not in known]
-    if len(unknown) == len(names):
-        raise BadInputError(
-            f"the {kind} share no monitor with the survey: they have {listed(names)}, "
-            f"and it has {listed(monitors)}"
-        )
-    return [f"the survey has no monitor named {listed(unknown)}"] if unknown else []
 
 
 def name_array(names: Sequence[str]) -> Names:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import struct
 import unicodedata
 from collections.abc import Callable, Iterable
 from typing import Final
@@ -10,7 +11,9 @@ from roomprint_shared.channels import channel_at
 from roomprint_shared.wire import WEAKEST_DBM, is_possible
 
 NOT_HEARD: Final = -math.inf
-NOT_LISTENING: Final = math.nan
+# A NaN with bits of its own, like R's NA. They survive copies and casts, and tell it from the plain NaN
+# that pandas and NumPy put in an empty cell.
+NOT_LISTENING: Final[float] = struct.unpack(">f", bytes.fromhex("7fc00001"))[0]
 IMPOSSIBLE: Final = math.inf
 
 # Written where nothing was heard: 0 by many loggers, 100 by public data sets, and 127 by Bluetooth. So is any

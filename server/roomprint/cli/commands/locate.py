@@ -43,7 +43,7 @@ def locate(
     radio_map = _built(survey, estimator)
     table = csv.writer(sys.stdout, lineterminator="\n")
     table.writerow(COLUMNS)
-    table.writerows(_cells(radio_map.locate(queries.levels_at(radio_map.monitors))))
+    table.writerows(_cells(radio_map.locate_levels(queries.levels_at(radio_map.monitors))))
 
 
 @app.command()

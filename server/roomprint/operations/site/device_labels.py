@@ -11,11 +11,11 @@ import numpy as np
 from sqlalchemy import select
 
 from roomprint.operations.site import irk
+from roomprint.science.data.columns import LABELS
 from roomprint.storage import arrays
 from roomprint.storage.models import Device, StoredSurvey, StoredWalk, WalkNote
 from roomprint.storage.store import OpenSite
 from roomprint.tables import survey_csv
-from roomprint.tables.wide import LABELS
 from roomprint_shared.addresses import canonical, mac_bytes
 from roomprint_shared.tables.files import contents
 from roomprint_shared.tables.header import find_grid

@@ -189,7 +189,7 @@ def map_rows(site: OpenSite, radio: Radio) -> list[tuple[Correction, Survey]]:
     for row in site.all(Correction, Correction.radio == radio, Correction.in_map):
         rows = arrays.unpack(row.arrays)
         labels = {"zone": row.zone, "floor": floors.get(row.zone, ""), "device": device_key(row.device_id)}
-        found.append((row, Survey.of(rows.monitors, rows.rssi, time=rows.time, row=0, **labels)))
+        found.append((row, Survey.from_levels(rows.monitors, rows.rssi, time=rows.time, row=0, **labels)))
     return found
 
 

@@ -91,7 +91,7 @@ def locate(store: Store, map_cache: MapCache, config: SiteConfig, request: Finge
         raise BadInputError(
             f"no monitor of the map heard it; the map has {', '.join(radio_map.monitors[:8])}"
         )
-    found = radio_map.locate(to_reference(rssi, (request.radio == "wifi" and request.channel) or 0))
+    found = radio_map.locate_levels(to_reference(rssi, (request.radio == "wifi" and request.channel) or 0))
     place = {key: values[0] for key, values in snapshots.place_columns(found).items()}
     return Located(**place, outside=bool(found.outside[0]), runners_up=_runners_up(found.runners_up(0)))
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roomprint.science.data.fingerprints import Floats, Mask, Names
+from roomprint.science.data.frames import Library, frame_of
 
 RUNNERS_UP: Final = 3
 
@@ -49,3 +50,11 @@ class Estimates:
         """The next most likely zones, each with its probability."""
         pairs = zip(self.other_zones[row].tolist(), self.other_chances[row].tolist(), strict=True)
         return [(zone, chance) for zone, chance in pairs if zone]
+
+    def to_frame(self, library: Library = "pandas") -> Any:
+        """A DataFrame of `zone, floor, x, y, confidence, radius_m, outside`. What is unknown is missing."""
+        x, y = self.xy.T
+        answered = (self.zone != "") | (self.floor != "") | ~np.isnan(x)
+        place = {"zone": self.zone, "floor": self.floor, "x": x, "y": y}
+        doubt = {"confidence": np.where(answered, self.confidence, np.nan), "radius_m": self.radius_m}
+        return frame_of({**place, **doubt, "outside": self.outside}, library)

@@ -3,15 +3,19 @@
 A monitor has heard a device (a finite level), not heard it (`NOT_HEARD`, minus infinity), or was not
 listening (`NOT_LISTENING`, NaN). A monitor that was not listening must be ignored, and never scored as not
 hearing. The two values suit this: minus infinity is weaker than any level, and every comparison with NaN is
-false.
+false. Any NaN in `Levels` is not listening; a user's arrays, in which a plain NaN is an empty cell, become
+`Levels` in `inputs`.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Final
+from typing import Any, Final
 
 import numpy as np
 from numpy.typing import NDArray
+
+from roomprint.science.data.frames import Library, frame_of
+from roomprint_shared.tables import numbers
 
 Levels = NDArray[np.float32]
 Floats = NDArray[np.float64]
@@ -19,8 +23,8 @@ Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Names = NDArray[np.str_]
 
-NOT_HEARD: Final = -np.inf
-NOT_LISTENING: Final = np.nan
+NOT_HEARD: Final = numbers.NOT_HEARD
+NOT_LISTENING: Final = numbers.NOT_LISTENING
 
 
 def heard(rssi: Levels) -> Mask:
@@ -59,6 +63,7 @@ class Fingerprints:
         known = [index for index, name in enumerate(monitors) if name in column_of]
         levels = np.full((len(self), len(monitors)), NOT_LISTENING, dtype=np.float32)
         levels[:, known] = self.rssi[:, [column_of[monitors[index]] for index in known]]
+        levels[np.isnan(levels)] = NOT_LISTENING
         return levels
 
 
@@ -74,3 +79,7 @@ class Readings:
 
     def __len__(self) -> int:
         return len(self.time)
+
+    def to_frame(self, library: Library = "pandas") -> Any:
+        """A DataFrame with the columns of a readings table."""
+        return frame_of(vars(self), library)

@@ -1,12 +1,13 @@
 """Where devices were over time: a tracker's estimates, or the truth that they are scored against."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from roomprint.science.data.fingerprints import Floats, Names
+from roomprint.science.data.frames import Library, frame_of, texts_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,10 +25,17 @@ class Track:
         times = np.asarray(time, np.float64)
         return cls(
             times,
-            np.broadcast_to(np.asarray(device, np.str_), len(times)),
-            np.broadcast_to(np.asarray(zone, np.str_), len(times)),
+            np.broadcast_to(texts_of(device), len(times)),
+            np.broadcast_to(texts_of(zone), len(times)),
             np.broadcast_to(np.asarray(xy, np.float64), (len(times), 2)),
         )
 
     def __len__(self) -> int:
         return len(self.time)
+
+    def to_frame(self, library: Library = "pandas") -> Any:
+        """A DataFrame of `time, device, zone, x, y`. What is unknown is missing."""
+        x, y = self.xy.T
+        return frame_of(
+            {"time": self.time, "device": self.device, "zone": self.zone, "x": x, "y": y}, library
+        )

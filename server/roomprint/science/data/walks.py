@@ -45,9 +45,9 @@ def survey_of(marks: Sequence[tuple[float, Mark]], scans: Sequence[TimedScan]) -
             placed.append((scan, *place))
     monitors = sorted({name for scan, *_ in placed for name in scan.rssi})
     if not monitors:
-        return Survey.of(["none"], np.empty((0, 1)))
+        return Survey.from_levels(["none"], np.empty((0, 1)))
     kept, zones, floors, xy = zip(*placed, strict=True)
-    survey = Survey.of(
+    survey = Survey.from_levels(
         monitors,
         [[scan.rssi.get(name, NOT_LISTENING) for name in monitors] for scan in kept],
         zone=zones,

@@ -120,7 +120,7 @@ class KnnModel:
 
     def evidence(self, rssi: Levels, gain: GainPrior | None = None) -> Evidence:
         """The neighbours' cells, all but equally likely. A baseline knows nothing of gain or novelty."""
-        cells = self.classifier.labels_[self.classifier.neighbours(rssi)]
+        cells = self.classifier.labels_[self.classifier.nearest(rssi)]
         nothing = np.zeros(len(rssi), np.float32)
         return Evidence(cells, np.tile(tie_breaks(cells.shape[1]), (len(cells), 1)), nothing, nothing)
 

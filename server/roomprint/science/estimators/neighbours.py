@@ -1,16 +1,16 @@
 """The two classic baselines, as scikit-learn classifiers."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from typing import Any, Final, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
 
-from roomprint.science.data.fingerprints import Floats, Ints, Levels
+from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, any_heard, heard
 from roomprint.science.data.ternary import DELTA_DB, agreements, raw_vectors
+from roomprint.science.estimators.classifying import FingerprintClassifier
 from roomprint.science.spatial.neighbours import mean_squared_distances, smallest
+from roomprint_shared.errors import BadInputError
 
 _BLOCK_DISTANCES: Final = 20_000_000  # 80 MB of distances at a time
 
@@ -20,37 +20,43 @@ def tie_breaks(count: int) -> NDArray[np.float32]:
     return np.asarray(1e-3 * 0.5 ** np.arange(count), np.float32)
 
 
-class NeighbourClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
-    """A vote of the nearest fingerprints. `X` is in dBm: minus infinity is not heard, NaN not listening."""
+class NeighbourClassifier(FingerprintClassifier):
+    """A vote of the nearest fingerprints, in which the nearer neighbour breaks a tie."""
 
     n_neighbors: int
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """`X` is (fingerprints, monitors); `y` has a label per fingerprint."""
-        self.rssi_, labels = validate_data(self, X, y, dtype=np.float32, ensure_all_finite=False)
-        self.classes_, self.labels_ = np.unique(labels, return_inverse=True)
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        """`X` is (fingerprints, monitors); `y` has a label per fingerprint. Rows of silence have no vote."""
+        if self.n_neighbors < 1:
+            raise BadInputError(f"n_neighbors must be at least 1, and not {self.n_neighbors}")
+        rssi, numbers = self._training_set(X, y)
+        if not (usable := any_heard(rssi)).any():
+            raise BadInputError("X has no fingerprint that a monitor heard")
+        self.rows_ = np.flatnonzero(usable)
+        return self.fit_levels(rssi[usable], numbers[usable])
+
+    def fit_levels(self, rssi: Levels, numbers: Ints) -> Self:
+        """Enough of `fit` for `nearest`, from our own arrays. `numbers` are the rows' classes, from 0."""
+        self.rssi_, self.labels_ = rssi, numbers
         return self
 
-    def neighbours(self, X: ArrayLike) -> Ints:
+    def neighbours(self, X: Any) -> Ints:
         """The nearest training rows, (queries, n_neighbors), nearest first."""
-        check_is_fitted(self)
-        queries = validate_data(self, X, dtype=np.float32, ensure_all_finite=False, reset=False)
+        nearest = self.nearest(self._queries(X))
+        return np.asarray(self.rows_[nearest])
+
+    def nearest(self, rssi: Levels) -> Ints:
+        """As `neighbours`, for our own arrays, as indices into `rssi_`."""
         step = max(1, _BLOCK_DISTANCES // len(self.rssi_))
-        blocks = (self._distances(queries[start : start + step]) for start in range(0, len(queries), step))
+        blocks = (self._distances(rssi[start : start + step]) for start in range(0, len(rssi), step))
         return np.concatenate([smallest(distances, self.n_neighbors).index for distances in blocks])
 
-    def predict_proba(self, X: ArrayLike) -> Floats:
-        """Each class's share of the vote, (queries, classes). The nearer neighbour breaks a tie."""
-        nearest = self.neighbours(X)
+    def _chances(self, rssi: Levels) -> tuple[Floats, Mask]:
+        nearest = self.nearest(rssi)
         weights = 1 + tie_breaks(nearest.shape[1]).astype(float)
         votes = np.zeros((len(nearest), len(self.classes_)))
         np.add.at(votes, (np.arange(len(nearest))[:, None], self.labels_[nearest]), weights / weights.sum())
-        return votes
-
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """The class with most votes, (queries,)."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[best])
+        return votes, any_heard(rssi[:, heard(self.rssi_).any(axis=0)])
 
     @abstractmethod
     def _distances(self, queries: Levels) -> NDArray[np.float32]:
@@ -79,3 +85,9 @@ class FreeLocKNN(NeighbourClassifier):
 
     def _distances(self, queries: Levels) -> NDArray[np.float32]:
         return -agreements(queries, self.rssi_, self.delta)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        # scikit-learn's test data has two features, which make a ternary vector of one entry.
+        tags.classifier_tags.poor_score = True
+        return tags

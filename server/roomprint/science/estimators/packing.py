@@ -18,7 +18,7 @@ def packed(model: Model) -> tuple[dict[str, Any], Arrays]:
     """The settings that go in the JSON header, and the arrays by name."""
     arrays: Arrays = asdict(model.cells)
     if isinstance(model, KnnModel):
-        voters = {"rssi": model.classifier.rssi_, "cell": model.classifier.labels_}
+        voters: Arrays = {"rssi": model.classifier.rssi_, "cell": model.classifier.labels_}
         return model.classifier.get_params(), arrays | voters
     field = model.field
     return {"sensitivity_dbm": field.sensitivity_dbm}, arrays | {
@@ -36,7 +36,7 @@ def unpacked(estimator: str, settings: dict[str, Any], arrays: Arrays) -> Model:
     """The model that `packed` took apart."""
     cells = Cells(arrays["floor"], arrays["zone"], arrays["xy"], arrays["virtual"])
     if estimator in BASELINES:
-        return KnnModel(cells, BASELINES[estimator](**settings).fit(arrays["rssi"], arrays["cell"]))
+        return KnnModel(cells, BASELINES[estimator](**settings).fit_levels(arrays["rssi"], arrays["cell"]))
     level, exemplars = arrays["level"], arrays["exemplars"]
     shares = sparse.csr_array(
         (arrays["shares"], arrays["share_columns"], arrays["share_starts"]), (len(level), len(exemplars))

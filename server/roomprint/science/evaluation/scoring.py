@@ -150,7 +150,7 @@ def _locate(
         estimator=options.estimator, interpolation=options.interpolation, tune=False, seed=options.seed
     )
     radio_map = build_map(train, recipe, layout, progress)
-    estimates = radio_map.locate(test.levels_at(radio_map.monitors))
+    estimates = radio_map.locate_levels(test.levels_at(radio_map.monitors))
     return Predictions(estimates.zone, estimates.floor, estimates.xy)
 
 

@@ -122,7 +122,7 @@ def _virtual_rows(
     rssi[~own.listening[KDTree(own.xy).query(xy)[1]]] = NOT_LISTENING
     # Where zones follow from polygons, they go on doing so when the polygons are redrawn.
     zone = zone if survey.has_zone.any() else np.full(len(xy), "")
-    rows = Survey.of(survey.monitors, rssi, floor=floor, zone=zone, xy=xy, virtual=True, row=0)
+    rows = Survey.from_levels(survey.monitors, rssi, floor=floor, zone=zone, xy=xy, virtual=True, row=0)
     return rows.take(any_heard(rows.rssi))
 
 

@@ -3,20 +3,19 @@
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from numpy.typing import ArrayLike
 
-from roomprint.science.data.fingerprints import Floats
-from roomprint.science.data.survey import Survey
+from roomprint.science.data.fingerprints import Floats, Levels, Mask
+from roomprint.science.data.survey import Survey, checked_labels
 from roomprint.science.estimators import BASELINES
+from roomprint.science.estimators.classifying import FingerprintClassifier
 from roomprint.science.estimators.neighbours import NeighbourClassifier
 from roomprint.science.maps.radio_map import Recipe, build_map
 from roomprint_shared.errors import BadInputError
 
 
-class ZoneClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Zones from fingerprints in dBm, where minus infinity is not heard and NaN is not listening.
+class ZoneClassifier(FingerprintClassifier):
+    """The default estimator: zones from fingerprints in dBm.
 
     >>> ZoneClassifier().fit([[-50, -80], [-80, -50]], ["hall", "study"]).predict([[-62, -88]]).tolist()
     ['hall']
@@ -26,33 +25,29 @@ class ZoneClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.tune = tune
         self.seed = seed
 
-    def fit(self, X: ArrayLike, y: ArrayLike, **labels: ArrayLike) -> Self:
+    def fit(self, X: Any, y: ArrayLike, **labels: ArrayLike) -> Self:
         """`X` is (fingerprints, monitors). `labels` may add a survey's `xy`, `floor`, `device` and `time`."""
-        rssi, zones = validate_data(self, X, y, dtype=np.float32, ensure_all_finite=False)
-        self.classes_, numbers = np.unique(zones, return_inverse=True)
-        monitors = [str(column) for column in range(rssi.shape[1])]
-        survey = Survey.of(monitors, rssi, zone=numbers.astype(np.str_), **labels)
+        rssi, numbers = self._training_set(X, y)
+        # Padded, so that the map sorts its zones as `classes_` does.
+        zone = np.char.zfill(numbers.astype(np.str_), len(str(len(self.classes_))))
+        survey = Survey.from_levels(
+            [str(column) for column in range(rssi.shape[1])],
+            rssi,
+            zone=zone,
+            **checked_labels(labels, len(rssi)),
+        )
         self.map_ = build_map(survey, Recipe(tune=self.tune, seed=self.seed))
         return self
 
-    def predict_proba(self, X: ArrayLike) -> Floats:
-        """(queries, classes). Zones beyond the likeliest four share what those leave."""
-        check_is_fitted(self)
-        found = self.map_.locate(
-            validate_data(self, X, dtype=np.float32, ensure_all_finite=False, reset=False)
-        )
+    def _chances(self, rssi: Levels) -> tuple[Floats, Mask]:
+        """Zones beyond the likeliest four share what those leave."""
+        found = self.map_.locate_levels(rssi)
         zones = np.column_stack([found.zone, found.other_zones])
         row, rank = np.nonzero(zones != "")
         chances = np.zeros((len(zones), len(self.classes_)))
         chances[row, zones[row, rank].astype(int)] = np.c_[found.confidence, found.other_chances][row, rank]
-        return np.asarray(
-            chances + np.maximum(1 - chances.sum(axis=1, keepdims=True), 0) / len(self.classes_)
-        )
-
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """The likeliest zone of each fingerprint, (queries,)."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[best])
+        left = np.maximum(1 - chances.sum(axis=1, keepdims=True), 0)
+        return chances + left / len(self.classes_), found.zone != ""
 
 
 def make_classifier(name: str = "default", **settings: Any) -> ZoneClassifier | NeighbourClassifier:

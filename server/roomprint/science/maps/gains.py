@@ -54,7 +54,7 @@ def _field_of(radio_map: RadioMap) -> SignalField:
     if isinstance(model, LogLinearModel):
         return model.field
     cells = model.cells.take(model.classifier.labels_)
-    survey = Survey.of(
+    survey = Survey.from_levels(
         radio_map.monitors, model.classifier.rssi_, floor=cells.floor, zone=cells.zone, xy=cells.xy
     )
     return learn_field(survey, radio_map.layout, interpolate=False)

@@ -85,7 +85,7 @@ def gains(links: Links) -> dict[str, float]:
 
 def as_survey(links: Links) -> Survey:
     """The form in which links are stored: a virtual row for each monitor, in the order of the columns."""
-    return Survey.of(links.monitors, links.levels.round(1), virtual=True)
+    return Survey.from_levels(links.monitors, links.levels.round(1), virtual=True)
 
 
 def from_survey(survey: Survey, without: Collection[str] = ()) -> Links:

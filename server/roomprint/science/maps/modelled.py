@@ -112,7 +112,9 @@ def modelled_rows(layout: Layout, measured: Survey | None = None, seed: int = 0)
     own = ground.take(~ground.placed).same_zone(model.places)
     level[~ground.placed] += _scatter(own, count[~placed], seed)
     rssi = np.where(level < FAINTEST_DBM, NOT_HEARD, np.minimum(level, -1).round(1))
-    rows = Survey.of(model.monitors, rssi, zone=ground.zone, floor=ground.floor, xy=ground.xy, virtual=True)
+    rows = Survey.from_levels(
+        model.monitors, rssi, zone=ground.zone, floor=ground.floor, xy=ground.xy, virtual=True
+    )
     return rows.take(any_heard(rows.rssi)) if any_heard(rows.rssi).any() else None
 
 

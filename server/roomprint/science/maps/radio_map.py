@@ -8,13 +8,13 @@ from typing import Any, Final, Literal, Self
 from zipfile import BadZipFile
 
 import numpy as np
-from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict, Field
 
 from roomprint.science.data.bands import on_reference_band
 from roomprint.science.data.estimates import Estimates
 from roomprint.science.data.fingerprints import Ints, Levels, any_heard
 from roomprint.science.data.grouping import POINT_M, numbered
+from roomprint.science.data.inputs import levels_of
 from roomprint.science.data.layout import Layout, Renaming
 from roomprint.science.data.survey import Survey
 from roomprint.science.estimators import BASELINES
@@ -86,13 +86,15 @@ class RadioMap:
             self.model.cells, self.layout, self.calibration, median=isinstance(self.model, LogLinearModel)
         )
 
-    def locate(self, rssi: ArrayLike) -> Estimates:
-        """Place fingerprints, (fingerprints, monitors) in the order of `monitors`, each by itself."""
-        levels: Levels = np.atleast_2d(np.asarray(rssi, np.float32))
-        if levels.shape[1] != len(self.monitors):
-            raise BadInputError(
-                f"the map has {len(self.monitors)} monitors, and these levels {levels.shape[1]}"
-            )
+    def locate(self, rssi: Any) -> Estimates:
+        """Place each of a user's fingerprints by itself. NaN is not heard.
+
+        A DataFrame's or survey's columns are matched by name; an array's are in the order of `monitors`.
+        """
+        return self.locate_levels(levels_of(rssi, self.monitors))
+
+    def locate_levels(self, levels: Levels) -> Estimates:
+        """As `locate`, for our own arrays, (fingerprints, monitors), in which any NaN is not listening."""
         usable = any_heard(levels[:, self.model.surveyed])
         guesses, outside = EncodedEstimates.none(len(levels)), any_heard(levels) & ~usable
         for rows in self.batches(np.flatnonzero(usable)):
@@ -200,4 +202,4 @@ def _baseline(survey: Survey, recipe: Recipe) -> KnnModel:
     # More voters than a zone has rows would always outvote it.
     rows_per_zone = int(np.median(np.bincount(numbered(survey.floor, survey.zone))))
     classifier.n_neighbors = min(classifier.n_neighbors, rows_per_zone, max(1, len(survey) // 4))
-    return KnnModel(Cells.of(survey, cell), classifier.fit(survey.rssi, cell))
+    return KnnModel(Cells.of(survey, cell), classifier.fit_levels(survey.rssi, cell))

@@ -85,7 +85,7 @@ class Building:
             places = [Place(floor, round(x, 2), round(y, 2)) for floor, x, y in spots for _ in range(repeats)]
             body_db = random.normal(0, BODY_SHADOW_DB, (len(stops), len(self.monitors)))
             power_db = random.uniform(-POWER_SPREAD_DB, POWER_SPREAD_DB) / 2
-            part = Survey.of(
+            part = Survey.from_levels(
                 self.monitors,
                 self.fingerprints(places, random, power_db + np.repeat(body_db, repeats, axis=0)),
                 zone=np.repeat([room.name for room in stops], repeats),

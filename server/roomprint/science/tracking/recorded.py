@@ -53,5 +53,5 @@ def recorded_fingerprints(
             tracker.observe(name, ["device"] * len(own), rssi[own], readings.time[own], now)
         levels = tracker.fingerprint("device", now)
         rows.append([levels.get(name, NOT_LISTENING) for name in monitors])
-    survey = Survey.of(monitors, np.round(rows, 1), time=sorted(heard))
+    survey = Survey.from_levels(monitors, np.round(rows, 1), time=sorted(heard))
     return survey.take(any_heard(survey.rssi))

@@ -9,7 +9,7 @@ from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.neighbors import NearestNeighbors
 
 from roomprint import science
-from roomprint.science import FreeLocKNN, RawKNN, make_classifier, raw_vectors
+from roomprint.science import NOT_LISTENING, FreeLocKNN, RawKNN, make_classifier, raw_vectors
 from roomprint.science.simulation import Building
 from roomprint_shared.errors import BadInputError
 from tests.reference import ROOT
@@ -50,7 +50,7 @@ def test_raw_neighbours_are_those_of_scikit_learn():
 @pytest.mark.parametrize("model", [RawKNN(1), FreeLocKNN(1)])
 def test_not_listening_is_not_taken_for_not_heard(model):
     model.fit([[-40, -60, -70], [-np.inf, -70, -68]], ["near", "far"])
-    assert model.predict([[np.nan, -60, -70], [-np.inf, -60, -70]]).tolist() == ["near", "far"]
+    assert model.predict([[NOT_LISTENING, -60, -70], [-np.inf, -60, -70]]).tolist() == ["near", "far"]
 
 
 def test_an_unknown_name_lists_the_known_ones():

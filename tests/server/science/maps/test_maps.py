@@ -297,7 +297,7 @@ def test_any_jumble_of_labels_and_gaps_gives_sound_estimates(seed, rows, monitor
         sometimes(random.integers(0, 6, (rows, 2)), np.nan, (rows, 1)),
     )
     rssi[0, 0], zone[0] = -60, "a"
-    survey = Survey.of(
+    survey = Survey.from_levels(
         list("mnop")[:monitors],
         rssi,
         zone=zone,

@@ -93,7 +93,7 @@ def test_a_louder_devices_gain_stays_out_of_the_map():
 )
 def test_any_recording_is_cut_into_ordered_stops_with_finite_signatures(steps):
     gaps_s, *levels = zip(*steps, strict=True)
-    rows = Survey.of(["a", "b"], np.transpose(levels), time=np.cumsum(gaps_s))
+    rows = Survey.from_levels(["a", "b"], np.transpose(levels), time=np.cumsum(gaps_s))
     stops = stops_in(rows)
     times = np.concatenate([stop.rows.time for stop in stops])
     assert (np.diff(times) > 0).all()

@@ -34,7 +34,7 @@ def lost_zones(known: Survey, candidate: RadioMap, wanted: Collection[str]) -> F
 def worse_on_known(known: Survey, current: RadioMap, candidate: RadioMap) -> FailedCheck | None:
     """Whether the candidate places the rows that both maps were built from clearly worse."""
     rows = sample(candidate.layout.label(on_reference_band(known)), _ROWS)
-    before, after = (each.locate(rows.levels_at(each.monitors)) for each in (current, candidate))
+    before, after = (each.locate_levels(rows.levels_at(each.monitors)) for each in (current, candidate))
     for label in ("zone", "floor"):
         truth = getattr(rows, label)
         if (asked := truth != "").any():

@@ -69,7 +69,7 @@ def rows_of(readings: Readings, listening: Iterable[Listening]) -> Survey:
     np.add.at(sums, at, to_reference(readings.rssi, readings.channel))
     np.add.at(counts, at, 1)
     rssi = np.where(counts > 0, (sums / np.maximum(counts, 1)).round(), NOT_LISTENING)
-    rows = Survey.of(monitors, rssi, device=readings.device[first], time=second[first])
+    rows = Survey.from_levels(monitors, rssi, device=readings.device[first], time=second[first])
     clock = clock_of(rows)
     for span in spans:
         column = monitors.index(span.monitor)

@@ -1,13 +1,18 @@
 """Which columns of a survey or queries table are monitors', and which of their numbers are levels."""
 
 import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from typing import Final
 
 import numpy as np
 
 from roomprint.science.data.fingerprints import Levels, heard
+from roomprint_shared.errors import BadInputError
 from roomprint_shared.tables import headings, numbers
+from roomprint_shared.tables.names import listed, respelled
 
+LABELS: Final = ("zone", "floor", "x", "y", "device", "time", "channel", "virtual")
 # What a cell that is no number is held as, until its column is known to be a monitor's or not.
 # The second is for text that looks like a level written wrongly, such as (67), 67- or -67 dB.
 TEXT, MISWRITTEN = 1.0, 2.0
@@ -30,11 +35,16 @@ def level_or_text(cell: str) -> float:
         return MISWRITTEN if _MISWRITTEN.fullmatch(numbers.plain(cell)) else TEXT
 
 
+def has_dbm(cells: Levels) -> bool:
+    """Whether any is weak enough to show that they are levels in dBm."""
+    return bool((heard(cells) & (cells < _TOUCHING_DBM)).any())
+
+
 def is_named_otherwise(heading: str, column: Levels) -> bool:
     """Whether the heading names other data, and the column's levels do not show it to be a monitor's."""
     if headings.is_coordinate(heading):
         return True
-    return headings.is_other_data(heading) and not (heard(column) & (column < _TOUCHING_DBM)).any()
+    return headings.is_other_data(heading) and not has_dbm(column)
 
 
 def is_monitor(heading: str, column: Levels, *, known: bool) -> bool:
@@ -59,3 +69,22 @@ def filler(rssi: Levels) -> float | None:
             if 2 * count > np.count_nonzero(near):
                 return value
     return None
+
+
+def match_monitors(names: Sequence[str], known: Iterable[str]) -> tuple[str, ...]:
+    """Column names as `known` spells them, where only the spelling differs and nothing else can be meant."""
+    spelling = respelled(names, known)
+    claims = Counter(spelling.values())
+    return tuple(spelling[name] if claims[spelling[name]] == 1 else name for name in names)
+
+
+def check_overlap(kind: str, names: Collection[str], monitors: Collection[str]) -> list[str]:
+    """Refuses a table that shares no monitor with the survey. Returns a warning about any that it adds."""
+    known = set(monitors)
+    unknown = [name for name in names if name not in known]
+    if len(unknown) == len(names):
+        raise BadInputError(
+            f"the {kind} share no monitor with the survey: they have {listed(names)}, "
+            f"and it has {listed(monitors)}"
+        )
+    return [f"the survey has no monitor named {listed(unknown)}"] if unknown else []
