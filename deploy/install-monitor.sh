@@ -74,16 +74,39 @@ polkit.addRule(function (action, subject) {
 RULE
 }
 
-# fetch PATH FILE. The secret goes in on standard input, where other users cannot see it.
-fetch() {
+# download PATH FILE. The secret goes in on standard input, where other users cannot see it.
+download() {
     printf 'Authorization: Bearer %s\n' "$secret" |
         curl --silent --show-error --fail --connect-timeout 20 --header @- ${ca:+--cacert "$ca"} \
-            --dump-header "$work/headers" --output "$2" --url "$server/api/v1/agent/$1" && return
-    case $? in
-        22) die "the server refused. A join code works once, and expires; a token can be revoked" ;;
-        60) die "the server's certificate is not trusted; give its CA's certificate with --ca" ;;
-        *) die "cannot download from $server" ;;
-    esac
+            --dump-header "$work/headers" --output "$2" --url "$server/api/v1/agent/$1" 2>"$work/errors"
+}
+
+# fetch PATH FILE. As download, but a failure ends the script with its cause.
+fetch() {
+    download "$@" && return
+    failure=$?
+    if [ $failure = 22 ] && grep -q '^HTTP/[0-9.]* 401' "$work/headers"; then
+        explain_refusal
+    fi
+    cat "$work/errors" >&2
+    [ $failure != 60 ] || die "the server's certificate is not trusted; give its CA's certificate with --ca"
+    die "cannot download from $server"
+}
+
+explain_refusal() {
+    new_line="Get a new install line from the Monitors page, or with: roomprint join-code NAME"
+    [ "$action" = install ] || die "this monitor's token has expired or been revoked. $new_line"
+    say "error: this join code is used up or has expired. A code works once, within a day."
+    # The saved token is sent only to the server that issued it.
+    if [ -s "$etc/agent.toml" ] && [ "$(setting server)" = "$server" ] &&
+        secret=$(setting token) && download install.sh /dev/null; then
+        say "This machine has already joined as $(setting monitor), and needs no new code."
+        say "If it does not report, run: sudo systemctl restart roomprint-agent"
+        say "If it still does not, this says why: sudo journalctl -u roomprint-agent"
+    else
+        say "$new_line"
+    fi
+    exit 1
 }
 
 install_tools() {

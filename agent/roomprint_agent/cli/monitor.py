@@ -14,7 +14,7 @@ from roomprint_agent.service import open_spool, run_monitor
 from roomprint_agent.settings import connect, default_file, load_settings, runtime_folder
 from roomprint_agent.uplink import REQUEST_TIMEOUT_S
 from roomprint_shared.client import error_of
-from roomprint_shared.errors import BadInputError, UnavailableError
+from roomprint_shared.errors import BadInputError, UnauthorizedError, UnavailableError
 from roomprint_shared.wire import Joined
 
 app = typer.Typer()
@@ -64,6 +64,11 @@ def join(
     with closing(connect(server, "", code, settings.ca, REQUEST_TIMEOUT_S)) as client:
         try:
             response = client.http.post(f"{client.server}/api/v1/join")
+            if response.status_code == httpx2.codes.UNAUTHORIZED:
+                raise UnauthorizedError(
+                    "this join code is used up, expired or mistyped; a code works once, within a day. "
+                    "Get a new one from the Monitors page, or with `roomprint join-code NAME`"
+                )
             if not response.is_success:
                 raise error_of(response)
             joined = Joined.model_validate_json(response.content)

@@ -21,6 +21,7 @@ _TIMERS: Final[_Columns] = (
     (m.Erasure.asked, true()),
     (m.Job.touched, true()),
     (m.Monitor.enrolling_until, true()),
+    (m.Monitor.token_revoked, true()),
     (m.MonitorRadio.last_contact, true()),
     (m.MonitorRadio.mode_until, true()),
     (m.SelfSurvey.started, _IS_RUNNING),

@@ -29,6 +29,9 @@ class EstimatePage(Output):
     """One page of estimates. `next` is null on the last."""
 
     estimates: list[Estimate]
+    unavailable: list[str] = Field(
+        description="Enrolled devices with no estimate, while no monitor listens. Others are away."
+    )
     next: str | None
 
 
@@ -52,9 +55,15 @@ async def list_estimates(caller: Reader, query: Annotated[EstimateQuery, Query()
     else:
         query.kind = "enrolled"  # before paging, so that no cursor holds a pseudonym
     config = await caller.runtime.config_cache.config(caller.site)
-    estimates, cursor = snapshots.page(caller.runtime.snapshots(config.id), config, **query.model_dump())
+    shown = caller.runtime.snapshots(config.id)
+    estimates, cursor = snapshots.page(shown, config, **query.model_dump())
+    page = {
+        "estimates": estimates,
+        "unavailable": snapshots.unavailable_unlisted(shown, config),
+        "next": cursor,
+    }
     # Checking thousands of estimates against their model would take longer than making them.
-    return Response(to_json({"estimates": estimates, "next": cursor}), media_type="application/json")
+    return Response(to_json(page), media_type="application/json")
 
 
 @router.get("/occupancy")

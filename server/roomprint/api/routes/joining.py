@@ -33,7 +33,10 @@ class PhoneLink(Output):
 
 @router.post("/sites/{site}/monitors/{name}/join-code", status_code=201)
 def issue_join_code(caller: Admin, name: PathName, request: Request) -> JoinCode:
-    """Issue a code that works once, within a day. The monitor is created if need be."""
+    """Issue a code that works once, within a day. The monitor is created if need be.
+
+    Its earlier codes stay valid until one of them is used.
+    """
     with caller.edit() as site:
         code = tokens.issue_join_code(site, name)
     server, warning = installer.reachable_url(caller.runtime.settings, str(request.base_url))

@@ -2,7 +2,7 @@ from collections.abc import Sequence
 
 from roomprint.api.access import Admin, Caller, PathName, PlanReader, api_router
 from roomprint.operations.schema import Output
-from roomprint.operations.site import modes, monitors, new_monitors
+from roomprint.operations.site import installations, modes, monitors, new_monitors
 from roomprint.operations.site.modes import ModeChange
 from roomprint.operations.site.monitors import MonitorChange, MonitorInfo
 from roomprint.operations.surveying import self_surveys
@@ -28,8 +28,11 @@ def _described(caller: Caller, name: str | None = None) -> Sequence[MonitorInfo]
     with caller.read() as site:
         findings, contacts = self_surveys.standing_findings(site), caller.runtime.ingest.contacts
         rows = site.all(Monitor) if name is None else [site.named(Monitor, name)]
-        learning = new_monitors.being_learned(site)
-        return [monitors.describe(row, config, contacts, findings, site.now, learning) for row in rows]
+        credentials, learning = installations.credentials(site), new_monitors.being_learned(site)
+        return [
+            monitors.describe(row, config, contacts, findings, site.now, credentials[row.id], learning)
+            for row in rows
+        ]
 
 
 @router.get("/monitors")

@@ -1,6 +1,8 @@
 from fastapi import APIRouter, Request, Response
 
 from roomprint import web
+from roomprint.api.files import download
+from roomprint.operations.access import installer
 
 router = APIRouter(include_in_schema=False)
 
@@ -9,6 +11,12 @@ router = APIRouter(include_in_schema=False)
 async def index(request: Request) -> Response:
     """The web interface's only HTML page."""
     return await web.file("index.html", request.scope)
+
+
+@router.get("/install.sh")
+def install_script() -> Response:
+    """The monitors' install script. It needs no token, so that it can itself explain a code that is spent."""
+    return download(installer.script(), "text/x-shellscript", "install.sh")
 
 
 @router.api_route("/web/{path:path}", methods=["GET", "HEAD"])

@@ -30,7 +30,7 @@ def list_site_tokens(caller: Admin) -> Tokens:
 def revoke_site_token(caller: Admin, number: PathId) -> None:
     """Revoke one of this site's tokens, with immediate effect."""
     with caller.edit() as site:
-        tokens.revoke(site.db, site.row.id, number)
+        tokens.revoke(site.db, site.now, site.row.id, number)
 
 
 @router.post("/tokens", status_code=201)
@@ -51,4 +51,4 @@ def list_server_tokens(caller: ServerAdmin) -> Tokens:
 def revoke_server_token(caller: ServerAdmin, number: PathId) -> None:
     """Revoke a token that is for every site, unless it is the last admin credential."""
     with caller.edit_credentials() as db:
-        tokens.revoke(db, None, number)
+        tokens.revoke(db, caller.runtime.store.clock(), None, number)

@@ -87,6 +87,9 @@ def _needs(about: dict[str, Any], monitors: list[dict[str, Any]]) -> Iterator[st
         for again in needs["walk_again"]:
             yield _new_monitor(again, learning.get((again["monitor"], radio)))
     for monitor in monitors:
+        if (installation := monitor["installation"])["problem"]:
+            yield f"{monitor['name']}: {installation['problem']}; {installation['fix']}"
+            continue
         for radio in (radio for radio in monitor["radios"] if radio["problem"]):
             advice = "; ".join(filter(None, (radio["problem"], radio["fix"])))
             yield f"{monitor['name']} ({radio['radio']}): {advice}"

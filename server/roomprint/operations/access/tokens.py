@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated, Final, Literal, Self, cast
 
 from pydantic import Field, model_validator
-from sqlalchemy import delete, select
+from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
 
 from roomprint.operations.schema import Input, Output
@@ -145,26 +145,28 @@ def issue_for_site(site: OpenSite, request: TokenRequest) -> NewToken:
     row = Token(role=request.role, label=request.label, strangers=request.strangers, site=site.row)
     if request.monitor:
         row.monitor = monitors.ensure(site, request.monitor)
-        _revoke_of(site.db, row.monitor, "monitor")
+        row.monitor.token_revoked = None
+        _revoke_of(site.db, row.monitor, Token.role == "monitor")
     return _issue(site.db, site.now, row, request.days)
 
 
 def issue_join_code(site: OpenSite, monitor: str) -> NewToken:
-    """Issue a monitor's join code and revoke its last. The monitor is created if need be."""
+    """Issue a monitor's join code. Its earlier ones stay valid. The monitor is created if need be."""
     joining = monitors.ensure(site, monitor)
-    _revoke_of(site.db, joining, "join")
+    _revoke_of(site.db, joining, (Token.role == "join") & (Token.expires <= site.now))
     row = Token(role="join", label="", site=site.row, monitor=joining)
     return _issue(site.db, site.now, row, JOIN_CODE_LIFE_S / 86_400)
 
 
 def join(site: OpenSite, code: str) -> Joined:
-    """Spend a join code on its monitor's token."""
+    """Spend a join code on its monitor's token. That monitor's other codes are spent with it."""
     row = site.db.scalar(select(Token).filter_by(digest=digest(code), role="join"))
     if row is None or row.monitor is None:
         raise UnauthorizedError("this join code has been used; ask for another")
-    site.db.delete(row)
-    token = issue_for_site(site, TokenRequest(role="monitor", monitor=row.monitor.name)).token
-    return Joined(site=site.row.name, monitor=row.monitor.name, token=token)
+    monitor = row.monitor
+    _revoke_of(site.db, monitor, Token.role == "join")
+    token = issue_for_site(site, TokenRequest(role="monitor", monitor=monitor.name)).token
+    return Joined(site=site.row.name, monitor=monitor.name, token=token)
 
 
 def listed(db: Session, site_id: int | None) -> list[TokenInfo]:
@@ -174,17 +176,19 @@ def listed(db: Session, site_id: int | None) -> list[TokenInfo]:
     ]
 
 
-def revoke(db: Session, site_id: int | None, token_id: int) -> None:
+def revoke(db: Session, now: float, site_id: int | None, token_id: int) -> None:
     """Delete a token of one site, or with None one that is for every site."""
     row = db.scalar(select(Token).where(Token.site_id == site_id, Token.id == token_id))
     if row is None:
         raise NotFoundError(f"there is no token {token_id}")
+    if row.role == "monitor" and row.monitor:
+        row.monitor.token_revoked = now
     db.delete(row)
 
 
-def _revoke_of(db: Session, monitor: Monitor, role: Role) -> None:
+def _revoke_of(db: Session, monitor: Monitor, which: ColumnElement[bool]) -> None:
     with db.no_autoflush:
-        db.execute(delete(Token).where(Token.monitor_id == monitor.id, Token.role == role))
+        db.execute(delete(Token).where(Token.monitor_id == monitor.id, which))
 
 
 def _issue(db: Session, now: float, row: Token, days: float | None) -> NewToken:

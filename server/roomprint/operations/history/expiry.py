@@ -36,7 +36,8 @@ def expire(
     for config in by_id.values():
         _expire_history(store, config, now)
     with store.database.writing() as db:
-        db.execute(delete(Token).where(Token.expires < now - DAY_S))
+        # A monitor's expired token or join code stays until it gets another, to explain its silence.
+        db.execute(delete(Token).where(Token.expires < now - DAY_S, Token.monitor_id.is_(None)))
         db.execute(delete(StoredSession).where(StoredSession.expires < now - DAY_S))
         throttle.expire(db, now)
         audit.expire(db, now - DAY_S * audit_days)

@@ -38,6 +38,11 @@ class Contact:
         return self.health is not None and self.health.takes_orders
 
     @property
+    def cannot_beacon(self) -> bool:
+        """Whether it is known to be another system's node. The server can still idle one, by ignoring it."""
+        return self.health is not None and not self.health.takes_orders
+
+    @property
     def deaf(self) -> bool:
         """It is in touch, but says that its radio has a fault."""
         return self.health is not None and not self.health.listening and self.health.problem is not None

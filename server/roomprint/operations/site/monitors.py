@@ -1,21 +1,22 @@
 """Monitors: where they stand, and how their radios are doing."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Final, Literal, Self
 
 from pydantic import Field, model_validator
 
 from roomprint.operations.jobs import job_queue
 from roomprint.operations.schema import ETag, Input, Output
-from roomprint.operations.site import floors, renaming, zones
+from roomprint.operations.site import floors, installations, renaming, zones
 from roomprint.operations.site.claims import MAX_OWN_ADDRESSES, Claims
 from roomprint.operations.site.config import SiteConfig
 from roomprint.operations.site.contacts import Contact
+from roomprint.operations.site.installations import Installation
 from roomprint.operations.site.new_monitors import Learning
 from roomprint.science.maps.links import Finding
 from roomprint.storage import etags
-from roomprint.storage.models import Monitor, MonitorRadio, StoredSurvey, StoredZone
+from roomprint.storage.models import Monitor, MonitorRadio, StoredSurvey, StoredZone, Token
 from roomprint.storage.store import OpenSite
 from roomprint_shared.walks import Metres
 from roomprint_shared.wire import RADIOS, Health, Mode, Name, Radio
@@ -91,6 +92,7 @@ class MonitorInfo(Output):
     x: float | None
     y: float | None
     changed: float | None = Field(description="When it was last moved or replaced.")
+    installation: Installation
     radios: list[RadioInfo]
     etag: ETag
 
@@ -148,6 +150,7 @@ def describe(
     contacts: Mapping[tuple[int, Radio], Contact],
     findings: Mapping[tuple[str, Radio], Finding],
     now: float,
+    credentials: Sequence[Token] = (),
     learning: Mapping[tuple[str, Radio], Learning] | None = None,
 ) -> MonitorInfo:
     """A monitor as the API shows it. `contacts` are this process's, and may be newer than those stored."""
@@ -167,6 +170,11 @@ def describe(
         if fit := config.usable_fits.get(stored.radio):
             info.learned_gain_db = fit.gains_db.get(row.name, 0)
         radios.append(info)
+    last_contact = max((info.last_contact for info in radios if info.last_contact), default=None)
+    installation = installations.describe(row, credentials, last_contact, now)
+    for info in radios:
+        if installation.problem and info.status == "down":
+            info.problem, info.fix = installation.problem, installation.fix
     return MonitorInfo(
         name=row.name,
         zone=row.zone or None,
@@ -174,6 +182,7 @@ def describe(
         x=row.x,
         y=row.y,
         changed=row.changed,
+        installation=installation,
         radios=radios,
         etag=etags.of(row),
     )
@@ -211,6 +220,8 @@ def _radio_info(row: MonitorRadio, mode: Mode, contact: Contact | None, now: flo
         fix = (
             "check its power and network" + ", then run `roomprint-agent doctor` on it" * contact.takes_orders
         )
+    if mode == "beacon" and contact and contact.cannot_beacon:
+        mode = "capture"
     return RadioInfo(
         radio=row.radio,
         mode=mode,

@@ -162,6 +162,13 @@ def unheard(snapshots: Sequence[EstimateSnapshot], name: str, now: float) -> Est
     return estimate
 
 
+def unavailable_unlisted(snapshots: Sequence[EstimateSnapshot], config: SiteConfig) -> list[str]:
+    """The names of the enrolled devices that no tracker knows, and that `unheard` calls unavailable."""
+    if any(snapshot.listening for snapshot in snapshots):
+        return []
+    return sorted(device.name for key, device in config.enrolled.items() if find(snapshots, key) is None)
+
+
 def page(
     snapshots: Sequence[EstimateSnapshot],
     config: SiteConfig,

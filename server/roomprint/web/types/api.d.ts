@@ -94,14 +94,30 @@ declare namespace Api {
     x: number | null;
     y: number | null;
     changed: number | null;
+    installation: Installation;
     radios: RadioInfo[];
     etag: string;
+  }
+  interface Installation {
+    state:
+      | "not installed"
+      | "code issued"
+      | "code expired"
+      | "joined"
+      | "installed"
+      | "token revoked"
+      | "token expired";
+    joined: number | null;
+    code_expires: number | null;
+    problem: string | null;
+    fix: string | null;
   }
   interface RadioInfo {
     radio: Radio;
     mode: Mode;
     mode_until: number | null;
     status: "up" | "down" | "never seen";
+    listening: boolean;
     last_contact: number | null;
     gain_db: number;
     learned_gain_db: number;
@@ -118,6 +134,7 @@ declare namespace Api {
   }
   interface Health {
     mode: Mode;
+    takes_orders: boolean;
     frames_per_s: number;
     channels: number[];
     spooled: number;
@@ -313,6 +330,10 @@ declare namespace Api {
     expires: number | null;
   }
 
+  interface EstimatePage {
+    estimates: Estimate[];
+    unavailable: string[];
+  }
   interface Estimate {
     device: string;
     kind: "enrolled" | "stable" | "randomised";
@@ -324,6 +345,7 @@ declare namespace Api {
     confidence: number;
     radius_m: number | null;
     age_s: number | null;
+    time: number;
   }
   interface ExplainedEstimate extends Estimate {
     runners_up: RunnerUp[];

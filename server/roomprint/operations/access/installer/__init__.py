@@ -26,7 +26,7 @@ _BRIDGES: Final = ("docker", "br-", "veth", "virbr")
 
 def command(server: str, code: str) -> str:
     """The shell line that installs a monitor and joins it to the server."""
-    fetch = ["curl", "-fsS", "-H", f"Authorization: Bearer {code}", f"{server}/api/v1/agent/install.sh"]
+    fetch = ["curl", "-fsS", f"{server}/install.sh"]
     return f"{shlex.join(fetch)} | sudo sh -s -- {shlex.join([server, code])}"
 
 
