@@ -4,7 +4,7 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from roomprint.science import Readings
+from roomprint.science import Readings, Track, score_track
 
 
 def calibration_error(confidence, right):
@@ -35,16 +35,20 @@ def in_bursts(readings, every_s, heard_share, seed=0):
     return some(readings, (second % every_s == 0) & lucky[link])
 
 
+def as_track(zones):
+    """A dictionary from (device, second) to a zone, as a track."""
+    return Track.of([second for _, second in zones], [device for device, _ in zones], list(zones.values()))
+
+
 class Trace:
     """Ticks set against the truth, which is a dictionary from (device, second) to a zone."""
 
     def __init__(self, ticks, truth):
-        self.truth, self.seen, self.events = dict(sorted(truth.items())), {}, []
+        self.truth, self.seen = dict(sorted(truth.items())), {}
         for tick in ticks:
             found = tick.estimates
             rows = zip(found.zone.tolist(), found.confidence, tick.state.tolist(), tick.age_s, strict=True)
             self.seen |= {(device, tick.time): row for device, row in zip(tick.devices, rows, strict=True)}
-            self.events += tick.events
         self.judged = [at for at in self.truth if at in self.seen]
         self.right = np.array([self.seen[at][0] == self.truth[at] for at in self.judged])
 
@@ -58,13 +62,9 @@ class Trace:
 
     @property
     def false_changes_per_hour(self):
-        """Entries into a zone that the device was not in, from 8 s before until 3 s after."""
-        entries = [event for event in self.events if event.kind == "enter"]
-        false = sum(
-            all(self.truth.get((event.device, event.time + lag)) != event.zone for lag in range(-8, 4))
-            for event in entries
-        )
-        return false / (len(self.truth) / 3600)
+        return score_track(
+            as_track({at: row[0] for at, row in self.seen.items()}), as_track(self.truth)
+        ).false
 
     @property
     def delays_s(self):

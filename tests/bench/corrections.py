@@ -16,7 +16,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from roomprint.science import Layout, Readings, Survey, build_map, track
+from roomprint.science import Layout, Readings, Survey, Track, build_map, score_track, track
 from roomprint.science.data.layout import MonitorZone
 from roomprint.science.maps.modelled import with_modelled_rows
 from roomprint.science.maps.radio_map import Recipe
@@ -24,7 +24,7 @@ from roomprint.science.simulation import Building, plan
 from roomprint.science.tracking import Tracker, replay, sharing
 from roomprint.science.tracking.recorded import Listening, recorded_fingerprints
 from roomprint.science.tracking.spots import Spot, Stop, stops_in
-from tests.bench.tracks import AHEAD_S, BEHIND_S, Recording, case
+from tests.bench.tracks import Recording, case
 
 SPAN_S, SAID_AT_S, LOUDER_DB, NEW_ROOM = 300, 30, 15, "new room"
 RECIPE = Recipe(tune=False)
@@ -135,13 +135,11 @@ def errors(shown, recording, alias):
     found = []
     for device, own in groupby(sorted(recording.truth.items()), lambda item: item[0][0]):
         truth = {time: zone for (_, time), zone in own if time > SAID_AT_S and time in shown[device]}
-        zones = {time: alias.get(zone, zone) for time, zone in shown[device].items()}
-        changes = [time for time in truth if zones[time] != zones.get(time - 1, zones[time])]
-        false = sum(
-            zones[t] not in map(truth.get, range(int(t) - BEHIND_S, int(t) + AHEAD_S + 1)) for t in changes
-        )
         if len(truth) > 60:
-            found.append((np.mean([zones[t] != zone for t, zone in truth.items()]), false * 900 / len(truth)))
+            zones = [alias.get(zone, zone) for zone in shown[device].values()]
+            true = Track.of(list(truth), device, list(truth.values()))
+            score = score_track(Track.of(list(shown[device]), device, zones), true)
+            found.append((score.wrong, score.false / 4))
     return np.array(found)
 
 

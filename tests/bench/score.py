@@ -6,7 +6,6 @@ Every figure is an error, so lower is better, and the ratio is ours over the bes
 """
 
 import argparse
-import bisect
 import csv
 import io
 import json
@@ -15,8 +14,10 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections import defaultdict
 
+from roomprint.science import Track
+from roomprint.science.evaluation.tracks import latest_rows
+from roomprint.tables import read_track
 from tests.cases import folds, rows
 from tests.reference import REFERENCE
 
@@ -34,15 +35,10 @@ def ask(*arguments):
 
 def tracked(fold, options):
     """The truth, and for each of its rows the device's newest estimate that is not from the future."""
-    by_device = defaultdict(list)
-    for row in ask("track", fold / "survey.csv.gz", fold / "readings.csv.gz", *options):
-        by_device[row["device"]].append(row)
-    truth, estimates = rows(fold / "truth.csv.gz"), []
-    for row in truth:
-        own = by_device[row["device"]]
-        count = bisect.bisect_right(own, float(row["time"]), key=lambda row: float(row["time"]))
-        estimates.append(own[count - 1] if count else {})
-    return truth, estimates
+    found = ask("track", fold / "survey.csv.gz", fold / "readings.csv.gz", *options)
+    shown = Track.of([float(row["time"]) for row in found], [row["device"] for row in found])
+    latest = latest_rows(shown, read_track(fold / "truth.csv.gz"))
+    return rows(fold / "truth.csv.gz"), [found[row] if row >= 0 else {} for row in latest]
 
 
 def located(fold, options):

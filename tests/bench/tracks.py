@@ -19,16 +19,14 @@ import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier
 from threadpoolctl import threadpool_limits
 
-from roomprint.science import Layout, Readings, Survey, build_map, track
+from roomprint.science import Layout, Readings, Survey, build_map, score_track, track
+from roomprint.science.evaluation.tracks import latest_rows
 from roomprint.science.simulation import Building
 from roomprint.tables import read_readings, read_survey
-from tests.measures import calibration_error, in_bursts, some
+from tests.measures import as_track, calibration_error, in_bursts, some
 from tests.reference import REFERENCE
 
 SLACK = np.array([0.01, 1.0, 1.0])  # keeps ratios of small figures meaningful
-GAP_S = 5  # a longer gap in the labels ends a stay
-BEHIND_S, AHEAD_S = 10, 5  # a change to a zone that the device is in within this span is not false
-STAY_S, PATIENCE_S = 15, 30  # the shortest stay that is timed, and the most delay that is counted
 NOT_HEARD_DBM = -105  # for the baseline
 
 
@@ -225,26 +223,11 @@ def baseline(survey, test):
 
 def figures(truth, answers):
     """Wrong, false and late; and the calibration error. An answer stands until the next."""
-    keys, answer, given = sorted(truth.keys() | answers.keys()), ("", 0), []
-    for before, key in zip([("",), *keys], keys, strict=False):
-        answer = answers.get(key, answer if key[0] == before[0] else ("", 0))
-        if key in truth:
-            given.append((*key, truth[key], *answer))
-    device, second, zone, shown, confidence = map(np.array, zip(*given, strict=True))
-    second = second + 1e10 * np.unique(device, return_inverse=True)[1]
-    near, right = np.diff(second) <= GAP_S, shown == zone
-    false = sum(
-        shown[at] not in zone[slice(*np.searchsorted(second, second[at] + [-BEHIND_S, AHEAD_S + 0.5]))]
-        for at in np.flatnonzero(near & (shown[1:] != shown[:-1])) + 1
-    )
-    cuts = np.flatnonzero((zone[1:] != zone[:-1]) | ~near) + 1
-    delays_s = [
-        (second[start:end][right[start:end]] - second[start]).min(initial=PATIENCE_S)
-        for start, end in zip(cuts, [*cuts[1:], len(zone)], strict=False)
-        if near[start - 1] and second[end - 1] - second[start] >= STAY_S
-    ]
-    late = np.mean(delays_s) if len(delays_s) >= 5 else np.nan
-    return np.array([1 - right.mean(), false * 3600 / len(zone), late]), calibration_error(confidence, right)
+    true, shown = as_track(truth), as_track({at: zone for at, (zone, _) in answers.items()})
+    score, latest = score_track(shown, true), latest_rows(shown, true)
+    confidence = np.append([chance for _, chance in answers.values()], 0)[latest]
+    right = np.append(shown.zone, "")[latest] == true.zone
+    return np.array([score.wrong, score.false, score.late], float), calibration_error(confidence, right)
 
 
 def positions():

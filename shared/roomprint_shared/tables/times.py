@@ -16,7 +16,7 @@ _ZONES: Final = {
     "AEST": 10, "AEDT": 11, "EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7,
 }  # fmt: skip
 # 1e11 is the year 5138 in seconds and 1973 in milliseconds, so a number's size tells its unit.
-_MAX_SECONDS: Final = 1e11
+MAX_SECONDS: Final = 1e11
 # The years 2000 to 2063, as a spreadsheet counts days.
 _SERIAL_DAYS = re.compile(r"(3[6-9]|[45]\d)\d{3}([.,]\d+)?")
 _PART_DAY = re.compile(r"[.,]\d{5}")
@@ -75,7 +75,7 @@ def _seconds(cell: str, day_first: bool | None) -> float:
     if "e" in text and value > 1e9 and len(text.partition("e")[0]) <= 7:
         raise ValueError("has been rounded by a spreadsheet; format the column as whole numbers")
     for per_second in (1, 1e3, 1e6, 1e9):
-        if 0 <= value / per_second < _MAX_SECONDS:
+        if 0 <= value / per_second < MAX_SECONDS:
             return value / per_second
     raise ValueError("is not a possible time")
 

@@ -59,6 +59,7 @@ class Fingerprints:
 
     def levels_at(self, monitors: Sequence[str]) -> Levels:
         """The levels with these monitors as columns. One that we have no column for was not listening."""
+        monitors = list(map(str, monitors))  # names that look like numbers are often given as numbers
         column_of = {name: column for column, name in enumerate(self.monitors)}
         known = [index for index, name in enumerate(monitors) if name in column_of]
         levels = np.full((len(self), len(monitors)), NOT_LISTENING, dtype=np.float32)

@@ -1,8 +1,9 @@
 """DataFrames in and out. Narwhals speaks to pandas, polars and PyArrow, so that none of them is needed."""
 
 from collections import Counter
-from collections.abc import Mapping
-from typing import Any, Literal
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import Any, Literal, ParamSpec, TypeVar
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -13,6 +14,8 @@ from roomprint_shared.tables.names import listed
 
 Library = Literal["pandas", "polars", "pyarrow"]
 Columns = dict[str, NDArray[Any]]
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 
 
 def columns_of(table: Any) -> Columns | None:
@@ -39,6 +42,24 @@ def columns_of(table: Any) -> Columns | None:
     if len({cells.shape for cells in columns.values()}) > 1:
         raise BadInputError("the columns differ in length")
     return columns
+
+
+def refuses_tables(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Makes a public function say what to do when it is given a table or a path for a survey."""
+
+    @wraps(function)
+    def checked(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+        is_raw = any(
+            isinstance(first, str | np.ndarray) or hasattr(first, "__fspath__") for first in args[:1]
+        )
+        if is_raw or any(map(nw.dependencies.is_into_dataframe, (*args, *kwargs.values()))):
+            raise BadInputError(
+                f"{function.__name__} takes no DataFrame, array or path; read it first with read_survey, "
+                "read_readings or read_track of roomprint.tables, or with Survey.of"
+            )
+        return function(*args, **kwargs)
+
+    return checked
 
 
 def cells_of(values: Any) -> NDArray[Any]:

@@ -1,6 +1,6 @@
 """A survey: fingerprints with a known zone, position or both."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Final, Literal, Self
 
@@ -9,11 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from roomprint.science.data.columns import LABELS
 from roomprint.science.data.fingerprints import NOT_LISTENING, Fingerprints, Floats, Ints, Mask, Names, heard
-from roomprint.science.data.frames import Library, cells_of, frame_of, is_missing, texts_of
+from roomprint.science.data.frames import Library, cells_of, frame_of, texts_of
 from roomprint.science.data.inputs import levels_of
 from roomprint_shared.errors import BadInputError
-from roomprint_shared.tables.table import is_reserved
-from roomprint_shared.tables.times import time_parser
+from roomprint_shared.tables import numbers
+from roomprint_shared.tables.table import Memo, is_reserved
+from roomprint_shared.tables.times import MAX_SECONDS, time_parser
 
 # Each label's type, and its value where it is not known.
 _LABELS: Final[dict[str, tuple[type, object]]] = {
@@ -106,7 +107,7 @@ class Survey(Fingerprints):
 
     def with_monitors(self, monitors: Sequence[str]) -> Self:
         """A copy with these monitors as its columns. One that the survey lacks was not listening."""
-        return replace(self, monitors=tuple(monitors), rssi=self.levels_at(monitors))
+        return replace(self, monitors=tuple(map(str, monitors)), rssi=self.levels_at(monitors))
 
     def to_frame(self, library: Library = "pandas") -> Any:
         """A DataFrame like the survey's table: missing where not heard, and "-" where not listening."""
@@ -126,25 +127,38 @@ def _is_known(cells: NDArray[Any]) -> Mask:
 
 
 def checked_labels(labels: Mapping[str, Any], rows: int) -> dict[str, NDArray[Any]]:
-    """A user's labels for so many fingerprints, each in its own type and with unknown for what is missing."""
+    """A user's labels for so many rows, each in its own type and with unknown for what is missing."""
     return {name: _label(name, values, rows) for name, values in labels.items()}
 
 
 def _label(name: str, values: Any, rows: int) -> NDArray[Any]:
     if name not in _LABELS:
         raise TypeError(f"a survey has no label named {name!r}; it has {', '.join(_LABELS)}")
-    cells, (dtype, unknown) = cells_of(values), _LABELS[name]
+    cells, dtype = cells_of(values), _LABELS[name][0]
     one = (2,) if name == "xy" else ()
     if cells.shape not in ((), one, (1, *one), (rows, *one)) and cells.size + rows:
         raise BadInputError(
-            f"{name} needs the shape {(rows, *one)}, a row for each fingerprint, and not {cells.shape}"
+            f"{name} needs the shape {(rows, *one)}, with one for each row, and not {cells.shape}"
         )
     if dtype is np.str_:
         return texts_of(cells)
     try:
-        if name == "time" and cells.dtype.kind not in "fiu":
-            texts = texts_of(cells).ravel().tolist()
-            return np.array(list(map(time_parser(texts), texts)))
-        return np.asarray(np.where(is_missing(cells), np.asarray(unknown), cells), dtype)
+        return np.asarray(_parsed(name, cells), dtype)
     except ValueError as error:
-        raise BadInputError(f"a value of {name} cannot be read: {error}") from error
+        raise BadInputError(f"a value of {name} {error}") from error
+
+
+def _parsed(name: str, cells: NDArray[Any]) -> NDArray[Any]:
+    """A label that is no name, read as a table's cells are. A ValueError's text continues "the cell ..."."""
+    is_numbers = cells.dtype.kind in "fiu"
+    if name == "row" or (
+        is_numbers and (name == "xy" or (name == "time" and not (cells >= MAX_SECONDS).any()))
+    ):
+        return cells
+    texts = texts_of(cells).ravel().tolist()
+    parse: Callable[[str], float]
+    if name == "xy":
+        parse = numbers.metres_parser(texts, decimal_comma_likely=False)
+    else:
+        parse = {"channel": numbers.channel, "virtual": numbers.flag}.get(name) or time_parser(texts)
+    return np.reshape(list(map(Memo(parse).__getitem__, texts)), cells.shape)

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from roomprint.science.data.fingerprints import Floats, Names
-from roomprint.science.data.frames import Library, frame_of, texts_of
+from roomprint.science.data.frames import Library, frame_of
+from roomprint.science.data.survey import checked_labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,12 +23,13 @@ class Track:
     @classmethod
     def of(cls, time: ArrayLike, device: ArrayLike, zone: ArrayLike = "", xy: ArrayLike = np.nan) -> Self:
         """A track from its columns; a single value stands for every row."""
-        times = np.asarray(time, np.float64)
+        rows = np.size(time)
+        given = checked_labels({"time": time, "device": device, "zone": zone, "xy": xy}, rows)
         return cls(
-            times,
-            np.broadcast_to(texts_of(device), len(times)),
-            np.broadcast_to(texts_of(zone), len(times)),
-            np.broadcast_to(np.asarray(xy, np.float64), (len(times), 2)),
+            **{
+                name: np.broadcast_to(cells, (rows, 2) if name == "xy" else rows)
+                for name, cells in given.items()
+            }
         )
 
     def __len__(self) -> int:

@@ -6,6 +6,7 @@ from typing import Final, Literal
 import numpy as np
 
 from roomprint.science.data.fingerprints import Floats, Names
+from roomprint.science.data.frames import refuses_tables
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
 from roomprint.science.diagnostics import advice
@@ -47,6 +48,7 @@ class Diagnosed:
     loss: Floats  # per row when held out: 1 for a wrong zone or, without zones, metres; NaN if unjudged
 
 
+@refuses_tables
 def diagnose(
     survey: Survey,
     options: DiagnoseOptions = DiagnoseOptions(),  # noqa: B008

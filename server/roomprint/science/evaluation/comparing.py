@@ -5,6 +5,7 @@ from typing import Final, Literal
 import numpy as np
 
 from roomprint.science.data.fingerprints import Floats, Ints, Mask
+from roomprint.science.data.frames import refuses_tables
 from roomprint.science.data.grouping import numbered, ranks_within, stops
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
@@ -30,6 +31,7 @@ _WORDS: Final[dict[Measure, str]] = {
 }
 
 
+@refuses_tables
 def compare(
     before: Survey,
     after: Survey,

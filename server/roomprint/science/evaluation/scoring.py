@@ -7,6 +7,7 @@ import numpy as np
 
 from roomprint.science.data.bands import on_reference_band
 from roomprint.science.data.fingerprints import Floats, Mask, Names, any_heard
+from roomprint.science.data.frames import refuses_tables
 from roomprint.science.data.grouping import visits
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
@@ -81,6 +82,7 @@ def labelled_rows(survey: Survey, layout: Layout) -> Survey:
     return rows
 
 
+@refuses_tables
 def evaluate(
     survey: Survey,
     options: EvaluateOptions = EvaluateOptions(),  # noqa: B008

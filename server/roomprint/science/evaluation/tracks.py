@@ -10,9 +10,12 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from roomprint.science.data.fingerprints import Floats, Ints, Names
+from roomprint.science.data.frames import refuses_tables
 from roomprint.science.data.survey import Survey
 from roomprint.science.data.tracks import Track
 from roomprint.science.tracking.ticks import Tick
+from roomprint_shared.errors import BadInputError
+from roomprint_shared.tables.names import listed
 
 GAP_S: Final = 5.0  # a longer gap in the truth ends a stay
 # A change to a zone that the device is in within this span is not false. It is early or late.
@@ -21,6 +24,7 @@ AHEAD_S: Final = 5.0
 SHORTEST_STAY_S: Final = 15.0  # a shorter stay is a walk through the zone, and is not timed
 LONGEST_DELAY_S: Final = 30.0  # also the delay of a stay that was missed
 FEWEST_MOVES: Final = 5  # the mean delay of fewer says little
+_MOST_APART_S: Final = 900.0  # if one ends this long before the other begins, a clock is off
 
 
 class TrackScore(BaseModel):
@@ -33,6 +37,7 @@ class TrackScore(BaseModel):
     metres: float | None = Field(description="Mean position error.")
 
 
+@refuses_tables
 def score_track(estimates: Track | Iterable[Tick], truth: Track | Survey) -> TrackScore:
     """Compare each row of the truth with that device's newest estimate that is not from the future.
 
@@ -42,6 +47,7 @@ def score_track(estimates: Track | Iterable[Tick], truth: Track | Survey) -> Tra
     """
     shown = estimates if isinstance(estimates, Track) else track_of(estimates)
     latest = latest_rows(shown, truth)
+    _check_same_recording(shown, truth)
     # Row -1, where there is no estimate yet, is the empty one that is added here.
     zone, xy = np.append(shown.zone, "")[latest], np.vstack([shown.xy, [np.nan, np.nan]])[latest]
 
@@ -82,6 +88,22 @@ def latest_rows(estimates: Track, truth: Track | Survey) -> Ints:
             count = np.searchsorted(estimates.time[own], truth.time[rows], side="right")
             latest[rows] = np.append(-1, own)[count]
     return latest
+
+
+def _check_same_recording(estimates: Track, truth: Track | Survey) -> None:
+    """Refuses the slips that would otherwise pass for a very bad track. An empty track is just that."""
+    if np.isnan(truth.time).any():
+        raise BadInputError("each row of the truth needs a time")
+    if not len(estimates) or not len(truth):
+        return
+    tracked, true = (np.unique(each.device).tolist() for each in (estimates, truth))
+    if set(tracked).isdisjoint(true):
+        raise BadInputError(f"the track has the devices {listed(tracked)}, and the truth {listed(true)}")
+    apart_s = max(estimates.time.min() - truth.time.max(), truth.time.min() - estimates.time.max())
+    if apart_s > _MOST_APART_S:
+        raise BadInputError(
+            f"the track and the truth are {apart_s / 60:,.0f} minutes apart; are their time zones the same?"
+        )
 
 
 def _by_device(track: Track | Survey, rows: Ints) -> dict[str, Ints]:

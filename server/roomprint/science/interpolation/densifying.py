@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 
 from roomprint.science.data.bands import on_reference_band
 from roomprint.science.data.fingerprints import NOT_HEARD, NOT_LISTENING, Floats, any_heard
+from roomprint.science.data.frames import refuses_tables
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
 from roomprint.science.interpolation.ground import walkable
@@ -43,6 +44,7 @@ class Densified:
         return self.summary.method
 
 
+@refuses_tables
 def densify(
     survey: Survey,
     method: str = "auto",

@@ -5,6 +5,7 @@ from scipy.special import softmax
 
 from roomprint.science.data.bands import on_reference_band
 from roomprint.science.data.fingerprints import Floats, Levels, Mask, heard
+from roomprint.science.data.frames import refuses_tables
 from roomprint.science.data.grouping import POINT_M, numbered, squares
 from roomprint.science.data.survey import Survey
 from roomprint.science.estimators.field import SignalField, learn_field
@@ -16,6 +17,7 @@ from roomprint.science.spatial.cells import Cells, with_floors
 from roomprint_shared.errors import BadInputError
 
 
+@refuses_tables
 def learn_gains(radio_map: RadioMap, walk: Survey) -> dict[str, float]:
     """Each monitor's gain in dB, from fingerprints taken in known zones or at known points.
 

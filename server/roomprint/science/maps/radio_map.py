@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from roomprint.science.data.bands import on_reference_band
 from roomprint.science.data.estimates import Estimates
 from roomprint.science.data.fingerprints import Ints, Levels, any_heard
+from roomprint.science.data.frames import refuses_tables
 from roomprint.science.data.grouping import POINT_M, numbered
 from roomprint.science.data.inputs import levels_of
 from roomprint.science.data.layout import Layout, Renaming
@@ -145,6 +146,7 @@ class RadioMap:
         )
 
 
+@refuses_tables
 def build_map(
     survey: Survey,
     recipe: Recipe = Recipe(),  # noqa: B008

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from roomprint.science.data.fingerprints import Ints, Mask
+from roomprint.science.data.frames import refuses_tables
 from roomprint.science.data.grouping import (
     PATCH_M,
     is_continuous_walk,
@@ -90,6 +91,7 @@ def _first_that_judges(survey: Survey, units: tuple[HeldOutUnit, ...], count: in
     return next(f for f, share in zip(options, shares, strict=True) if share >= ENOUGH_JUDGED * max(shares))
 
 
+@refuses_tables
 def held_out(survey: Survey, by: Grouping | None = None, folds: int = FOLDS, seed: int = 0) -> list[Split]:
     """Up to `folds` splits, which between them test each measured row once; none if there is one group.
 

@@ -9,6 +9,7 @@ import numpy as np
 from roomprint.science.data.fingerprints import NOT_HEARD, Floats, Levels, Names, Readings, heard
 from roomprint.science.data.layout import Point
 from roomprint.science.data.survey import Survey
+from roomprint.science.data.tracks import Track
 from roomprint.science.simulation import plan
 from roomprint.science.simulation.crowd import POWER_SPREAD_DB, Crowd
 from roomprint.science.simulation.plan import Place
@@ -37,6 +38,11 @@ class Truth:
         """The device's true zone at the first whole second from `time` on."""
         second = min(int(np.searchsorted(self.time, time)), len(self.time) - 1)
         return str(self.zone[second, self.devices.index(device)])
+
+    def to_track(self) -> Track:
+        """A row for each second and device, as `score_track` takes it."""
+        time, device = np.repeat(self.time, len(self.devices)), np.tile(self.devices, len(self.time))
+        return Track(time, device, self.zone.ravel(), self.xy.reshape(-1, 2))
 
 
 class Building:
