@@ -28,7 +28,7 @@ VIEWS, FLOOR = "Views", "The floor"
 def diagnose(
     survey_path: SurveyFile,
     out: Annotated[Path, typer.Option(help="The folder for report.html, report.json and the pictures.")],
-    estimator: Estimator = "quick",
+    estimator: Estimator = "default",
     split: Split = "auto",
     seed: Seed = 0,
     propose_zones: Annotated[
@@ -105,7 +105,8 @@ def diagnose(
     with progress_bar() as progress:
         report = write_report(survey, out, options=options, layout=layout, plans=plans, progress=progress)
     diagnosis = Diagnosis.model_validate(report)
-    for line in (*diagnosis.notes, diagnosis.verdict.sentence, f"The report is {out / 'report.html'}"):
+    verdict = diagnosis.verdict.sentence, diagnosis.verdict.tracking
+    for line in (*diagnosis.notes, *filter(None, verdict), f"The report is {out / 'report.html'}"):
         typer.echo(line, err=True)
     header = ("kind", "measure", "before", "after", "basis", "advice")
     rows = []

@@ -1,7 +1,6 @@
 """A whole diagnosis: the verdict, its causes, the advice and the views."""
 
 from dataclasses import dataclass
-from typing import Final, Literal
 
 import numpy as np
 
@@ -20,21 +19,16 @@ from roomprint.science.diagnostics.results import (
     Overlap,
     ProposedZone,
     Size,
-    Verdict,
     ViewSummary,
 )
+from roomprint.science.diagnostics.verdict import verdict_of
 from roomprint.science.diagnostics.views import Viewer, Views, every_row
 from roomprint.science.diagnostics.what_if import WhatIf
 from roomprint.science.diagnostics.zones import find_overlaps, find_short_zones
 from roomprint.science.evaluation.results import EvaluateOptions, Evaluation
-from roomprint.science.evaluation.scoring import Tested, folds_for, measured_rows, run_test
+from roomprint.science.evaluation.scoring import Tested, folds_for, measured_rows, run_test, with_tracking
 from roomprint.science.progress import Progress, part_of, silent
 from roomprint_shared.errors import BadInputError
-
-# Single fingerprints are graded; tracking over a few seconds does better.
-ACCURACY_GRADES: Final = (0.9, 0.75)
-ERROR_GRADES_M: Final = (3.0, 8.0)  # within a small room, and within the next one
-FEWEST_JUDGED_ROWS: Final = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +51,7 @@ def diagnose(
 ) -> Diagnosed:
     """Test the survey on held-out rows, find the causes of its errors, and advise what to change.
 
-    Virtual rows are ignored. Raises BadInputError if no measured row was heard by any monitor.
+    Virtual rows are never tested. Raises BadInputError if no measured row was heard by any monitor.
     """
     measured = measured_rows(survey, layout)
     if not len(measured):
@@ -65,7 +59,7 @@ def diagnose(
     viewer = Viewer(measured, options)
     is_labelled = measured.has_zone | measured.has_position
     labelled = measured.take(is_labelled)
-    tested, what_if = _test(labelled, options, layout, part_of(progress, 0, 0.12))
+    tested, what_if = _test(survey, labelled, options, layout, part_of(progress, 0, 0.12))
     evaluation = tested.evaluation if tested else None
     overlaps, outliers = _overlaps_and_outliers(measured, tested, part_of(progress, 0.12, 0.35))
     monitors = monitor_values(measured, what_if, part_of(progress, 0.35, 0.45))
@@ -89,7 +83,7 @@ def diagnose(
         ranked += advice.zoning(proposed, accuracy, evaluation)
 
     diagnosis = Diagnosis(
-        verdict=_verdict(evaluation),
+        verdict=verdict_of(evaluation),
         advice=[each.advice for each in sorted(ranked, key=lambda each: -each.worth)],
         survey=Size(
             rows=len(measured),
@@ -118,13 +112,14 @@ def diagnose(
 
 
 def _test(
-    labelled: Survey, options: DiagnoseOptions, layout: Layout, progress: Progress
+    survey: Survey, labelled: Survey, options: DiagnoseOptions, layout: Layout, progress: Progress
 ) -> tuple[Tested | None, WhatIf | None]:
     if not len(labelled):
         return None, None
-    asked = EvaluateOptions(estimator=options.estimator, split=options.split, seed=options.seed)
-    tested = run_test(labelled, asked, layout, progress)
-    folds = folds_for(labelled, asked)
+    asked = EvaluateOptions(**options.model_dump(include={"estimator", "interpolation", "split", "seed"}))
+    tested = run_test(survey, asked, layout, part_of(progress, 0, 0.6))
+    tested = with_tracking(tested, survey, asked, layout, part_of(progress, 0.6, 1))
+    folds = folds_for(labelled, asked.model_copy(update={"estimator": "quick"}))
     return tested, WhatIf.of(labelled, folds, options.seed) if folds else None
 
 
@@ -149,37 +144,6 @@ def _count(names: Names) -> int:
     return len(np.unique(names[names != ""]))
 
 
-def _verdict(evaluation: Evaluation | None) -> Verdict:
-    if evaluation is None:
-        sentence = "This survey has neither zones nor positions, so there is nothing to test it against."
-        return Verdict(grade="unjudged", sentence=sentence)
-    if 0 < evaluation.judged_rows < FEWEST_JUDGED_ROWS:
-        sentence = f"This map cannot be judged yet: only {evaluation.judged_rows} of its rows can be tested."
-        return Verdict(grade="unjudged", sentence=sentence)
-    if evaluation.accuracy is not None:
-        missed = sum(round(evaluation.accuracy, 2) < least for least in ACCURACY_GRADES)
-        finding = f"{evaluation.accuracy:.0%} of held-out fingerprints land in the right zone"
-    elif evaluation.error:
-        missed = sum(round(evaluation.error.mean_m, 1) > most for most in ERROR_GRADES_M)
-        finding = f"held-out fingerprints land {evaluation.error.mean_m:.1f} m from the truth on average"
-    elif evaluation.judged_rows:
-        sentence = "This survey has one zone and no positions, so there is nothing to tell apart."
-        return Verdict(grade="unjudged", sentence=sentence)
-    else:
-        sentence = "This map cannot be judged yet: no place was surveyed twice, so none can be held out."
-        return Verdict(grade="unjudged", sentence=sentence)
-    grades: tuple[Literal["good", "fair", "poor"], ...] = ("good", "fair", "poor")
-    unjudged, zones = len(evaluation.unjudged), len(evaluation.zones)
-    if 2 * unjudged > zones:
-        sentence = (
-            f"Most of this map cannot be judged yet: {unjudged} of its {zones} zones need a second visit. "
-            f"The rest is {grades[missed]}: {finding}."
-        )
-        return Verdict(grade="unjudged", sentence=sentence)
-    caveat = f" {unjudged} of its {zones} zones cannot be judged yet." if unjudged else ""
-    return Verdict(grade=grades[missed], sentence=f"This map is {grades[missed]}: {finding}.{caveat}")
-
-
 def _notes(
     survey: Survey, labelled: Survey, evaluation: Evaluation | None, what_if: WhatIf | None
 ) -> list[str]:
@@ -199,7 +163,9 @@ def _notes(
             f"{len(what_if.references):,} of {len(labelled):,} rows. The verdict and outliers use every row."
         )
     if survey.virtual.any():
-        notes.append(f"{int(survey.virtual.sum()):,} virtual rows take no part: they are never test data.")
+        notes.append(
+            f"{int(survey.virtual.sum()):,} virtual rows are never test data, and are in no picture."
+        )
     if not labelled.has_position.any():
         notes.append("The survey has no positions, so there are no arrow or colour maps.")
     return notes

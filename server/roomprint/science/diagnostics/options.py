@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from roomprint.science.data.ternary import DELTA_DB
 from roomprint.science.evaluation.results import Estimator
+from roomprint.science.interpolation.options import Method
 from roomprint.science.model_selection import SplitChoice
 
 ViewMethod = Literal["tsne", "pca", "lda", "kernel-pca", "isomap", "lle"]
@@ -78,8 +79,9 @@ class DiagnoseOptions(BaseModel):
         default=(), max_length=1000, description="Zones for which the first view and the maps are made anew."
     )
     estimator: Estimator = Field(
-        default="quick", description="For the verdict. What-if figures always come from the quick model."
+        default="default", description="For the verdict. What-if figures always come from the quick model."
     )
+    interpolation: Method = Field(default="auto", description="For the verdict, as in a map's recipe.")
     split: SplitChoice = "auto"
     propose_zones: int | None = Field(
         default=None,

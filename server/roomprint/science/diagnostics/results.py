@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from roomprint.science.evaluation.results import Evaluation
+from roomprint.science.model_selection.ranges import Range
 
 
 class Position(BaseModel):
@@ -20,6 +21,10 @@ class Verdict(BaseModel):
 
     grade: Literal["good", "fair", "poor", "unjudged"]
     sentence: str
+    measure: Literal["accuracy", "mean_error_m"] | None = Field(None, description="What was graded.")
+    figure: float | None = Field(None, description="Its value for single held-out fingerprints.")
+    range: Range | None = Field(None, description="Where it is likely to fall with another device or day.")
+    tracking: str = Field("", description="What tracking gives, or why that is not known.")
 
 
 class Overlap(BaseModel):
@@ -104,7 +109,7 @@ class ProposedZone(BaseModel):
 class Size(BaseModel):
     """How many rows, monitors, zones, floors and devices the survey has."""
 
-    rows: int = Field(description="Measured rows; virtual ones take no part in a diagnosis.")
+    rows: int = Field(description="Measured rows; virtual ones are never tested.")
     virtual_rows: int
     monitors: int
     zones: int

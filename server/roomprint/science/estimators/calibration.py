@@ -1,11 +1,11 @@
-"""Cross-validation on the survey itself: how well its held-out rows are placed, and the calibration.
+"""Calibration of confidence and radius, by cross-validation on the survey itself.
 
 Confidence gets temperature scaling, and the radius a split-conformal factor. Both are shrunk towards
 their defaults where few groups were held out, since the rows of one visit err together.
 """
 
 from dataclasses import dataclass, replace
-from typing import Any, Final, Self
+from typing import Self
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -16,7 +16,7 @@ from roomprint.science.data.survey import Survey
 from roomprint.science.estimators.field import learn_field
 from roomprint.science.estimators.models import LogLinearModel, posterior_of
 from roomprint.science.estimators.posterior import Calibration, Decoder, tempered
-from roomprint.science.model_selection import FOLDS, Folds, HeldOutUnit, calibration_folds, groups, make_folds
+from roomprint.science.model_selection import FOLDS, Folds, calibration_folds, groups
 from roomprint.science.parameters import (
     CALIBRATION_POOL_ROWS,
     CALIBRATION_PRIOR_GROUPS,
@@ -25,14 +25,13 @@ from roomprint.science.parameters import (
     LABEL_NOISE,
     TEMPERATURE_BOUNDS,
 )
-from roomprint.science.progress import Progress, part_of
+from roomprint.science.progress import Progress
 
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
     """A sample of the survey's rows, each placed by an uncalibrated model that was fitted without it."""
 
-    unit: HeldOutUnit
     group: Ints  # (rows,): the device, point or visit
     error_m: Floats  # NaN where the row, or its estimate, has no position
     spread_m: Floats  # the posterior's root mean square distance from the estimate
@@ -66,17 +65,7 @@ class HeldOut:
                 )
                 probabilities[own, : len(decoder.zone_names)] = decoder.zone_chances(posterior)
         error, group = np.linalg.norm(xy - test.xy, axis=1), groups(survey, folds.unit)[rows]
-        return cls(folds.unit, group, error, spread, test.has_zone, zone == test.zone, probabilities)
-
-    def summary(self) -> dict[str, Any]:
-        """The figures that `evaluate` gives, on this sample."""
-        errors, right = self.error_m[np.isfinite(self.error_m)], self.right[self.zoned]
-        return {
-            "by": [self.unit],
-            "rows": len(self.group),
-            "zone_accuracy": round(float(right.mean()), 3) if len(right) else None,
-            "mean_error_m": round(float(errors.mean()), 2) if len(errors) else None,
-        }
+        return cls(group, error, spread, test.has_zone, zone == test.zone, probabilities)
 
     def calibration(self) -> Calibration:
         """The corrections under which the held-out rows' confidence and radius come true."""
@@ -101,25 +90,16 @@ class HeldOut:
         return float(default * (found / default) ** (count / (count + CALIBRATION_PRIOR_GROUPS)))
 
 
-NOTHING_HELD_OUT: Final[dict[str, Any]] = {"by": [], "rows": 0, "zone_accuracy": None, "mean_error_m": None}
-
-
-def cross_validate(
+def calibrate(
     survey: Survey, layout: Layout, seed: int, progress: Progress, *, interpolate: bool
-) -> tuple[Calibration, dict[str, Any]]:
-    """The calibration, and the held-out figures on the folds that `evaluate` uses."""
+) -> Calibration:
+    """The calibration from the survey's held-out rows, or the default one if none can be judged."""
     survey = survey.take(~survey.virtual)
-    reported, calibrating = make_folds(survey, "auto", FOLDS, seed), calibration_folds(survey, FOLDS, seed)
-    if reported is None or not reported.judged.any():
-        return Calibration(), NOTHING_HELD_OUT
-    first = second = HeldOut.of(
-        survey, reported, layout, seed, part_of(progress, 0, 0.5), interpolate=interpolate
+    folds = calibration_folds(survey, FOLDS, seed)
+    if folds is None or not folds.judged.any():
+        return Calibration()
+    pooled = np.cumsum(np.bincount(folds.fold, folds.judged))
+    folds = replace(
+        folds, judged=folds.judged & (folds.fold <= np.searchsorted(pooled, CALIBRATION_POOL_ROWS))
     )
-    if calibrating and calibrating.judged.any() and calibrating.unit != reported.unit:
-        pooled = np.cumsum(np.bincount(calibrating.fold, calibrating.judged))
-        needed = calibrating.fold <= np.searchsorted(pooled, CALIBRATION_POOL_ROWS)
-        calibrating = replace(calibrating, judged=calibrating.judged & needed)
-        second = HeldOut.of(
-            survey, calibrating, layout, seed, part_of(progress, 0.5, 1), interpolate=interpolate
-        )
-    return second.calibration(), first.summary()
+    return HeldOut.of(survey, folds, layout, seed, progress, interpolate=interpolate).calibration()

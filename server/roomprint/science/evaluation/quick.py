@@ -5,14 +5,14 @@ train, and a monitor is taken out of it by subtracting one term from each produc
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Final
 
 import numpy as np
 
-from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, Names, listening
+from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, listening
 from roomprint.science.data.grouping import numbered
 from roomprint.science.data.survey import Survey
+from roomprint.science.model_selection import Predictions
 from roomprint.science.spatial.neighbours import Matrix, Neighbours, smallest
 
 NEIGHBOURS: Final = 7
@@ -21,15 +21,6 @@ EXPONENT: Final = 1.5  # loud levels say more about a place than faint ones
 # A cosine ignores loudness. One constant term keeps some, which a site with two monitors cannot do without.
 ANCHOR: Final = (15.0**EXPONENT) ** 2
 BLOCK_CELLS: Final = 8_000_000  # bounds a block of products to 32 MB
-
-
-@dataclass(frozen=True, eq=False)
-class Predictions:
-    """The estimated zone and floor, (rows,), and position, (rows, 2) in metres, of some queries."""
-
-    zone: Names
-    floor: Names
-    xy: Floats
 
 
 class Products:

@@ -1,16 +1,18 @@
 """What can be asked of an evaluation, and what it answers. Shares run from 0 to 1."""
 
-from typing import Final, Literal
+from typing import Annotated, Any, Final, Literal, Protocol, runtime_checkable
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, TypeAdapter
+from sklearn.base import is_classifier
 
 from roomprint.science.interpolation.options import Method
 from roomprint.science.model_selection import HeldOutUnit, SplitChoice
+from roomprint.science.model_selection.ranges import Range
 
 Estimator = Literal["default", "freeloc", "knn", "quick"]
 Measure = Literal["accuracy", "floor_accuracy", "mean_error_m"]
 
-ESTIMATOR_NAMES: Final[dict[Estimator, str]] = {
+ESTIMATOR_NAMES: Final[dict[str, str]] = {
     "default": "the default estimator",
     "freeloc": "FreeLoc kNN",
     "knn": "raw kNN",
@@ -18,18 +20,51 @@ ESTIMATOR_NAMES: Final[dict[Estimator, str]] = {
 }
 
 
+@runtime_checkable
+class Classifier(Protocol):
+    """What is used of a scikit-learn classifier."""
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Its settings, from which it is cloned."""
+
+    def fit(self, X: Any, y: Any) -> Any:
+        """Learn the labels `y`, (rows,), of `X`, (rows, monitors)."""
+
+    def predict(self, X: Any) -> Any:
+        """The label of each row of `X`."""
+
+
+_NAMED: Final[TypeAdapter[Estimator]] = TypeAdapter(Estimator)
+
+
+def _name_or_classifier(given: object) -> "Estimator | Classifier":
+    """JSON can only name one of our estimators, so a request never makes the server import anything."""
+    if isinstance(given, type):
+        raise ValueError(f"give a classifier and not its class, as in {given.__name__}()")
+    if not isinstance(given, Classifier):
+        return _NAMED.validate_python(given)
+    if not (hasattr(given, "__sklearn_tags__") and is_classifier(given)):
+        raise ValueError(f"{type(given).__name__} is not a scikit-learn classifier")
+    return given
+
+
 class EvaluateOptions(BaseModel):
     """Which estimator to test, and how to split the survey."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    estimator: Estimator = Field(
-        default="default", description="'default' is what goes live; 'quick' is the diagnostics' stand-in."
-    )
+    estimator: Annotated[
+        Estimator | Classifier, PlainValidator(_name_or_classifier, json_schema_input_type=Estimator)
+    ] = Field(default="default", description="'default' is what goes live; 'quick' is a fast stand-in.")
     interpolation: Method = Field(default="auto", description="As in a map's recipe; 'quick' has none.")
     split: SplitChoice = Field(default="auto", description="What is held out whole.")
     folds: int | None = Field(default=None, ge=2, le=50, description="By default 5, and 12 for 'quick'.")
     seed: int = Field(default=0, ge=0, lt=2**32)
+
+    @property
+    def estimator_name(self) -> str:
+        """The estimator's own name, or a classifier's class."""
+        return self.estimator if isinstance(self.estimator, str) else type(self.estimator).__name__
 
 
 class PositionError(BaseModel):
@@ -73,10 +108,25 @@ class Confusion(BaseModel):
     counts: list[list[int]] = Field(description="counts[true][estimated], over the judged rows.")
 
 
+class Tracking(BaseModel):
+    """What the tracker gave when held-out rows were replayed in their order of time."""
+
+    seconds: float = Field(description="How much was replayed.")
+    moves: int = Field(
+        description="Changes of zone in it. With few, the figures are for a device that stays put."
+    )
+    time_right: float | None = Field(description="The share of the time in the right zone.")
+    false_changes_per_hour: float | None
+    mean_error_m: float | None
+
+
 class Evaluation(Score):
     """The score of a whole survey, of each of its zones and floors, and how it was tested."""
 
-    estimator: Estimator
+    accuracy_range: Range | None = Field(description="Likely with another device, or on another day.")
+    mean_error_range_m: Range | None
+    tracking: Tracking | None = Field(default=None, description="None unless timed rows could be replayed.")
+    estimator: str = Field(description="One of ours by name, or the class of a scikit-learn classifier.")
     split: HeldOutUnit | Literal["test survey"] | None = Field(description="None if nothing can be held out.")
     folds: int
     summary: str

@@ -1,19 +1,20 @@
 """Hold rows out, locate them with what is left, and count what went wrong."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Final
 
 import numpy as np
 
-from roomprint.science.data.bands import on_reference_band
-from roomprint.science.data.fingerprints import Floats, Mask, Names, any_heard
+from roomprint.science.data.fingerprints import Mask, Names
 from roomprint.science.data.frames import refuses_tables
 from roomprint.science.data.grouping import visits
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
-from roomprint.science.evaluation.quick import Predictions, Voters, nearest
+from roomprint.science.evaluation.classifiers import locate_with_classifier
+from roomprint.science.evaluation.quick import Voters, nearest
+from roomprint.science.evaluation.replaying import replay_held_out, replay_test
 from roomprint.science.evaluation.results import (
-    ESTIMATOR_NAMES,
     Confusion,
     EvaluateOptions,
     Evaluation,
@@ -21,39 +22,18 @@ from roomprint.science.evaluation.results import (
     PositionError,
     ZoneScore,
 )
-from roomprint.science.maps.radio_map import Recipe, build_map
-from roomprint.science.model_selection import FOLDS, Folds, make_folds
+from roomprint.science.evaluation.sentences import summary_of
+from roomprint.science.maps.held_out import Locate, Ranges, completing, cross_locate, usable_rows
+from roomprint.science.maps.held_out import labelled_rows as labelled_rows
+from roomprint.science.maps.held_out import measured_rows as measured_rows
+from roomprint.science.maps.radio_map import Recipe, locate_with
+from roomprint.science.model_selection import FOLDS, Folds, Predictions, make_folds
+from roomprint.science.model_selection import Misses as Misses
+from roomprint.science.model_selection import mean_of as mean_of
 from roomprint.science.progress import Progress, part_of, silent
-from roomprint.science.spatial.cells import with_floors
 from roomprint_shared.errors import BadInputError
-from roomprint_shared.tables.names import counted
 
 QUICK_FOLDS: Final = 12  # they cost the quick model nothing, and leave more zones something to train on
-
-
-@dataclass(frozen=True, eq=False)
-class Misses:
-    """Per row, how wrong its guess was; NaN where that cannot be judged."""
-
-    zone: Floats  # 0 or 1
-    floor: Floats
-    metres: Floats
-
-    @classmethod
-    def of(
-        cls, truth: Survey, guesses: Predictions, judged: Mask, *, among: Survey | None = None
-    ) -> "Misses":
-        """Compare predictions with the truth. `among` is the whole survey, if `truth` is a part of it."""
-        whole = truth if among is None else among
-        zones, floors = (_several(names) for names in (whole.zone, whole.floor))
-        xy = guesses.xy
-        if whole.has_position.any():  # no answer counts as a guess of the centre
-            xy = np.where(np.isnan(xy), whole.xy[whole.has_position].mean(axis=0), xy)
-        return cls(
-            np.where(judged & truth.has_zone & zones, guesses.zone != truth.zone, np.nan),
-            np.where(judged & (truth.floor != "") & floors, guesses.floor != truth.floor, np.nan),
-            np.where(judged, np.linalg.norm(xy - truth.xy, axis=1), np.nan),
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,21 +45,7 @@ class Tested:
     judged: Mask
     misses: Misses
     evaluation: Evaluation
-
-
-def measured_rows(survey: Survey, layout: Layout) -> Survey:
-    """The measured rows that a monitor heard, with zones from the layout and levels on one scale."""
-    rows = survey.take(~survey.virtual & any_heard(survey.rssi))
-    return with_floors(on_reference_band(layout.label(rows)), layout)
-
-
-def labelled_rows(survey: Survey, layout: Layout) -> Survey:
-    """The measured rows that have a zone or a position. Raises BadInputError if there is none."""
-    rows = measured_rows(survey, layout)
-    rows = rows.take(rows.has_zone | rows.has_position)
-    if not len(rows):
-        raise BadInputError("the survey has no measured fingerprint with a zone or a position to test on")
-    return rows
+    folds: Folds | None = None  # None if nothing was held out
 
 
 @refuses_tables
@@ -91,28 +57,43 @@ def evaluate(
     *,
     test: Survey | None = None,
 ) -> Evaluation:
-    """Score the survey on its own held-out devices, points or visits; or on `test`, a separate survey."""
-    return run_test(survey, options, layout, progress, test).evaluation
+    """Score the survey on its own held-out devices, points or visits; or on `test`, a separate survey.
+
+    Where the tested rows have times, they are also replayed through the tracker.
+    """
+    tested = run_test(survey, options, layout, part_of(progress, 0, 0.6), test)
+    return with_tracking(tested, survey, options, layout, part_of(progress, 0.6, 1)).evaluation
 
 
 def run_test(
     survey: Survey, options: EvaluateOptions, layout: Layout, progress: Progress, test: Survey | None = None
 ) -> Tested:
-    """What `evaluate` does, with the result of each row as well."""
-    survey = labelled_rows(survey, layout)
-    if test is None:
-        folds = folds_for(survey, options)
-        if folds is None and options.split != "auto":
-            raise BadInputError(f"the survey is all one {options.split}, so none can be held out")
-        return cross_test(survey, folds, options, layout, progress)
-    truth = labelled_rows(test, layout)
-    guesses = _locate(survey, truth, options, layout, progress)
-    judged = np.where(truth.has_zone, np.isin(truth.zone, survey.zone), np.isin(truth.floor, survey.floor))
-    if not survey.has_zone.any():
-        truth, judged = replace(truth, zone=np.full(len(truth), "")), np.isin(truth.floor, survey.floor)
-    if not survey.has_position.any():
-        truth = replace(truth, xy=np.full_like(truth.xy, np.nan))
-    return _tested(truth, guesses, judged, survey, estimator=options.estimator, split="test survey", folds=1)
+    """What `evaluate` does short of tracking, with the result of each row as well."""
+    rows = labelled_rows(survey, layout)
+    if test is not None:
+        return _test_on(labelled_rows(test, layout), usable_rows(survey, layout), options, layout, progress)
+    folds = folds_for(rows, options)
+    if folds is None and options.split != "auto":
+        raise BadInputError(f"the survey is all one {options.split}, so none can be held out")
+    tested = cross_test(rows, folds, options, layout, part_of(progress, 0, 0.8), whole=survey)
+    if folds is None or not folds.judged.any():
+        return tested
+    ranges = Ranges(tested.evaluation.accuracy_range, tested.evaluation.mean_error_range_m)
+    ranges = ranges.widened(rows, folds, _fold_locator(survey, options, layout), part_of(progress, 0.8, 1))
+    return _amended(tested, accuracy_range=ranges.accuracy, mean_error_range_m=ranges.mean_error_m)
+
+
+def with_tracking(
+    tested: Tested, survey: Survey, options: EvaluateOptions, layout: Layout, progress: Progress
+) -> Tested:
+    """`run_test`'s result for this survey, with what tracking gives where that can be found."""
+    if not tested.judged.any() or (recipe := _recipe(options)) is None:
+        return tested
+    if tested.folds is None:
+        tracking = replay_test(survey, tested.truth.take(tested.judged), recipe, layout, progress)
+    else:
+        tracking = replay_held_out(survey, tested.truth, tested.folds, recipe, layout, progress)
+    return _amended(tested, tracking=tracking)
 
 
 def folds_for(survey: Survey, options: EvaluateOptions) -> Folds | None:
@@ -122,43 +103,91 @@ def folds_for(survey: Survey, options: EvaluateOptions) -> Folds | None:
 
 
 def cross_test(
-    survey: Survey, folds: Folds | None, options: EvaluateOptions, layout: Layout, progress: Progress
+    survey: Survey,
+    folds: Folds | None,
+    options: EvaluateOptions,
+    layout: Layout,
+    progress: Progress,
+    *,
+    whole: Survey | None = None,
 ) -> Tested:
-    """Locate each fold's rows with a model of its training rows, and score them all."""
-    guesses = Predictions(np.full_like(survey.zone, ""), np.full_like(survey.floor, ""), survey.xy * np.nan)
+    """Locate each fold's rows with a model of its training rows, and score them all.
+
+    `survey` is the labelled rows of `whole`, whose virtual and unlabelled rows serve every fold's model.
+    """
+    name = options.estimator_name
     if folds is None or not folds.judged.any():
-        nothing = np.zeros(len(survey), bool)
-        return _tested(survey, guesses, nothing, survey, estimator=options.estimator, split=None, folds=0)
-    count = len(folds.train)
-    step = f"locating held-out {folds.unit}s with {ESTIMATOR_NAMES[options.estimator]}"
-    for index, train in enumerate(folds.train):
-        progress(step, index / count)
-        if (test := (folds.fold == index) & folds.judged).any():
-            building = part_of(lambda _, done: progress(step, done), index / count, (index + 1) / count)
-            found = _locate(survey.take(train), survey.take(test), options, layout, building)
-            guesses.zone[test], guesses.floor[test], guesses.xy[test] = found.zone, found.floor, found.xy
+        guesses = Predictions(np.full(len(survey), ""), np.full(len(survey), ""), survey.xy * np.nan)
+        return _tested(
+            survey, guesses, np.zeros(len(survey), bool), survey, estimator=name, split=None, folds=0
+        )
+    locate = _fold_locator(survey if whole is None else whole, options, layout)
+    guesses, truth = cross_locate(survey, folds, locate, progress), _answerable(survey, survey, options)
+    tested = _tested(
+        truth, guesses, folds.judged, survey, estimator=name, split=folds.unit, folds=len(folds.train)
+    )
+    return replace(tested, folds=folds)
+
+
+def _test_on(
+    truth: Survey, survey: Survey, options: EvaluateOptions, layout: Layout, progress: Progress
+) -> Tested:
+    """Score a model of all the survey's rows, virtual ones included, on other rows."""
+    guesses, truth = _locator(options, layout)(survey, truth, progress), _answerable(truth, survey, options)
+    judged = np.where(truth.has_zone, np.isin(truth.zone, survey.zone), np.isin(truth.floor, survey.floor))
+    among = survey.take(~survey.virtual)
     return _tested(
-        survey, guesses, folds.judged, survey, estimator=options.estimator, split=folds.unit, folds=count
+        truth, guesses, judged, among, estimator=options.estimator_name, split="test survey", folds=1
     )
 
 
-def _locate(
-    train: Survey, test: Survey, options: EvaluateOptions, layout: Layout, progress: Progress
-) -> Predictions:
-    if options.estimator == "quick":
-        return Voters(train).guess(nearest(test.levels_at(train.monitors), train.rssi))
-    # Calibration changes no zone or position, so it is left out.
-    recipe = Recipe(
+def _answerable(truth: Survey, survey: Survey, options: EvaluateOptions) -> Survey:
+    """The truth without the zones or positions that a model of this survey cannot give."""
+    if not survey.has_zone.any():
+        truth = replace(truth, zone=np.full(len(truth), ""))
+    zones_only = not isinstance(options.estimator, str) and survey.has_zone.any()
+    if zones_only or not survey.has_position.any():
+        truth = replace(truth, xy=np.full_like(truth.xy, np.nan))
+    return truth
+
+
+def _recipe(options: EvaluateOptions) -> Recipe | None:
+    """The recipe of the map that these options test; None if the estimator cannot go live."""
+    if not isinstance(options.estimator, str) or options.estimator == "quick":
+        return None
+    return Recipe(
         estimator=options.estimator, interpolation=options.interpolation, tune=False, seed=options.seed
     )
-    radio_map = build_map(train, recipe, layout, progress)
-    estimates = radio_map.locate_levels(test.levels_at(radio_map.monitors))
-    return Predictions(estimates.zone, estimates.floor, estimates.xy)
+
+
+def _locator(options: EvaluateOptions, layout: Layout) -> Locate:
+    if recipe := _recipe(options):
+        return partial(locate_with, recipe, layout)
+    if isinstance(options.estimator, str):
+        return _locate_quickly
+    return partial(locate_with_classifier, options.estimator, options.seed)
+
+
+def _fold_locator(whole: Survey, options: EvaluateOptions, layout: Layout) -> Locate:
+    if options.estimator == "quick":  # as in the what-if tests, which use measured rows alone
+        return _locate_quickly
+    return completing(_locator(options, layout), whole, layout)
+
+
+def _locate_quickly(train: Survey, test: Survey, progress: Progress) -> Predictions:
+    train = train.take(train.has_zone | train.has_position)
+    return Voters(train).guess(nearest(test.levels_at(train.monitors), train.rssi))
+
+
+def _amended(tested: Tested, **fields: Any) -> Tested:
+    evaluation = tested.evaluation.model_copy(update=fields)
+    evaluation.summary = summary_of(evaluation)
+    return replace(tested, evaluation=evaluation)
 
 
 def _tested(truth: Survey, guesses: Predictions, judged: Mask, among: Survey, **how: Any) -> Tested:
     misses = Misses.of(truth, guesses, judged, among=among)
-    visit = visits(truth)
+    visit, ranges = visits(truth), Ranges.of(truth, misses)
     zones = [
         ZoneScore(
             zone=zone,
@@ -172,6 +201,8 @@ def _tested(truth: Survey, guesses: Predictions, judged: Mask, among: Survey, **
     evaluation = Evaluation(
         **how,
         **_score(misses, judged, np.ones(len(truth), bool)),
+        accuracy_range=ranges.accuracy,
+        mean_error_range_m=ranges.mean_error_m,
         summary="",
         zones=zones,
         floors=[
@@ -180,7 +211,7 @@ def _tested(truth: Survey, guesses: Predictions, judged: Mask, among: Survey, **
         unjudged=[score.zone for score in zones if not score.judged_rows],
         confusion=_confusion(truth.zone[judged], guesses.zone[judged], np.r_[truth.zone, guesses.zone]),
     )
-    evaluation.summary = _summary(evaluation)
+    evaluation.summary = summary_of(evaluation)
     return Tested(truth, guesses, judged, misses, evaluation)
 
 
@@ -190,19 +221,8 @@ def commonest(names: Names) -> str:
     return str(values[counts.argmax()])
 
 
-def _several(names: Names) -> bool:
-    known = names[names != ""]
-    return bool(len(known) and (known != known[0]).any())
-
-
 def _by_name(names: Names) -> list[tuple[str, Mask]]:
     return [(name, names == name) for name in np.unique(names[names != ""]).tolist()]
-
-
-def mean_of(values: Floats) -> float | None:
-    """The mean of what could be judged."""
-    known = values[~np.isnan(values)]
-    return float(known.mean()) if len(known) else None
 
 
 def _score(misses: Misses, judged: Mask, rows: Mask) -> dict[str, Any]:
@@ -226,30 +246,3 @@ def _confusion(true: Names, guessed: Names, every: Names) -> Confusion:
     counts = np.zeros((len(zones), len(zones)), int)
     np.add.at(counts, (np.searchsorted(zones, true[both]), np.searchsorted(zones, guessed[both])), 1)
     return Confusion(zones=zones.tolist(), counts=counts.tolist())
-
-
-def _summary(result: Evaluation) -> str:
-    if not result.judged_rows:
-        return (
-            "Nothing can be judged: once a device, point or visit is held out, nothing of its place is left "
-            "to train on. Survey each zone again, at another time or with another device."
-        )
-    figures = []
-    if result.accuracy is not None:
-        figures.append(f"{result.accuracy:.1%} in the right zone")
-    if result.floor_accuracy is not None:
-        figures.append(f"{result.floor_accuracy:.1%} on the right floor")
-    if result.error:
-        figures.append(
-            f"mean error {result.error.mean_m:.2f} m, nine in ten within {result.error.p90_m:.1f} m"
-        )
-    how = "On the test survey" if result.split == "test survey" else f"Holding out whole {result.split}s"
-    text = (
-        f"{how}, with {ESTIMATOR_NAMES[result.estimator]}: {'; '.join(figures) or 'one zone, so no errors'} "
-        f"({result.judged_rows:,} of {counted(result.rows, 'row')} judged)."
-    )
-    if result.unjudged:
-        text += (
-            f" Unjudged, with nothing left to train on: {len(result.unjudged)} of {len(result.zones)} zones."
-        )
-    return text

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from roomprint.science.data.bands import on_reference_band
-from roomprint.science.data.fingerprints import NOT_HEARD, NOT_LISTENING, Floats, any_heard
+from roomprint.science.data.fingerprints import NOT_HEARD, NOT_LISTENING, Floats, Ints, any_heard
 from roomprint.science.data.frames import refuses_tables
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
@@ -67,9 +67,7 @@ def densify(
             raise BadInputError(f"{method} needs positions, and the survey has no columns 'x' and 'y'")
         return _result(measured, [], "none", "The survey has no positions to interpolate between.", [])
 
-    placed = on_reference_band(layout.label(placed))
-    point = spots(placed, MAX_POINTS_PER_FLOOR)
-    points = ReferencePoints.of(placed, point)
+    placed, point, points = _reference_points(placed, layout)
     chosen: Method = "gp" if method == "auto" else method
     interpolator = Interpolator.of(points, chosen, options)
     errors = held_out_errors(placed, point, points, chosen, layout, options, part_of(progress, 0, 0.85))
@@ -82,6 +80,28 @@ def densify(
         _virtual_rows(survey, interpolator, floor, layout, options) for floor in np.unique(points.floor)
     ]
     return _result(measured, virtual, chosen, reason, trials)
+
+
+def virtual_points(
+    survey: Survey,
+    method: Method,
+    layout: Layout,
+    options: DensifyOptions = DensifyOptions(),  # noqa: B008
+) -> Survey:
+    """The rows that `densify` adds with one method, without its test. Every row of `survey` is measured."""
+    if not survey.has_position.any():
+        return survey.take(slice(0))
+    points = _reference_points(survey.take(survey.has_position), layout)[2]
+    interpolator = Interpolator.of(points, method, options)
+    floors = np.unique(points.floor)
+    return Survey.joined([_virtual_rows(survey, interpolator, floor, layout, options) for floor in floors])
+
+
+def _reference_points(placed: Survey, layout: Layout) -> tuple[Survey, Ints, ReferencePoints]:
+    """The rows with their zones and on one band, the number of each one's point, and the points."""
+    placed = on_reference_band(layout.label(placed))
+    point = spots(placed, MAX_POINTS_PER_FLOOR)
+    return placed, point, ReferencePoints.of(placed, point)
 
 
 def _verdict(method: Method, errors: Floats) -> tuple[bool, str]:

@@ -3,7 +3,7 @@
 import io
 import zlib
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Final, Literal, Self
 from zipfile import BadZipFile
 
@@ -19,15 +19,17 @@ from roomprint.science.data.inputs import levels_of
 from roomprint.science.data.layout import Layout, Renaming
 from roomprint.science.data.survey import Survey
 from roomprint.science.estimators import BASELINES
-from roomprint.science.estimators.calibration import NOTHING_HELD_OUT, cross_validate
+from roomprint.science.estimators.calibration import calibrate
 from roomprint.science.estimators.field import learn_field
 from roomprint.science.estimators.models import KnnModel, LogLinearModel, Model, posterior_of
 from roomprint.science.estimators.packing import packed, unpacked
 from roomprint.science.estimators.posterior import Calibration, Decoder, EncodedEstimates
 from roomprint.science.interpolation import Method, densify
+from roomprint.science.maps.held_out import NOTHING_HELD_OUT, held_out_summary
 from roomprint.science.maps.modelled import with_model_error, with_modelled_rows
 from roomprint.science.maps.unzoned import superseded
 from roomprint.science.maps.zone_model import ZoneModel, learn_zone_model
+from roomprint.science.model_selection import Predictions
 from roomprint.science.progress import Progress, part_of, silent
 from roomprint.science.spatial.cells import Cells, cell_numbers, redundant, with_floors
 from roomprint_shared.errors import BadInputError, RoomprintError
@@ -152,12 +154,16 @@ def build_map(
     recipe: Recipe = Recipe(),  # noqa: B008
     layout: Layout = Layout(),  # noqa: B008
     progress: Progress = silent,
+    *,
+    for_tracking: bool = True,
 ) -> RadioMap:
     """Rows with a position and no zone take theirs from the layout. The same input gives the same map.
 
     What the survey does not cover is modelled from the layout's monitors, so the survey may be empty.
     Rows with neither a zone nor a position are ground that is in no zone.
+    Without `for_tracking`, the zone model is left out, which changes nothing that `locate` gives.
     """
+    given = survey
     if recipe.interpolation not in ("auto", "none") and len(survey):
         survey = densify(survey, recipe.interpolation, layout, part_of(progress, 0, 0.4)).survey
         progress = part_of(progress, 0.4, 1)
@@ -177,14 +183,28 @@ def build_map(
         return RadioMap(survey.monitors, recipe, layout, Calibration(1.0), summary, _baseline(survey, recipe))
     calibration, held_out = Calibration(), NOTHING_HELD_OUT
     if recipe.tune:
-        calibration, held_out = cross_validate(
-            survey, layout, recipe.seed, part_of(progress, 0, 0.9), interpolate=interpolate
-        )
+        calibrating, testing = part_of(progress, 0, 0.4), part_of(progress, 0.4, 0.9)
+        calibration = calibrate(survey, layout, recipe.seed, calibrating, interpolate=interpolate)
+        held_out = held_out_summary(given, layout, recipe.seed, partial(locate_with, recipe, layout), testing)
     progress("learning the monitors' levels", 0.9)
     field = learn_field(survey, layout, interpolate=interpolate)
     summary |= field.summary() | {"held_out": held_out}
-    zone_model = learn_zone_model(with_model_error(survey, surveyed, recipe.seed), recipe.seed)
+    zone_model = None
+    if for_tracking:
+        zone_model = learn_zone_model(with_model_error(survey, surveyed, recipe.seed), recipe.seed)
     return RadioMap(survey.monitors, recipe, layout, calibration, summary, LogLinearModel(field), zone_model)
+
+
+def locate_with(
+    recipe: Recipe, layout: Layout, train: Survey, test: Survey, progress: Progress
+) -> Predictions:
+    """Where a map of `train` places the rows of `test`."""
+    # Calibration changes no zone or position, so it is left out.
+    radio_map = build_map(
+        train, recipe.model_copy(update={"tune": False}), layout, progress, for_tracking=False
+    )
+    estimates = radio_map.locate_levels(test.levels_at(radio_map.monitors))
+    return Predictions(estimates.zone, estimates.floor, estimates.xy)
 
 
 def _usable(survey: Survey, layout: Layout) -> Survey:

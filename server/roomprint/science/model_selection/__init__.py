@@ -13,6 +13,7 @@ from roomprint.science.model_selection.folds import (
     held_out,
     make_folds,
 )
+from roomprint.science.model_selection.misses import Misses, Predictions, mean_of
 
 __all__ = [
     "FOLDS",
@@ -20,10 +21,13 @@ __all__ = [
     "Folds",
     "Grouping",
     "HeldOutUnit",
+    "Misses",
+    "Predictions",
     "Split",
     "SplitChoice",
     "calibration_folds",
     "groups",
     "held_out",
     "make_folds",
+    "mean_of",
 ]

@@ -29,7 +29,7 @@ Grouping = Literal[HeldOutUnit, "stretch"]
 
 STRICTEST_FIRST: Final[tuple[HeldOutUnit, ...]] = ("device", "point", "visit")
 FOLDS: Final = 5
-ENOUGH_JUDGED: Final = 0.8  # a stricter split is preferred while it judges this share of what the best does
+ENOUGH_JUDGED: Final = 0.8  # an earlier unit is preferred while it judges this share of what the best does
 BUFFER_S: Final = 2.0  # rows this close in time to a held-out row are left out of training too
 SAME_GROUND_M: Final = 5.0  # another device has covered a position if it came about this close
 STRETCHES_PER_ZONE: Final = 4
@@ -68,9 +68,46 @@ class Folds:
 def make_folds(survey: Survey, split: SplitChoice, count: int, seed: int) -> Folds | None:
     """Up to `count` folds of a survey whose rows are all measured; None if it is all one group.
 
-    "auto" takes the strictest unit that still leaves most rows' zones something to train on.
+    "auto" takes the first unit that still leaves most rows' places something to train on.
     """
-    return _first_that_judges(survey, STRICTEST_FIRST if split == "auto" else (split,), count, seed)
+    return _first_that_judges(survey, _most_like_use(survey) if split == "auto" else (split,), count, seed)
+
+
+def _most_like_use(survey: Survey) -> tuple[HeldOutUnit, ...]:
+    """The units in the order in which their figures come closest to those of later use."""
+    if is_continuous_walk(survey):
+        # A walk covers the ground that it passes, and holding out patches of it would cut holes in the map.
+        return "device", "visit", "point"
+    # Another device at the very same points says nothing of the error in metres between them.
+    return STRICTEST_FIRST if survey.has_zone.any() else ("point", "device", "visit")
+
+
+def same_point_folds(survey: Survey) -> Folds | None:
+    """Two folds: the earlier half of each point's rows, and the later. None if no row can be judged.
+
+    They flatter, since the halves share their fading, and serve only as a bound on what a map can give.
+    """
+    fold = _runs(survey, points(survey), 2)
+    train = fold != np.arange(2)[:, None]
+    if not fold.any():
+        return None
+    if is_continuous_walk(survey):
+        train &= ~_beside_held_out(survey, ~train)
+    judged = _in_training(numbered(points(survey), survey.zone), fold, train)
+    return Folds("point", fold, train, judged) if judged.any() else None
+
+
+def period_folds(survey: Survey, like: Folds) -> Folds | None:
+    """Folds that each hold out an unbroken period. None unless they judge about as much as `like` does."""
+    if np.isnan(survey.time).any():
+        return None
+    fold = _runs(survey, np.zeros(len(survey), np.int64), FOLDS)
+    held = fold == np.arange(fold.max() + 1)[:, None]
+    # A period's edge cuts a visit in two, and the other part must not be trained on.
+    visit = visits(survey)
+    folds = Folds.of(survey, "visit", fold, np.array([~np.isin(visit, visit[rows]) for rows in held]))
+    covered = folds.judged & (survey.has_zone | _in_training(points(survey), fold, folds.train))
+    return folds if covered.sum() >= ENOUGH_JUDGED * like.judged.sum() else None
 
 
 def calibration_folds(survey: Survey, count: int, seed: int) -> Folds | None:
@@ -120,9 +157,14 @@ def groups(survey: Survey, by: Grouping) -> Ints:
 
 def _stretches(survey: Survey) -> Ints:
     zone = numbered(survey.floor, survey.zone)
+    return numbered(zone, _runs(survey, zone, STRETCHES_PER_ZONE))
+
+
+def _runs(survey: Survey, place: Ints, count: int) -> Ints:
+    """For each row, which of `count` equal runs of its place's rows it is in, by device and then time."""
     order = np.lexsort((survey.time, survey.device))
-    rank = ranks_within(zone[order])[np.argsort(order)]
-    return numbered(zone, rank * STRETCHES_PER_ZONE // np.bincount(zone)[zone])
+    rank = ranks_within(place[order])[np.argsort(order)]
+    return np.asarray(rank * count // np.bincount(place)[place])
 
 
 def _deal(survey: Survey, by: Grouping, count: int, seed: int) -> tuple[Ints, Mask] | None:
@@ -131,15 +173,42 @@ def _deal(survey: Survey, by: Grouping, count: int, seed: int) -> tuple[Ints, Ma
     first_rows = np.unique(group, return_index=True)[1]
     if len(first_rows) < 2:
         return None
-    # Dealing the groups out zone by zone keeps every zone in as many training sets as it can be.
-    shuffled = np.random.default_rng(seed).permutation(len(first_rows))
-    order = np.lexsort((shuffled, numbered(survey.floor, survey.zone)[first_rows]))
     count = min(count, len(first_rows))
-    fold = (np.argsort(order) % count)[group]
-    train = fold != np.arange(count)[:, None]
+    zone = numbered(survey.floor, survey.zone)[first_rows]
+    if by == "device":
+        fold = _devices_apart(survey, group, count)[group]
+    elif by == "visit" and survey.has_zone.any() and np.bincount(zone).max() > 1:
+        # Each zone's first visits are held out together, then its second, and so on. Otherwise a visit is
+        # drawn to the next room as it sounded a minute later, which never happens to a device in use.
+        order = np.argsort(survey.time[first_rows], kind="stable")
+        fold = (ranks_within(zone[order])[np.argsort(order)] % count)[group]
+    else:
+        # Dealing the groups out zone by zone keeps every zone in as many training sets as it can be.
+        shuffled = np.random.default_rng(seed).permutation(len(first_rows))
+        fold = (np.argsort(np.lexsort((shuffled, zone))) % count)[group]
+    train = fold != np.arange(fold.max() + 1)[:, None]
     if by == "stretch" or (by != "device" and is_continuous_walk(survey)):
         train &= ~_beside_held_out(survey, ~train)
     return fold, train
+
+
+def _devices_apart(survey: Survey, device: Ints, count: int) -> Ints:
+    """Each device's fold. Two that surveyed one place are kept apart, so that each can test the other."""
+    place = numbered(survey.floor, survey.zone, np.where(survey.has_zone, -1, _ground(survey)))
+    surveyed = np.zeros((device.max() + 1, place.max() + 1), bool)
+    surveyed[device, place] = True
+    sizes, fold = np.bincount(device), np.zeros(len(surveyed), np.int64)
+    places, rows = np.zeros((count, surveyed.shape[1]), bool), np.zeros(count, np.int64)
+    for each in np.argsort(-sizes, kind="stable"):
+        fold[each] = np.lexsort((rows, (places & surveyed[each]).sum(axis=1)))[0]
+        places[fold[each]] |= surveyed[each]
+        rows[fold[each]] += sizes[each]
+    return fold
+
+
+def _ground(survey: Survey) -> Ints:
+    """A number for each row's square of `SAME_GROUND_M`."""
+    return numbered(survey.floor, *np.floor(np.nan_to_num(survey.xy) / SAME_GROUND_M).T)
 
 
 def _in_training(label: Ints, fold: Ints, train: Mask) -> Mask:
@@ -148,11 +217,12 @@ def _in_training(label: Ints, fold: Ints, train: Mask) -> Mask:
 
 
 def _covered(survey: Survey, folds: Folds) -> Mask:
-    """The judged rows, less those that would blame a device for ground that it alone surveyed."""
-    if folds.unit != "device":
-        return folds.judged
-    square = numbered(survey.floor, *np.floor(np.nan_to_num(survey.xy) / SAME_GROUND_M).T)
-    return folds.judged & (survey.has_zone | _in_training(square, folds.fold, folds.train))
+    """The judged rows, less those on ground that only their own device, or visit of a walk, surveyed."""
+    if folds.unit == "visit" and is_continuous_walk(survey):
+        return folds.judged & _in_training(points(survey), folds.fold, folds.train)
+    if folds.unit == "device":
+        return folds.judged & (survey.has_zone | _in_training(_ground(survey), folds.fold, folds.train))
+    return folds.judged
 
 
 def _beside_held_out(survey: Survey, held_out: Mask) -> Mask:

@@ -1,0 +1,65 @@
+"""An evaluation in words. Commands, reports and pages all show these, so they show the same figures."""
+
+from typing import Final
+
+from roomprint.science.evaluation.results import ESTIMATOR_NAMES, Evaluation, Tracking
+from roomprint.science.evaluation.tracks import FEWEST_MOVES
+from roomprint.science.model_selection.ranges import Range
+from roomprint_shared.tables.names import counted
+
+_NOTHING_JUDGED: Final = (
+    "Nothing can be judged: once a device, point or visit is held out, nothing of its place is left "
+    "to train on. Survey each zone again, at another time or with another device."
+)
+
+
+def likely_share(likely: Range | None) -> str:
+    """A range of shares to follow a figure, as in " (likely 61% to 84%)"."""
+    return f" (likely {likely.low:.0%} to {likely.high:.0%})" if likely else ""
+
+
+def likely_metres(likely: Range | None) -> str:
+    """A range of errors to follow a figure, as in " (likely 1.7 to 3.9 m)"."""
+    return f" (likely {likely.low:.1f} to {likely.high:.1f} m)" if likely else ""
+
+
+def tracking_sentence(tracking: Tracking) -> str:
+    """What tracking gives, and on how much recording that rests."""
+    if tracking.time_right is None:
+        figures = f"{tracking.mean_error_m:.1f} m from the truth on average"
+    else:
+        changes = counted(round(tracking.false_changes_per_hour or 0), "false change")
+        figures = f"in the right zone {tracking.time_right:.0%} of the time, with {changes} an hour"
+    stays_put = tracking.time_right is not None and tracking.moves < FEWEST_MOVES
+    return (
+        f"When tracked, a device{' that stays in one zone' if stays_put else ''} is {figures} "
+        f"({counted(round(tracking.seconds / 60), 'minute')} replayed)."
+    )
+
+
+def summary_of(result: Evaluation) -> str:
+    """The figures of a whole survey with their ranges, how they were found, and what could not be judged."""
+    if not result.judged_rows:
+        unknown = "Nothing can be judged: the test survey has none of the survey's zones or floors."
+        return unknown if result.split == "test survey" else _NOTHING_JUDGED
+    figures = []
+    if result.accuracy is not None:
+        figures.append(f"{result.accuracy:.1%} in the right zone{likely_share(result.accuracy_range)}")
+    if result.floor_accuracy is not None:
+        figures.append(f"{result.floor_accuracy:.1%} on the right floor")
+    if result.error:
+        figures.append(
+            f"mean error {result.error.mean_m:.2f} m{likely_metres(result.mean_error_range_m)}, "
+            f"nine in ten within {result.error.p90_m:.1f} m"
+        )
+    how = "On the test survey" if result.split == "test survey" else f"Holding out whole {result.split}s"
+    estimator = ESTIMATOR_NAMES.get(result.estimator, result.estimator)
+    text = (
+        f"{how}, with {estimator}: {'; '.join(figures) or 'one zone, so nothing to tell apart'} "
+        f"({result.judged_rows:,} of {counted(result.rows, 'row')} judged)."
+    )
+    if result.unjudged:
+        text += (
+            f" Unjudged, with nothing left to train on: {len(result.unjudged)} of {len(result.zones)} zones."
+        )
+    return f"{text} {tracking_sentence(result.tracking)}" if result.tracking else text
