@@ -93,6 +93,7 @@ RANK_SCALE: Final = 2.5  # tuned: a monitor's weight in the order falls by a fac
 
 TILE_CELLS: Final = 64  # budget
 TILES_SCORED: Final = 5  # budget: per fingerprint, whatever the size of the site
+TILES_TRACKED: Final = 2  # budget: for a device that was placed a moment ago; one is the tile that it was in
 SKETCH_CELLS: Final = 8  # budget: a tile is chosen by the mean levels of each so many of its cells
 LOUD_MONITORS_DB: Final = 10.0  # budget: cells share tiles by their monitors within this of the loudest
 POSTERIOR_CELLS: Final = 64  # budget: the likeliest cells that a posterior keeps

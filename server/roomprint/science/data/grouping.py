@@ -1,6 +1,6 @@
 """Which rows of a survey belong together: those of one point, of one stop there, and of one visit to a zone.
 
-Each function gives a number per row, (rows,), that counts from 0 without gaps.
+Each grouping gives a number per row, (rows,), that counts from 0 without gaps.
 """
 
 from typing import Any, Final
@@ -77,3 +77,11 @@ def _stays(survey: Survey, place: Ints) -> Ints:
     number = np.empty(len(survey), np.int64)
     number[order] = np.cumsum(begins) - 1
     return number
+
+
+def runs(values: NDArray[Any]) -> tuple[Ints, Ints]:
+    """For each run of equal values, its first index and the one after its last."""
+    changes = np.ones(len(values) + 1, bool)
+    np.not_equal(values[1:], values[:-1], out=changes[1:-1])
+    edges = changes.nonzero()[0]
+    return edges[:-1], edges[1:]

@@ -18,7 +18,7 @@ from roomprint.science.parameters import (
 )
 
 
-def detection_probability(level: Levels, audibility: Levels, gain_db: float = 0.0) -> Levels:
+def detection_probability(level: Levels, audibility: Levels, gain_db: Levels | float = 0.0) -> Levels:
     """The probability that a device which is `gain_db` louder than the survey's is heard."""
     in_range = audibility * expit((level + (gain_db - EDGE_DB)) / DETECTION_WIDTH_DB)
     return np.asarray(STRAY_DETECTION + (DETECTION_CEILING - STRAY_DETECTION) * in_range)

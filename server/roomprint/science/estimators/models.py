@@ -21,11 +21,12 @@ from roomprint.science.parameters import (
 from roomprint.science.spatial.cells import Cells
 
 
-class GainPrior(NamedTuple):
-    """A normal prior on how much louder than the survey each device is, (fingerprints,)."""
+class Known(NamedTuple):
+    """What earlier fingerprints have shown of each device. Each array has a row for each."""
 
-    mean_db: Scores
-    spread_db: Scores
+    gain_db: Scores  # the mean of a normal prior on how much louder than the survey it is
+    gain_spread_db: Scores
+    cell: Ints | None  # its likeliest, if that was found a moment ago
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,45 +61,48 @@ class LogLinearModel:
         return np.asarray(self.field.prior / self.field.prior.sum())
 
     @cached_property
+    def log_prior(self) -> Scores:
+        """Its logarithm."""
+        return np.log(self.prior, dtype=np.float32)
+
+    @cached_property
     def surveyed(self) -> Mask:
         """The monitors that heard anything in the survey. The others are no evidence."""
         return np.asarray(~np.isnan(self.field.level).all(axis=0))
 
-    def evidence(self, rssi: Levels, gain: GainPrior | None = None) -> Evidence:
+    def evidence(self, rssi: Levels, known: Known | None = None) -> Evidence:
         """Score fingerprints in dBm, (fingerprints, monitors), each heard by a surveyed monitor."""
-        known_db, spread_db = gain or (np.zeros(len(rssi), np.float32), GAIN_SPREAD_DB)
-        cells, log_likelihood, gain_db = self.scorers.score(rssi - known_db[:, None], spread_db)
+        nothing = np.zeros(len(rssi), np.float32)
+        known_db, spread_db, last_cells = known or (nothing, nothing + GAIN_SPREAD_DB, None)
+        level = self.scorers.levels_of(rssi - known_db[:, None])
+        cells, log_likelihood, gain_db = self.scorers.score(level, spread_db, last_cells)
         best = cells[np.arange(len(rssi)), log_likelihood.argmax(axis=1)]
-        return Evidence(cells, log_likelihood, known_db + gain_db, self._novelty(rssi, best))
+        expected = self.field.level.take(best, axis=0).astype(np.float32)
+        faint, misfit = self._faintness_db(rssi, expected), self._misfit_db(rssi, expected)
+        novelty = np.maximum(faint / FAINTEST_INSIDE_DB, misfit / MISFIT_INSIDE_DB)
+        return Evidence(cells, log_likelihood, known_db + gain_db, novelty)
 
-    def _novelty(self, rssi: Levels, cell: Ints) -> Scores:
-        faint, misfit = self._faintness_db(rssi, cell), self._misfit_db(rssi, cell)
-        return np.asarray(np.maximum(faint / FAINTEST_INSIDE_DB, misfit / MISFIT_INSIDE_DB), np.float32)
-
-    def _faintness_db(self, rssi: Levels, cell: Ints) -> Levels:
+    def _faintness_db(self, rssi: Levels, expected: Levels) -> Levels:
         """How far each fingerprint's loudest level falls short of its cell's, and of faint surveyed rows'.
 
         The first allows for monitors that are down, the second for a burst that the nearest one missed.
         """
-        expected = np.fmax.reduce(
-            self.field.level[cell].astype(np.float32) * listening(rssi), axis=1, initial=0
-        )
+        surveyed = np.fmax.reduce(expected * listening(rssi), axis=1, initial=0)
         loudest = np.fmax.reduce(rssi, axis=1) - self.field.sensitivity_dbm
-        return np.asarray(np.minimum(expected, self._faint_rows_db) - loudest)
+        return np.asarray(np.minimum(surveyed, self._faint_rows_db) - loudest)
 
     @cached_property
     def _faint_rows_db(self) -> float:
         loudest = np.fmax.reduce(self.field.exemplars, axis=1, initial=0).astype(np.float32)
         return float(np.percentile(loudest, FAINT_ROWS_PERCENTILE))
 
-    def _misfit_db(self, rssi: Levels, cell: Ints) -> Floats:
+    def _misfit_db(self, rssi: Levels, expected: Levels) -> Levels:
         """The standard deviation of each fingerprint's residuals from its cell's levels."""
-        row, monitor = np.nonzero(heard(rssi))
-        residual = self.scorers.levels_of(rssi)[row, monitor] - self.field.level[cell[row], monitor]
-        row, residual = row[~np.isnan(residual)], residual[~np.isnan(residual)]
-        count = np.maximum(np.bincount(row, minlength=len(rssi)), 1)
-        gain = np.bincount(row, residual, len(rssi)) / count
-        return np.sqrt(np.bincount(row, (residual - gain[row]) ** 2, len(rssi)) / count)
+        residual = self.scorers.levels_of(rssi) - expected
+        known = heard(residual)
+        residual, count = np.where(known, residual, 0), np.maximum(known.sum(axis=1, dtype=np.float32), 1)
+        variance = (np.vecdot(residual, residual) - residual.sum(axis=1) ** 2 / count) / count
+        return np.asarray(np.sqrt(np.maximum(variance, 0)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,11 +118,16 @@ class KnnModel:
         return np.full(len(self.cells), 1 / len(self.cells))
 
     @cached_property
+    def log_prior(self) -> Scores:
+        """Its logarithm."""
+        return np.log(self.prior, dtype=np.float32)
+
+    @cached_property
     def surveyed(self) -> Mask:
         """The monitors that heard anything in the survey."""
         return np.asarray(heard(self.classifier.rssi_).any(axis=0))
 
-    def evidence(self, rssi: Levels, gain: GainPrior | None = None) -> Evidence:
+    def evidence(self, rssi: Levels, known: Known | None = None) -> Evidence:
         """The neighbours' cells, all but equally likely. A baseline knows nothing of gain or novelty."""
         cells = self.classifier.labels_[self.classifier.nearest(rssi)]
         nothing = np.zeros(len(rssi), np.float32)
@@ -130,5 +139,4 @@ Model = LogLinearModel | KnnModel
 
 def posterior_of(model: Model, evidence: Evidence) -> Posterior:
     """Bayes' rule, for fingerprints that are each taken alone."""
-    log_prior = np.log(model.prior, dtype=np.float32)
-    return Posterior.of(evidence.cells, evidence.log_likelihood + log_prior[evidence.cells])
+    return Posterior.of(evidence.cells, evidence.log_likelihood + model.log_prior.take(evidence.cells))

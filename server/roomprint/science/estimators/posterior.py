@@ -1,6 +1,6 @@
 """From probabilities over cells to a zone, a floor, a position and how sure they are."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, Final, Self, TypeVar
 
 import numpy as np
@@ -27,7 +27,7 @@ from roomprint.science.parameters import (
 )
 from roomprint.science.spatial.cells import Cells
 
-_WORTH_NAMING: Final = 5e-4  # a runner-up with less would be shown as 0.0%
+_WORTH_NAMING: Final = np.array([0] + [5e-4] * RUNNERS_UP)  # a runner-up with less would be shown as 0.0%
 
 Number = TypeVar("Number", bound=np.generic)
 
@@ -42,11 +42,17 @@ class Posterior:
     @classmethod
     def of(cls, cells: Ints, log_chances: Scores) -> Self:
         """Normalise log scores, (devices, candidates), keeping the likeliest cells."""
+        relative = log_chances - log_chances.max(axis=1, keepdims=True)
+        np.maximum(relative, LEAST_EXPONENT, out=relative)
         if cells.shape[1] > POSTERIOR_CELLS:
-            best = np.argpartition(log_chances, -POSTERIOR_CELLS, axis=1)[:, -POSTERIOR_CELLS:]
-            cells, log_chances = picked(cells, best), picked(log_chances, best)
-        chances = np.exp(np.maximum(log_chances - log_chances.max(axis=1, keepdims=True), LEAST_EXPONENT))
+            best = _largest(relative, POSTERIOR_CELLS)
+            cells, relative = cells.take(best), relative.take(best)
+        chances = np.exp(relative, out=relative)
         return cls(cells, chances / chances.sum(axis=1, keepdims=True))
+
+    def likeliest(self) -> Ints:
+        """Each device's best cell."""
+        return np.asarray(self.cells[np.arange(len(self.cells)), self.chances.argmax(axis=1)])
 
     def with_rows(self, rows: Mask, other: Self) -> Self:
         """A copy in which these rows are those of another posterior of the same shape."""
@@ -90,12 +96,12 @@ class EncodedEstimates:
 
     def take(self, rows: NDArray[Any]) -> Self:
         """Some of the rows, chosen by mask or indices."""
-        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+        return type(self)(*(column[rows] for column in vars(self).values()))
 
     def put(self, rows: NDArray[Any], guesses: "EncodedEstimates") -> None:
         """Overwrite some of the rows in place."""
-        for field in fields(self):
-            getattr(self, field.name)[rows] = getattr(guesses, field.name)
+        for name, column in vars(self).items():
+            column[rows] = getattr(guesses, name)
 
 
 class Decoder:
@@ -113,7 +119,8 @@ class Decoder:
         # Nor can modelled ground far from the survey, or what is left of a deleted zone, be in any.
         in_none = drawn | cells.beyond_survey() | ~cells.placed
         self._votes = (self.zone_of > 0) | (in_none & (len(self.zone_names) > 1))
-        self._floor_of_zone = _only_floor(self.zone_of, self._floor_of)
+        self._floor_of_zone = _floors_of_zones(self.zone_of, self._floor_of)
+        self._only_floor = None if np.ptp(self._floor_of) else self._floor_of[0]
 
         xy = cells.xy.copy()
         for zone in layout.zones:
@@ -121,7 +128,7 @@ class Decoder:
         self._placed: Mask = np.asarray(np.isfinite(xy).all(axis=1))
         # Single precision is enough near the origin, but not for a national grid's coordinates.
         self._origin = xy[self._placed].mean(axis=0) if self._placed.any() else np.zeros(2)
-        self._points = (np.nan_to_num(xy - self._origin) @ [1, 1j]).astype(np.complex64)
+        self._xy, self._any_placed = np.nan_to_num(xy - self._origin).T.astype(np.float32), self._placed.any()
         # A cell without a position may be anywhere in its zone, which is taken to be a square.
         of_zone = {zone.name: zone.shape.area / 6 for zone in layout.zones}
         anywhere = [of_zone.get(name, 0) for name in cells.zone.tolist()]
@@ -131,47 +138,51 @@ class Decoder:
 
     def zone_chances(self, posterior: Posterior) -> Floats:
         """(devices, zone numbers), before any correction."""
+        cells = posterior.cells
         votes = _sums(
-            self.zone_of[posterior.cells],
-            posterior.chances * self._votes[posterior.cells],
-            len(self.zone_names),
+            self.zone_of.take(cells), posterior.chances * self._votes.take(cells), len(self.zone_names)
         )
-        return np.asarray(votes / np.maximum(votes.sum(axis=1, keepdims=True), LEAST_LABELLED))
+        votes /= np.maximum(votes.sum(axis=1, keepdims=True), LEAST_LABELLED)
+        return votes
 
-    def points(self, posterior: Posterior) -> tuple[NDArray[np.complex64], Scores]:
-        """The believed cells' positions as complex numbers, and their chances: 0 where they have none."""
-        return self._points[posterior.cells], posterior.chances * self._placed[posterior.cells]
-
-    def decode(self, posterior: Posterior, zone_chances: Floats | None = None) -> EncodedEstimates:
+    def decode(self, posterior: Posterior, zone_chances: Scores | None = None) -> EncodedEstimates:
         """The likeliest zones and floor, the position and its radius, for each row of the posterior.
 
         `zone_chances`, (rows, zone numbers), stand in for the posterior's own, and are used up.
         """
         rows = np.arange(len(posterior.cells))
         guesses = EncodedEstimates.none(len(rows))
-        if (chances := zone_chances) is None:
+        chances: Floats | Scores | None = zone_chances
+        if chances is None:
             chances = tempered(self.zone_chances(posterior), self.calibration.inverse_temperature)
         for rank in range(min(1 + RUNNERS_UP, len(self.zone_names))):
-            best = chances.argmax(axis=1)
-            guesses.zones[:, rank] = np.where(chances[rows, best] > (_WORTH_NAMING if rank else 0), best, 0)
+            best = guesses.zones[:, rank] = chances.argmax(axis=1)
             guesses.chances[:, rank] = chances[rows, best]
             chances[rows, best] = 0
+        guesses.zones[guesses.chances <= _WORTH_NAMING] = 0
 
-        floors = _sums(self._floor_of[posterior.cells], posterior.chances, len(self.floor_names))
-        guesses.floor[:], guesses.floor_chance[:] = floors.argmax(axis=1), floors.max(axis=1)
-        points, weights = self.points(posterior)
-        placed = weights.sum(axis=1) > LEAST_LABELLED
-        points, weights = points[placed], weights[placed] / weights[placed].sum(axis=1, keepdims=True)
-        centre = (weights * points).sum(axis=1)
-        for _ in range(self._rounds):
-            pull = weights / np.sqrt(np.abs(points - centre[:, None]) ** 2 + MEDIAN_SOFTENING_M**2)
-            centre = (pull * points).sum(axis=1) / pull.sum(axis=1)
-        squares = np.abs(points - centre[:, None]) ** 2 + self._own_variance[posterior.cells[placed]]
-        guesses.xy[placed] = np.column_stack([centre.real, centre.imag]) + self._origin
-        guesses.radius_m[placed] = self.calibration.radius_per_spread * np.sqrt(
-            (weights * squares).sum(axis=1)
-        )
+        if self._only_floor is None:
+            floors = _sums(self._floor_of.take(posterior.cells), posterior.chances, len(self.floor_names))
+            guesses.floor[:], guesses.floor_chance[:] = floors.argmax(axis=1), floors.max(axis=1)
+        else:
+            guesses.floor[:], guesses.floor_chance[:] = self._only_floor, 1
+        if self._any_placed:
+            self._position(posterior, guesses)
         return guesses
+
+    def _position(self, posterior: Posterior, guesses: EncodedEstimates) -> None:
+        """Fill in the position and radius, where enough of the posterior is on cells that have a position."""
+        weights = posterior.chances * self._placed.take(posterior.cells)
+        total = weights.sum(axis=1, keepdims=True)
+        weights /= np.where(total > LEAST_LABELLED, total, np.nan)
+        points = self._xy.take(posterior.cells, axis=1)
+        centre = np.vecdot(points, weights)
+        for _ in range(self._rounds):
+            pull = weights / np.sqrt(_squared_distances(points, centre) + MEDIAN_SOFTENING_M**2)
+            centre = np.vecdot(points, pull) / pull.sum(axis=1)
+        squares = _squared_distances(points, centre) + self._own_variance.take(posterior.cells)
+        guesses.xy[:] = centre.T + self._origin
+        guesses.radius_m[:] = self.calibration.radius_per_spread * np.sqrt(np.vecdot(weights, squares))
 
     def named(self, guesses: EncodedEstimates, outside: Mask) -> Estimates:
         """Put names to the numbers. Rows `outside` the surveyed area lose most of their confidence."""
@@ -205,8 +216,28 @@ def picked(values: NDArray[Number], columns: Ints) -> NDArray[Number]:
 
 def tempered(chances: Floats, exponent: float) -> Floats:
     """The chances raised to a power, with each row's total kept."""
-    powers = np.power(chances, exponent, out=np.zeros_like(chances), where=chances > 0)
+    powers = chances**exponent
     return np.asarray(powers * (chances.sum(axis=1) / np.maximum(powers.sum(axis=1), 1e-30))[:, None])
+
+
+def _largest(log_chances: Scores, count: int) -> Ints:
+    """Flat indices of each row's largest entries, which lie between `LEAST_EXPONENT` and 0.
+
+    Partitioning integers that carry their column in their low bits is five times as fast as `argpartition`.
+    """
+    rows, columns = log_chances.shape
+    bits = columns.bit_length()
+    keys = (log_chances * (2.0 ** (30 - bits) / LEAST_EXPONENT)).astype(np.int32)
+    keys <<= bits
+    keys |= np.arange(columns, dtype=np.int32)
+    keys.partition(count - 1, axis=1)
+    return np.asarray((keys[:, :count] & (1 << bits) - 1) + np.arange(0, rows * columns, columns)[:, None])
+
+
+def _squared_distances(points: Scores, centre: Scores) -> Scores:
+    """From each row's points, (2, rows, points), to its centre, (2, rows)."""
+    x, y = np.square(points - centre[:, :, None])
+    return np.asarray(x + y)
 
 
 def _near_probability(radius_m: Floats | float) -> Floats:
@@ -227,7 +258,7 @@ def _numbered_from_blank(names: NDArray[np.str_]) -> tuple[NDArray[np.str_], Int
     return distinct, numbers[:-1]
 
 
-def _only_floor(zone: Ints, floor: Ints) -> Ints:
+def _floors_of_zones(zone: Ints, floor: Ints) -> Ints:
     """Each zone's floor; 0 for one that spans several, as a stairwell may."""
     lowest, highest = np.full(zone.max() + 1, floor.max()), np.zeros(zone.max() + 1, np.int64)
     np.minimum.at(lowest, zone, floor)

@@ -6,20 +6,20 @@
 - Order: whether the monitors rank as they do there.
 """
 
-from typing import Final
+from itertools import pairwise
+from typing import Final, NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, heard
-from roomprint.science.data.grouping import numbered
+from roomprint.science.data.fingerprints import Floats, Ints, Levels, heard
+from roomprint.science.data.grouping import numbered, runs
 from roomprint.science.estimators.field import SignalField
+from roomprint.science.estimators.posterior import picked
 from roomprint.science.estimators.tiles import LEAST_EXPONENT, Scores, Tile, loudness, rank_weight
 from roomprint.science.parameters import (
-    DETECTION_WEIGHT,
     GAIN_ERROR_DB,
-    LEVELS_WEIGHT,
     LOUD_MONITORS_DB,
     LOUDER_DB,
     ORDER_WEIGHT,
@@ -28,10 +28,20 @@ from roomprint.science.parameters import (
     SKETCH_CELLS,
     TILE_CELLS,
     TILES_SCORED,
+    TILES_TRACKED,
 )
 from roomprint.science.spatial.cells import FLOORS_APART_M
 
 _IMPOSSIBLE: Final = -1e6
+
+
+class _Visit(NamedTuple):
+    """One tile, and the fingerprints that are scored against it."""
+
+    tile: int
+    rows: Ints | slice
+    pairs: Ints | slice  # their places among all the pairs of a fingerprint and one of its tiles
+    entries: Ints  # (rows, the tile's own monitors), as indices into the flattened fingerprints
 
 
 class Scorers:
@@ -52,73 +62,102 @@ class Scorers:
                 .reshape(-1, SKETCH_CELLS, field.level.shape[1])
                 .sum(axis=1)
             )
-            self._sketches = (shapes / np.linalg.norm(shapes + 1e-9, axis=1, keepdims=True)).T.copy()
+            shapes /= np.linalg.norm(shapes + 1e-9, axis=1, keepdims=True)
+            # (monitors, sketches of a tile, tiles), with the last two axes as one.
+            by_tile = shapes.reshape(len(order) // size, -1, shapes.shape[1])
+            self._sketches = by_tile.T.reshape(shapes.shape[::-1]).copy()
         self._cells, self._repeats = order.reshape(-1, size), len(order) - count
         self._tiles = [Tile(field, cells) for cells in self._cells]
-        self._far = np.array([tile.far for tile in self._tiles], np.float32).T.copy()
-        self._unsurveyed = np.array([tile.unsurveyed for tile in self._tiles], np.float32).T.copy()
+        self._tile_of = np.unique(order, return_index=True)[1] // size
+        surveyed = np.array([~tile.unsurveyed for tile in self._tiles], np.float32).T.copy()
+        self._surveyed = None if surveyed.all() else surveyed
 
     def levels_of(self, rssi: Levels) -> Levels:
         """In dB above the sensitivity, and capped a little above the loudest that was surveyed."""
         level = rssi - self._sensitivity
         return np.where(level > self._loudest, self._loudest, level)
 
-    def score(self, rssi: Levels, gain_spread_db: Scores | float) -> tuple[Ints, Scores, Scores]:
+    def score(
+        self, level: Levels, gain_spread_db: Scores, last_cells: Ints | None = None
+    ) -> tuple[Ints, Scores, Scores]:
         """Candidate cells and their pooled log scores, both (fingerprints, candidates); and each gain in dB.
 
-        `gain_spread_db` is the standard deviation of the prior on the gain, for all fingerprints or for each.
+        `level` is from `levels_of`, and `gain_spread_db` the standard deviation of the prior on each gain.
+        Given `last_cells`, where each device was a moment ago, fewer tiles are scored.
         """
-        level = self.levels_of(rssi)
-        row, monitor = np.nonzero(heard(level))
-        starts, values = np.searchsorted(row, np.arange(len(level) + 1)), level[row, monitor]
+        count, monitors = level.shape
+        caught = heard(level).ravel().nonzero()[0]
+        (row, monitor), values = np.divmod(caught, monitors), level.take(caught)
+        starts, not_listening = row.searchsorted(np.arange(count + 1)), np.isnan(level)
+        deaf = not_listening.astype(np.float32) if not_listening.any() else None
+        chosen = self._likely_tiles(values, monitor, starts, deaf, last_cells)
+        visits = self._visits(chosen, monitors)
+        own = [(level.take(at.entries), deaf if deaf is None else deaf.take(at.entries)) for at in visits]
+        scores, gains = np.empty((2, chosen.size, self._cells.shape[1]), np.float32)
 
-        def by_monitor(entries: Levels) -> sparse.csr_array:
-            return sparse.csr_array((entries, monitor, starts), level.shape)
-
-        chosen = self._likely_tiles(by_monitor(1 + np.fmax(values, 0)), np.isnan(level))
-        visits = [(index, *np.nonzero(chosen == index)) for index in np.unique(chosen).tolist()]
-        own = {index: level[rows[:, None], self._tiles[index].monitors] for index, rows, _ in visits}
-        scores = np.empty((*chosen.shape, self._cells.shape[1]), np.float32)
-        gains = np.empty_like(scores)
-
-        far = np.stack([by_monitor(values**power) @ self._far for power in range(3)], axis=2)
-        unsurveyed = by_monitor(values**0) @ self._unsurveyed
-        precision = np.broadcast_to(np.asarray(gain_spread_db, np.float32) ** -2, len(level))
-        for index, rows, slot in visits:
-            tile = self._tiles[index]
-            levels, gains[rows, slot] = tile.levels(
-                own[index], far[rows, index], unsurveyed[rows, index], precision[rows]
-            )
-            detection = tile.detection(own[index], unsurveyed[rows, index])
-            scores[rows, slot] = LEVELS_WEIGHT * levels + DETECTION_WEIGHT * detection
-        scores /= (1 + REDUNDANCY * (np.diff(starts) - 1).astype(np.float32))[:, None, None]
+        catches = (starts[1:] - starts[:-1]).astype(np.float32)
+        sums = self._sums([np.ones_like(values), values, values * values], row, monitor, chosen)
+        sums = np.concatenate([sums, catches.repeat(chosen.shape[1])[:, None] - sums[:, :1]], axis=1)
+        precision = gain_spread_db**-2
+        for at, levels in zip(visits, own, strict=True):
+            found = self._tiles[at.tile].likelihood(*levels, sums[at.pairs], precision[at.rows])
+            scores[at.pairs], gains[at.pairs] = found
+        pooled = scores.reshape(count, -1)
+        pooled /= (1 - REDUNDANCY + REDUNDANCY * catches)[:, None]
         if self._repeats:
-            scores[chosen == len(self._tiles) - 1, -self._repeats :] = _IMPOSSIBLE
+            scores[chosen.ravel() == len(self._tiles) - 1, -self._repeats :] = _IMPOSSIBLE
 
-        gain = _mean_by(gains, scores)
-        shift = shrunk_gain(gain)
-        far_loudness = by_monitor(loudness(values - shift[row]) ** 2) @ self._far
-        ranks = by_monitor(rank_weight(_ranks(row, values, starts)))
-        far_ranks, dense_ranks = ranks.power(2) @ self._far, ranks.toarray()
-        for index, rows, slot in visits:
-            tile = self._tiles[index]
-            similarity = tile.similarity(own[index] - shift[rows, None], far_loudness[rows, index])
-            order = tile.order(
-                dense_ranks[rows[:, None], tile.monitors], np.isnan(own[index]), far_ranks[rows, index]
-            )
-            scores[rows, slot] += SIMILARITY_WEIGHT * similarity + ORDER_WEIGHT * order
-        return self._cells[chosen].reshape(len(level), -1), scores.reshape(len(level), -1), gain
+        gain = _mean_by(gains.reshape(count, -1), pooled)
+        shift, weights = shrunk_gain(gain), rank_weight(_ranks(row, values, starts))
+        ranks = np.zeros(level.size, np.float32)
+        ranks[caught] = weights
+        squares = self._sums([loudness(values - shift[row]) ** 2, weights**2], row, monitor, chosen)
+        for at, (own_level, own_deaf) in zip(visits, own, strict=True):
+            tile, own_squares = self._tiles[at.tile], squares[at.pairs]
+            similarity = tile.similarity(own_level - shift[at.rows, None], own_deaf, own_squares[:, 0])
+            disorder = tile.disorder(ranks.take(at.entries), own_deaf, own_squares[:, 1])
+            scores[at.pairs] += SIMILARITY_WEIGHT * similarity - ORDER_WEIGHT * disorder
+        return self._cells.take(chosen, axis=0).reshape(count, -1), pooled, gain
 
-    def _likely_tiles(self, shape: sparse.csr_array, not_listening: Mask) -> Ints:
+    def _likely_tiles(
+        self, values: Levels, monitor: Ints, starts: Ints, deaf: Scores | None, last_cells: Ints | None
+    ) -> Ints:
         """For each fingerprint, the tiles most like it, by the cosine over the monitors that listened."""
+        count = len(starts) - 1
         if len(self._tiles) == 1:
-            return np.zeros((shape.shape[0], 1), np.int64)
+            return np.zeros((count, 1), np.int64)
+        shape = sparse.csr_array((1 + np.fmax(values, 0), monitor, starts), (count, len(self._sketches)))
         cosine = shape @ self._sketches
-        if (absent := not_listening.any(axis=0)).any():
-            lost = not_listening[:, absent].astype(np.float32) @ self._sketches[absent] ** 2
-            cosine /= np.sqrt(np.maximum(1 - lost, 1e-6))
-        likeness = cosine.reshape(shape.shape[0], len(self._tiles), -1).max(axis=2)
-        return np.asarray(np.sort(np.argpartition(-likeness, TILES_SCORED - 1, axis=1)[:, :TILES_SCORED]))
+        if deaf is not None:
+            absent = deaf.any(axis=0)
+            cosine /= np.sqrt(np.maximum(1 - deaf[:, absent] @ self._sketches[absent] ** 2, 1e-6))
+        likeness, wanted = cosine.reshape(count, -1, len(self._tiles)).max(axis=1), TILES_SCORED
+        if last_cells is not None:
+            likeness[np.arange(count), self._tile_of[last_cells]], wanted = np.inf, TILES_TRACKED
+        return np.sort(np.argpartition(-likeness, wanted - 1, axis=1)[:, :wanted])
+
+    def _visits(self, chosen: Ints, monitors: int) -> list[_Visit]:
+        first = np.arange(0, len(chosen) * monitors, monitors)[:, None]
+        if len(self._tiles) == 1:
+            return [_Visit(0, slice(None), slice(None), first + self._tiles[0].monitors)]
+        order, ends = chosen.ravel().argsort(kind="stable"), np.bincount(chosen.ravel()).cumsum().tolist()
+        rows = order // chosen.shape[1]
+        return [
+            _Visit(
+                tile, rows[start:end], order[start:end], first[rows[start:end]] + self._tiles[tile].monitors
+            )
+            for tile, (start, end) in enumerate(pairwise([0, *ends]))
+            if end > start
+        ]
+
+    def _sums(self, columns: list[Levels], row: Ints, monitor: Ints, chosen: Ints) -> Scores:
+        """(pairs, columns): for each fingerprint and tile, sums over the monitors surveyed there."""
+        if self._surveyed is None:
+            totals = np.array([np.bincount(row, column, len(chosen)) for column in columns], np.float32)
+            return totals.T.repeat(chosen.shape[1], axis=0)
+        shape = len(chosen), len(self._surveyed)
+        by_tile = (sparse.csr_array((column, (row, monitor)), shape) @ self._surveyed for column in columns)
+        return np.column_stack([picked(sums, chosen).ravel() for sums in by_tile])
 
 
 def shrunk_gain(gain_db: Scores) -> Scores:
@@ -128,17 +167,18 @@ def shrunk_gain(gain_db: Scores) -> Scores:
 
 
 def _mean_by(values: Scores, log_weights: Scores) -> Scores:
-    """The weighted mean of each fingerprint's (tiles, cells)."""
-    weights = np.exp(np.maximum(log_weights - log_weights.max(axis=(1, 2), keepdims=True), LEAST_EXPONENT))
-    return np.asarray(np.einsum("ijk,ijk->i", values, weights) / weights.sum(axis=(1, 2)))
+    """The weighted mean of each row."""
+    weights = log_weights - log_weights.max(axis=1, keepdims=True)
+    np.exp(np.maximum(weights, LEAST_EXPONENT, out=weights), out=weights)
+    return np.asarray(np.vecdot(values, weights) / weights.sum(axis=1))
 
 
 def _ranks(row: Ints, values: Levels, starts: Ints) -> Floats:
     """Each level's rank in its fingerprint, the loudest being 1. Equal levels share theirs."""
     keys = row * 1024.0 - values
-    order = np.argsort(keys)
-    ordered, ranks = keys[order], np.empty(len(keys))
-    ranks[order] = (np.searchsorted(ordered, ordered) + np.searchsorted(ordered, ordered, "right") + 1) / 2
+    order, ranks = keys.argsort(), np.empty(len(keys))
+    first, after = runs(keys[order])
+    ranks[order] = ((first + after + 1) / 2).repeat(after - first)
     return ranks - starts[row]
 
 

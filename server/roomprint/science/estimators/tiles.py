@@ -15,8 +15,10 @@ from roomprint.science.estimators.field import SignalField
 from roomprint.science.estimators.measurement import detection_probability, level_variance
 from roomprint.science.parameters import (
     DETECTION_CEILING,
+    DETECTION_WEIGHT,
     DICE_FLOOR,
     EDGE_DB,
+    LEVELS_WEIGHT,
     MEAN_SHARE,
     NOISE_DB,
     RANK_SCALE,
@@ -30,6 +32,7 @@ from roomprint.science.parameters import (
 Scores = NDArray[np.float32]
 
 LEAST_EXPONENT: Final = -30  # lower ones would give subnormal numbers, which are slow
+_LEAST_NORM: Final = np.float32(1e-3)  # vectors that share no monitor are a distance of 1 apart
 
 
 def loudness(level: Levels) -> Levels:
@@ -45,7 +48,8 @@ def rank_weight(rank: NDArray[np.floating]) -> Levels:
 class Tile:
     """Each monitor is one of three things to a tile: never surveyed here, out of range, or its own.
 
-    The methods take the levels at its own monitors, (fingerprints, own), and sums over the others.
+    The methods take the levels at its own monitors, (fingerprints, own), and sums over all that were
+    surveyed here. What those sums hold beyond its own monitors' share was heard from out of range.
     """
 
     def __init__(self, field: SignalField, cells: Ints) -> None:
@@ -53,61 +57,85 @@ class Tile:
         used = np.unique(shares.indices)
         (level, audibility), exemplars = field.at(cells), field.exemplars[used].astype(np.float32)
         self.unsurveyed = np.isnan(level).all(axis=0)
-        self.far = (audibility == 0).all(axis=0) & ~heard(exemplars).any(axis=0)
-        self.monitors = np.flatnonzero(~self.far & ~self.unsurveyed)
+        far = (audibility == 0).all(axis=0) & ~heard(exemplars).any(axis=0)
+        self.monitors = np.flatnonzero(~far & ~self.unsurveyed)
         level, audibility, exemplars = (each[:, self.monitors].T for each in (level, audibility, exemplars))
 
-        self._unknown = np.isnan(level)
+        unknown = np.isnan(level)
         shrunk = np.where(field.cells.placed[cells], level, _with_less_contrast(level, audibility))
         self._count, self._sum, self._squares = _residual_tables(shrunk, audibility)
-        reaches = (-REACH_DB, 0, REACH_DB)
-        self._detection_tables = np.array([_detection_table(level, audibility, reach) for reach in reaches])
+        reaches = np.array([-REACH_DB, 0, REACH_DB], np.float32)[:, None, None]
+        self._detection, self._silence = _detection_tables(level, audibility, reaches)
         strength = np.nan_to_num(audibility * loudness(level))
         # Each cell's mean fingerprint is one more exemplar, and a virtual cell's only one of its own.
-        self._exemplars = np.hstack([loudness(exemplars), strength])
-        self._exemplars_unknown = np.hstack([np.isnan(exemplars), self._unknown])
+        self._exemplars = _DiceTable(
+            np.hstack([loudness(exemplars), strength]), np.hstack([np.isnan(exemplars), unknown])
+        )
         own = MEAN_SHARE * np.eye(len(cells))
-        self._shares = np.vstack([(1 - MEAN_SHARE) * shares[:, used].toarray().T, own], dtype=np.float32)
-        self._ranks = rank_weight(rankdata(-strength, axis=0)) * (strength > 0)
+        self._shares = -np.vstack([(1 - MEAN_SHARE) * shares[:, used].toarray().T, own], dtype=np.float32)
+        self._ranks = _DiceTable(rank_weight(rankdata(-strength, axis=0)) * (strength > 0), unknown)
 
-    def levels(
-        self, level: Levels, far: Scores, unsurveyed: Scores, gain_precision: Scores
+    def likelihood(
+        self, level: Levels, not_listening: Scores | None, sums: Scores, gain_precision: Scores
     ) -> tuple[Scores, Scores]:
-        """The log-likelihood of the levels heard, with the device's gain integrated out; and that gain.
+        """The weighted sum of the levels and detection scores, and the device's gain in each cell.
 
-        `far` has the count, sum and sum of squares of the levels at the monitors out of range,
-        (fingerprints, 3), and `unsurveyed` the count at those never surveyed here.
+        `sums`, (fingerprints, 4), has the count, sum and sum of squares of the levels heard by the monitors
+        surveyed here, and the count at the others. `not_listening` is None where all were listening.
         """
         was_heard = heard(level)
         values = np.where(was_heard, level, 0)
-        powers = np.hstack(
-            [was_heard, far[:, :1], values, far[:, 1:2], values**2, far[:, 2:]], dtype=np.float32
-        )
-        precision, total, deviance = (
-            powers[:, : len(table)] @ table for table in (self._count, self._sum, self._squares)
-        )
+        columns = np.ones((len(level), 1), np.float32), sums[:, 3:], was_heard, sums[:, :1], values
+        powers = np.concatenate([*columns, sums[:, 1:2], values * values, sums[:, 2:3]], axis=1)
+        precision = powers[:, : len(self._count)] @ self._count
         precision += gain_precision[:, None]
+        total, deviance = powers[:, : len(self._sum)] @ self._sum, powers @ self._squares
         gain = total / precision
-        deviance += (unsurveyed * UNSURVEYED_DEVIANCE)[:, None] + np.log(precision) - gain * total
-        return -0.5 * deviance, gain
+        deviance += np.log(precision, out=precision)
+        deviance -= np.multiply(gain, total, out=total)
+        deviance *= -0.5 * LEVELS_WEIGHT
 
-    def detection(self, level: Levels, unsurveyed: Scores) -> Scores:
-        """The log-likelihood of who heard and who did not, against that of all being out of range."""
-        states = np.hstack([heard(level), np.isneginf(level)], dtype=np.float32)
-        by_reach = states @ self._detection_tables
-        top = by_reach.max(axis=0)
-        by_reach -= top
-        rest = np.exp(by_reach.clip(LEAST_EXPONENT, 0, out=by_reach), out=by_reach).sum(axis=0)
-        return np.asarray(top + np.log(rest) + _heard_unsurveyed() * unsurveyed[:, None])
+        by_reach = powers[:, : self._detection.shape[1]] @ self._detection
+        if not_listening is not None:
+            by_reach -= not_listening @ self._silence
+        detection = by_reach.max(axis=0)
+        by_reach -= detection
+        detection += np.log(
+            np.exp(np.maximum(by_reach, LEAST_EXPONENT, out=by_reach), out=by_reach).sum(axis=0)
+        )
+        detection *= DETECTION_WEIGHT
+        return np.add(deviance, detection, out=deviance), gain
 
-    def similarity(self, level: Levels, far_squares: Scores) -> Scores:
-        """Minus the mean log Dice distance from each cell's exemplars."""
-        unknown = np.isnan(level), self._exemplars_unknown
-        return np.asarray(-_log_dice(loudness(level), far_squares, self._exemplars, *unknown) @ self._shares)
+    def similarity(self, level: Levels, not_listening: Scores | None, squares: Scores) -> Scores:
+        """Minus the mean log Dice distance from each cell's exemplars. `squares` is of the loudness."""
+        return self._exemplars.log_distance(loudness(level), not_listening, squares) @ self._shares
 
-    def order(self, ranks: Levels, not_listening: Mask, far_squares: Scores) -> Scores:
-        """Minus the log Dice distance between the monitors' rank weights, which no transmit power changes."""
-        return -_log_dice(ranks, far_squares, self._ranks, not_listening, self._unknown)
+    def disorder(self, ranks: Levels, not_listening: Scores | None, squares: Scores) -> Scores:
+        """The log Dice distance between the monitors' rank weights, which no transmit power changes."""
+        return self._ranks.log_distance(ranks, not_listening, squares)
+
+
+class _DiceTable:
+    """Vectors as columns, (monitors, vectors), made ready for the Dice distance to them."""
+
+    def __init__(self, vectors: Levels, unknown: Mask) -> None:
+        self._products, self._squares = -2 * vectors, vectors**2
+        self._norms = self._squares.sum(axis=0) + _LEAST_NORM
+        self._unknown = unknown.astype(np.float32) if unknown.any() else None
+
+    def log_distance(self, rows: Levels, not_listening: Scores | None, squares: Scores) -> Scores:
+        """(rows, vectors), over the monitors listening in both. `squares` is each row's squared norm."""
+        distance, norms = rows @ self._products, squares[:, None] + self._norms
+        if not_listening is not None:
+            norms -= not_listening @ self._squares
+        if self._unknown is not None:
+            norms -= rows**2 @ self._unknown
+        if not_listening is not None or self._unknown is not None:
+            # Rounding in those subtractions could take a norm or a distance below 0.
+            np.maximum(norms, _LEAST_NORM - distance, out=norms)
+        distance /= norms
+        distance += 1 + DICE_FLOOR
+        return np.asarray(np.log(distance, out=distance))
 
 
 def _heard_unsurveyed() -> float:
@@ -122,36 +150,36 @@ def _with_less_contrast(level: Levels, audibility: Levels) -> Levels:
 
 
 def _residual_tables(level: Levels, audibility: Levels) -> tuple[Scores, Scores, Scores]:
-    """Tables that take (heard, level, level squared) per monitor to three sums over the monitors.
+    """Tables that take a fingerprint's powers to the sums of its precision, weighted residual and deviance.
 
-    The sums are of the precision, the weighted residual and the deviance. A last row of each block
-    stands for all the monitors that are out of range.
+    The powers are 1, the count of unsurveyed monitors, and blocks for heard, level and level squared. A block
+    has a row for each own monitor, and a last one for the sum over all monitors. That row scores them all as
+    out of range, so the others hold the difference from it.
     """
     level = np.pad(level, ((0, 1), (0, 0)), constant_values=EDGE_DB)
     variance = level_variance(np.pad(audibility, ((0, 1), (0, 0))))
-    mean, precision = np.nan_to_num(level), np.nan_to_num(np.reciprocal(variance))
+    precision = np.nan_to_num(np.reciprocal(variance))
+    weighted = precision * np.nan_to_num(level)
     constant = np.nan_to_num(level**2 / variance + np.log(variance / NOISE_DB**2), nan=UNSURVEYED_DEVIANCE)
-    weighted = precision * mean
-    return precision, np.vstack([-weighted, precision]), np.vstack([constant, -2 * weighted, precision])
+    for block in (precision, weighted, constant):
+        block[:-1] -= block[-1]
+    zero = np.zeros_like(level[:1])
+    return (
+        np.vstack([zero, zero, precision]),
+        np.vstack([zero, zero, -weighted, precision]),
+        np.vstack([zero, zero + UNSURVEYED_DEVIANCE, constant, -2 * weighted, precision]),
+    )
 
 
-def _detection_table(level: Levels, audibility: Levels, reach_db: float) -> Scores:
-    probability = detection_probability(level, audibility, reach_db)
+def _detection_tables(level: Levels, audibility: Levels, reaches_db: Levels) -> tuple[Scores, Scores]:
+    """By reach, the log-likelihood of who heard and who did not, against that of all being out of range.
+
+    The first table takes the powers as far as heard, and counts every other monitor as silent. The second,
+    (reaches, monitors, cells), has what each silence added.
+    """
+    probability = detection_probability(level, audibility, reaches_db)
     when_heard = np.nan_to_num(np.log(probability / STRAY_DETECTION), nan=_heard_unsurveyed())
     when_silent = np.nan_to_num(np.log((1 - probability) / (1 - STRAY_DETECTION)))
-    return np.vstack([when_heard, when_silent], dtype=np.float32)
-
-
-def _log_dice(a: Levels, far_squares: Scores, b: Levels, a_unknown: Mask, b_unknown: Mask) -> Scores:
-    """The log Dice distance of the rows of `a` from the columns of `b`, over monitors listening in both."""
-    norms = ((a**2).sum(axis=1) + far_squares)[:, None] + (b**2).sum(axis=0)
-    if a_unknown.any():
-        norms -= a_unknown.astype(np.float32) @ b**2
-    if b_unknown.any():
-        norms -= a**2 @ b_unknown.astype(np.float32)
-    distance = a @ (-2 * b)
-    distance /= np.maximum(norms, np.float32(1e-3), out=norms)  # 0 where the two share no monitor
-    # Rounding in the subtractions above can take a distance just below 0.
-    np.maximum(distance, -1, out=distance)
-    distance += 1 + DICE_FLOOR
-    return np.asarray(np.log(distance, out=distance))
+    all_silent = when_silent.sum(axis=1, keepdims=True)
+    rows = all_silent, np.full_like(all_silent, _heard_unsurveyed()), when_heard - when_silent
+    return np.concatenate(rows, axis=1), when_silent

@@ -98,7 +98,8 @@ def learn_zone_model(survey: Survey, seed: int, most_states: int = MAX_STATES) -
     if (follows & (np.diff(zone) != 0)).sum() < len(parts):
         parts[:] = 1
     # In a brief survey, though, the mean of two corners would sound like neither.
-    parts = np.maximum(parts, spots_visited(survey, zone) * (np.bincount(zone) <= BRIEF_ROWS))
+    if (brief := np.bincount(zone) <= BRIEF_ROWS).any():
+        parts = np.maximum(parts, spots_visited(survey, zone) * brief)
     # Short and long averages cut a zone up differently, and both sets of states together beat either.
     both = parts.max() > 1 and len(CLUSTERING_WINDOWS_S) * len(parts) < budget / 2
     windows_s = CLUSTERING_WINDOWS_S if both else CLUSTERING_WINDOWS_S[:1]

@@ -128,7 +128,7 @@ def cell_numbers(survey: Survey, cell_m: float) -> Ints:
 def spots_visited(survey: Survey, group: Ints) -> Ints:
     """For each group of rows, at least 1: its visits, each of which may have been to another corner."""
     measured = np.flatnonzero(~survey.virtual)
-    visit = numbered(group[measured], visits(survey.take(measured)))
+    visit = numbered(group[measured], visits(survey.with_monitors([]).take(measured)))
     first, rows = np.unique(visit, return_index=True, return_counts=True)[1:]
     return np.maximum(np.bincount(group[measured[first[rows >= SPOT_ROWS]]], minlength=group.max() + 1), 1)
 

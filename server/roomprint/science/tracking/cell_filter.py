@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from roomprint.science.data.fingerprints import Floats, Ints, Levels
-from roomprint.science.estimators.models import Evidence, GainPrior
+from roomprint.science.estimators.models import Evidence, Known
 from roomprint.science.estimators.posterior import Posterior, picked
 from roomprint.science.estimators.scorers import shrunk_gain
 from roomprint.science.estimators.tiles import Scores
@@ -30,6 +30,7 @@ class CellFilterState:
 
     cells: NDArray[np.int32]  # (devices, POSTERIOR_CELLS)
     chances: Scores
+    likeliest: Ints  # the cell; -1 before the first update
     gain_db: Scores  # how much louder than the survey the estimator finds the device
     fingerprints: Ints
 
@@ -38,7 +39,7 @@ class CellFilterState:
         """For devices that have not been heard."""
         shape = (count, POSTERIOR_CELLS)
         cells, chances = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
-        return cls(cells, chances, np.zeros(count, np.float32), np.zeros(count, np.int64))
+        return cls(cells, chances, np.full(count, -1), np.zeros(count, np.float32), np.zeros(count, np.int64))
 
 
 class CellFilter:
@@ -46,43 +47,49 @@ class CellFilter:
 
     def __init__(self, radio_map: RadioMap) -> None:
         self._model = radio_map.model
-        self._prior = self._model.prior.astype(np.float32)
-        self._steps = steps(self._model.cells, radio_map.layout)
+        per_prior = sparse.diags_array(1 / self._model.prior, dtype=np.float32)
+        self._steps = (steps(self._model.cells, radio_map.layout) @ per_prior).tocsr()
 
-    def evidence(self, state: CellFilterState, slots: Ints, rssi: Levels) -> Evidence:
-        """Score one fingerprint per slot, given what is known of each device's gain."""
+    def evidence(self, state: CellFilterState, slots: Ints, rssi: Levels, *, followed: bool) -> Evidence:
+        """Score one fingerprint per slot, given each device's gain and, if `followed`, its last cell."""
         seen = np.minimum(state.fingerprints[slots], CELL_GAIN_MEMORY).astype(np.float32)
         gain = state.gain_db[slots]
         spread = KNOWN_GAIN_SPREAD_DB + (GAIN_SPREAD_DB - KNOWN_GAIN_SPREAD_DB) / (seen + 1)
-        evidence = self._model.evidence(rssi, GainPrior(shrunk_gain(gain) * seen / (seen + 1), spread))
+        known = Known(
+            shrunk_gain(gain) * seen / (seen + 1), spread, state.likeliest[slots] if followed else None
+        )
+        evidence = self._model.evidence(rssi, known)
         state.gain_db[slots] = gain + (evidence.gain_db - gain) / (seen + 1)
         state.fingerprints[slots] += 1
         return evidence
 
-    def update(self, state: CellFilterState, slots: Ints, evidence: Evidence, pause_s: Floats) -> Posterior:
-        """`pause_s` is the time since each slot's last update, and infinite to start afresh."""
-        pause = np.clip(pause_s, 0, 10 * ANYWHERE_AFTER_S).astype(np.float32)[:, None]
+    def update(
+        self, state: CellFilterState, slots: Ints, cells: Ints, log_alone: Scores, pause_s: Floats
+    ) -> Posterior:
+        """Take in the log posterior that each slot's fingerprint would have alone, over its candidates.
+
+        `pause_s` is the time since each slot's last update, and infinite to start afresh.
+        """
+        pause = np.minimum(pause_s, 10 * ANYWHERE_AFTER_S).astype(np.float32)[:, None]
         jump = np.maximum(-np.expm1(-((pause / ANYWHERE_AFTER_S) ** 2)), JUMP)
         # The posterior is prior * (prediction / prior) ** PAST_POWER * likelihood, worked out in place.
-        log_chances = self._moved(state, slots, evidence.cells)
-        prior = self._prior.take(evidence.cells)
+        log_chances = self._moved(state, slots, cells)
         log_chances *= 1 - jump
-        log_chances /= prior
         log_chances += jump
         np.log(log_chances, out=log_chances)
         log_chances *= PAST_POWER
-        log_chances += np.log(prior, out=prior)
-        log_chances += evidence.log_likelihood
-        posterior = Posterior.of(evidence.cells, log_chances)
+        log_chances += log_alone
+        posterior = Posterior.of(cells, log_chances)
         width = posterior.cells.shape[1]
         state.cells[slots, :width], state.chances[slots, :width] = posterior.cells, posterior.chances
+        state.likeliest[slots] = posterior.likeliest()
         return posterior
 
     def _moved(self, state: CellFilterState, slots: Ints, cells: Ints) -> Scores:
-        """The chance of each of these cells, one step after the last posterior."""
+        """The chance of each of these cells, one step after the last posterior, over its prior."""
         chances = state.chances[slots]
-        row, place = np.nonzero(chances > JUMP)
-        starts = np.searchsorted(row, np.arange(len(slots) + 1))
-        entries = chances[row, place], state.cells[slots[row], place], starts
-        moved = sparse.csr_array(entries, (len(slots), len(self._prior))) @ self._steps
+        likely = (chances > JUMP).ravel().nonzero()[0]
+        starts = likely.searchsorted(np.arange(len(slots) + 1) * POSTERIOR_CELLS).astype(np.int32)
+        entries = chances.take(likely), state.cells[slots].take(likely), starts
+        moved = sparse.csr_array(entries, (len(slots), self._steps.shape[0])) @ self._steps
         return picked(moved.toarray(), cells)

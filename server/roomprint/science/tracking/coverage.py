@@ -42,17 +42,19 @@ class Coverage:
         second = np.sort(self._share, axis=1)[:, -2:].min(axis=1, keepdims=True)
         self._nearest = (self._share >= second) & (self._share > 0) & self._by_zone
 
+        self._monitors = b"", b""  # which were listening and reporting at the last update
         self._covered: Floats = np.zeros(len(self._share))
         self._rose = np.full(len(self._share), -np.inf)
         self.unavailable = self._unreported = self._rejoining = np.zeros(len(self._share), bool)
 
     def update(self, listening: Mask, reporting: Mask, now: float) -> None:
         """`reporting` are the listening monitors whose report is not overdue."""
-        covered = self._share @ reporting
-        self._rose[covered > self._covered] = now
-        self._covered = covered
-        self._rejoining = (covered < ENOUGH_COVERAGE) & (now - self._rose < REJOIN_S)
-        self.unavailable, self._unreported = self._without(listening), self._without(reporting)
+        if (monitors := (listening.tobytes(), reporting.tobytes())) != self._monitors:
+            covered = self._share @ reporting
+            self._rose[covered > self._covered] = now
+            self._monitors, self._covered = monitors, covered
+            self.unavailable, self._unreported = self._without(listening), self._without(reporting)
+        self._rejoining = (self._covered < ENOUGH_COVERAGE) & (now - self._rose < REJOIN_S)
 
     def area_of(self, guesses: EncodedEstimates, slots: Ints) -> Ints:
         """The areas in which these devices were last placed."""
@@ -65,8 +67,8 @@ class Coverage:
         device was not heard. A level that is too loud for the area shows that it has left all the same.
         """
         wait = self._unreported[area] | (self._rejoining[area] & paused)
-        rows = np.flatnonzero(wait)
-        wait[rows] = ~(rssi[rows] > self._loudest[area[rows]] + LOUDER_THAN_SURVEYED_DB).any(axis=1)
+        if len(rows := wait.nonzero()[0]):
+            wait[rows] = ~(rssi[rows] > self._loudest[area[rows]] + LOUDER_THAN_SURVEYED_DB).any(axis=1)
         return np.asarray(wait)
 
     def shortfall(self, cells: Ints, rssi: Levels) -> Levels:

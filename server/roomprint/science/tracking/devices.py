@@ -76,7 +76,7 @@ class DeviceTable:
 
     def spans(self, slots: Ints) -> Spans:
         """When these devices have been sending."""
-        return Spans(self.presence.began[slots], self.presence.last[slots], self.rhythm.window_s()[slots])
+        return Spans(self.presence.began[slots], self.presence.last[slots], self.rhythm.window_s[slots])
 
     def add(self, names: Sequence[str], kept: frozenset[str]) -> None:
         """Give new devices their slots."""

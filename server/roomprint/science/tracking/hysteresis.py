@@ -27,7 +27,9 @@ def shown_zones(
 
 def put_first(guesses: EncodedEstimates, shown: Ints) -> None:
     """Put the zone that is shown at the head of each ranking, with its own chance."""
-    rows = np.flatnonzero(guesses.zones[:, 0] != shown)
+    rows = (guesses.zones[:, 0] != shown).nonzero()[0]
+    if not len(rows):
+        return
     zones, chances = guesses.zones[rows], guesses.chances[rows]
     is_shown = zones == shown[rows, None]
     rivals = np.argsort(is_shown, axis=1, kind="stable")[:, :-1]

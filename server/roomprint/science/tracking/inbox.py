@@ -24,6 +24,9 @@ class Inbox:
     def __init__(self) -> None:
         self._empty()
 
+    def __bool__(self) -> bool:
+        return bool(self._devices or self._forgotten)
+
     def _empty(self) -> None:
         self._devices: list[str] = []
         self._batches: list[tuple[int, Floats, Floats]] = [(0, np.empty(0), np.empty(0))]
@@ -33,8 +36,9 @@ class Inbox:
         """Add one monitor's batch."""
         if not len(devices) == len(rssi) == len(time):
             raise ValueError("each reading needs a device, a level and a time")
-        self._devices.extend(devices)
-        self._batches.append((monitor, rssi, time))
+        if len(devices):
+            self._devices.extend(devices)
+            self._batches.append((monitor, rssi, time))
 
     def forget(self, device: str) -> None:
         """Drop the device's readings so far, but not any that come later."""
@@ -45,7 +49,11 @@ class Inbox:
         devices, forgotten = self._devices, self._forgotten
         monitors, levels, times = zip(*self._batches, strict=True)
         self._empty()
-        columns = np.repeat(monitors, list(map(len, times))), np.concatenate(levels), np.concatenate(times)
+        columns = (
+            np.array(monitors).repeat(list(map(len, times))),
+            np.concatenate(levels),
+            np.concatenate(times),
+        )
         if not forgotten:
             return [], PendingReadings(devices, *columns)
         kept = np.array([index >= forgotten.get(name, 0) for index, name in enumerate(devices)], bool)

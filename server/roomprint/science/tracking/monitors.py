@@ -96,13 +96,17 @@ class MonitorTable:
     def status(self, now: float) -> MonitorStatus:
         """All of them as arrays."""
         monitors = self._by_name.values()
-        listening = np.array([monitor.is_listening(now) for monitor in monitors], bool)
+        listening = [monitor.is_listening(now) for monitor in monitors]
+        rows = [
+            (
+                each.listening_since if up else np.inf,
+                each.reported,
+                each.reported if up and not each.censored else -np.inf,
+                each.cadence_s,
+                each.window_s,
+            )
+            for each, up in zip(monitors, listening, strict=True)
+        ]
         return MonitorStatus(
-            tuple(self._by_name),
-            listening,
-            np.where(listening, [monitor.listening_since for monitor in monitors], np.inf),
-            np.array([monitor.reported for monitor in monitors], float),
-            np.where(listening, [-np.inf if each.censored else each.reported for each in monitors], -np.inf),
-            np.array([monitor.cadence_s for monitor in monitors], float),
-            np.array([monitor.window_s for monitor in monitors], float),
+            tuple(self._by_name), np.array(listening, bool), *np.array(rows).reshape(-1, 5).T
         )

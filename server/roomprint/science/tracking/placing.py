@@ -1,6 +1,6 @@
 """Brings the estimates of freshly heard devices up to date, by one map."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -36,7 +36,7 @@ from roomprint.science.tracking.hysteresis import put_first, shown_zones
 from roomprint.science.tracking.learning.learned import Learned
 from roomprint.science.tracking.monitors import MonitorStatus, MonitorTable
 from roomprint.science.tracking.transitions import MoveCounts
-from roomprint.science.tracking.windows import Windows
+from roomprint.science.tracking.windows import Entries, Spans, Windows
 from roomprint.science.tracking.zone_filter import Catches, ZoneFilter
 
 
@@ -59,7 +59,6 @@ class Placer:
         self._positioned = bool(model.cells.placed.any())
         self._learned: Learned | None = None
         self._follow(radio_map.zone_model, self._columns, self._ignored)
-        self._log_prior = np.log(model.prior, dtype=np.float32)
         mass = np.bincount(decoder.zone_of, model.prior, len(decoder.zone_names))
         self._per_zone = np.divide(1, mass, out=np.zeros_like(mass), where=mass > 0).astype(np.float32)
 
@@ -86,7 +85,7 @@ class Placer:
 
     def _follow(self, model: ZoneModel | None, columns: Ints, ignored: Mask) -> None:
         """`columns` are the numbers of the zone model's monitors."""
-        self._zone_columns, self._zone_ignored = columns, ignored
+        self._zone_columns, self._zone_numbers = columns, np.where(ignored, -1, np.arange(len(columns)))
         self._new_columns, self._near_dbm = columns[:0], np.empty(0)  # of monitors known only from use
         self._zone_filter: ZoneFilter | None = None
         if model:
@@ -131,22 +130,34 @@ class Placer:
             gains = gains + np.array(
                 [self._learned.gains_db.get(name, 0) for name in status.names], np.float32
             )
-        for slots in self.map.batches(windows.by_neighbourhood(due)):
-            of_all = windows.fingerprints(slots, status, devices.spans(slots)) - gains
-            rssi = of_all[:, self._columns]
+        for slots, followed in self._batches(devices, windows.by_neighbourhood(due), now):
+            entries, spans = windows.entries_of(slots), devices.spans(slots)
+            of_all = windows.fingerprints(entries, status, spans) - gains
+            rssi = of_all.take(self._columns, axis=1)
             if self._has_modelled_zones:
                 self._rule_out_withholders(rssi, status)
                 of_all[:, self._columns] = rssi
-            rssi[:, self._ignored] = NOT_LISTENING
-            near_new = (of_all[:, self._new_columns] > self._near_dbm).sum(axis=1) > 0
-            usable = self._usable(devices, slots, rssi, near_new, now)
-            slots, rssi = slots[usable], rssi[usable]
+            np.copyto(rssi, NOT_LISTENING, where=self._ignored)
+            if not (usable := self._usable(devices, slots, rssi, of_all, now)).all():
+                slots, rssi, of_all = slots[usable], rssi[usable], of_all[usable]
+                entries, spans = windows.entries_of(slots), devices.spans(slots)
             if len(slots):
                 catches = None
                 if self.states:
-                    silent = np.isneginf(of_all)[usable][:, self._zone_columns] & ~self._zone_ignored
-                    catches = self._catches(devices, slots, windows, status, gains, silent)
-                self._update(devices, slots, rssi, catches, now)
+                    missed_s = devices.rhythm.missed_s[slots]
+                    catches = self._catches(windows, entries, spans, missed_s, status, gains, of_all)
+                self._update(devices, slots, rssi, catches, now, followed=followed)
+
+    def _batches(self, devices: DeviceTable, slots: Ints, now: float) -> Iterator[tuple[Ints, bool]]:
+        """Each with whether the cell filter placed its devices a moment ago, which narrows the search."""
+        followed = (now - devices.stays.placed[slots] <= WINDOW_S) & (
+            devices.cell_state.likeliest[slots] >= 0
+        )
+        followed &= devices.stays.settled[slots]
+        for batch in self.map.batches(slots[followed]):
+            yield batch, True
+        for batch in self.map.batches(slots[~followed]):
+            yield batch, False
 
     def _rule_out_withholders(self, rssi: Levels, status: MonitorStatus) -> None:
         """Where one monitor alone reports a device, count those that withhold far devices as not hearing it.
@@ -156,13 +167,14 @@ class Placer:
         withholding = (status.listening & np.isneginf(status.complete_until))[self._columns]
         rssi[(np.isfinite(rssi).sum(axis=1) == 1)[:, None] & withholding & np.isnan(rssi)] = NOT_HEARD
 
-    def _usable(self, devices: DeviceTable, slots: Ints, rssi: Levels, near_new: Mask, now: float) -> Mask:
+    def _usable(self, devices: DeviceTable, slots: Ints, rssi: Levels, of_all: Levels, now: float) -> Mask:
         """Put aside the fingerprints that must wait for monitors, and those that none of the map's heard.
 
         A device that is near a new monitor is placed all the same, by what has been learned of that.
         """
         stays, heard = devices.stays, any_heard(rssi)
-        heard[near_new] |= listening(rssi[near_new]).any(axis=1)
+        if len(self._new_columns):
+            heard |= (of_all[:, self._new_columns] > self._near_dbm).any(axis=1) & listening(rssi).any(axis=1)
         if self._coverage:
             area, paused = (
                 self._coverage.area_of(devices.guesses, slots),
@@ -178,30 +190,38 @@ class Placer:
 
     def _catches(
         self,
-        devices: DeviceTable,
-        slots: Ints,
         windows: Windows,
+        entries: Entries,
+        spans: Spans,
+        missed_s: Floats,
         status: MonitorStatus,
         gains: Levels,
-        silent: Mask,
+        of_all: Levels,
     ) -> Catches:
-        """Each monitor's last report of these devices, without the window's smoothing."""
+        """Each monitor's last report of some devices, without the window's smoothing."""
         column_of = np.full(len(status.names), -1)
-        column_of[self._zone_columns[~self._zone_ignored]] = np.flatnonzero(~self._zone_ignored)
-        entries, row = windows.entries_of(slots)
-        monitor, spans = windows.monitor[entries], devices.spans(slots)
+        column_of[self._zone_columns] = self._zone_numbers
+        (at, row), monitor = entries, windows.monitor[entries.at]
         until = np.minimum(spans.last[row], status.reported[monitor])
-        current = windows.time[entries] > until - np.maximum(status.cadence_s, 1)[monitor]
+        current = windows.time[at] > until - np.maximum(status.cadence_s, 1)[monitor]
         column = column_of[monitor]
-        caught, missed = current & (column >= 0), ~current & (column >= 0)
+        caught, missed = (current & (column >= 0)).nonzero()[0], (~current & (column >= 0)).nonzero()[0]
         # The more seldom a device is caught, the less it says that a monitor has missed it.
+        silent = (of_all.take(self._zone_columns, axis=1) == NOT_HEARD) & (self._zone_numbers >= 0)
         misses = silent * (WINDOW_S / spans.window_s).astype(np.float32)[:, None]
-        misses[row[missed], column[missed]] = np.exp(-devices.rhythm.missed_s[slots])[row[missed]]
-        levels = windows.latest[entries[caught]].astype(np.float32) - gains[monitor[caught]]
+        misses[row[missed], column[missed]] = np.exp(-missed_s)[row[missed]]
+        levels = windows.latest[at[caught]].astype(np.float32) - gains[monitor[caught]]
         return Catches(row[caught], column[caught], levels, misses)
 
     def _update(
-        self, devices: DeviceTable, slots: Ints, rssi: Levels, catches: Catches | None, now: float
+        self,
+        devices: DeviceTable,
+        slots: Ints,
+        rssi: Levels,
+        catches: Catches | None,
+        now: float,
+        *,
+        followed: bool,
     ) -> None:
         stays, decoder = devices.stays, self.map.decoder
         settled, placed = stays.settled[slots], np.isfinite(stays.placed[slots])
@@ -209,8 +229,8 @@ class Placer:
         # An outage is no reason to think that it has moved, so only the time since counts.
         since = np.maximum(stays.placed[slots], devices.presence.unwatched[slots])
         pause_s = np.where(settled, np.where(placed, now - since, 1), np.inf)
-        evidence = self._cell_filter.evidence(devices.cell_state, slots, rssi)
-        if self._coverage and self._coverage.unavailable.any() and not settled.all():
+        evidence = self._cell_filter.evidence(devices.cell_state, slots, rssi, followed=followed)
+        if self._coverage and not settled.all() and self._coverage.unavailable.any():
             new = ~settled
             evidence.log_likelihood[new] += self._coverage.shortfall(evidence.cells[new], rssi[new])
         if len(self._new_columns):
@@ -219,25 +239,29 @@ class Placer:
         devices.novelty.update(slots, evidence.novelty.astype(float), pause_s)
         fading = devices.novelty.fading[slots] & settled
 
+        log_alone = evidence.log_likelihood + self.map.model.log_prior.take(evidence.cells)
         if self._zone_filter and catches:
             # The zone filter has its own memory. With the cell filter's too, it would show moves late.
-            log_chances = evidence.log_likelihood + self._log_prior[evidence.cells]
-            posterior = for_zones = Posterior.of(evidence.cells, log_chances)
-            weight = (WINDOW_S / devices.rhythm.window_s()[slots]).astype(np.float32)
+            posterior = for_zones = Posterior.of(evidence.cells, log_alone)
+            weight = (WINDOW_S / devices.rhythm.window_s[slots]).astype(np.float32)
             if self._positioned:
-                posterior = self._cell_filter.update(devices.cell_state, slots, evidence, pause_s)
+                posterior = self._cell_filter.update(
+                    devices.cell_state, slots, evidence.cells, log_alone, pause_s
+                )
                 # A burst after a pause is one noisy sample, which the last position steadies.
-                paused = pause_s > WINDOW_S
-                for_zones = for_zones.with_rows(paused, posterior)
-                weight[paused] *= FILTERED_WEIGHT
+                if (paused := pause_s > WINDOW_S).any():
+                    for_zones = for_zones.with_rows(paused, posterior)
+                    weight[paused] *= FILTERED_WEIGHT
             by_cells = decoder.zone_chances(for_zones).astype(np.float32)
             by_cells[:, 0] += np.maximum(1 - by_cells.sum(axis=1), 0)  # ground whose zone is not known
             chances = self._zone_filter.update(
                 devices.zone_state, slots, catches, by_cells * self._per_zone, weight, pause_s, fading
             )
-            guesses = decoder.decode(posterior, chances.astype(float))
+            guesses = decoder.decode(posterior, chances)
         else:
-            posterior = self._cell_filter.update(devices.cell_state, slots, evidence, pause_s)
+            posterior = self._cell_filter.update(
+                devices.cell_state, slots, evidence.cells, log_alone, pause_s
+            )
             guesses = decoder.decode(posterior)
         guesses.radius_m[:] = np.hypot(TRACKED_RADIUS * guesses.radius_m, STEP_M)
         self._show(devices, slots, guesses, np.where(fading, 0, pause_s), now)
@@ -245,10 +269,11 @@ class Placer:
             guesses.chances[:] = tempered(guesses.chances, self._zone_filter.confidence_exponent)
         # While a zone is shown in which the cell filter does not find the device, the position waits.
         shown = guesses.zones[:, 0]
-        within = (posterior.chances * (decoder.zone_of[posterior.cells] == shown[:, None])).sum(axis=1)
+        within = (posterior.chances * (decoder.zone_of.take(posterior.cells) == shown[:, None])).sum(axis=1)
         waits = (shown > 0) & (within < LEAVE_BELOW) & placed & (shown == devices.guesses.zones[slots, 0])
-        guesses.xy[waits] = devices.guesses.xy[slots[waits]]
-        guesses.floor[waits] = devices.guesses.floor[slots[waits]]
+        if waits.any():
+            guesses.xy[waits] = devices.guesses.xy[slots[waits]]
+            guesses.floor[waits] = devices.guesses.floor[slots[waits]]
         devices.guesses.put(slots, guesses)
         stays.settled[slots], stays.placed[slots] = settled | placed, now
 

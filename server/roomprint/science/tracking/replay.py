@@ -2,17 +2,26 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 
 from roomprint.science.data.bands import to_reference
-from roomprint.science.data.fingerprints import Readings
+from roomprint.science.data.fingerprints import Ints, Readings
+from roomprint.science.data.grouping import numbered, runs
 from roomprint.science.maps.radio_map import RadioMap
 from roomprint.science.parameters import LONGEST_PAUSE_S
 from roomprint.science.tracking.learning.offline import OfflineLearner
 from roomprint.science.tracking.ticks import Tick
 from roomprint.science.tracking.tracker import Tracker
+
+
+class _Batch(NamedTuple):
+    """The readings of one monitor in the second that ends at this time."""
+
+    second: int
+    monitor: str
+    rows: Ints
 
 
 def track(
@@ -36,28 +45,36 @@ def track(
     learner = OfflineLearner(tracker, radio_map, readings)
     tracker.keep(readings.device.tolist())
     rssi = to_reference(readings.rssi, readings.channel)
-    monitors, monitor = np.unique(readings.monitor, return_inverse=True)
+    batches = _batches(readings)
     started: dict[str, None] = {}
-    done, now = 0, ceil(readings.time[0]) if len(readings) else 0
-    while done < len(readings):
-        due = np.arange(done, np.searchsorted(readings.time, now, side="right"))
-        done += len(due)
-        due = due[np.argsort(monitor[due], kind="stable")]
-        for own in np.split(due, np.flatnonzero(np.diff(monitor[due])) + 1) if len(due) else ():
-            name = str(monitors[monitor[own[0]]])
-            started[name] = None
-            tracker.observe(name, readings.device[own].tolist(), rssi[own], readings.time[own], now)
+    batch = next(batches, None)
+    now = batch.second if batch else 0
+    while batch:
+        while batch and batch.second <= now:
+            started[batch.monitor] = None
+            own = batch.rows
+            tracker.observe(batch.monitor, readings.device[own].tolist(), rssi[own], readings.time[own], now)
+            batch = next(batches, None)
         for name in started:
             tracker.monitor_reported(name, now, cadence_s=1.0)
         if learn:
             learner.advance(now)
         tick = tracker.tick(now)
-        away = tick.state == "away"
+        away = (tick.state == "away").nonzero()[0]
         if events:
             yield tick
         else:
-            yield tick.of_rows(np.flatnonzero(~away)) if away.any() or tick.events else tick
+            yield tick.of_rows(np.flatnonzero(tick.state != "away")) if len(away) or tick.events else tick
             # Too long gone to be pausing. A recording can have millions of addresses that never return.
-            for row in np.flatnonzero(away & (tick.age_s > LONGEST_PAUSE_S)).tolist():
+            for row in away[tick.age_s[away] > LONGEST_PAUSE_S].tolist():
                 tracker.forget(tick.devices[row])
-        now = ceil(readings.time[done]) if away.all() and done < len(readings) else now + 1
+        now = batch.second if batch and len(away) == len(tick.devices) else now + 1
+
+
+def _batches(readings: Readings) -> Iterator[_Batch]:
+    """In order of time, and then of the monitors' names."""
+    second = np.ceil(readings.time).astype(np.int64)
+    batch = numbered(second, readings.monitor)
+    order = batch.argsort(kind="stable")
+    for start, end in zip(*runs(batch[order]), strict=True):
+        yield _Batch(int(second[order[start]]), str(readings.monitor[order[start]]), order[start:end])

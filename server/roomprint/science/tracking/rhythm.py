@@ -23,6 +23,7 @@ class Rhythm:
     """What has been learned of each device's timing, in seconds."""
 
     missed_s: Floats  # for how long its loudest monitor usually misses it while others catch it
+    window_s: Floats  # how far back its fingerprint must reach to hold a reading from each near monitor
     woke: Floats  # when its last long pause ended
     last_pause_s: Floats  # how long that was; 0 if it was an absence or an outage
     usual_pause_s: Floats  # 0 until two long pauses have come with only a burst between them
@@ -31,15 +32,14 @@ class Rhythm:
     @classmethod
     def none(cls, count: int) -> "Rhythm":
         """For devices that have not been heard."""
-        return cls(np.zeros(count), np.full(count, -np.inf), *np.zeros((3, count)))
-
-    def window_s(self) -> Floats:
-        """How far back each device's fingerprint must reach to hold a reading from each near monitor."""
-        return np.clip(WINDOW_GAPS * self.missed_s, WINDOW_S, LONGEST_WINDOW_S)
+        return cls(np.zeros(count), np.full(count, WINDOW_S), np.full(count, -np.inf), *np.zeros((3, count)))
 
     def caught(self, slots: Ints, missed_s: Floats) -> None:
         """Learn from one catch per slot, by a monitor that had missed the device for so long."""
         self.missed_s[slots] += GAP_LEARNING_RATE * (missed_s - self.missed_s[slots])
+        self.window_s[slots] = np.minimum(
+            np.maximum(WINDOW_GAPS * self.missed_s[slots], WINDOW_S), LONGEST_WINDOW_S
+        )
 
     def resumed(self, slots: Ints, last: Floats, time: Floats, in_place: Mask) -> Ints:
         """Learn from long pauses, from `last` to `time`. Returns the slots whose usual pause has changed."""

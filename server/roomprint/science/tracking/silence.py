@@ -16,7 +16,7 @@ def silences(
     Its monitors are those that heard it last, the louder the more. A device that has not been heard
     since a restart could be near any monitor.
     """
-    quiet = np.flatnonzero(now - last > WINDOW_S)
+    quiet = (now - last > WINDOW_S).nonzero()[0]
     silence_s, down = np.zeros(len(slots)), np.zeros(len(slots), bool)
     if not len(quiet):
         return silence_s, down

@@ -64,6 +64,7 @@ class SpotFilter:
         self._owners = np.array([spot.device for spot in spots], np.str_)
         self._unzoned = np.array([not spot.zone for spot in spots], bool)
         self._shared = np.array([spot.shared for spot in spots], bool)
+        self._with_spots, self._any_shared = set(self._owners.tolist()), bool(self._shared.any())
         self._limits_db = np.clip([LEAVE_SPREADS * spot.signature.spread_db for spot in spots], *LEAVE_DB)
         today = {device: spots[self._index[at.id]] for device, at in self._at.items() if at.id in self._index}
         self._at = {device: at for device, at in today.items() if at.shared or at.device == device}
@@ -73,7 +74,7 @@ class SpotFilter:
 
     def concerns(self, devices: Names) -> Mask:
         """Which of these enrolled devices have any spot open to them."""
-        return np.asarray(np.isin(devices.astype(np.str_), self._owners) | self._shared.any())
+        return np.array([self._any_shared or name in self._with_spots for name in devices.tolist()], bool)
 
     def put_at(self, spot: Spot) -> None:
         """Its device has just been said to be there."""

@@ -80,7 +80,8 @@ class Tick:
     def explain(self, row: int) -> Explanation:
         """What each monitor says of one device's last fingerprint."""
         told = self.observations
-        rssi = told.windows.fingerprints(told.slots[[row]], told.status, told.spans.take(np.array([row])))
+        entries = told.windows.entries_of(told.slots[[row]])
+        rssi = told.windows.fingerprints(entries, told.status, told.spans.take(np.array([row])))
         explanation = Explanation({}, [], [])
         for name, level in sorted(zip(told.status.names, (rssi[0] - told.gains_db).tolist(), strict=True)):
             if isnan(level) or name in told.ignored or not (isfinite(level) or name in self.listening):

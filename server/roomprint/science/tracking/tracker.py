@@ -1,7 +1,7 @@
 """Follows all of a site's devices on one radio. It has no clock, and serves one thread."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from itertools import compress
 from typing import Final
 
 import numpy as np
@@ -128,10 +128,10 @@ class Tracker:
         status = self._monitors.status(now)
         self._take_in(status, now)
         slot = self._devices.slots([device])
-        windows = self._windows.where(self._windows.entries_of(slot)[0])
-        windows = windows.where(now - windows.time <= status.window_s[windows.monitor])
+        windows = self._windows.where(self._windows.entries_of(slot).at)
+        windows = windows.where(np.flatnonzero(now - windows.time <= status.window_s[windows.monitor]))
         span = Spans(np.array([-np.inf]), np.array([now]), np.array([WINDOW_S]))
-        rssi = windows.fingerprints(slot, status, span)[0] - self._gains(status)
+        rssi = windows.fingerprints(windows.entries_of(slot), status, span)[0] - self._gains(status)
         levels = zip(status.names, rssi.tolist(), strict=True)
         return {name: level for name, level in levels if not np.isnan(level)}
 
@@ -143,17 +143,18 @@ class Tracker:
         self._place(status, now)
 
         devices, presence = self._devices, self._devices.presence
-        slots = np.flatnonzero(presence.used)
+        slots = presence.used.nonzero()[0]
         kept, last = presence.kept[slots], presence.last[slots]
         silence_s, down = silences(self._windows, slots, last, status, now)
         if self._placer:
             down |= self._placer.unavailable(devices, slots)
         presence.unwatched[slots[down]] = now
         silence_s = np.minimum(silence_s, now - presence.unwatched[slots])
-        if len(silent := slots[silence_s > 2 * devices.rhythm.window_s()[slots]]):
+        gone = presence.away[slots]
+        if silence_s.any():
+            silent = slots[silence_s > 2 * devices.rhythm.window_s[slots]]
             devices.novelty.fell_silent(silent, presence.last[silent] > presence.began[silent] + WINDOW_S)
-
-        gone = presence.away[slots] | (silence_s > self._away_times_s(slots, now))
+            gone |= silence_s > self._away_times_s(slots, now)
         gone |= ~kept & (now - last > STRANGERS_KEPT_S)
         if len(left := slots[gone & kept & ~presence.away[slots]]):
             in_place = devices.novelty.in_place(left)
@@ -162,7 +163,7 @@ class Tracker:
             for name in devices.names[left]:
                 self.spots.forget(name)
             devices.novelty.fading[left] = ~in_place  # for its rhythm, should it return
-            self._windows = self._windows.where(~presence.away[self._windows.device])
+            self._windows = self._windows.where(np.flatnonzero(~presence.away[self._windows.device]))
         self._remove(slots[gone & ~kept])
         shown = kept | ~gone
         return self._snapshot(slots[shown], down[shown], status, now)
@@ -194,13 +195,15 @@ class Tracker:
 
     def _take_in(self, status: MonitorStatus, now: float) -> None:
         """Moves the waiting readings into the windows."""
+        if not self._inbox:
+            return
         forgotten, (names, monitor, rssi, time) = self._inbox.take()
         devices = self._devices
         if forgotten:
             slots = devices.slots(forgotten)
             self._remove(slots[slots != NO_SLOT])
         slots = devices.slots(names)
-        if len(unknown := np.flatnonzero(slots == NO_SLOT)):
+        if len(unknown := (slots == NO_SLOT).nonzero()[0]):
             newcomers = [names[index] for index in unknown.tolist()]
             self._admit(list(dict.fromkeys(newcomers)), slots[slots != NO_SLOT])
             slots[unknown] = devices.slots(newcomers)
@@ -209,7 +212,7 @@ class Tracker:
             return
 
         presence = devices.presence
-        windows, loudest = self._windows.with_readings(slots, monitor, rssi, time, devices.rhythm.window_s())
+        windows, loudest = self._windows.with_readings(slots, monitor, rssi, time, devices.rhythm.window_s)
         earliest = np.full(len(presence.last), np.inf)
         np.minimum.at(earliest, slots, time)
         fresh = loudest.device
@@ -219,9 +222,9 @@ class Tracker:
         presence.away[fresh], presence.unplaced[fresh] = False, True
         np.maximum.at(presence.last, slots, time)
         # A window ends at the device's last reading, so that its last fingerprint lasts between bursts.
-        window_s = np.maximum(status.window_s[windows.monitor], devices.rhythm.window_s()[windows.device])
+        window_s = np.maximum(status.window_s[windows.monitor], devices.rhythm.window_s[windows.device])
         current = windows.time >= presence.last[windows.device] - window_s
-        self._windows = windows if current.all() else windows.where(current)
+        self._windows = windows if current.all() else windows.where(current.nonzero()[0])
 
     def _learn_rhythm(self, loudest: LoudestCatches, time: Floats) -> None:
         """From devices that are heard again at these times."""
@@ -230,7 +233,7 @@ class Tracker:
         watched = devices.presence.unwatched[slots] < last
         # A monitor with no entry missed the whole window, unless it only reports the same burst later.
         telling = watched & (np.isfinite(loudest.previous) | (time - last > _REPORTS_IN_S))
-        missed_s = np.minimum(last[telling] - loudest.previous[telling], rhythm.window_s()[slots[telling]])
+        missed_s = np.minimum(last[telling] - loudest.previous[telling], rhythm.window_s[slots[telling]])
         rhythm.caught(slots[telling], missed_s)
         if (paused := np.isfinite(last) & (time - last > STALE_AFTER_S)).any():
             # A device that used to send steadily may be anywhere by now, so it is placed like a new one.
@@ -261,7 +264,9 @@ class Tracker:
     def _remove(self, slots: Ints) -> None:
         if len(slots):
             self._devices.remove(slots)
-            self._windows = self._windows.where(self._devices.presence.used[self._windows.device])
+            self._windows = self._windows.where(
+                np.flatnonzero(self._devices.presence.used[self._windows.device])
+            )
 
     def _gains(self, status: MonitorStatus) -> Levels:
         return np.array([self._gains_db.get(name, 0) for name in status.names], np.float32)
@@ -277,9 +282,10 @@ class Tracker:
         if self._placer:
             self._placer.place(self._devices, due, self._windows, status, self._gains(status), now)
         stays.settled[np.isfinite(stays.placed) & (now - presence.last > _REPORTS_IN_S)] = True
-        slots = np.flatnonzero(due & presence.kept)
+        slots = (due & presence.kept).nonzero()[0]
         if len(slots := slots[self.spots.concerns(self._devices.names[slots])]):
-            rssi = self._windows.fingerprints(slots, status, self._devices.spans(slots)) - self._gains(status)
+            entries, spans = self._windows.entries_of(slots), self._devices.spans(slots)
+            rssi = self._windows.fingerprints(entries, status, spans) - self._gains(status)
             self.spots.update(self._devices.names[slots].tolist(), status.names, rssi, now)
 
     def _snapshot(self, slots: Ints, down: Mask, status: MonitorStatus, now: float) -> Tick:
@@ -288,17 +294,17 @@ class Tracker:
         age_s, names = now - devices.presence.last[slots], devices.names[slots]
         if self._placer:
             estimates = self._placer.map.decoder.named(devices.guesses.take(slots), outside)
-            estimates = replace(estimates, zone=np.where(outside, "", estimates.zone))
+            estimates.zone[outside] = ""
         else:
             estimates = Estimates.unknown(len(slots))
         estimates, at_spot = self.spots.applied(np.where(away, "", names), estimates)
         unsure, outside = estimates.confidence < UNSURE_BELOW, outside & ~at_spot
-        holds = [away, down, outside, age_s > STALE_AFTER_S, unsure, np.ones_like(away)]
+        holds = [away, down, outside, age_s > STALE_AFTER_S, unsure, np.ones(len(slots), bool)]
         state = STATES[np.array(holds).argmax(axis=0)]
 
         decided = away | at_spot | devices.stays.settled[slots]
         settled = np.where(decided, estimates.zone, "").astype(object)
-        rows = np.flatnonzero(devices.presence.kept[slots])
+        rows = devices.presence.kept[slots].nonzero()[0]
         events = self._events(names[rows[decided[rows]]], settled[rows[decided[rows]]], now)
         settled[rows] = [self._entered.get(name, "") for name in names[rows]]
         pauses_s = {name: self._new_pauses_s[name] for name in self._new_pauses_s.keys() & self._kept}
@@ -312,7 +318,7 @@ class Tracker:
             settled_zone=settled.astype(np.str_),
             events=events,
             usual_pauses_s=pauses_s,
-            listening=frozenset(name for name, up in zip(status.names, status.listening, strict=True) if up),
+            listening=frozenset(compress(status.names, status.listening.tolist())),
             observations=Observations(
                 slots, devices.spans(slots), self._windows, status, self._gains(status), self._ignored
             ),

@@ -1,16 +1,17 @@
 """Each device's recent level at each monitor that heard it. Pairs that were not heard take no memory."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Final, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask
+from roomprint.science.data.grouping import runs
 from roomprint.science.parameters import LEVEL_MEMORY, WINDOW_S
 from roomprint.science.tracking.monitors import MonitorStatus
 
 _MONITOR_BITS: Final = 24
+_FAINTER_THAN_ANY: Final = np.finfo(float).min
 
 
 class Spans(NamedTuple):
@@ -23,6 +24,13 @@ class Spans(NamedTuple):
     def take(self, rows: Ints) -> "Spans":
         """Those of some of the devices."""
         return Spans(*(column[rows] for column in self))
+
+
+class Entries(NamedTuple):
+    """Some devices' entries in the windows."""
+
+    at: Ints  # their indices
+    row: Ints  # which of those devices each belongs to
 
 
 class LoudestCatches(NamedTuple):
@@ -48,54 +56,60 @@ class Windows:
         """With no entries."""
         return cls(np.empty(0, np.int64), np.empty(0, np.int64), *np.empty((4, 0)))
 
-    def where(self, kept: Mask | Ints) -> Self:
-        """Some of the entries, chosen by mask or indices."""
-        return type(self)(*(getattr(self, field.name)[kept] for field in fields(self)))
+    def where(self, kept: Ints) -> Self:
+        """Some of the entries, by their indices."""
+        return type(self)(*(column[kept] for column in vars(self).values()))
 
     def with_readings(
         self, device: Ints, monitor: Ints, rssi: Floats, time: Floats, window_s: Floats
     ) -> tuple[Self, LoudestCatches]:
         """Merge in new readings. `window_s` is by slot, and sets how soon older ones are forgotten."""
         old = len(self.device)
-        keys = np.append(self.device << _MONITOR_BITS | self.monitor, device << _MONITOR_BITS | monitor)
-        order = np.argsort(keys, kind="stable")
-        keys, rssi, time = keys[order], np.append(self.rssi, rssi)[order], np.append(self.time, time)[order]
-        begins = np.diff(keys, prepend=-1) != 0
-        starts, entry = np.flatnonzero(begins), np.cumsum(begins) - 1
-        device, monitor = keys[starts] >> _MONITOR_BITS, keys[starts] & (1 << _MONITOR_BITS) - 1
-        newest = np.full(len(starts), -np.inf)
+        keys = np.concatenate(
+            [self.device << _MONITOR_BITS | self.monitor, device << _MONITOR_BITS | monitor]
+        )
+        order = keys.argsort(kind="stable")
+        keys = keys[order]
+        rssi, time = np.concatenate([self.rssi, rssi])[order], np.concatenate([self.time, time])[order]
+        starts, ends = runs(keys)
+        entry, keys = np.arange(len(starts)).repeat(ends - starts), keys[starts]
+        device, monitor = keys >> _MONITOR_BITS, keys & (1 << _MONITOR_BITS) - 1
+        newest = time[starts]
         np.maximum.at(newest, entry, time)
-        weight = np.append(self.weight, np.ones(len(keys) - old))[order]
-        weight *= np.exp((time - newest[entry]) / (LEVEL_MEMORY * window_s)[device][entry])
+        weight = np.concatenate([self.weight, np.ones(len(order) - old)])[order]
+        ages = (time - newest[entry]) / (LEVEL_MEMORY * window_s)[device][entry]
+        weight *= np.exp(ages, dtype=np.float32)
         total = np.asarray(np.bincount(entry, weight), float)
 
         # The sort is stable, so an old entry comes before the new readings of its device and monitor.
-        is_new, was_there = order >= old, order[starts] < old
-        count = np.diff(starts, append=len(keys)) - was_there
-        latest = np.bincount(entry, rssi * is_new) / np.maximum(count, 1)
-        latest[count == 0] = self.latest[order[starts[count == 0]]]
+        first = order[starts]
+        was_there = first < old
+        count = ends - starts - was_there
+        latest = np.bincount(entry, rssi * (order >= old)) / np.maximum(count, 1)
+        level, unchanged = latest.copy(), (count == 0).nonzero()[0]
+        level[unchanged], latest[unchanged] = -np.inf, self.latest[first[unchanged]]
         merged = type(self)(device, monitor, np.bincount(entry, weight * rssi) / total, total, latest, newest)
 
-        level, loudest = np.where(count > 0, latest, -np.inf), np.full(len(window_s), np.finfo(float).min)
+        loudest = np.full(len(window_s), _FAINTER_THAN_ANY)
         np.maximum.at(loudest, device, level)
-        best = np.flatnonzero(level == loudest[device])
-        best = best[np.diff(device[best], prepend=-1) != 0]
+        best = (level == loudest[device]).nonzero()[0]
+        best = best[runs(device[best])[0]]
         return merged, LoudestCatches(device[best], np.where(was_there[best], time[starts[best]], -np.inf))
 
-    def entries_of(self, devices: Ints) -> tuple[Ints, NDArray[np.intp]]:
-        """The devices' entries, each with its device's index in `devices`."""
-        starts = np.searchsorted(self.device, devices)
-        counts = np.searchsorted(self.device, devices, side="right") - starts
-        row = np.repeat(np.arange(len(devices)), counts)
-        return starts[row] + np.arange(len(row)) - (np.cumsum(counts) - counts)[row], row
+    def entries_of(self, devices: Ints) -> Entries:
+        """The entries of these devices, in their order."""
+        starts = self.device.searchsorted(devices)
+        counts = self.device.searchsorted(devices, "right") - starts
+        row = np.arange(len(devices)).repeat(counts)
+        return Entries((starts + counts - counts.cumsum()).repeat(counts) + np.arange(len(row)), row)
 
     def by_neighbourhood(self, wanted: Mask) -> Ints:
         """The wanted slots that have entries, neighbours together, so that a batch needs few map tiles."""
-        first = np.flatnonzero(np.diff(self.device, prepend=-1))
+        first = runs(self.device)[0]
         first = first[wanted[self.device[first]]]
-        return self.device[first[np.argsort(self.monitor[first], kind="stable")]]
+        return self.device[first[self.monitor[first].argsort(kind="stable")]]
 
-    def fingerprints(self, devices: Ints, status: MonitorStatus, spans: Spans) -> Levels:
+    def fingerprints(self, entries: Entries, status: MonitorStatus, spans: Spans) -> Levels:
         """(devices, monitors), in dBm.
 
         A monitor has not heard a device only if it has reported since the device began, and lately, and
@@ -105,6 +119,5 @@ class Windows:
         missed = (status.complete_until >= began) & (status.complete_until + status.window_s / 2 >= last)
         missed &= status.listening_since - status.window_s <= last - (window_s - WINDOW_S)
         rssi = np.where(missed, np.float32(-np.inf), np.float32(np.nan))
-        entries, row = self.entries_of(devices)
-        rssi[row, self.monitor[entries]] = self.rssi[entries]
+        rssi.ravel()[entries.row * rssi.shape[1] + self.monitor[entries.at]] = self.rssi[entries.at]
         return rssi

@@ -66,7 +66,7 @@ class ZoneFilter:
         self._zone = np.searchsorted(zone_names, model.zone)
         self._members = np.eye(len(zone_names), dtype=np.float32)[self._zone]
         share = 1 / self._members.sum(axis=0)[self._zone]
-        self._prior = share / share.sum()
+        self._prior = (share / share.sum()).astype(np.float32)
 
         # After a short survey, or with one a zone, the states are crude and the estimator says more.
         zones = np.unique(self._zone)
@@ -120,16 +120,15 @@ class ZoneFilter:
         """
         chances = self._predicted(state.chances[slots], pause_s)
         log_likelihood = self._log_likelihood(catches, state.gain_db[slots])
-        by_state = np.log(by_cells + _TINY)[:, self._zone]
-        by_state *= self._cell_weight * weight[:, None]
-        log_likelihood += by_state
+        by_zone = np.log(by_cells + _TINY)
+        by_zone *= self._cell_weight * weight[:, None]
+        log_likelihood += by_zone.take(self._zone, axis=1)
         log_likelihood -= log_likelihood.max(axis=1, keepdims=True)
-        # Tempering allows for the errors that one fingerprint shares with the last. A pause lessens those.
-        log_likelihood *= np.interp(pause_s, (WINDOW_S, 2 * WINDOW_S), (1, PAUSE_WEIGHT)).astype(np.float32)[
-            :, None
-        ]
-        most = EVIDENCE_PER_S * np.clip(pause_s, 1, WINDOW_S, dtype=np.float32) * ~fading
-        chances *= np.exp(np.maximum(log_likelihood, -most[:, None], out=log_likelihood), out=log_likelihood)
+        if (pause_s > WINDOW_S).any():
+            # Tempering allows for the errors that a fingerprint shares with the last. A pause lessens those.
+            log_likelihood *= np.interp(pause_s, (WINDOW_S, 2 * WINDOW_S), (1, PAUSE_WEIGHT))[:, None]
+        least = (-EVIDENCE_PER_S * np.minimum(np.maximum(pause_s, 1), WINDOW_S) * ~fading).astype(np.float32)
+        chances *= np.exp(np.maximum(log_likelihood, least[:, None], out=log_likelihood), out=log_likelihood)
         chances /= chances.sum(axis=1, keepdims=True)
         chances += _TINY
         state.chances[slots] = chances
@@ -138,32 +137,37 @@ class ZoneFilter:
 
     def _predicted(self, chances: Scores, pause_s: Floats) -> Scores:
         """At most one move is made in a pause, but a long pause may end anywhere."""
-        pauses, which = np.unique(np.minimum(pause_s, 10 * ANYWHERE_AFTER_S).round(1), return_inverse=True)
-        moving = -np.expm1(-pauses.astype(np.float32)[:, None] * self._leaving)[which]
-        moving *= chances
+        if (pause_s == pause_s[0]).all():  # as it is while all are heard each second
+            pause_s = pause_s[:1]
+        pause = np.minimum(pause_s, 10 * ANYWHERE_AFTER_S).astype(np.float32)[:, None]
+        moving = (1 - np.exp(-pause * self._leaving)) * chances
         chances -= moving
         chances += moving @ self._jumps
-        rows = np.flatnonzero(pause_s > WINDOW_S)
-        anywhere = -np.expm1(-((pause_s[rows, None] / ANYWHERE_AFTER_S) ** 2))
-        chances[rows] += anywhere * (self._prior - chances[rows])
+        if (paused := pause > WINDOW_S).any():
+            chances -= paused * np.expm1(-((pause / ANYWHERE_AFTER_S) ** 2)) * (self._prior - chances)
         return chances
 
     def _log_likelihood(self, catches: Catches, gain_db: Scores) -> Scores:
         step = np.rint(catches.rssi - gain_db[catches.row] - _LEVELS_DBM[0]).astype(np.int64)
-        column = catches.monitor * len(_LEVELS_DBM) + step.clip(0, len(_LEVELS_DBM) - 1)
-        starts = np.searchsorted(catches.row, np.arange(len(gain_db) + 1))
-        ones = np.ones(len(column), np.float32)
-        found = sparse.csr_array((ones, column, starts), (len(gain_db), len(self._caught))) @ self._caught
+        column = catches.monitor * len(_LEVELS_DBM) + np.minimum(np.maximum(step, 0), len(_LEVELS_DBM) - 1)
+        if len(gain_db) == 1:  # making the sparse matrix would take ten times as long
+            found = self._caught.take(column, axis=0).sum(axis=0, keepdims=True)
+        else:
+            entries = (
+                np.ones(len(column), np.float32),
+                column,
+                catches.row.searchsorted(np.arange(len(gain_db) + 1)),
+            )
+            found = sparse.csr_array(entries, (len(gain_db), len(self._caught))) @ self._caught
         found += catches.misses @ self._missed
         return np.asarray(found)
 
     def _learn_gains(self, state: ZoneFilterState, slots: Ints, catches: Catches, likeliest: Ints) -> None:
         """The running mean of how much louder each device is than its likeliest state."""
-        links = likeliest[catches.row], catches.monitor
-        weight = self._model.detection[links]
+        links, gain_db = likeliest[catches.row] * len(self._missed) + catches.monitor, state.gain_db[slots]
+        weight = self._model.detection.take(links)
+        excess = catches.rssi - self._model.level.take(links) - gain_db[catches.row]
         total = np.bincount(catches.row, weight, len(slots))
-        excess = catches.rssi - self._model.level[links] - state.gain_db[slots][catches.row]
         error = np.bincount(catches.row, weight * excess, len(slots)) / np.maximum(total, _TINY)
-        state.fingerprints[slots] += 1
-        seen = np.minimum(state.fingerprints[slots], DEVICE_GAIN_MEMORY) + _PRIOR_FINGERPRINTS
-        state.gain_db[slots] += error / seen
+        seen = state.fingerprints[slots] = np.minimum(state.fingerprints[slots] + 1, DEVICE_GAIN_MEMORY)
+        state.gain_db[slots] = gain_db + error / (seen + _PRIOR_FINGERPRINTS)
