@@ -8,6 +8,7 @@ import numpy as np
 
 from roomprint.science.data.bands import to_reference
 from roomprint.science.data.fingerprints import Ints, Readings
+from roomprint.science.data.frames import refuses_tables
 from roomprint.science.data.grouping import numbered, runs
 from roomprint.science.maps.radio_map import RadioMap
 from roomprint.science.parameters import LONGEST_PAUSE_S
@@ -24,6 +25,7 @@ class _Batch(NamedTuple):
     rows: Ints
 
 
+@refuses_tables
 def track(
     radio_map: RadioMap,
     readings: Readings,

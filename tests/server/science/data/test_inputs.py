@@ -162,6 +162,7 @@ def test_the_vectors_read_nan_and_names_in_the_same_way():
         (lambda: read_survey(SURVEY.rssi), "use Survey.of"),
         (lambda: build_map(FRAMES["pandas"]()), "read it first with read_survey"),
         (lambda: build_map("survey.csv"), "read it first with read_survey"),
+        (lambda: science.track(MAP, FRAMES["polars"]()), "read_readings"),
     ],
 )
 def test_what_cannot_be_read_is_refused_with_the_cause(call, cause):
