@@ -20,8 +20,9 @@ from roomprint.demo.site import set_up
 from roomprint.science.simulation import Building
 from roomprint.science.simulation.plan import ROOMS
 from roomprint.tables import survey_csv
+from tests.browser.browsers import chromium
 from tests.browser.flat import built
-from tests.browser.user import User, chromium
+from tests.browser.user import User
 from tests.daemons import ADMIN_TOKEN, Server, eventually
 
 FRAME_MS = 1000 / 60

@@ -4,18 +4,38 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 from tests.browser import flat
-from tests.browser.user import User, chromium
+from tests.browser.browsers import launch_chromium, launch_firefox
+from tests.browser.user import User
 from tests.daemons import ADMIN_TOKEN, Server
 
 _SITES = itertools.count(1)
 
 
 @pytest.fixture(scope="session")
-def browser():
-    with chromium() as opened:
+def playwright():
+    with sync_playwright() as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def browser(playwright):
+    with closing(launch_chromium(playwright)) as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def firefox(playwright):
+    with closing(launch_firefox(playwright)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def engine():
+    """The browser of a test's users, unless the test has a parameter of this name."""
+    return "chromium"
 
 
 @pytest.fixture(scope="session")
@@ -36,9 +56,9 @@ def site(server):
 
 
 @pytest.fixture
-def new_user(browser, request):
+def new_user(engine, request):
     """Makes users. Each leaves a last screenshot in test-results/, and none may have met a console error."""
-    users = []
+    browser, users = request.getfixturevalue("firefox" if engine == "firefox" else "browser"), []
 
     def make(url, screen="desktop", **options):
         users.append(User(browser, url, screen, **options))
@@ -48,7 +68,7 @@ def new_user(browser, request):
     errors = [error for user in users for error in user.errors]
     for number, user in enumerate(users):
         name = re.sub(r"\W+", "-", request.node.name)
-        user.page.screenshot(path=Path(request.config.rootpath, "test-results", f"{name}-{number}.png"))
+        user.screenshot(Path(request.config.rootpath, "test-results", f"{name}-{number}.png"))
         user.context.close()
     assert not errors
 

@@ -28,7 +28,7 @@ PAGES = {
         "Settings",
     ],
     "read": ["Overview", "Monitors", "Survey", "Diagnose", "Maps", "Live", "History", "Devices"],
-    "survey": ["Overview", "Monitors", "Survey"],
+    "survey": ["Overview", "Monitors", "Survey", "Live"],
 }
 CHANGES = re.compile(r"^(Add|Delete|Edit|Enrol|Rebuild|Roll back|Run a|Pin|Beacon|Use a phone|Create)")
 MARKUP = '=1+1,"<img src=x onerror=alert(1)>" & é/' + "w" * 60

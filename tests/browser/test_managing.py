@@ -29,7 +29,7 @@ def test_monitors_show_their_trouble_and_obey_their_switches(visit, site):
             [
                 "The adapter is blocked.Fix: run rfkill unblock bluetooth",
                 re.compile(r"Up12\.5\d+ s ago"),
-                "Never seen",
+                "Not installed",
             ]
         )
         user.page.get_by_label("BLE mode of pi-kitchen").select_option("beacon")

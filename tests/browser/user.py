@@ -5,10 +5,9 @@ import math
 import os
 import re
 import time
-from contextlib import contextmanager
 from pathlib import Path
 
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 # These limits only end a hang. On busy cores a diagnosis takes minutes.
 PATIENCE_MS = 60_000
@@ -18,19 +17,10 @@ DOUBLE_TAP_S, DOUBLE_TAP_PX = 0.5, 30
 SCREENS = {
     "desktop": {"viewport": {"width": 1280, "height": 800}},
     "phone": {"viewport": {"width": 390, "height": 780}, "is_mobile": True, "has_touch": True},
+    # Playwright cannot make a stock Firefox emulate touch.
+    "narrow": {"viewport": {"width": 390, "height": 780}},
 }
 expect.set_options(timeout=PATIENCE_MS)
-
-
-@contextmanager
-def chromium():
-    with sync_playwright() as playwright:
-        # Its sandbox cannot be used by root. Without the flag it emulates a GPU, at several times the cost.
-        browser = playwright.chromium.launch(
-            executable_path="/usr/bin/chromium", chromium_sandbox=os.getuid() != 0, args=["--disable-gpu"]
-        )
-        yield browser
-        browser.close()
 
 
 class User:
@@ -53,6 +43,10 @@ class User:
         """Chromium itself logs each failed request as an error, such as one with status 422."""
         self._excused.append(f"Failed to load resource: .*{why}")
 
+    def expects_problem(self, message):
+        """Firefox logs a Problem that an action throws, although the page handles it and shows a toast."""
+        self._excused.append(re.escape(message))
+
     @property
     def errors(self):
         return [
@@ -67,7 +61,7 @@ class User:
         return self
 
     def open(self, title):
-        if self.screen == "phone":
+        if self.screen != "desktop":
             self.press("Menu")
         self._act(self.page.get_by_role("navigation").get_by_role("link", name=title))
         expect(self.page).to_have_title(re.compile(f"^{title} "))
@@ -85,6 +79,10 @@ class User:
 
     def press(self, name, within=None):
         self._act(self.button(name, within).first)
+
+    def double_click(self, name):
+        """Slowly enough that the server may have answered the first click."""
+        self.button(name).first.dblclick(delay=120)
 
     def _act(self, element):
         box = element.bounding_box()
@@ -176,4 +174,8 @@ class User:
         """For a person to look at, if SCREENSHOTS names a folder."""
         if folder := os.environ.get("SCREENSHOTS"):
             self.settle()
-            self.page.screenshot(path=Path(folder, f"{self.screen}-{name}.png"))
+            self.screenshot(Path(folder, f"{self.screen}-{name}.png"))
+
+    def screenshot(self, path):
+        # Playwright hides the caret with an inline style, which Firefox refuses under the pages' policy.
+        self.page.screenshot(path=path, caret="initial")

@@ -14,8 +14,9 @@ import numpy as np
 from PIL import Image
 from playwright.sync_api import expect
 
+from tests.browser.browsers import chromium
 from tests.browser.flat import built
-from tests.browser.user import JOB_MS, User, chromium
+from tests.browser.user import JOB_MS, User
 from tests.daemons import ADMIN_TOKEN, Server, eventually
 from tests.harness import TAG
 from tests.reference import reference

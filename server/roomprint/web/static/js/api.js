@@ -41,12 +41,17 @@ function unanswered(error, method) {
   return new Problem(NO_ANSWER + doubt, 0);
 }
 
-/** Throws unless the server and its database answer. It sends no token, and so keeps no session alive. */
+/**
+ * Throws unless the server and its database answer. It sends no token, and so keeps no session alive.
+ * @returns the server's time in whole Unix seconds, or NaN if a proxy has hidden it
+ */
 export async function checkHealth() {
-  const { ok, status } = await fetch("healthz", { signal: AbortSignal.timeout(HEALTH_TIMEOUT_MS) }).catch(
-    (error) => Promise.reject(unanswered(error, "GET")),
-  );
+  const { ok, status, headers } = await fetch("healthz", {
+    cache: "no-store",
+    signal: AbortSignal.timeout(HEALTH_TIMEOUT_MS),
+  }).catch((error) => Promise.reject(unanswered(error, "GET")));
   if (!ok) throw new Problem("The server is out of service.", status);
+  return Date.parse(headers.get("Date") ?? "") / 1000;
 }
 
 /**

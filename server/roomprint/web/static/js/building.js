@@ -56,6 +56,14 @@ export class Building {
     return /** @type {PlacedMonitor[]} */ (placed);
   }
 
+  /** The floors that have monitors, of which none is listening. */
+  get floorsNotListenedTo() {
+    const floorsOf = (/** @type {Api.MonitorInfo[]} */ monitors) =>
+      new Set(monitors.map((each) => this.floorOf(each)));
+    const covered = floorsOf(this.monitors.filter(isListening));
+    return [...floorsOf(this.monitors)].filter((floor) => !covered.has(floor));
+  }
+
   /** The radios that some monitor has reported with. */
   get radios() {
     return [...new Set(this.monitors.flatMap(radiosOf).map(({ radio }) => radio))].sort();
@@ -70,11 +78,32 @@ export async function surveyedPoints(api) {
 /** Those that it has shown itself to have. @param {Api.MonitorInfo} monitor */
 export const radiosOf = (monitor) => monitor.radios.filter(({ status }) => status !== "never seen");
 
-/** @param {Api.RadioInfo[]} radios of one monitor @returns {[Tone, string]} */
-export function healthOf(radios) {
-  if (!radios.length) return ["plain", "Never seen"];
+/** @type {Record<Exclude<Api.Installation["state"], "installed">, [Tone, string]>} */
+const NOT_INSTALLED = {
+  "not installed": ["plain", "Not installed"],
+  "code issued": ["plain", "Not installed yet"],
+  "code expired": ["warn", "Code expired"],
+  joined: ["warn", "Joined, but silent"],
+  "token revoked": ["bad", "Token revoked"],
+  "token expired": ["bad", "Token expired"],
+};
+
+/** @param {Api.MonitorInfo} monitor @param {Api.RadioInfo[]} radios those of it to judge @returns {[Tone, string]} */
+export function healthOf(monitor, radios = radiosOf(monitor)) {
+  const { state } = monitor.installation;
+  if (state !== "installed") return NOT_INSTALLED[state];
   if (radios.some(({ status }) => status === "down")) return ["bad", "Down"];
   return radios.some(({ problem }) => problem) ? ["warn", "Needs attention"] : ["good", "Up"];
+}
+
+/** Whether any of its radios is up and capturing. @param {Api.MonitorInfo} monitor */
+export const isListening = (monitor) => monitor.radios.some(({ listening }) => listening);
+
+/** In a word or two, for a monitor that is not listening. @param {Api.MonitorInfo} monitor */
+export function whyNotListening(monitor) {
+  const modes = monitor.radios.filter(({ status }) => status === "up").map(({ health }) => health?.mode);
+  if (modes.includes("beacon")) return "beaconing";
+  return modes.includes("idle") ? "idle" : healthOf(monitor)[1].toLowerCase();
 }
 
 /** @param {{name: string}[]} things */

@@ -7,6 +7,8 @@ import { clock, duration, sentence } from "./ui/format.js";
 const JOB_POLL_MS = 500;
 // A page that loads its data once learns of an outage from the health check.
 const HEALTH_MS = 5000;
+// More than a slow answer, dated in whole seconds, can explain.
+const CLOCK_ERROR_S = 10;
 
 /** @param {string} site @param {string} name @param {Record<string, string> | URLSearchParams} params */
 export function addressOf(site, name, params = {}) {
@@ -37,7 +39,13 @@ export class Page {
     this.isAdmin = session.who.role === "admin";
     this.canRead = session.who.role !== "survey";
     this.canSurvey = session.who.role !== "read";
-    this.#start(new Poll(HEALTH_MS, checkHealth, signal));
+    this.poll(HEALTH_MS, () => this.#checkHealth());
+  }
+
+  /** Either clock may have been set since signing in, which would falsify every age. */
+  async #checkHealth() {
+    const errorS = (await checkHealth()) - this.now();
+    if (Math.abs(errorS) > CLOCK_ERROR_S) this.session.clockOffsetS += errorS;
   }
 
   /** @param {...Child} children */
@@ -74,6 +82,16 @@ export class Page {
     this.remember(name, value);
   }
 
+  /** Undo `navigate` as the Back button does, or drop a choice that came with a link. @param {string} name */
+  back(name) {
+    if (history.state?.navigated === name) {
+      history.replaceState(null, ""); // so that asking twice goes back once
+      return history.back();
+    }
+    this.remember(name);
+    return this.onParamsChange?.();
+  }
+
   /** Unix seconds by the server's clock, since this device's may be wrong. */
   now() {
     return Date.now() / 1000 + this.session.clockOffsetS;
@@ -102,12 +120,16 @@ export class Page {
    */
   async every(ms, refresh, signal = this.signal) {
     await refresh();
-    this.#start(new Poll(ms, refresh, signal));
+    this.poll(ms, refresh, signal);
   }
 
-  /** @param {Poll} poll */
-  #start(poll) {
-    this.#polls = [poll, ...this.#polls.filter(({ signal }) => !signal.aborted)];
+  /**
+   * As `every`, but the first run comes after one interval, and so no failure is thrown.
+   * @param {number} ms @param {() => Promise<unknown>} refresh @param {AbortSignal} signal
+   */
+  poll(ms, refresh, signal = this.signal) {
+    const poll = new Poll(ms, refresh, signal);
+    this.#polls = [poll, ...this.#polls.filter((other) => !other.signal.aborted)];
     poll.run();
   }
 

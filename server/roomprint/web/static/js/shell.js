@@ -34,7 +34,7 @@ const PAGES = [
   { group: "Radio map", title: "Survey", icon: "survey", roles: EVERYONE, open: survey },
   { group: "Radio map", title: "Diagnose", icon: "diagnose", roles: READERS, open: diagnose },
   { group: "Radio map", title: "Maps", icon: "maps", roles: READERS, open: maps },
-  { group: "Watch", title: "Live", icon: "live", roles: READERS, open: live },
+  { group: "Watch", title: "Live", icon: "live", roles: EVERYONE, open: live },
   { group: "Watch", title: "History", icon: "history", roles: READERS, open: history },
   { group: "Manage", title: "Devices", icon: "device", roles: READERS, open: devices },
   { group: "Manage", title: "Accounts", icon: "key", roles: ["admin"], open: accounts },

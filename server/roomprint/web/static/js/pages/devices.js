@@ -9,7 +9,7 @@ import { EditedForm } from "../ui/edited-form.js";
 import { byName, counted, duration, number } from "../ui/format.js";
 import { card, empty, heading, table } from "../ui/parts.js";
 import { findNearMonitor } from "./enrolment.js";
-import { STATES, stateBadge } from "./live/states.js";
+import { STATES, stateBadge, statesOf } from "./live/states.js";
 
 const REFRESH_MS = 3000;
 const MOST_ROWS = 100;
@@ -28,15 +28,19 @@ export async function devices(page) {
   let enrolled = [];
   /** @type {Map<string, Api.Estimate>} */
   let estimates = new Map();
+  let stateOf = statesOf({ estimates: [], unavailable: [] });
   let search = "";
 
   async function refresh() {
     const [all, heard] = await Promise.all([
       page.api.list("devices"),
-      page.api.list("estimates", { kind: "enrolled", limit: 50000 }),
+      /** @type {Promise<Api.EstimatePage>} */ (
+        page.api.get("/estimates", { kind: "enrolled", limit: 50000 })
+      ),
     ]);
     enrolled = all.sort((a, b) => byName(a.name, b.name));
-    estimates = new Map(heard.map((estimate) => [estimate.device, estimate]));
+    estimates = new Map(heard.estimates.map((estimate) => [estimate.device, estimate]));
+    stateOf = statesOf(heard);
     draw();
   }
 
@@ -82,9 +86,9 @@ export async function devices(page) {
 
   /** @param {Api.DeviceInfo} device */
   function row(device) {
-    const { name, address, has_irk, carried, fixture, never_heard, warning } = device;
+    const { name, address, has_irk, carried, fixture, warning } = device;
     const estimate = estimates.get(name);
-    const state = estimate?.state ?? (never_heard ? "never_heard" : "away");
+    const state = stateOf(device);
     const cells = [
       [
         h("a", { href: page.link("live", { device: name }) }, h("b", name)),

@@ -1,7 +1,7 @@
 // Finding a device's address by holding it next to a monitor.
 
 import { at, Problem } from "../api.js";
-import { namesOf, radiosOf } from "../building.js";
+import { isListening, namesOf } from "../building.js";
 import { field, select } from "../ui/controls.js";
 import { ask, Dialog, textOf } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
@@ -9,13 +9,12 @@ import { byName, dbm, RADIO_NAMES } from "../ui/format.js";
 import { bar, item, loudness, notice, progress } from "../ui/parts.js";
 
 const POLL_MS = 1000;
+const COUNTDOWN_MS = 250;
 
 /** @param {Page} page @returns {Promise<Api.Candidate | undefined>} */
 export async function findNearMonitor(page) {
   const title = "Hold the device near a monitor";
-  const listening = (await page.api.list("monitors")).filter((monitor) =>
-    radiosOf(monitor).some(({ status, mode }) => status === "up" && mode === "capture"),
-  );
+  const listening = (await page.api.list("monitors")).filter(isListening);
   if (!listening.length)
     throw new Problem("No monitor is capturing. Connect one first, or enter the address.");
   const body = [
@@ -48,23 +47,35 @@ export async function findNearMonitor(page) {
       dbm(candidate.rssi),
     );
   }
+  // The countdown runs by this browser's clock, so that it goes on when the server does not answer.
+  let ends = Date.now() + 1000 * opened.seconds;
+  /** @type {Api.Candidate[]} */
+  let candidates = [];
+  const draw = () => {
+    const left = (ends - Date.now()) / 1000;
+    if (left <= 0)
+      return dialog.show(
+        notice("info", "The minute is over, and what was heard is forgotten. Close this to listen again."),
+      );
+    dialog.show([
+      progress(`Listening for ${Math.ceil(left)} s more`, left / opened.seconds),
+      candidates.length
+        ? h("p", "Choose yours. It should be the first, by far the loudest.")
+        : h("p.waiting", "Nothing heard yet. Wake the device, or shake it."),
+      h("ul.items", candidates.map(row)),
+    ]);
+  };
   const look = async () => {
     /** @type {Api.Window} */
-    const { seconds_left, candidates } = await page.api.get(opened.path);
-    dialog.show(
-      seconds_left
-        ? [
-            progress(`Listening for ${Math.ceil(seconds_left)} s more`, seconds_left / opened.seconds),
-            candidates.length
-              ? h("p", "Choose yours. It should be the first, by far the loudest.")
-              : h("p.waiting", "Nothing heard yet. Wake the device, or shake it."),
-            h("ul.items", candidates.map(row)),
-          ]
-        : notice("info", "The minute is over, and what was heard is forgotten. Close this to listen again."),
-    );
+    const heard = await page.api.get(opened.path);
+    [ends, candidates] = [Date.now() + 1000 * heard.seconds_left, heard.candidates];
   };
-  await page.every(POLL_MS, look, dialog.signal);
+  draw();
+  const countdown = setInterval(draw, COUNTDOWN_MS);
+  page.poll(POLL_MS, look, dialog.signal);
   await dialog.closed;
-  await page.api.delete(opened.path);
+  clearInterval(countdown);
+  // The window ends by itself within the minute, so the choice need not wait for this, nor be lost with it.
+  page.api.delete(opened.path).catch((error) => error.passing || Promise.reject(error));
   return chosen;
 }

@@ -2,25 +2,19 @@
 
 import { at } from "../api.js";
 import { Building, healthOf, namesOf, radiosOf } from "../building.js";
-import { button, field, iconButton, segments, select, textInput } from "../ui/controls.js";
+import { button, field, iconButton, select, textInput } from "../ui/controls.js";
 import { ask, askFirst, nameOf, textOf } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
-import { counted, duration, listed, number, RADIO_NAMES, sentence } from "../ui/format.js";
+import { counted, listed, moment, number, RADIO_NAMES, sentence } from "../ui/format.js";
 import { badge, card, empty, heading, prose, stats, table } from "../ui/parts.js";
 import { addMonitor, issueCode, showInstallLine } from "./joining.js";
+import { modeOf, modeOfAll } from "./monitor-modes.js";
 
 const REFRESH_MS = 2000;
-/** @type {[Api.Mode, string][]} */
-const MODES = [
-  ["capture", "Capture"],
-  ["beacon", "Beacon"],
-  ["idle", "Idle"],
-];
 
 /** @param {Page} page */
 export async function monitors(page) {
   let building = new Building([], [], []);
-  let floor = "";
 
   async function refresh() {
     building = await Building.load(page.api);
@@ -47,22 +41,22 @@ export async function monitors(page) {
   }
 
   function figures() {
-    const tones = building.monitors.map((monitor) => healthOf(radiosOf(monitor))[0]);
+    const tones = building.monitors.map((monitor) => healthOf(monitor)[0]);
     const count = (/** @type {Tone[]} */ ...wanted) => tones.filter((tone) => wanted.includes(tone)).length;
     const rate = building.monitors.flatMap(radiosOf).reduce((sum, radio) => sum + (rateOf(radio) ?? 0), 0);
     return stats(
       ["Up", count("good"), `of ${tones.length}`],
       ["Need attention", count("bad", "warn")],
-      ["Never seen", count("plain")],
+      ["Not installed", count("plain")],
       ["Frames a second", number(Math.round(rate))],
     );
   }
 
   function list() {
+    const floor = namesOf(building.floors).find((name) => name === page.params.get("floor")) ?? "";
     const shown = building.monitors.filter((monitor) => !floor || monitor.floor === floor);
-    const modes = new Set(shown.flatMap(radiosOf).map(({ mode }) => mode));
     const chooseFloor = (/** @type {string} */ name) => {
-      floor = name;
+      page.remember("floor", name);
       draw();
     };
     const actions = [
@@ -74,9 +68,7 @@ export async function monitors(page) {
           chooseFloor,
         ),
       page.isAdmin &&
-        segments("Mode of all", MODES, modes.size === 1 ? [...modes][0] : undefined, (mode) =>
-          switchMode({ mode, floor: floor || undefined }),
-        ),
+        modeOfAll(shown.flatMap(radiosOf), (mode) => switchMode({ mode, floor: floor || undefined })),
     ];
     const rows = shown.flatMap((monitor) => {
       const radios = radiosOf(monitor);
@@ -100,13 +92,20 @@ export async function monitors(page) {
     const cells = [
       [h("b", name), h("small", about.filter(Boolean).join(" · ")), radio && claims(radio)],
       zoneOf(monitor),
-      [badge(...healthOf(radio ? [radio] : [])), trouble(radio), radio && learning(radio)],
+      [badge(...healthOf(monitor, radio ? [radio] : [])), trouble(monitor, radio), radio && learning(radio)],
       radio ? (rateOf(radio)?.toFixed(1) ?? "–") : "–",
-      radio?.last_contact ? `${duration(page.now() - radio.last_contact)} ago` : "–",
-      radio ? modeOf(name, radio) : "–",
+      radio?.last_contact ? page.ago(radio.last_contact) : "–",
+      radio
+        ? modeOf(page, name, radio, (mode) => switchMode({ mode, monitor: name, radio: radio.radio }))
+        : "–",
       page.isAdmin && [
         iconButton("code", `Install line for ${name}`, async () =>
-          showInstallLine(page, name, await issueCode(page.api.ifUnchanged(monitor), name)),
+          showInstallLine(
+            page,
+            name,
+            await issueCode(page.api.ifUnchanged(monitor), name),
+            monitor.installation,
+          ).then(refresh),
         ),
         iconButton("again", `Mark ${name} as replaced`, () => replace(monitor)),
         iconButton("remove", `Delete ${name}`, () => remove(monitor)),
@@ -139,18 +138,6 @@ export async function monitors(page) {
         .ifUnchanged({ etag })
         .put(at`/monitors/${name}`, { zone: textOf(values, "name") ? nameOf(values) : null }),
     );
-  }
-
-  /** @param {string} monitor @param {Api.RadioInfo} radio */
-  function modeOf(monitor, { radio, mode, mode_until, health, status }) {
-    const choose = (/** @type {string} */ wanted) => switchMode({ mode: wanted, monitor, radio });
-    const label = `${RADIO_NAMES[radio]} mode of ${monitor}`;
-    return [
-      page.isAdmin ? select({ "aria-label": label }, MODES, mode, choose) : sentence(mode).slice(0, -1),
-      status === "up" && health && health.mode !== mode
-        ? h("small", `switching from ${health.mode}`)
-        : mode !== "capture" && mode_until && h("small", `for ${duration(mode_until - page.now())}`),
-    ];
   }
 
   /** @param {Api.MonitorInfo} monitor */
@@ -201,14 +188,18 @@ function learning({ learning, learned_gain_db }) {
   ];
 }
 
-/** The reason and the fix. @param {Api.RadioInfo} [radio] */
-function trouble(radio) {
-  if (!radio) return h("small.fix", "Run its install line on it.");
+/** The reason and the fix. @param {Api.MonitorInfo} monitor @param {Api.RadioInfo} [radio] */
+function trouble({ installation }, radio) {
+  const { state, code_expires } = installation;
+  if (state === "not installed") return h("small.fix", "Get its install line, and run it on the monitor.");
+  if (state === "code issued" && code_expires)
+    return h("small.fix", `Run its install line on the monitor before ${moment(code_expires)}.`);
 
-  const { spooled = 0, dropped = 0 } = radio.health ?? {};
+  const { problem, fix } = installation.problem || !radio ? installation : radio;
+  const { spooled = 0, dropped = 0 } = (radio?.status === "up" && radio.health) || {};
   return [
-    radio.problem && h("small.fix", sentence(radio.problem)),
-    radio.fix && h("small.fix", h("b", "Fix: "), prose(radio.fix)),
+    problem && h("small.fix", sentence(problem)),
+    fix && h("small.fix", h("b", "Fix: "), prose(fix)),
     spooled > 1 && h("small.fix", `${number(spooled)} batches are waiting to be sent.`),
     dropped > 0 && h("small.fix", `${counted(dropped, "reading")} lost since it started.`),
   ];

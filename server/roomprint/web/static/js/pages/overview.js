@@ -1,11 +1,12 @@
 // Where the site stands in the cycle, and what to do next.
 
-import { Building, healthOf, namesOf, radiosOf } from "../building.js";
+import { Building, healthOf, isListening, namesOf, radiosOf } from "../building.js";
 import { button } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { counted, listed, number, RADIO_NAMES, sentence } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { bar, card, heading, notice, stats } from "../ui/parts.js";
+import { listeningNotice } from "./listening.js";
 import { goingLive, improving } from "./steps.js";
 import { waitingNotices } from "./versions.js";
 
@@ -26,7 +27,8 @@ export async function overview(page) {
       /** @type {Promise<Api.Occupancy> | null} */ (page.canRead ? page.api.get("/occupancy") : null),
     ]);
     const heard = occupancy?.zones.reduce((sum, zone) => sum + zone.devices, occupancy.unplaced) ?? 0;
-    draw(page, { site, building, maps, jobs, heard });
+    page.onStaleChange = () => draw(page, { site, building, maps, jobs, heard });
+    page.onStaleChange();
   });
 }
 
@@ -36,18 +38,25 @@ function draw(page, facts) {
   const mayRead = (/** @type {Step} */ step) => page.canRead || !FOR_READERS.includes(step.page);
   const [first, later] = [goingLive(facts), improving(facts)].map((steps) => steps.filter(mayRead));
   const next = first.find((step) => !step.done && !step.optional);
-  const up = building.monitors.filter((monitor) => healthOf(radiosOf(monitor))[0] === "good").length;
+  const up = building.monitors.filter((monitor) =>
+    radiosOf(monitor).some(({ status }) => status === "up"),
+  ).length;
+  const capturing = building.monitors.filter(isListening).length;
   const active = facts.maps.filter((map) => map.active);
   page.show(
     heading(
       site.name,
-      next ? `Next: ${next.title.toLowerCase()}.` : "This site is live.",
+      summary(page, building, next),
       page.canRead && active.length > 0 && button("Open live view", page.link("live"), { icon: "live" }),
     ),
     warnings(page, facts),
     building.monitors.length > 0 &&
       stats(
-        ["Monitors up", up, `of ${building.monitors.length}`],
+        [
+          "Monitors up",
+          up,
+          `of ${building.monitors.length}${capturing < up ? `, ${capturing} capturing` : ""}`,
+        ],
         [
           "Zones",
           building.zones.length,
@@ -58,11 +67,19 @@ function draw(page, facts) {
           active.map((map) => `v${map.version}`).join(", ") || "–",
           active.map((map) => RADIO_NAMES[map.radio]).join(", "),
         ],
-        page.canRead && ["Devices heard", number(facts.heard)],
+        page.canRead && ["Devices heard", capturing ? number(facts.heard) : "–"],
       ),
     stepCard(page, "From an empty site to live rooms", "This needs no plan and no survey.", first, next),
     stepCard(page, "Make it better", "Each of these is optional. You can plan before you buy.", later),
   );
+}
+
+/** @param {Page} page @param {Building} building @param {Step} [next] */
+function summary(page, building, next) {
+  if (next) return `Next: ${next.title.toLowerCase()}.`;
+  if (page.staleReason) return "Whether this site is live is not known.";
+  if (!building.monitors.some(isListening)) return "This site is not live.";
+  return building.floorsNotListenedTo.length ? "Only part of this site is live." : "This site is live.";
 }
 
 /** @param {Page} page @param {string} title @param {string} lead @param {Step[]} steps @param {Step} [next] */
@@ -93,12 +110,14 @@ function stepRow(page, step, index, isNext) {
 
 /** What has gone wrong or drifted since it was set up. @param {Page} page @param {Facts} facts */
 function warnings(page, { site, building }) {
-  const ailing = building.monitors.filter((monitor) => radiosOf(monitor).some(({ problem }) => problem));
+  const ailing = building.monitors.filter((monitor) => ["warn", "bad"].includes(healthOf(monitor)[0]));
+  const working = building.monitors.filter((monitor) => !ailing.includes(monitor));
   const needs = Object.values(site.needs);
   const again = needs.flatMap((need) => need.walk_again);
   const zones = [...new Set(again.flatMap((each) => each.zones))];
   return h(
     "div.stack",
+    building.radios.length > 0 && listeningNotice(page, building, working),
     ailing.length > 0 &&
       notice(
         "warn",

@@ -22,7 +22,7 @@ export function goingLive({ site, building: { zones, monitors }, maps }) {
       "Connect the monitors",
       "monitors",
       "Add monitors",
-      `${counted(monitors.length - silent.length, "monitor")} connected.${silent.length ? ` Nothing has come yet from ${listed(namesOf(silent))}.` : ""}`,
+      `${counted(monitors.length - silent.length, "monitor")} installed.${silent.length ? ` Nothing has come yet from ${listed(namesOf(silent))}.` : ""}`,
       [
         !monitors.length &&
           "Each one joins with a single line, pasted on a Raspberry Pi or any Linux machine. One for each room is best.",

@@ -16,6 +16,8 @@ const MOST_PIXELS = 4096;
 const GUESSED_WIDTH_M = 30;
 const LEAST_LABEL_PX = 30;
 const LABEL_INSET_PX = 15;
+// About the size of a zone's name, with a count beside it.
+const LABEL_PX = { letter: 7, rest: 40, height: 20 };
 const MOST_FLOOR_BUTTONS = 4;
 
 /** @param {Api.FloorInfo} floor @returns {Api.Scale} */
@@ -98,7 +100,7 @@ export class PlanStage extends Stage {
     pen.globalAlpha = 1;
   }
 
-  /** Names for the zones that are wide enough on screen. @param {(zone: string) => Child} [extra] @returns {Marker[]} */
+  /** Names for the zones that are wide enough on screen. @param {(zone: string) => Child} [extra] @returns {(Marker & {box: Box})[]} with about the pixels that each covers */
   zoneLabels(extra) {
     return this.zones.flatMap(({ name, polygon }) => {
       // In the top corner, since devices and monitors gather in the middle.
@@ -118,7 +120,16 @@ export class PlanStage extends Stage {
         h("span", name),
         extra?.(name),
       );
-      return [{ key: `zone ${name}`, at, content }];
+      const [left, centre] = this.toScreen(at);
+      const right = left + Math.min(room + 8, LABEL_PX.letter * name.length + LABEL_PX.rest);
+      return [
+        {
+          key: `zone ${name}`,
+          at,
+          content,
+          box: [left, centre - LABEL_PX.height / 2, right, centre + LABEL_PX.height / 2],
+        },
+      ];
     });
   }
 
@@ -222,12 +233,24 @@ export function floorPicker({ floors }, chosen, choose) {
       );
 }
 
-/** A monitor that is there to be seen, not pressed. @param {import("../building.js").PlacedMonitor} monitor @param {Tone} tone @returns {Marker} */
-export function monitorMarker({ name, x, y }, tone) {
+/**
+ * A monitor that is there to be seen, not pressed.
+ * @param {import("../building.js").PlacedMonitor} monitor @param {Tone} tone
+ * @param {string} [stopped] why it is not listening @returns {Marker}
+ */
+export function monitorMarker({ name, x, y }, tone, stopped) {
   const troubled = tone === "bad" || tone === "warn";
+  const title = stopped ? `${name}: ${stopped}` : name;
+  const props = {
+    title,
+    role: "img",
+    "aria-label": title,
+    "data-tone": tone,
+    "data-stopped": Boolean(stopped),
+  };
   return {
     key: `monitor ${name}`,
     at: [x, y],
-    content: h("span.monitor.small", { title: name, "data-tone": tone }, icon(troubled ? "warn" : "monitor")),
+    content: h("span.monitor.small", props, icon(troubled ? "warn" : stopped ? "pause" : "monitor")),
   };
 }

@@ -18,23 +18,36 @@ const REACHES = {
 };
 
 /**
- * @param {Page} page @param {Api.ExplainedEstimate} estimate @param {string[]} zones all of the site's
- * @param {Api.CorrectionInfo[]} made the device's, the oldest first @param {() => Promise<unknown>} changed
+ * @typedef {object} Correcting
+ * @property {() => string} device the one to correct
+ * @property {string[]} zones all of the site's
+ * @property {Api.CorrectionInfo[]} made those to list, the oldest first
+ * @property {(change: {added?: Api.CorrectionInfo, undone?: number}) => unknown} changed
  */
-export function correctionsOf(page, estimate, zones, made, changed) {
+
+/** @param {Page} page @param {Correcting} correcting */
+export function correctionsOf(page, { device, zones, made, changed }) {
   /** @param {string} zone */
   async function correct(zone) {
-    const said = await page.api.post(at`/devices/${estimate.device}/corrections`, { zone });
-    toast(`${said.device} is in ${said.zone}, and this spot is remembered.`);
-    await changed();
+    const added = await page.api.post(at`/devices/${device()}/corrections`, { zone });
+    toast(`${added.device} is in ${added.zone}, and this spot is remembered.`);
+    await changed({ added });
   }
   /** @param {Api.CorrectionInfo} correction */
   async function undo({ id }) {
-    await page.api.delete(`/corrections/${id}`);
+    // Someone else may have undone it already.
+    await page.api
+      .delete(`/corrections/${id}`)
+      .catch((error) => error.status === 404 || Promise.reject(error));
     toast("The correction is undone.");
-    await changed();
+    await changed({ undone: id });
   }
-  const question = { title: `Where is ${estimate.device}?`, confirm: "It is there", taken: [], known: zones };
+  const question = () => ({
+    title: `Where is ${device()}?`,
+    confirm: "It is there",
+    taken: [],
+    known: zones,
+  });
   const hint = "A name that the site does not have yet becomes a new zone.";
   const rows = made
     .toReversed()
@@ -44,21 +57,21 @@ export function correctionsOf(page, estimate, zones, made, changed) {
         { key: correction.id },
         h(
           "span",
-          h("b", correction.zone),
+          h("b", page.canRead ? correction.zone : `${correction.device} in ${correction.zone}`),
           h("small", `${moment(correction.until)} · ${REACHES[correction.reach]}`),
         ),
-        page.isAdmin && button("Undo", () => undo(correction), { look: "quiet" }),
+        page.canSurvey && button("Undo", () => undo(correction), { look: "quiet" }),
       ),
     );
   return [
-    page.isAdmin &&
+    page.canSurvey &&
       h(
         "section",
         h("h3", "Wrong room? Say where it is"),
         h(
-          "div.row",
+          "div.row.zone-buttons",
           offered(zones, made).map((zone) => button(zone, () => correct(zone), { key: `zone ${zone}` })),
-          button("Another room…", () => askName({ ...question, hint }, correct), { key: "another" }),
+          button("Another room…", async () => askName({ ...question(), hint }, correct), { key: "another" }),
         ),
       ),
     rows.length > 0 &&
@@ -69,7 +82,7 @@ export function correctionsOf(page, estimate, zones, made, changed) {
         rows.length > MOST_CORRECTIONS &&
           h(
             "p.muted",
-            `${number(rows.length - MOST_CORRECTIONS)} older ones are listed by “roomprint corrections”.`,
+            `${number(rows.length - MOST_CORRECTIONS)} older ones are listed by “roomprint corrections”${page.canRead ? "" : ", for an admin"}.`,
           ),
       ),
   ];

@@ -1,15 +1,18 @@
 // Where devices are now.
 
 import { at, Problem } from "../../api.js";
-import { Building, radiosOf, surveyedPoints } from "../../building.js";
+import { Building, isListening, surveyedPoints } from "../../building.js";
 import { floorPicker } from "../../stage/plan-stage.js";
 import { button, segments } from "../../ui/controls.js";
 import { h } from "../../ui/dom.js";
 import { byName, duration, number } from "../../ui/format.js";
 import { heading, notice } from "../../ui/parts.js";
+import { toast } from "../../ui/toast.js";
+import { listeningNotice } from "../listening.js";
 import { correctionsOf } from "./corrections.js";
 import { LivePlan, SHADES } from "./live-plan.js";
 import { deviceList, eventList, explanation, zoneList } from "./panel.js";
+import { liveForSurveyor } from "./surveyor.js";
 
 // The server works out new estimates once a second.
 const REFRESH_MS = 1000;
@@ -17,34 +20,43 @@ const BUILDING_MS = 5000;
 // More dots than this say nothing that the shading does not. Counts always take in every device.
 const MOST_DOTS = 5000;
 const MOST_EVENTS = 40;
+/** @type {[string, string][]} */
+const TABS = [
+  ["devices", "Devices"],
+  ["zones", "Zones"],
+  ["events", "Events"],
+];
 
 /** @param {Page} page */
 export async function live(page) {
+  if (!page.canRead) return liveForSurveyor(page);
   const view = new Live(page);
   await page.every(BUILDING_MS, () => view.loadSite());
   if (!view.plan.building.floors.length || view.plan.building.floors.some((floor) => !floor.plan))
     view.plan.surveyed = await surveyedPoints(page.api);
   await page.every(REFRESH_MS, () => view.refresh());
+  page.onStaleChange = () => view.draw();
+  page.onParamsChange = () => view.followAddress();
 }
 
 class Live {
   hasMap = false;
   /** @type {Api.DeviceInfo[]} */
   enrolled = [];
-  /** @type {Api.Estimate[]} */
-  estimates = [];
+  /** @type {Api.EstimatePage} */
+  listing = { estimates: [], unavailable: [] };
   /** @type {Api.Occupancy} */
   occupancy = { window_s: 0, zones: [], unplaced: 0 };
-  /** @type {Api.EventInfo[]} */
-  events = [];
+  /** @type {Api.EventInfo[] | undefined} */
+  events;
   /** @type {Api.ExplainedEstimate | undefined} */
   explained;
   /** @type {Api.CorrectionInfo[]} of the chosen device */
   corrections = [];
-  /** @type {"devices" | "zones" | "events"} */
-  tab = "devices";
   search = "";
   #asked = 0;
+  /** The user has just chosen a device, which gets the focus once it has loaded. */
+  #isOpening = false;
 
   /** @param {Page} page */
   constructor(page) {
@@ -54,6 +66,10 @@ class Live {
 
   get chosen() {
     return this.page.params.get("device") ?? "";
+  }
+
+  get tab() {
+    return TABS.find(([name]) => name === this.page.params.get("list"))?.[0] ?? "devices";
   }
 
   async loadSite() {
@@ -72,49 +88,92 @@ class Live {
   async refresh() {
     const { page } = this;
     const asked = ++this.#asked;
-    const [estimates, occupancy, explained, events] = await Promise.all([
-      this.#estimates(),
+    const [listing, occupancy, explained, events] = await Promise.all([
+      this.#listing(),
       page.api.get("/occupancy"),
       this.#explain(),
-      this.tab === "events" ? page.api.get("/events", { order: "newest", limit: MOST_EVENTS }) : this,
+      this.tab === "events" ? page.api.get("/events", { order: "newest", limit: MOST_EVENTS }) : null,
     ]);
     if (asked !== this.#asked) return; // the user has chosen something else meanwhile
-    Object.assign(this, { estimates, occupancy, explained, events: events.events });
+    Object.assign(this, { listing, occupancy, explained, events: events?.events });
     // The view follows the chosen device up and down the stairs.
     if (explained?.floor) page.remember("floor", explained.floor);
-    this.plan.update(page.params.get("floor"), estimates, occupancy, this.chosen);
-    this.draw();
+    this.#update();
   }
 
-  /** Strangers may be cut off at the limit, but never the enrolled. */
-  async #estimates() {
+  #update() {
+    this.plan.update(this.page.params.get("floor"), this.listing.estimates, this.occupancy, this.chosen);
+    this.draw();
+    if (!this.#isOpening || this.explained?.device !== this.chosen) return;
+    this.#isOpening = false;
+    this.plan.reveal();
+    this.#focus("aside h2");
+  }
+
+  /** Strangers may be cut off at the limit, but never the enrolled. @returns {Promise<Api.EstimatePage>} */
+  async #listing() {
     const { api } = this.page;
-    const all = await api.list("estimates", { limit: MOST_DOTS });
-    if (all.length < MOST_DOTS) return all;
+    /** @type {Api.EstimatePage} */
+    const all = await api.get("/estimates", { limit: MOST_DOTS });
+    if (all.estimates.length < MOST_DOTS) return all;
     const enrolled = await api.list("estimates", { limit: 50000, kind: "enrolled" });
-    return [...enrolled, ...all.filter(({ kind }) => kind !== "enrolled")];
+    return { ...all, estimates: [...enrolled, ...all.estimates.filter(({ kind }) => kind !== "enrolled")] };
   }
 
   /** @returns {Promise<Api.ExplainedEstimate | undefined>} */
   async #explain() {
+    const { page, chosen } = this;
     try {
-      return this.chosen ? await this.page.api.get(at`/devices/${this.chosen}/estimate`) : undefined;
+      return chosen ? await page.api.get(at`/devices/${chosen}/estimate`) : undefined;
     } catch (error) {
-      if (!(error instanceof Problem) || error.passing) throw error;
-      this.page.remember("device", ""); // it has been deleted or renamed
+      if (!(error instanceof Problem) || error.passing || error.status === 401) throw error;
+      if (chosen !== this.chosen) return;
+      toast(`There is no device called “${chosen}”. It may have been renamed or deleted.`, "bad");
+      page.remember("device");
     }
   }
 
   async #loadCorrections() {
     if (!this.enrolled.some(({ name }) => name === this.chosen)) return;
-    this.corrections = (await this.page.api.get(at`/devices/${this.chosen}/corrections`)).corrections;
+    const made = await this.page.api
+      .get(at`/devices/${this.chosen}/corrections`)
+      .catch((error) => (error.status === 404 ? null : Promise.reject(error))); // the refresh says so
+    this.corrections = made?.corrections ?? [];
   }
 
-  /** @param {string} device */
-  async choose(device) {
-    this.page.remember("device", device);
+  /** Open a device, or with "" go back to the lists. @param {string} device */
+  choose(device) {
+    const { page } = this;
+    if (!device) return this.chosen && page.back("device");
+    if (this.chosen) page.remember("device", device);
+    else page.navigate("device", device);
+    return this.followAddress();
+  }
+
+  /** Show what the address says, and move the focus with it. */
+  async followAddress() {
+    const { page, plan } = this;
+    const closed = !this.chosen && this.explained?.device;
+    if (closed) {
+      // This needs no answer from the server, and the floor in view stays.
+      this.#asked++;
+      this.explained = undefined;
+      page.remember("floor", plan.stage.floor.name);
+      this.#update();
+      this.#focus(`[data-device="${CSS.escape(closed)}"]`);
+      return;
+    }
+    this.#isOpening = true;
     await this.#loadCorrections();
     await this.refresh();
+  }
+
+  /** @param {string} selector */
+  #focus(selector) {
+    const element = this.page.element.querySelector(selector);
+    if (!(element instanceof HTMLElement)) return;
+    element.focus({ preventScroll: true });
+    element.scrollIntoView({ block: "nearest" });
   }
 
   draw() {
@@ -122,15 +181,18 @@ class Live {
     const { building, stage } = plan;
     const openFloor = (/** @type {string} */ name) => {
       page.remember("floor", name);
+      this.#update();
       return this.choose("");
     };
     const sum = (/** @type {"devices" | "enrolled" | "stable" | "randomised"} */ kind) =>
       number(occupancy.zones.reduce((total, zone) => total + zone[kind], 0));
-    const lead = [
-      h("b", `Devices in zones: ${sum("devices")}`),
-      ` · ${sum("enrolled")} enrolled · ${sum("stable")} stable and ${sum("randomised")} randomised addresses`,
-      occupancy.unplaced > 0 && ` · ${number(occupancy.unplaced)} more in no zone`,
-    ];
+    const lead = !building.monitors.some(isListening)
+      ? "Devices in zones: not known"
+      : [
+          h("b", `Devices in zones: ${sum("devices")}`),
+          ` · ${sum("enrolled")} enrolled · ${sum("stable")} stable and ${sum("randomised")} randomised addresses`,
+          occupancy.unplaced > 0 && ` · ${number(occupancy.unplaced)} more in no zone`,
+        ];
 
     page.show(
       heading("Live", lead, floorPicker(building, stage.floor.name, openFloor)),
@@ -159,25 +221,29 @@ class Live {
       page,
       estimate,
       () => this.choose(""),
-      correctionsOf(page, estimate, zones, own, changed),
+      correctionsOf(page, { device: () => estimate.device, zones, made: own, changed }),
     );
   }
 
   #trouble() {
     const { page } = this;
-    const radios = this.plan.building.monitors.flatMap(radiosOf);
+    const { building, stage } = this.plan;
     if (!this.hasMap)
       return notice(
         "info",
         "There is no map yet, so devices are heard but not placed. Say which room each monitor is in.",
         button("Go to Monitors", page.link("monitors")),
       );
-    if (radios.some(({ status, mode }) => status === "up" && mode === "capture")) return null;
-    return notice(
-      "warn",
-      "No monitor is capturing, so nothing here is up to date.",
-      button("See monitors", page.link("monitors")),
-    );
+    const onFloor = building.monitors.filter((monitor) => building.floorOf(monitor) === stage.floor.name);
+    return listeningNotice(page, building, onFloor);
+  }
+
+  /** An empty zone that nothing listens to is not known to be empty. */
+  #countFormat() {
+    const { building } = this.plan;
+    const [noneListens, silent] = [!building.monitors.some(isListening), building.floorsNotListenedTo];
+    return (/** @type {Api.ZoneCount} */ zone) =>
+      !zone.devices && (noneListens || silent.includes(building.floorOf(zone))) ? "–" : number(zone.devices);
   }
 
   #legend() {
@@ -198,12 +264,13 @@ class Live {
     const { building, stage } = this.plan;
     const here = this.occupancy.zones.filter((zone) => building.floorOf(zone) === stage.floor.name);
     const most = Math.max(1, ...here.map(({ devices }) => devices));
-    const tiles = here.map(({ zone, devices }) =>
+    const countOf = this.#countFormat();
+    const tiles = here.map((each) =>
       h(
         "li",
-        { style: { "--shade": `${(100 * SHADES[1] * devices) / most}%` } },
-        h("span", zone),
-        h("b.place", number(devices)),
+        { style: { "--shade": `${(100 * SHADES[1] * each.devices) / most}%` } },
+        h("span", each.zone),
+        h("b.place", countOf(each)),
       ),
     );
     return [
@@ -214,27 +281,18 @@ class Live {
 
   #lists() {
     const { page, tab } = this;
-    const open = (/** @type {Live["tab"]} */ wanted) => {
-      [this.tab, this.search] = [wanted, ""];
-      return this.refresh();
+    const open = (/** @type {string} */ wanted) => {
+      page.remember("list", wanted);
+      this.draw();
     };
     /** @type {Props["oninput"]} */
     const oninput = ({ target }) => {
-      this.search = target.value.trim().toLowerCase();
+      this.search = target.value;
       this.draw();
     };
     return h(
       "section",
-      segments(
-        "List",
-        [
-          ["devices", "Devices"],
-          ["zones", "Zones"],
-          ["events", "Events"],
-        ],
-        tab,
-        open,
-      ),
+      segments("List", TABS, tab, open),
       tab === "devices" &&
         this.enrolled.length > 8 &&
         h("input", {
@@ -245,8 +303,10 @@ class Live {
           oninput,
         }),
       tab === "devices" &&
-        deviceList(page, this.enrolled, this.estimates, this.search, (device) => this.choose(device)),
-      tab === "zones" && zoneList(this.occupancy),
+        deviceList(page, this.enrolled, this.listing, this.search.trim().toLowerCase(), (device) =>
+          this.choose(device),
+        ),
+      tab === "zones" && zoneList(this.occupancy, this.#countFormat()),
       tab === "events" && eventList(this.events),
     );
   }

@@ -1,6 +1,6 @@
 // The plan with zones shaded by their counts, strangers as dots, and enrolled devices as pins.
 
-import { healthOf, radiosOf } from "../../building.js";
+import { healthOf, isListening, whyNotListening } from "../../building.js";
 import { between, middleOf } from "../../stage/geometry.js";
 import { monitorMarker, PlanStage } from "../../stage/plan-stage.js";
 import { stamper } from "../../stage/symbols.js";
@@ -8,12 +8,11 @@ import { h } from "../../ui/dom.js";
 import { number, percent } from "../../ui/format.js";
 import { colour } from "../../ui/theme.js";
 import { STATES } from "./states.js";
+import { placeTags } from "./tags.js";
 
 const GLIDE_MS = 600;
 // More names than this cannot be read. The rest are dots, and can be found in the list.
 const MOST_PINS = 40;
-// About the size of a name over a pin.
-const TAG_PX = { letter: 6.5, rest: 50, height: 23 };
 export const SHADES = [0.08, 0.42];
 const stillness = matchMedia("(prefers-reduced-motion: reduce)");
 
@@ -75,6 +74,14 @@ export class LivePlan {
     [this.#updated, this.#chosen] = [performance.now(), chosen];
   }
 
+  /** Bring the chosen device's pin into view, both on the plan and in the window. */
+  reveal() {
+    const pin = this.#pins.find(({ estimate }) => estimate.device === this.#chosen);
+    if (!pin) return;
+    this.stage.approach(pin.to);
+    this.stage.element.scrollIntoView({ block: "nearest" });
+  }
+
   /** How far the dots have come towards their new places, from 0 to 1. */
   #glided() {
     const time = stillness.matches ? 1 : Math.min(1, (performance.now() - this.#updated) / GLIDE_MS);
@@ -133,16 +140,21 @@ export class LivePlan {
     const share = this.#glided();
     const count = (/** @type {string} */ zone) =>
       Boolean(this.#counts.get(zone)) && h("b", number(this.#counts.get(zone) ?? 0));
-    const lifts = liftsOf(
+    const labels = stage.zoneLabels(count);
+    const places = placeTags(
       this.#pins.map(({ to, estimate }) => ({ pixel: stage.toScreen(to), name: estimate.device })),
+      labels.map(({ box }) => box),
+      [stage.width, stage.height],
     );
     const pins = this.#pins.map(({ estimate: { device, state, zone, confidence }, from, to }, index) => {
+      const place = places[index];
       const label = `${device}: ${zone ?? "no zone"}, ${STATES[state][1].toLowerCase()}`;
       const props = {
         "aria-label": label,
         "aria-pressed": device === this.#chosen,
         "data-state": state,
-        style: { "--lift": `${lifts[index]}px` },
+        "data-tag": place ? (place.below ? "below" : "above") : "crowded",
+        style: { "--lift": `${place?.lift ?? 0}px`, "--shift": `${place?.shift ?? 0}px` },
         onclick: () => this.choose(device),
       };
       return {
@@ -152,29 +164,15 @@ export class LivePlan {
       };
     });
     const monitors = this.building.monitorsOn(stage.floor.name).map((monitor) => {
-      const [tone] = healthOf(radiosOf(monitor));
-      return monitorMarker(monitor, tone === "good" ? "plain" : tone);
+      const [tone] = healthOf(monitor);
+      return monitorMarker(
+        monitor,
+        tone === "good" ? "plain" : tone,
+        isListening(monitor) ? undefined : whyNotListening(monitor),
+      );
     });
-    return [...monitors, ...stage.zoneLabels(count), ...pins];
+    return [...monitors, ...labels, ...pins];
   }
-}
-
-/** How far to raise each pin's name, so that those of devices lying together can all be read. @param {{pixel: Point, name: string}[]} pins */
-function liftsOf(pins) {
-  const tags = pins.map(({ pixel: [x, y], name }) => ({
-    x,
-    y,
-    top: y,
-    half: (TAG_PX.letter * name.length + TAG_PX.rest) / 2,
-  }));
-  const lowestFirst = tags.toSorted((a, b) => b.y - a.y);
-  lowestFirst.forEach((tag, index) => {
-    for (const other of lowestFirst.slice(0, index).sort((a, b) => b.top - a.top)) {
-      if (Math.abs(tag.x - other.x) < tag.half + other.half && Math.abs(tag.top - other.top) < TAG_PX.height)
-        tag.top = other.top - TAG_PX.height;
-    }
-  });
-  return tags.map(({ y, top }) => Math.round(y - top));
 }
 
 /** An enrolled device could be given a stranger's pseudonym for a name. @param {Api.Estimate} estimate */

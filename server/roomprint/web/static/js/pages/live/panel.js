@@ -2,17 +2,17 @@
 
 import { button, iconButton } from "../../ui/controls.js";
 import { h } from "../../ui/dom.js";
-import { byName, clock, duration, listed, number, percent } from "../../ui/format.js";
+import { byName, clock, listed, number, percent } from "../../ui/format.js";
 import { bars, empty, item, levels } from "../../ui/parts.js";
-import { STATES, stateBadge } from "./states.js";
+import { STATES, stateBadge, statesOf } from "./states.js";
 
 const MOST_ROWS = 50;
 
 /**
- * @param {Page} page @param {Api.DeviceInfo[]} devices of the enrolled, in order @param {Api.Estimate[]} estimates
+ * @param {Page} page @param {Api.DeviceInfo[]} devices of the enrolled, in order @param {Api.EstimatePage} listing
  * @param {string} search @param {(device: string) => void} choose
  */
-export function deviceList(page, devices, estimates, search, choose) {
+export function deviceList(page, devices, listing, search, choose) {
   if (!devices.length) {
     const enrol = page.isAdmin && button("Enrol a device", page.link("devices"));
     return empty(
@@ -23,16 +23,21 @@ export function deviceList(page, devices, estimates, search, choose) {
     );
   }
   const heard = new Map(
-    estimates.filter(({ kind }) => kind === "enrolled").map((estimate) => [estimate.device, estimate]),
+    listing.estimates
+      .filter(({ kind }) => kind === "enrolled")
+      .map((estimate) => [estimate.device, estimate]),
   );
+  const stateOf = statesOf(listing);
   const found = devices.filter(({ name }) => name.toLowerCase().includes(search));
-  const rows = found.slice(0, MOST_ROWS).map(({ name, never_heard }) => {
-    const { zone, confidence, state = never_heard ? "never_heard" : "away" } = heard.get(name) ?? {};
+  const rows = found.slice(0, MOST_ROWS).map((device) => {
+    const { name } = device;
+    const { zone, confidence } = heard.get(name) ?? {};
+    const state = stateOf(device);
     const where = zone && state !== "outside" ? `${zone} · ${percent(confidence)}` : "In no zone";
     return item(
-      { key: name, onclick: () => choose(name) },
+      { key: name, "data-device": name, onclick: () => choose(name) },
       h("span", h("b", name), h("small", where)),
-      stateBadge(state),
+      stateBadge(state, Boolean(page.staleReason)),
     );
   });
   const rest = found.length - rows.length;
@@ -43,17 +48,18 @@ export function deviceList(page, devices, estimates, search, choose) {
   ];
 }
 
-/** @param {Api.Occupancy} occupancy */
-export function zoneList({ zones, unplaced }) {
+/** @param {Api.Occupancy} occupancy @param {(zone: Api.ZoneCount) => string} countOf */
+export function zoneList({ zones, unplaced }, countOf) {
   const busiest = zones.toSorted((a, b) => b.devices - a.devices || byName(a.zone, b.zone));
   return [
-    bars(busiest.map(({ zone, devices }) => [zone, devices / (busiest[0].devices || 1), number(devices)])),
+    bars(busiest.map((each) => [each.zone, each.devices / (busiest[0].devices || 1), countOf(each)])),
     unplaced > 0 && h("p.muted", `${number(unplaced)} more heard, but in no zone.`),
   ];
 }
 
-/** @param {Api.EventInfo[]} events */
+/** @param {Api.EventInfo[]} [events] undefined until they have been loaded */
 export function eventList(events) {
+  if (!events) return h("p.waiting", "Loading");
   if (!events.length) return h("p.muted", "Enrolled devices' comings and goings appear here.");
   const told = { enter: " entered ", leave: " left ", monitor_down: " went down", monitor_up: " came back" };
   return h(
@@ -76,14 +82,22 @@ export function explanation(page, estimate, close, corrections) {
   const facts = [
     floor,
     radius_m !== null && `within ${radius_m} m`,
-    age_s !== null && `heard ${duration(age_s)} ago`,
+    age_s !== null && ["heard ", page.ago(estimate.time - age_s)],
   ];
   return [
     h(
       "section",
-      h("header", iconButton("back", "Back to the list", close), h("h2", device), stateBadge(state)),
+      h(
+        "header",
+        iconButton("back", "Back to the list", close),
+        h("h2", { tabindex: -1 }, device),
+        stateBadge(state, Boolean(page.staleReason)),
+      ),
       h("p.place", state === "outside" ? "Outside the map" : (zone ?? "In no zone")),
-      h("p.muted", facts.filter(Boolean).join(" · ")),
+      h(
+        "p.muted",
+        facts.filter(Boolean).map((fact, index) => [index > 0 && " · ", fact]),
+      ),
       STATES[state][2] && h("p.muted", STATES[state][2]),
     ),
     corrections,

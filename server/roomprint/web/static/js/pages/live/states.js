@@ -17,5 +17,20 @@ export const STATES = {
   ],
 };
 
-/** @param {Shown} state */
-export const stateBadge = (state) => badge(STATES[state][0], STATES[state][1]);
+/** @param {Shown} state @param {boolean} isOld whether the page has stopped being refreshed */
+export function stateBadge(state, isOld = false) {
+  const [tone, word] = STATES[state];
+  return isOld ? badge("plain", `Was ${word.toLowerCase()}`) : badge(tone, word);
+}
+
+/** The state of an enrolled device, as its own estimate would give it. @param {Api.EstimatePage} page */
+export function statesOf({ estimates, unavailable }) {
+  /** @type {Map<string, Api.State>} */
+  const states = new Map(unavailable.map((name) => [name, "unavailable"]));
+  for (const { kind, device, state } of estimates) if (kind === "enrolled") states.set(device, state);
+  /** @param {Api.DeviceInfo} device @returns {Shown} */
+  return ({ name, never_heard }) => {
+    const state = states.get(name) ?? "away";
+    return never_heard && (state === "away" || state === "unavailable") ? "never_heard" : state;
+  };
+}
