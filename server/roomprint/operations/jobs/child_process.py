@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import signal
 import threading
 import traceback
 from collections.abc import Callable
@@ -20,6 +21,10 @@ NICENESS: Final = 10
 
 # Children fork from a helper that has done the slow imports once, and has none of the server's threads.
 _CONTEXT: Final = multiprocessing.get_context("forkserver")
+_ABRUPT_END: Final = "the work ended abruptly; the machine may have run out of memory"
+_OLD_PROCESSOR: Final = (
+    "a library needs instructions that this processor lacks; the manual's Deployment page says how to mend it"
+)
 
 
 def preload(*modules: str) -> None:
@@ -46,7 +51,8 @@ def run(work: Callable[[Progress], Outcome], progress: Progress) -> Outcome:
                 latest = message
             progress(*latest)
     except (EOFError, ConnectionError) as error:
-        raise RoomprintError("the work ended abruptly; the machine may have run out of memory") from error
+        child.join(PULSE_S)
+        raise RoomprintError(_OLD_PROCESSOR if child.exitcode == -signal.SIGILL else _ABRUPT_END) from error
     finally:
         ours.close()
         child.kill()
