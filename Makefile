@@ -3,10 +3,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python .venv --compile-bytecode --constraint constraints.txt
 
-.PHONY: demo test test-slow lint format test-real test-services test-faults test-packaging test-radio test-browser constraints
+.PHONY: demo serve test test-slow lint format test-real test-services test-faults test-packaging test-image try-compose test-radio test-browser constraints
 
 demo: .venv/product
 	$(BIN)/roomprint demo $(ARGS)
+
+# A lasting server, with its data in ./roomprint-data, that monitors on the LAN can reach.
+serve: .venv/product
+	ROOMPRINT_HOST=$${ROOMPRINT_HOST:-0.0.0.0} exec $(BIN)/roomprint serve $(ARGS)
 
 test: .venv/tools
 	$(BIN)/pytest -n auto --maxprocesses 4 -m "not slow" $(ARGS)
@@ -44,6 +48,16 @@ test-faults: .venv/tools
 
 test-packaging: .venv/tools
 	$(BIN)/pytest tests/packaging $(ARGS)
+
+# Needs root, for buildah.
+test-image: .venv/tools
+	.ci/debian-packages binutils buildah mmdebstrap postgresql
+	$(BIN)/pytest tests/image/test_image.py $(ARGS)
+
+# A Docker engine on an emulated processor is too slow for CI.
+try-compose: .venv/tools
+	.ci/debian-packages buildah mmdebstrap
+	$(BIN)/pytest tests/image/test_compose.py $(ARGS)
 
 test-radio: .venv/tools
 	$(BIN)/pytest tests/radio $(ARGS)

@@ -1,4 +1,5 @@
-# The server and PostgreSQL. Settings go in a file named .env beside this one; see docs/reference/deployment.md.
+# The server and PostgreSQL, for Compose 2.24 or newer. `docker compose up` needs no settings.
+# Any that you want go in a file named .env beside this one; see docs/reference/deployment.md.
 name: roomprint
 
 x-service: &service
@@ -23,8 +24,9 @@ services:
         required: false
     environment:
       ROOMPRINT_DATABASE_URL: postgresql://roomprint@database/roomprint
-      # Apart from the URL, so that any character may be in it.
-      PGPASSWORD: &password ${ROOMPRINT_DATABASE_PASSWORD:?choose one and put it in .env; see docs/reference/deployment.md}
+      # Apart from the URL, so that any character may be in it. If it is empty, libpq reads the file.
+      PGPASSWORD: &password ${ROOMPRINT_DATABASE_PASSWORD:-}
+      PGPASSFILE: /run/database-password/pgpass
       ROOMPRINT_ADMIN_TOKEN:
       ROOMPRINT_PUBLIC_URL:
       ROOMPRINT_NATS_URL:
@@ -32,10 +34,13 @@ services:
       - ${ROOMPRINT_LISTEN:-8000}:8000
     volumes:
       - data:/data
+      - &password-file password:/run/database-password:ro
 
   database:
     <<: *service
     image: postgres:17
+    entrypoint: [sh, /start-database.sh]
+    command: [postgres]
     environment:
       POSTGRES_USER: roomprint
       POSTGRES_DB: roomprint
@@ -47,6 +52,8 @@ services:
       start_period: 60s
     volumes:
       - database:/var/lib/postgresql/data
+      - password:/run/database-password
+      - ./deploy/start-database.sh:/start-database.sh:ro,z
 
   proxy:
     <<: *service
@@ -69,7 +76,7 @@ services:
     <<: *server
     profiles: [cluster]
     ports: []
-    volumes: []
+    volumes: [*password-file]
 
   worker:
     <<: *server
@@ -80,7 +87,7 @@ services:
     healthcheck:
       disable: true # the image's asks for HTTP, which a worker does not serve
     ports: []
-    volumes: []
+    volumes: [*password-file]
 
   nats:
     <<: *service
@@ -94,4 +101,5 @@ volumes:
   stream:
   data:
   database:
+  password:
   certificates:

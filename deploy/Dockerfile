@@ -1,16 +1,29 @@
 # The server. Build from the project's root: docker build -f deploy/Dockerfile -t roomprint .
 
 FROM python:3.11-slim-bookworm AS build
-# openTSNE has no wheel for ARM, so there pip compiles it.
-RUN apt-get update && apt-get install -y --no-install-recommends build-essential
+RUN apt-get update && apt-get install -y --no-install-recommends g++
+RUN python -m venv /opt/roomprint
+ENV PATH=/opt/roomprint/bin:$PATH PIP_NO_CACHE_DIR=1
 WORKDIR /src
-COPY pyproject.toml constraints.txt README.md ./
+
+# openTSNE has no wheel for ARM, and its x86 wheel needs AVX2, which small servers and many virtual machines lack.
+COPY constraints.txt deploy/portable-compiler ./
+RUN CC="sh $PWD/portable-compiler gcc" CXX="sh $PWD/portable-compiler g++" \
+    pip install -c constraints.txt --no-deps --no-binary openTSNE openTSNE
+
+COPY pyproject.toml README.md ./
 COPY agent agent
 COPY deploy deploy
 COPY server server
 COPY shared shared
-RUN python -m venv /opt/roomprint \
-    && /opt/roomprint/bin/pip install --no-cache-dir -c constraints.txt '.[server,postgres,cluster]'
+RUN pip install -c constraints.txt --no-compile '.[server,postgres,cluster]' && pip uninstall --yes pip setuptools
+# Libraries' own tests and debugging symbols never run. The bytecode stays, as the server's user cannot write it.
+# The folders named *.libs are left alone, because stripping breaks the libraries that auditwheel has patched.
+RUN cd /opt/roomprint/lib/python*/site-packages \
+    && find . -type d -name tests -prune -exec rm -r {} + \
+    && find . -name '*.c' -delete -o -name '*.cpp' -delete -o -name '*.pyx' -delete -o -name '*.a' -delete \
+    && find . -name '*.so' -not -path '*.libs/*' -exec strip --strip-debug {} + \
+    && python -m compileall -q -j 0 .
 
 FROM python:3.11-slim-bookworm
 # libgomp1 is the OpenMP runtime that a compiled openTSNE links to.

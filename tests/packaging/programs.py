@@ -19,9 +19,9 @@ CLEAN = {
 }
 
 
-def run(*command, check=True, cwd="/", env=None):
+def run(*command, check=True, cwd="/", env=None, timeout=600):
     done = subprocess.run(
-        command, cwd=cwd, env=CLEAN | (env or {}), capture_output=True, text=True, timeout=600
+        command, cwd=cwd, env=CLEAN | (env or {}), capture_output=True, text=True, timeout=timeout
     )
     assert not (check and done.returncode), done.stdout + done.stderr
     return done

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import ssl
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -16,22 +17,59 @@ PASSWORD = 'p@ss:/w#rd %20$HOME "x"'
 
 @pytest.fixture
 def config(tmp_path):
-    def check(settings, *options, check=True):
+    def check(settings, *options):
         (tmp_path / ".env").write_text(settings)
         (tmp_path / "deploy").symlink_to(ROOT / "deploy")
         shutil.copy(ROOT / "docker-compose.yml", tmp_path)
         command = [tool("docker-compose"), *options, "config", "--format", "json"]
-        done = run(*command, cwd=tmp_path, check=check)
-        return json.loads(done.stdout.replace("$$", "$"))["services"] if check else done
+        return json.loads(run(*command, cwd=tmp_path).stdout.replace("$$", "$"))["services"]
 
     return check
 
 
 @pytest.mark.parametrize("settings", ["", "ROOMPRINT_DATABASE_PASSWORD="])
 def test_there_is_no_default_password(config, settings):
-    done = config(settings, check=False)
-    assert done.returncode != 0
-    assert "ROOMPRINT_DATABASE_PASSWORD" in done.stderr
+    services = config(settings)
+    assert services["server"]["environment"]["PGPASSWORD"] == ""
+    assert services["database"]["environment"]["POSTGRES_PASSWORD"] == ""
+
+
+@pytest.fixture
+def start_database(tmp_path):
+    """Runs the database's start script on folders of its own, and gives the password that it passes on."""
+    entrypoint = tmp_path / "docker-entrypoint.sh"
+    entrypoint.write_text('#!/bin/sh\necho 17 >"$PGDATA/PG_VERSION"; printf %s "$POSTGRES_PASSWORD"')
+    entrypoint.chmod(0o755)
+
+    def start(folder, password="", check=True):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        script = (ROOT / "deploy/start-database.sh").read_text().replace("10001", str(os.getuid()))
+        settings = {
+            "PGDATA": str(tmp_path / folder),
+            "POSTGRES_USER": "roomprint",
+            "POSTGRES_PASSWORD": password,
+        }
+        settings["PATH"] = f"{tmp_path}:{os.environ['PATH']}"
+        script = script.replace("/run/database-password", str(tmp_path / folder))
+        return run("sh", "-c", script, env=settings, check=check)
+
+    return start
+
+
+def test_each_new_database_gets_a_password_of_its_own_and_keeps_it(start_database, tmp_path):
+    password = start_database("one").stdout
+    assert len(password) == 48
+    assert start_database("one").stdout == password != start_database("two").stdout
+    assert (tmp_path / "one/pgpass").read_text() == f"*:*:*:roomprint:{password}\n"
+    assert (tmp_path / "one/pgpass").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_chosen_password_is_used_and_asked_for_if_it_goes_missing(start_database, tmp_path):
+    assert start_database("one", PASSWORD).stdout == PASSWORD
+    refused = start_database("one", check=False)
+    assert refused.returncode == 1
+    assert "ROOMPRINT_DATABASE_PASSWORD" in refused.stderr
+    assert not (tmp_path / "one/pgpass").exists()
 
 
 def test_the_lan_reaches_the_server_and_not_the_database(config):
@@ -44,20 +82,21 @@ def test_the_lan_reaches_the_server_and_not_the_database(config):
     assert "ports" not in database
     assert server["environment"]["PGPASSWORD"] == database["environment"]["POSTGRES_PASSWORD"] == PASSWORD
     assert server["environment"].get("ROOMPRINT_ADMIN_TOKEN") is None
-    assert [volume["type"] for volume in server["volumes"] + database["volumes"]] == ["volume", "volume"]
+    written = [volume for volume in server["volumes"] + database["volumes"] if not volume.get("read_only")]
+    assert [(volume["type"], volume["source"]) for volume in written] == [
+        ("volume", name) for name in ("data", "database", "password")
+    ]
     assert (ROOT / server["build"]["context"] / server["build"]["dockerfile"]).is_file()
 
 
 def test_other_settings_reach_the_server(config):
     settings = {"ROOMPRINT_MQTT_URL": "mqtt://broker", "ROOMPRINT_ADMIN_TOKEN": "chosen-by-the-operator"}
     lines = "".join(f"{name}={value}\n" for name, value in settings.items())
-    assert (
-        settings.items() <= config(f"{lines}ROOMPRINT_DATABASE_PASSWORD=x")["server"]["environment"].items()
-    )
+    assert settings.items() <= config(lines)["server"]["environment"].items()
 
 
 def test_the_tls_profile_adds_a_proxy_and_can_close_the_plain_port(config):
-    services = config("ROOMPRINT_DATABASE_PASSWORD=x\nROOMPRINT_LISTEN=127.0.0.1:8000", "--profile", "tls")
+    services = config("ROOMPRINT_LISTEN=127.0.0.1:8000", "--profile", "tls")
     assert services["server"]["ports"][0]["host_ip"] == "127.0.0.1"
     assert "443" in [port["published"] for port in services["proxy"]["ports"]]
     assert (ROOT / services["proxy"]["volumes"][0]["source"]).is_file()
@@ -65,12 +104,11 @@ def test_the_tls_profile_adds_a_proxy_and_can_close_the_plain_port(config):
 
 def test_the_cluster_profile_adds_a_replica_workers_and_nats_that_the_lan_cannot_reach(config):
     url = "nats://nats:4222"
-    services = config(
-        f"ROOMPRINT_DATABASE_PASSWORD=x\nROOMPRINT_NATS_URL={url}\nCOMPOSE_PROFILES=cluster,tls"
-    )
+    services = config(f"ROOMPRINT_NATS_URL={url}\nCOMPOSE_PROFILES=cluster,tls")
     assert {
         services[name]["environment"]["ROOMPRINT_NATS_URL"] for name in ("server", "replica", "worker")
     } == {url}
+    assert [volume["source"] for volume in services["worker"]["volumes"]] == ["password"]
     assert services["worker"]["command"] == ["roomprint", "work"]
     assert services["proxy"]["environment"]["ROOMPRINT_REPLICAS"] == "replica:8000"
     assert {name for name, service in services.items() if service.get("ports")} == {"server", "proxy"}

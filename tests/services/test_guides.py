@@ -49,7 +49,7 @@ def test_a_home_is_set_up_put_right_and_changed(server, tmp_path):
 
 def set_up_a_home(guide, flat, server):
     site = server.site()
-    guide.take("roomprint serve")  # tests/packaging covers installing, and this server is on loopback
+    guide.take("make serve")  # tests/packaging covers it, and this server is on loopback
     guide.run("export", {"http://localhost:8000": server.url, "YOUR-TOKEN": ADMIN_TOKEN})
     places = (2, 1), (7, 4), (13, 1)
     for command, place in zip(install_commands(guide.run("join-code")), places, strict=True):

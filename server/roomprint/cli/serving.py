@@ -57,11 +57,19 @@ def run(
         ssl_certfile=tls_cert,
         ssl_keyfile=tls_key,
     )
-    if settings.admin_token is None and (token := recovery.first_admin_token(runtime.store)):
-        print(f"The admin token, shown only this once: {token}", flush=True)
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
-    log.info("serving on %s://%s:%d", "https" if tls_cert else "http", host, listener.getsockname()[1])
+    url = f"{'https' if tls_cert else 'http'}://{host}:{listener.getsockname()[1]}"
+    if settings.admin_token is None and (token := recovery.first_admin_token(runtime.store)):
+        print(f"The admin token, shown only this once: {token}")
+        print(f"This link signs you in with it: {_browser_url(settings, url)}/#token={token}", flush=True)
+    log.info("serving on %s", url)
     uvicorn.Server(config).run([listener])
+
+
+def _browser_url(settings: ServerSettings, listening_at: str) -> str:
+    if settings.public_url:
+        return str(settings.public_url).rstrip("/")
+    return listening_at.replace("//0.0.0.0:", "//localhost:").replace("//[::]:", "//localhost:")
 
 
 def _runtime(settings: ServerSettings) -> Runtime:

@@ -117,7 +117,7 @@ class Process:
 
 
 @contextmanager
-def boot(server_port):
+def boot(server_port, memory_mb=1536, patience_s=PATIENCE_S):
     cache = prepare()
     with tempfile.TemporaryDirectory() as name, socket.socket(socket.AF_UNIX) as listener:
         folder = Path(name)
@@ -125,10 +125,10 @@ def boot(server_port):
         listener.bind(str(folder / "control"))
         listener.listen()
         listener.settimeout(PATIENCE_S)
-        with subprocess.Popen(_qemu(cache, folder, server_port), stdin=subprocess.DEVNULL) as qemu:
+        with subprocess.Popen(_qemu(cache, folder, server_port, memory_mb), stdin=subprocess.DEVNULL) as qemu:
             try:
                 with listener.accept()[0] as connection:
-                    connection.settimeout(2 * PATIENCE_S)
+                    connection.settimeout(2 * patience_s)
                     machine = Machine(connection)
                     try:
                         machine.call("preload", AGENT_MODULES)
@@ -153,7 +153,7 @@ def _share(folder):
     subprocess.run([sys.executable, "-c", f"import {imports}"], env=writing_bytecode, check=True)
 
 
-def _qemu(cache, folder, server_port):
+def _qemu(cache, folder, server_port, memory_mb):
     forward = f"guestfwd=tcp:{_FORWARDED}-cmd:{cache}/busybox nc 127.0.0.1 {server_port}"
     shares = {"host": "/", "layer": cache / "layer", "lab": folder / "lab"}
     options = [
@@ -163,7 +163,7 @@ def _qemu(cache, folder, server_port):
         ("-icount", "shift=0,sleep=on"),
         ("-cpu", "Nehalem"),
         ("-smp", 1),
-        ("-m", 1536),
+        ("-m", memory_mb),
         ("-display", "none"),
         ("-kernel", cache / "vmlinuz"),
         ("-initrd", cache / "initrd.cpio"),
