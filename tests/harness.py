@@ -55,7 +55,12 @@ class Harness:
         self.runtime = SingleMachine(self.settings, clock, lambda work, progress: work(progress))
         self._stack.callback(self.runtime.close)
         self.runtime.catch_up()
-        self._loops = [*self.runtime.loops, self.runtime.new_maintenance(), self.runtime.new_learning()]
+        self._loops = [
+            *self.runtime.loops,
+            self.runtime.new_counting(),
+            self.runtime.new_maintenance(),
+            self.runtime.new_learning(),
+        ]
         self.app = Harness.app = Harness.app or create_app(self.runtime)
         self.app.state.runtime = self.runtime
         self.http = self._stack.enter_context(TestClient(self.app))

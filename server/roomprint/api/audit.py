@@ -30,7 +30,8 @@ UNAUDITED: Final = frozenset(
             ("/monitors", "/monitors/{name}", "/devices", "/devices/{name}", "/opt-outs"),
             ("/surveys", "/surveys/{number}", "/coverage", "/coverage/zones", "/self-survey", "/jobs"),
             ("/maps", "/maps/{radio}", "/maps/{radio}/effects"),
-            ("/occupancy", "/occupancy/history", "/webhooks", "/webhooks/{name}", "/tokens", "/accounts"),
+            ("/occupancy", "/occupancy/history", "/occupancy/periods", "/utilisation", "/gaps", "/groups"),
+            ("/webhooks", "/webhooks/{name}", "/tokens", "/accounts"),
         )
         for path in paths
     }

@@ -71,6 +71,11 @@ def write_page(path: Path, **values: object) -> None:
             + base64.b64encode((path.parent / f"{name}.svg").read_bytes()).decode()
         )
 
+    _write(path, page_text(path.name, embedded=embedded, **values))
+
+
+def page_text(template: str, **values: object) -> str:
+    """Fill a template."""
     templates = Environment(
         loader=PackageLoader("roomprint.report"),
         autoescape=True,
@@ -78,9 +83,9 @@ def write_page(path: Path, **values: object) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals |= {"embedded": embedded, "estimator_names": ESTIMATOR_NAMES}
+    templates.globals |= {"estimator_names": ESTIMATOR_NAMES}
     templates.filters["figure"] = lambda value, form: "–" if value is None else form.format(value)  # noqa: RUF001
-    _write(path, templates.get_template(path.name).render(values))
+    return templates.get_template(template).render(values)
 
 
 def _embedding_csv(diagnosed: Diagnosed) -> str:

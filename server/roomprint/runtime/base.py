@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from roomprint.operations.access.audit import AuditBuffer
 from roomprint.operations.access.sessions import Authenticator
+from roomprint.operations.history.recorder import SAMPLE_EVERY_S, CountRecorder
 from roomprint.operations.ingest.batches import Ingest
 from roomprint.operations.ingest.config_cache import ConfigCache
 from roomprint.operations.ingest.enrolment import Candidate
@@ -66,6 +67,7 @@ class Runtime(ABC):
         self.ingest = Ingest(self.store, self.config_cache, keys, self.submit)
         self.map_cache = MapCache(self.store)
         self.writer = BackgroundWriter(self.store)
+        self.recorder: CountRecorder | None = None  # on the leader
         self.jobs = JobRunner(self.store, planners(self.journal), runner)
         self._runner = runner
         self.loops = [
@@ -132,9 +134,14 @@ class Runtime(ABC):
             "maintenance",
             maintenance.PERIOD_S,
             maintenance.Maintenance(
-                self.store, self.journal, self.config_cache, self.snapshots, self.settings.audit_days
+                self.store, self.journal, self.config_cache, self.settings.audit_days
             ).run,
         )
+
+    def new_counting(self) -> Loop:
+        """A loop that records the zones' counts and gaps, and has not been started."""
+        self.recorder = recorder = CountRecorder(self.store, self.snapshots)
+        return Loop("counting", SAMPLE_EVERY_S, lambda: recorder.run(self.config_cache.configs.values()))
 
     def new_learning(self) -> Loop:
         """A loop that learns from use, and has not been started."""
@@ -173,8 +180,11 @@ class Runtime(ABC):
 
     @asynccontextmanager
     async def leading(self, services: Sequence[Service]) -> AsyncIterator[None]:
-        """Run maintenance, learning and the integrations; in a cluster, only on the leader."""
-        async with looping([self.new_maintenance(), self.new_learning()]), AsyncExitStack() as stack:
+        """Run counting, maintenance, learning and the integrations; in a cluster, only on the leader."""
+        async with (
+            looping([self.new_counting(), self.new_maintenance(), self.new_learning()]),
+            AsyncExitStack() as stack,
+        ):
             for service in services:
                 await stack.enter_async_context(service(self))
             yield

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from typing_extensions import override
 
@@ -21,6 +21,7 @@ from roomprint.storage.clock import Clock
 from roomprint.storage.data_folder import lock_folder
 from roomprint.storage.journal import Entry
 from roomprint.storage.keys import KeyFolder
+from roomprint_shared.errors import UnavailableError
 from roomprint_shared.wire import Radio
 
 
@@ -33,6 +34,7 @@ class SingleMachine(Runtime):
         self._folder_lock = lock_folder(settings.data)
         super().__init__(settings, KeyFolder(settings.data / "keys"), clock or Clock(), runner)
         self.store.database.occupy(alone=True)
+        self.store.database.allow_shrinking()
         self._trackers = SteadyTrackers(self.store, self.map_cache)
         self._recording = Loop("recording", TICK_S, self._record)
         self.loops += [Loop("tracking", TICK_S, self._track), self._recording]
@@ -91,6 +93,13 @@ class SingleMachine(Runtime):
 
     @override
     def close(self) -> None:
+        with suppress(UnavailableError):  # history then ends up to a minute early, as after a crash
+            self.writer.unwritten += self._trackers.unreported(
+                self.config_cache.configs.values(), self.store.clock()
+            )
+            self.writer.write_ticks()
+            if self.recorder:
+                self.recorder.write_all()
         super().close()
         self._folder_lock.release()
 

@@ -7,6 +7,7 @@ from typing_extensions import override
 
 from roomprint.operations.ingest.identities import DAY_S
 from roomprint.operations.site.config import SiteConfig
+from roomprint.operations.tracking.sightings import shifted
 from roomprint.operations.tracking.snapshots import EstimateSnapshot
 from roomprint.operations.tracking.trackers import TickChanges, Trackers
 from roomprint.storage.clock import JUMP_S
@@ -34,6 +35,10 @@ class SteadyTrackers(Trackers):
     def catch_up(self, configs: Sequence[SiteConfig], now: float) -> list[TickChanges]:
         return self._label(super().catch_up(configs, self._store.clock.steady_of(now)))
 
+    @override
+    def unreported(self, configs: Iterable[SiteConfig], now: float) -> list[TickChanges]:
+        return self._label(super().unreported(configs, self._store.clock.steady_of(now)))
+
     def _retire_strangers(self) -> None:
         """Another day has another key, so each stranger would count under two pseudonyms."""
         for site, snapshots in self.snapshots.items():
@@ -50,6 +55,7 @@ class SteadyTrackers(Trackers):
             for site, snapshots in self.snapshots.items()
         }
         for item in changes:
-            item.moves = [move._replace(time=move.time + by_s) for move in item.moves]
+            item.moves = [shifted(move, by_s) for move in item.moves]
+            item.sightings = [shifted(sighting, by_s) for sighting in item.sightings]
             item.scans = [(walk, replace(scan, time=scan.time + by_s)) for walk, scan in item.scans]
         return changes

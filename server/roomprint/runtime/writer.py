@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Final
 
-from roomprint.operations.history import events
+from roomprint.operations.history import stays
 from roomprint.operations.jobs import job_queue, map_sources
 from roomprint.operations.site import devices
 from roomprint.operations.site.claims import Claims
@@ -39,8 +39,10 @@ class BackgroundWriter:
             changes = self.unwritten[0]
             try:
                 with self._store.record(changes.site) as site:
+                    if changes.sightings:
+                        stays.record_sightings(site, changes.sightings)
                     if changes.moves:
-                        events.record_moves(site, changes.moves)
+                        stays.record_moves(site, changes.moves)
                     if changes.pauses_s:
                         devices.record_pauses(site, changes.pauses_s)
                     if changes.scans:

@@ -6,6 +6,7 @@ of the schema and nothing else. Pseudonym keys and readings are kept elsewhere, 
 
 import gzip
 import json
+import warnings
 import zlib
 from base64 import b64decode, b64encode
 from collections import Counter
@@ -15,7 +16,7 @@ from typing import IO, Any, Final, Literal
 from alembic.migration import MigrationContext
 from pydantic import BaseModel, ValidationError
 from sqlalchemy import JSON, Connection, LargeBinary, MetaData, Table, delete, func, inspect, select, text
-from sqlalchemy.exc import DataError, IntegrityError
+from sqlalchemy.exc import DataError, IntegrityError, SAWarning
 from sqlalchemy.orm import Session
 
 from roomprint.science.progress import Progress, silent
@@ -125,7 +126,8 @@ def _clear(database: Database, db: Session) -> tuple[list[Json], list[Json]]:
 
 def _fill(connection: Connection, file: gzip.GzipFile, manifest: Manifest, progress: Progress) -> None:
     schema, restored = MetaData(), Counter[str]()
-    schema.reflect(connection)
+    with warnings.catch_warnings(action="ignore", category=SAWarning):  # of indexes on expressions
+        schema.reflect(connection)
     for column in (column for table in schema.tables.values() for column in table.c):
         if isinstance(column.type, JSON):
             column.type = JSON(none_as_null=True)  # reflection cannot know it

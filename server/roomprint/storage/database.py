@@ -1,5 +1,6 @@
 """Opening the database, bringing its schema up to date, and transactions."""
 
+import logging
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -18,11 +19,15 @@ from sqlalchemy.orm import Session
 
 from roomprint_shared.errors import BadInputError, ConflictError, UnavailableError
 
+log = logging.getLogger(__name__)
+
 DATABASE_FILE: Final = "roomprint.db"
 # Longer than the slowest normal write, which is storing a campus's map on an SD card.
 LOCK_TIMEOUT_S: Final = 30
 # A database that does not answer in this time is down, and the caller should hear so.
 CONNECT_TIMEOUT_S: Final = 5
+# A megabyte of SQLite's pages. So much is given back in a step, and less is kept for the next rows.
+SHRINK_PAGES: Final = 256
 _MIGRATION_LOCK: Final = int.from_bytes(b"roomprnt")
 _SEAT_LOCK: Final = _MIGRATION_LOCK + 1
 # A server that was just killed gets a moment to let go, and one whose machine has vanished, half a minute.
@@ -163,6 +168,28 @@ class Database:
                 raw.execute("PRAGMA busy_timeout = 200")
                 raw.execute("PRAGMA wal_checkpoint(TRUNCATE)")
                 raw.execute(f"PRAGMA busy_timeout = {LOCK_TIMEOUT_S * 1000}")
+
+    def allow_shrinking(self) -> None:
+        """Rewrite a SQLite file, once, in the layout that `shrink` needs."""
+        if self.is_sqlite:
+            with self._turn, self.engine.connect() as connection:
+                raw = connection.connection.cursor()
+                if not raw.execute("PRAGMA auto_vacuum").fetchone()[0]:
+                    try:
+                        raw.executescript("PRAGMA auto_vacuum = INCREMENTAL; VACUUM")
+                    except sqlite3.OperationalError as error:  # it needs room for a copy
+                        log.warning("the database file cannot shrink until the next start: %s", error)
+
+    def shrink(self) -> bool:
+        """Give a little of SQLite's free space back to the disk. False if there was too little to give."""
+        if not self.is_sqlite:  # PostgreSQL's autovacuum sees to its own
+            return False
+        with _outages_named(), self._turn, self.engine.connect() as connection:
+            raw = connection.connection.cursor()
+            if (free := raw.execute("PRAGMA freelist_count").fetchone()[0]) < SHRINK_PAGES:
+                return False
+            raw.executescript(f"PRAGMA incremental_vacuum({SHRINK_PAGES})")
+            return bool(raw.execute("PRAGMA freelist_count").fetchone()[0] < free)
 
     def close(self) -> None:
         """Close every connection, and give up the lock that `occupy` took."""

@@ -3,13 +3,15 @@
 from collections.abc import Iterable
 from typing import Any, Final
 
-from sqlalchemy import func, select, true, update
+from sqlalchemy import case, delete, func, select, true, update
 from sqlalchemy.orm import Session
 
 from roomprint.storage import models as m
 
 _IS_JOIN_CODE: Final = m.Token.role == "join"
 _IS_RUNNING: Final = m.SelfSurvey.result.is_(None)
+# A stay that went on across a larger step would be wrong in length by as much.
+SPLITS_HISTORY_S: Final = 60.0
 
 # Each entry is a column, and which of its rows are meant.
 _Columns = Iterable[tuple[Any, Any]]
@@ -40,7 +42,14 @@ _LABELS: Final[_Columns] = (
     (m.Correction.until, true()),
     (m.Count.time, true()),
     (m.Event.time, true()),
+    (m.Event.last_heard, true()),
     (m.Job.created, true()),
+    (m.ListeningSpan.start, true()),
+    (m.ListeningSpan.end, true()),
+    (m.Period.until, true()),
+    (m.StoredStay.start, true()),
+    (m.StoredStay.end, true()),
+    (m.StayPack.start, true()),
     (m.StoredSession.created, true()),
     (m.StoredSession.expires, true()),
     (m.Token.created, true()),
@@ -78,6 +87,8 @@ def last_in_sequence(db: Session, site_id: int | None = None) -> float | None:
 def shift_timers(db: Session, seconds: float) -> None:
     """Move every running duration with the clock, so that each has as long left as it had."""
     _shift(db, _TIMERS, seconds)
+    if abs(seconds) >= SPLITS_HISTORY_S:
+        _end_stays_and_listening(db)
 
 
 def relabel(db: Session, seconds: float, after_ids: dict[str, int], span: tuple[float, float]) -> None:
@@ -86,8 +97,42 @@ def relabel(db: Session, seconds: float, after_ids: dict[str, int], span: tuple[
     for column, rows in _LABELS:
         if (after := after_ids.get(column.class_.__tablename__)) is not None:
             _shift(db, [(column, rows & (column.class_.id > after))], seconds)
+    _relabel_history(db, seconds, after_ids, span)
     if (last_in_sequence(db) or 0) <= until:  # otherwise these would overtake later ones
         _shift(db, ((column, rows & (column >= since)) for column, rows in _SEQUENCED), seconds)
+
+
+def _end_stays_and_listening(db: Session) -> None:
+    seen = select(m.Device.last_seen).where(m.Device.id == m.StoredStay.device_id).scalar_subquery()
+    end = case((seen > m.StoredStay.start, seen), else_=m.StoredStay.start)
+    still_open = m.StoredStay.pack_id.is_(None), m.StoredStay.end.is_(None)
+    db.connection().execute(update(m.StoredStay).where(*still_open).values(end=end, ended_by="outage"))
+    end_listening(db)
+
+
+def end_listening(db: Session, *conditions: Any) -> None:
+    """End the open spans of listening where their site's counting stopped."""
+    newest = (
+        select(m.Period.until).where(m.Period.site_id == m.ListeningSpan.site_id).order_by(m.Period.id.desc())
+    )
+    counted = newest.limit(1).scalar_subquery()
+    end = case((counted > m.ListeningSpan.start, counted), else_=m.ListeningSpan.start)
+    db.connection().execute(
+        update(m.ListeningSpan).where(m.ListeningSpan.end.is_(None), *conditions).values(end=end)
+    )
+
+
+def _relabel_history(
+    db: Session, seconds: float, after_ids: dict[str, int], span: tuple[float, float]
+) -> None:
+    """A period moves by whole lengths, and stays are packed again."""
+    if (after := after_ids.get(m.Period.__tablename__)) is None:
+        return
+    for length_s in db.scalars(select(m.Period.length_s).where(m.Period.id > after).distinct()).all():
+        rows = (m.Period.id > after) & (m.Period.length_s == length_s)
+        _shift(db, [(m.Period.start, rows)], round(seconds / length_s) * length_s)
+    db.connection().execute(delete(m.StayPack).where(m.StayPack.id > after_ids[m.StayPack.__tablename__]))
+    _shift(db, [(m.Device.last_seen, m.Device.last_seen.between(*span))], seconds)
 
 
 def _latest(db: Session, columns: _Columns) -> float | None:

@@ -92,6 +92,7 @@ def test_a_backup_is_of_one_moment_and_holds_up_no_writer(flat, target):
 
 
 def test_nothing_is_overwritten(flat, saved, tmp_path, database_url):
+    flat.restart()  # a server writes its last minute of history as it stops
     before, data = (contents(flat), saved.read_bytes()), flat.settings.data
     with pytest.raises(ConflictError, match="exists"):
         roomprint("backup", saved, data, database_url)

@@ -20,6 +20,7 @@ def database(tmp_path, database_url):
     opened.close()
 
 
+@pytest.mark.filterwarnings("ignore:.*expression-based index")  # history's query plans test those
 def test_the_migrations_make_what_the_models_describe(database):
     database.migrate()
     with database.reading() as db:

@@ -1,39 +1,54 @@
 import asyncio
-from collections.abc import AsyncIterator
-from typing import Annotated, Final
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Annotated, Any, Final, TypeVar, get_args
 
-from fastapi import Depends, Header, Query, Request
+from fastapi import Depends, Header, Query, Request, Response
+from fastapi.responses import StreamingResponse
 from fastapi.sse import EventSourceResponse, ServerSentEvent
+from pydantic import BaseModel
 
-from roomprint.api.access import Reader, api_router
-from roomprint.operations.history import counts, events
+from roomprint.api.access import Caller, Reader, api_router
+from roomprint.api.files import download, gives
+from roomprint.api.lists import ALSO_CSV, csv_download
+from roomprint.operations.history import counts, events, gaps, stays, usage_report, utilisation
 from roomprint.operations.history.counts import CountPage
-from roomprint.operations.history.events import EventPage, EventQuery, Span
+from roomprint.operations.history.dwell import DwellQuery, Dwells, FlowQuery, Flows, SpanStays
+from roomprint.operations.history.events import EventPage, EventQuery
+from roomprint.operations.history.gaps import Gaps
+from roomprint.operations.history.periods import Extent
+from roomprint.operations.history.spans import PagedSpan, Span
+from roomprint.operations.history.stays import StayPage, StayQuery
+from roomprint.operations.history.usage_report import ReportQuery
+from roomprint.operations.history.utilisation import PeriodPage, PeriodQuery, Utilisation, UtilisationQuery
 from roomprint.operations.schema import Cursor
+from roomprint.operations.site.times import time_zone_of
+from roomprint.storage.store import OpenSite
 from roomprint_shared.errors import RoomprintError
 
 router = api_router("history")
 
 # The stream follows the stored events, so it is the same on every replica and can be resumed.
 POLL_S: Final = 0.4
+# History has threads of its own, so that no batch waits behind it, and no page of rows behind a year's sums.
+_LISTING: Final = ThreadPoolExecutor(3, "history lists")
+_ADDING_UP: Final = ThreadPoolExecutor(2, "history sums")
+
+Asked = TypeVar("Asked", bound=Span)
+Result = TypeVar("Result")
 
 
-@router.get("/events")
-async def list_events(caller: Reader, query: Annotated[EventQuery, Query()]) -> EventPage:
+@router.get("/events", response_model=EventPage, responses=ALSO_CSV)
+async def list_events(caller: Reader, query: Annotated[EventQuery, Query()]) -> Response:
     """Enrolled devices entering and leaving zones, and monitors going down and coming back."""
-
-    def read() -> EventPage:
-        with caller.read() as site:
-            return events.page(site, query)
-
-    # Programs poll this. As a plain function it would queue behind ingest twice: to run, and to be checked.
-    return await asyncio.to_thread(read)
+    return await _list(caller, query, events.page, "events")
 
 
-def _stream_start(caller: Reader, last_event_id: Annotated[Cursor | None, Header()] = None) -> int:
+async def _stream_start(caller: Reader, last_event_id: Annotated[Cursor | None, Header()] = None) -> int:
     """A dependency, so that an unknown site is refused before the stream's headers are sent."""
-    with caller.read() as site:
-        return events.last_id(site) if last_event_id is None else last_event_id
+    newest = await _read(caller, _LISTING, events.last_id)
+    return newest if last_event_id is None else last_event_id
 
 
 @router.get("/events/stream", response_class=EventSourceResponse)
@@ -45,7 +60,7 @@ async def stream_events(
     while True:
         try:
             await caller.runtime.config_cache.grant(request.scope["token"])  # it may have been revoked
-            page = await list_events(caller, EventQuery(after=after))
+            page = await _read(caller, _LISTING, partial(events.page, query=EventQuery(after=after)))
         except RoomprintError:
             return
         for event in page.events:
@@ -54,8 +69,90 @@ async def stream_events(
         await asyncio.sleep(0 if page.next else POLL_S)
 
 
-@router.get("/occupancy/history")
-def list_counts(caller: Reader, span: Annotated[Span, Query()]) -> CountPage:
-    """Each zone's count whenever it changed, at most once a minute."""
-    with caller.read() as site:
-        return counts.page(site, span)
+@router.get("/stays", response_model=StayPage, responses=ALSO_CSV)
+async def list_stays(caller: Reader, query: Annotated[StayQuery, Query()]) -> Response:
+    """Where enrolled devices have been: each stay in a zone, from first to last heard, and why it ended."""
+    return await _list(caller, query, stays.page, "stays")
+
+
+@router.get("/occupancy/history", response_model=CountPage, responses=ALSO_CSV)
+async def list_counts(caller: Reader, span: Annotated[PagedSpan, Query()]) -> Response:
+    """Each zone's count whenever it had changed, looked at once a minute."""
+    return await _list(caller, span, counts.page, "counts")
+
+
+@router.get("/occupancy/periods", response_model=PeriodPage, responses=ALSO_CSV)
+async def list_periods(caller: Reader, query: Annotated[PeriodQuery, Query()]) -> Response:
+    """Every zone's mean and peak in every period of a span."""
+    return await _list(caller, query, utilisation.by_period, "periods")
+
+
+@router.get("/utilisation", response_model=Utilisation, responses=ALSO_CSV)
+async def list_utilisation(caller: Reader, query: Annotated[UtilisationQuery, Query()]) -> Response:
+    """Every zone's mean and peak by hour of the day and by weekday, in the site's time zone."""
+    return await _list(caller, query, utilisation.by_hour_of_week, "utilisation")
+
+
+@router.get("/dwell", response_model=Dwells, responses=ALSO_CSV)
+async def list_dwell(caller: Reader, query: Annotated[DwellQuery, Query()]) -> Response:
+    """How long enrolled devices stay, by zone and by device."""
+    return await _list(caller, query, lambda site, asked: SpanStays(site, asked).dwell(asked.by), "dwell")
+
+
+@router.get("/flows", response_model=Flows, responses=ALSO_CSV)
+async def list_flows(caller: Reader, query: Annotated[FlowQuery, Query()]) -> Response:
+    """How often enrolled devices move from one zone to another."""
+    return await _list(caller, query, lambda site, asked: SpanStays(site, asked).flows(), "flows")
+
+
+@router.get("/gaps", response_model=Gaps, responses=ALSO_CSV)
+async def list_gaps(caller: Reader, query: Annotated[Extent, Query()]) -> Response:
+    """When each zone was not listened to."""
+    return await _list(caller, query, gaps.listed, "gaps")
+
+
+@router.get("/report", **gives("text/html"))
+async def get_report(caller: Reader, query: Annotated[ReportQuery, Query()]) -> Response:
+    """How the site, a group or a zone was used in a span, as one page that can be mailed or printed."""
+    page = await _read(caller, _ADDING_UP, partial(usage_report.html, query=query))
+    return download(page, "text/html", "report.html")
+
+
+async def _read(caller: Caller, threads: ThreadPoolExecutor, work: Callable[[OpenSite], Result]) -> Result:
+    def read() -> Result:
+        with caller.read() as site:
+            return work(site)
+
+    return await asyncio.get_running_loop().run_in_executor(threads, read)
+
+
+async def _list(
+    caller: Caller, query: Asked, answer: Callable[[OpenSite, Asked], BaseModel], name: str
+) -> Response:
+    """An answer as JSON, or the rows in its field `name` as CSV: all of them, unless a limit is given."""
+    threads = _ADDING_UP if isinstance(query, Extent) else _LISTING
+    if query.format == "json":
+        text = await _read(caller, threads, lambda site: answer(site, query).model_dump_json())
+        return Response(text, media_type="application/json")
+
+    def table(site: OpenSite, asked: Asked) -> tuple[Response, Asked | None]:
+        page: Any = answer(site, asked)
+        model = get_args(type(page).model_fields[name].annotation)[0]
+        file = csv_download(
+            name, model, [*getattr(page, "before", ()), *getattr(page, name)], time_zone_of(site)
+        )
+        if getattr(page, "next", None) is None or "limit" in caller.request.query_params:
+            return file, None
+        # A span that ends now must not move between pages.
+        span = {edge: getattr(page, edge) for edge in ("since", "until") if hasattr(page, edge)}
+        return file, asked.model_copy(update={"after": page.next, **span})
+
+    async def parts(first: Response, following: Asked | None) -> AsyncIterator[bytes]:
+        yield bytes(first.body)
+        while following:
+            file, following = await _read(caller, threads, partial(table, asked=following))
+            yield bytes(file.body).partition(b"\n")[2]
+
+    first, following = await _read(caller, threads, partial(table, asked=query))
+    headers = {"Content-Disposition": first.headers["Content-Disposition"]}
+    return StreamingResponse(parts(first, following), media_type="text/csv", headers=headers)

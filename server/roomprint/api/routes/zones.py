@@ -1,6 +1,6 @@
 from roomprint.api.access import Admin, PathName, PlanReader, api_router
 from roomprint.operations.schema import Output
-from roomprint.operations.site import zones
+from roomprint.operations.site import groups, zones
 from roomprint.operations.site.zones import Merge, ZoneChange, ZoneInfo
 from roomprint.operations.surveying import reassigning
 from roomprint.storage.models import StoredZone
@@ -12,6 +12,28 @@ class Zones(Output):
     """A site's zones."""
 
     zones: list[ZoneInfo]
+
+
+class ZoneGroup(Output):
+    """A group of zones, or a floor."""
+
+    name: str
+    zones: list[str]
+
+
+class ZoneGroups(Output):
+    """A site's groups."""
+
+    groups: list[ZoneGroup]
+
+
+@router.get("/groups")
+def list_groups(caller: PlanReader) -> ZoneGroups:
+    """Every group that a zone is in, and every floor that has a zone, by name."""
+    with caller.read() as site:
+        return ZoneGroups(
+            groups=[ZoneGroup(name=name, zones=own) for name, own in groups.listed(site).items()]
+        )
 
 
 @router.get("/zones")

@@ -1,14 +1,18 @@
-"""Occupancy over time. Once a minute, the counts that have changed are written down."""
+"""Each zone's count whenever it had changed, looked at once a minute. For means and peaks, see `periods`."""
 
+from collections.abc import Mapping
 from typing import Final
 
-from pydantic import computed_field
-from sqlalchemy import func, select
+from pydantic import Field
+from sqlalchemy import select
+from sqlalchemy.orm import aliased
 
-from roomprint.operations.history.events import Span
-from roomprint.operations.schema import Output, next_cursor
-from roomprint.operations.tracking.snapshots import Occupancy, ZoneCount
-from roomprint.storage.models import Count
+from roomprint.operations.history import spans
+from roomprint.operations.history.periods import KINDS
+from roomprint.operations.history.spans import PagedSpan
+from roomprint.operations.schema import Output, UnixTime, next_cursor
+from roomprint.operations.tracking.snapshots import ZoneCount
+from roomprint.storage.models import Count, Period, RecordedZone
 from roomprint.storage.store import OpenSite
 
 # Fine enough for a day's chart, and a busy zone takes under 600,000 rows in 400 days.
@@ -16,19 +20,21 @@ SPACING_S: Final = 60.0
 
 
 class CountInfo(Output):
-    """A zone's count from `time` until its next one."""
+    """A zone's count from `time` until its next one. The numbers are null while it was not listened to."""
 
-    time: float
+    time: UnixTime
     zone: str
-    enrolled: int
-    stable: int
-    randomised: int
+    enrolled: int | None
+    stable: int | None
+    randomised: int | None
+    devices: int | None = Field(description="The three kinds together.")
 
-    @computed_field  # type: ignore[prop-decorator]
-    @property
-    def devices(self) -> int:
-        """The three kinds together."""
-        return self.enrolled + self.stable + self.randomised
+    @classmethod
+    def of(cls, row: Count) -> "CountInfo":
+        """A stored count."""
+        numbers = {kind: getattr(row, kind) for kind in KINDS}
+        numbers["devices"] = sum(numbers.values())
+        return cls(time=row.time, zone=row.zone, **(numbers if row.listened else dict.fromkeys(numbers)))
 
 
 class CountPage(Output):
@@ -39,44 +45,59 @@ class CountPage(Output):
     next: int | None
 
 
-def page(site: OpenSite, span: Span) -> CountPage:
+def page(site: OpenSite, span: PagedSpan) -> CountPage:
     """The counts stored in a span."""
-    rows = span.rows(site, Count)
-    before = latest(site, span.since).values() if span.after is None else ()
+    (since, until), zones = span.times(site), span.zones(site)
+    mine = [Count.site_id == site.row.id, *spans.within(site, Count.time, since, until)]
+    rows = span.page_of(site, Count, [mine] if zones is None else [[*mine, Count.zone == z] for z in zones])
+    before = latest(site, since) if since and span.after is None else []
     return CountPage(
-        before=[count for count in before if span.zone in (None, count.zone)],
-        counts=[CountInfo.model_validate(row) for row in rows],
+        before=[CountInfo.of(row) for row in before if zones is None or row.zone in zones],
+        counts=[CountInfo.of(row) for row in rows],
         next=next_cursor(rows, span.limit),
     )
 
 
-def latest(site: OpenSite, before: float) -> dict[str, CountInfo]:
-    """Each zone's last count before a Unix time."""
-    ids = (
-        select(func.max(Count.id))
-        .where(Count.site_id == site.row.id, Count.time < before)
-        .group_by(Count.zone)
+def latest(site: OpenSite, before: float | None = None) -> list[Count]:
+    """Each zone's last count, or its last before a Unix time."""
+    count = aliased(Count)
+    own = select(count.id).where(count.site_id == site.row.id, count.zone == RecordedZone.name)
+    if before is not None:
+        own = own.where(count.time < before, count.id <= (spans.last_id(site, Count.time, before) or 0))
+    newest = own.order_by(count.id.desc()).limit(1).scalar_subquery()
+    ids = select(newest).where(RecordedZone.site_id == site.row.id, RecordedZone.name.is_not(None))
+    return list(
+        site.db.scalars(select(Count).where(Count.id.in_(site.db.scalars(ids).all())).order_by(Count.id))
     )
-    return {row.zone: CountInfo.model_validate(row) for row in site.all(Count, Count.id.in_(ids))}
 
 
-def due(occupancy: Occupancy, written: dict[str, CountInfo], now: float) -> list[CountInfo]:
-    """The changed counts, at most once a minute. All are given together, so that zones always add up."""
-    if any(0 <= now - count.time < SPACING_S for count in written.values()):
-        return []
-    counts = {zone.zone: zone for zone in occupancy.zones}
-    changed = (
-        zone
-        for zone in sorted({*counts, *written})
-        if _numbers(counts.get(zone)) != _numbers(written.get(zone))
-    )
-    return [CountInfo(time=now, zone=zone, **_numbers(counts.get(zone))) for zone in changed]
+def record(site: OpenSite, counts: Mapping[str, ZoneCount | None], time: float) -> None:
+    """Store the counts that have changed, all together so that zones add up. None is not listened to."""
+    stored = {row.zone: _numbers(row) if row.listened else None for row in latest(site)}
+    for zone in sorted({*counts, *stored}):
+        count = counts.get(zone)
+        numbers = _numbers(count) if count or zone not in counts else None  # a deleted zone is empty
+        # A zone's history begins with its first device.
+        if numbers != stored.get(zone, numbers and _numbers(None)):
+            site.db.add(
+                Count(
+                    site_id=site.row.id,
+                    time=time,
+                    zone=zone,
+                    listened=numbers is not None,
+                    **(numbers or _numbers(None)),
+                )
+            )
 
 
-def record(site: OpenSite, counts: list[CountInfo]) -> None:
-    """Store counts that `due` gave."""
-    site.db.add_all(Count(site_id=site.row.id, **count.model_dump(exclude={"devices"})) for count in counts)
+def record_stop(site: OpenSite) -> None:
+    """As counting starts, mark every zone as unknown from when it last stopped."""
+    if period := site.last(Period):
+        rows = latest(site)
+        record(
+            site, dict.fromkeys(row.zone for row in rows), max([period.until, *(row.time for row in rows)])
+        )
 
 
-def _numbers(count: ZoneCount | CountInfo | None) -> dict[str, int]:
-    return {kind: getattr(count, kind, 0) for kind in ("enrolled", "stable", "randomised")}
+def _numbers(count: ZoneCount | Count | None) -> dict[str, int]:
+    return {kind: getattr(count, kind, 0) for kind in KINDS}

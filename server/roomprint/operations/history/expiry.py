@@ -1,10 +1,10 @@
-"""Removing what is past its retention, and the readings of deleted devices."""
+"""Removing readings and credentials that are past their retention, and the readings of deleted devices."""
 
 import time
 from collections.abc import Iterable
 from typing import Final
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import delete, select, update
 
 from roomprint.operations.access import audit, throttle
 from roomprint.operations.ingest.identities import DAY_S
@@ -12,7 +12,7 @@ from roomprint.operations.site.config import SiteConfig
 from roomprint.storage import use_samples
 from roomprint.storage.clock import Clock
 from roomprint.storage.journal import Journal, Segment
-from roomprint.storage.models import Count, Erasure, Event, StoredSession, Token
+from roomprint.storage.models import Erasure, StoredSession, Token
 from roomprint.storage.store import Store
 
 # A batch that was at ingest as its device was deleted reaches the journal well within this time.
@@ -33,8 +33,6 @@ def expire(
     _expire_readings(store, journal, by_id, first_seen)
     _expire_samples(store, journal, by_id)
     journal.forget_batch_ids(now)
-    for config in by_id.values():
-        _expire_history(store, config, now)
     with store.database.writing() as db:
         # A monitor's expired token or join code stays until it gets another, to explain its silence.
         db.execute(delete(Token).where(Token.expires < now - DAY_S, Token.monitor_id.is_(None)))
@@ -80,17 +78,6 @@ def _expire_samples(store: Store, journal: Journal, configs: dict[int, SiteConfi
 
 def _now_for_readings(clock: Clock) -> float:
     return clock() if clock.undisturbed_s() >= READINGS_WAIT_S else clock.trusted()
-
-
-def _expire_history(store: Store, config: SiteConfig, now: float) -> None:
-    oldest = now - DAY_S * config.settings.retention.history_days
-    with store.database.writing() as db:
-        db.execute(delete(Event).where(Event.site_id == config.id, Event.time < oldest))
-        old = (Count.site_id == config.id, Count.time < oldest)
-        # A count lasts until its zone's next row, so the last of the old ones still says something of today.
-        lasting = select(func.max(Count.id)).where(*old).group_by(Count.zone)
-        is_zero = Count.enrolled + Count.stable + Count.randomised == 0
-        db.execute(delete(Count).where(*old, is_zero | Count.id.not_in(lasting)))
 
 
 def erase(store: Store, journal: Journal, *, seconds: float) -> None:

@@ -168,7 +168,7 @@ def _waiting_for(row: Webhook) -> ColumnElement[bool]:
 
 
 def _delivery(site: OpenSite, row: Webhook, event: Event) -> Delivery:
-    told = events.EventInfo.model_validate({**vars(event), "device": event.device and event.device.name})
+    told = events.EventInfo.of(event)
     # With the time, since a server that was restored from a backup uses some keys and ids again.
     unique = uuid5(UUID(site.row.uuid), f"{event.key} {event.time}")
     body = to_json({"site": site.row.name, **told.model_dump()})

@@ -4,15 +4,14 @@ from typing import Annotated, Final
 
 import shapely
 from pydantic import AfterValidator, Field
-from sqlalchemy import update
 
 from roomprint.operations.jobs import job_queue
 from roomprint.operations.schema import ETag, Input, Output
-from roomprint.operations.site import floors, renaming
+from roomprint.operations.site import floors, recorded_zones, renaming
 from roomprint.operations.site.settings import settings_of
 from roomprint.science.data import layout
 from roomprint.storage import etags
-from roomprint.storage.models import Correction, Count, Device, Event, Monitor, StoredSurvey, StoredZone
+from roomprint.storage.models import Correction, Monitor, StoredSurvey, StoredZone
 from roomprint.storage.store import OpenSite
 from roomprint_shared.errors import ConflictError
 from roomprint_shared.walks import Metres
@@ -103,9 +102,7 @@ def put(site: OpenSite, name: str, change: ZoneChange) -> ZoneInfo:
         _disown(site, change.name)
         _follow(site, name, change.name)
         renaming.follow_zone_in_maps(site, name, change.name)
-        for table in (Event, Count, Device):
-            mine = (table.site_id == site.row.id, table.zone == name)
-            site.db.execute(update(table).where(*mine).values(zone=change.name))
+        recorded_zones.rename(site, name, change.name)
     after = describe(row)
     if is_new or (after.floor, after.polygon) != (before.floor, before.polygon):
         job_queue.rebuild_maps(site)

@@ -88,7 +88,7 @@ def _record(row: StoredSurvey, rows: list[tuple[str, Named]]) -> None:
 def _state(row: Named) -> Json:
     """The columns that are set. The id tells the row from a later one of the same name."""
     keys = set(inspect(type(row)).column_attrs.keys()) - {"site_id", "name"}
-    return {key: value for key in keys if (value := getattr(row, key)) is not None}
+    return {key: value for key in keys if (value := getattr(row, key)) not in (None, [])}
 
 
 def _in_use(site: OpenSite, kind: str) -> set[str]:

@@ -74,6 +74,7 @@ class EstimateSnapshot:
     state: Names
     age_s: Floats
     settled_zone: Names
+    listened_zones: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, radio: Radio, tick: Tick) -> "EstimateSnapshot":
@@ -88,6 +89,7 @@ class EstimateSnapshot:
             tick.state,
             tick.age_s,
             tick.settled_zone,
+            tick.listened_zones,
         )
 
     @cached_property
@@ -121,7 +123,7 @@ class EstimateSnapshot:
             "device": [config.enrolled[key].name if key in config.enrolled else key for key in keys],
             "kind": [KIND_OF_PREFIX[key[0]] for key in keys],
             "state": self.state[chosen].tolist(),
-            "age_s": _rounded(self.age_s[chosen], 1),
+            "age_s": rounded(self.age_s[chosen], 1),
             **place_columns(found),
         }
         same = {"radio": self.radio, "time": round(self.time, 3)}
@@ -135,10 +137,10 @@ def place_columns(estimates: Estimates) -> dict[str, list[Any]]:
     return {
         "zone": [zone or None for zone in estimates.zone.tolist()],
         "floor": [floor or None for floor in estimates.floor.tolist()],
-        "x": _rounded(estimates.xy[:, 0], 2),
-        "y": _rounded(estimates.xy[:, 1], 2),
-        "confidence": _rounded(estimates.confidence, 3),
-        "radius_m": _rounded(estimates.radius_m, 1),
+        "x": rounded(estimates.xy[:, 0], 2),
+        "y": rounded(estimates.xy[:, 1], 2),
+        "confidence": rounded(estimates.confidence, 3),
+        "radius_m": rounded(estimates.radius_m, 1),
     }
 
 
@@ -146,6 +148,15 @@ def find(snapshots: Sequence[EstimateSnapshot], key: str) -> tuple[EstimateSnaps
     """A device's row. If both radios hear it, that of the one that can place it, or else heard it last."""
     found = [(snapshot, snapshot.row_of[key]) for snapshot in snapshots if key in snapshot.row_of]
     return min(found, key=lambda at: _preference(*at), default=None)
+
+
+def listened_zones(snapshots: Sequence[EstimateSnapshot]) -> frozenset[str]:
+    """The zones that some radio listens to. In a cluster, that takes all of the radio's partitions."""
+    by_radio: dict[Radio, frozenset[str]] = {}
+    for snapshot in snapshots:
+        zones = snapshot.listened_zones if snapshot.listening else frozenset()
+        by_radio[snapshot.radio] = by_radio.get(snapshot.radio, zones) & zones
+    return frozenset[str]().union(*by_radio.values())
 
 
 def unheard(snapshots: Sequence[EstimateSnapshot], name: str, now: float) -> Estimate:
@@ -255,7 +266,8 @@ def _preference(snapshot: EstimateSnapshot, row: int) -> tuple[bool, bool, float
     return snapshot.state[row] == "away", not snapshot.estimates.confidence[row], float(snapshot.age_s[row])
 
 
-def _rounded(values: Floats, digits: int) -> list[float | None]:
-    rounded = np.round(values.astype(float), digits).astype(object)
-    rounded[~np.isfinite(values)] = None
-    return list(rounded)
+def rounded(values: Floats, digits: int) -> list[float | None]:
+    """Numbers as JSON has them: null where one is not finite."""
+    cells = np.round(values.astype(float), digits).astype(object)
+    cells[~np.isfinite(values)] = None
+    return list(cells)

@@ -5,13 +5,14 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Final, NamedTuple
+from typing import Final
 
 import numpy as np
 
 from roomprint.operations.maps import learning
 from roomprint.operations.site.config import ActiveMap, SiteConfig, device_key
 from roomprint.operations.tracking.map_cache import MapCache
+from roomprint.operations.tracking.sightings import Move, Sighting, SightingLog
 from roomprint.operations.tracking.snapshots import EstimateSnapshot, find
 from roomprint.science.data.bands import loss_db, to_reference
 from roomprint.science.data.walks import TimedScan
@@ -33,28 +34,20 @@ CATCH_UP_BYTES: Final = 10_000_000
 CATCH_UP_TICKS: Final = 15
 
 
-class Move(NamedTuple):
-    """An enrolled device has settled in a zone, or (None) in none."""
-
-    time: float
-    radio: Radio
-    device: str
-    zone: str | None
-
-
 @dataclass
 class TickChanges:
     """What a tick of one site leaves to be written down."""
 
     site: str
     moves: list[Move] = field(default_factory=list)
+    sightings: list[Sighting] = field(default_factory=list)
     scans: list[tuple[int, TimedScan]] = field(default_factory=list)  # with their walks
     # Each is a self-survey, the sender, the listener and dBm.
     links: list[tuple[int, str, str, float]] = field(default_factory=list)
     pauses_s: dict[int, float] = field(default_factory=dict)  # newly learned rhythms, by device id
 
     def __bool__(self) -> bool:
-        return bool(self.moves or self.scans or self.links or self.pauses_s)
+        return bool(self.moves or self.sightings or self.scans or self.links or self.pauses_s)
 
 
 class RadioTracker:
@@ -64,6 +57,7 @@ class RadioTracker:
         self.radio, self.max_devices = radio, max_devices
         self.tracker = Tracker(None, max_devices=max_devices)
         self.tick: Tick | None = None
+        self.sightings = SightingLog(radio)
         self._config = config
         self._followed: tuple[int, ActiveMap | None] | None = None
         self._using: object = None
@@ -129,11 +123,11 @@ class RadioTracker:
         return int(np.count_nonzero(late))
 
     def advance(self, now: float, changes: TickChanges) -> EstimateSnapshot:
-        """Tick, and add enrolled devices' moves and survey walks' scans to `changes`."""
+        """Tick, and add enrolled devices' moves and sightings and survey walks' scans to `changes`."""
         self.tick = self.tracker.tick(now)
-        # A leave and an enter of the same tick are one move.
-        settled = {event.device: event.zone if event.kind == "enter" else None for event in self.tick.events}
-        changes.moves += [Move(now, self.radio, device, zone) for device, zone in settled.items()]
+        sightings, moves = self.sightings.advance(self.tick, self._config.enrolled)
+        changes.sightings += sightings
+        changes.moves += moves
         changes.pauses_s |= {
             self._config.enrolled[key].id: pause_s for key, pause_s in self.tick.usual_pauses_s.items()
         }
@@ -190,15 +184,29 @@ class Trackers:
         return changes
 
     def catch_up(self, configs: Sequence[SiteConfig], now: float) -> list[TickChanges]:
-        """Track what was delivered from before a restart. Only where each device ends up is reported."""
+        """Track what was delivered from before a restart. Only each device's last move is reported."""
         latest: dict[tuple[str, str], Move] = {}
+        timed: list[tuple[float, TickChanges]] = []
         in_order = sorted(self._taken(), key=lambda entry: entry.time)
         tick_s = max(TICK_S, (in_order[-1].time - in_order[0].time) / CATCH_UP_TICKS) if in_order else TICK_S
         for _, group in groupby(in_order, key=lambda entry: entry.time // tick_s):
             entries = list(group)
             for item in self._advance(configs, entries, min(entries[-1].time, now)):
                 latest |= {(item.site, move.device): move for move in item.moves}
-        return [TickChanges(site, [move]) for (site, _), move in latest.items()]
+                if item.sightings:
+                    timed.append((item.sightings[0].time, TickChanges(item.site, sightings=item.sightings)))
+        timed += [(move.time, TickChanges(site, [move])) for (site, _), move in latest.items()]
+        return [changes for _, changes in sorted(timed, key=lambda pair: pair[0])]
+
+    def unreported(self, configs: Iterable[SiteConfig], now: float) -> list[TickChanges]:
+        """The sightings that would otherwise wait for their turn, for a server that is stopping."""
+        return [
+            TickChanges(config.name, sightings=sightings)
+            for config in configs
+            for radio in RADIOS
+            if (tracker := self._trackers.get((config.id, radio)))
+            and (sightings := tracker.sightings.unreported(now))
+        ]
 
     def restated(self, configs: Iterable[SiteConfig], now: float) -> list[TickChanges]:
         """Each enrolled device's settled zone as a move, which is an event only if the stored one differs."""
@@ -272,4 +280,6 @@ class Trackers:
             for row in site.all(Device, Device.radio == tracker.radio):
                 if self._owns(key := device_key(row.id)):
                     tracker.tracker.restore(key, row.zone or "", row.usual_pause_s or 0)
+                    if row.zone:
+                        tracker.sightings.restore(key, (row.last_seen or 0) - self._store.clock.stepped_s)
                     tracker.tracker.spots.expect(key, row.zone or "", self._store.clock.steady() + WINDOW_S)

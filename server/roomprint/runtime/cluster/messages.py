@@ -73,7 +73,10 @@ def pack_snapshots(snapshots: dict[int, list[EstimateSnapshot]], load: TrackerLo
         }
     buffer = io.BytesIO()
     np.savez(buffer, allow_pickle=False, **arrays)
-    heads = [(site, snapshot.radio, snapshot.time, snapshot.listening) for site, snapshot in listed]
+    heads = [
+        (site, snapshot.radio, snapshot.time, snapshot.listening, snapshot.listened_zones)
+        for site, snapshot in listed
+    ]
     return to_json((tuple(load), heads)) + b"\n" + zlib.compress(buffer.getvalue(), 1)
 
 
@@ -104,10 +107,25 @@ class PartitionState:
         """Its estimates, each with its site's id."""
         arrays = np.load(io.BytesIO(zlib.decompress(self.message.partition(b"\n")[2])), allow_pickle=False)
         found = []
-        for number, (site, radio, time, listening) in enumerate(self._head[1]):
-            devices, *rest = (arrays[f"{number}.{name}"] for name in _SNAPSHOT_ARRAYS)
+        for number, (site, radio, time, listening, zones) in enumerate(self._head[1]):
+            devices, state, age_s, settled = (arrays[f"{number}.{name}"] for name in _SNAPSHOT_ARRAYS)
             estimates = Estimates(*(arrays[f"{number}.{field.name}"] for field in fields(Estimates)))
-            found.append((site, EstimateSnapshot(radio, time, listening, devices.tolist(), estimates, *rest)))
+            found.append(
+                (
+                    site,
+                    EstimateSnapshot(
+                        radio,
+                        time,
+                        listening,
+                        devices.tolist(),
+                        estimates,
+                        state,
+                        age_s,
+                        settled,
+                        frozenset(zones),
+                    ),
+                )
+            )
         return found
 
     @cached_property

@@ -56,6 +56,10 @@ class Coverage:
             self.unavailable, self._unreported = self._without(listening), self._without(reporting)
         self._rejoining = (self._covered < ENOUGH_COVERAGE) & (now - self._rose < REJOIN_S)
 
+    def reported_zones(self) -> Ints:
+        """The numbers of the zones whose monitors are listening and have reported in time."""
+        return np.flatnonzero(~self._unreported & self._by_zone)
+
     def area_of(self, guesses: EncodedEstimates, slots: Ints) -> Ints:
         """The areas in which these devices were last placed."""
         return guesses.zones[slots, 0] if self._by_zone else guesses.floor[slots]

@@ -111,6 +111,15 @@ class Placer:
         lost = self._coverage.unavailable[self._coverage.area_of(devices.guesses, slots)]
         return np.asarray((lost & devices.stays.settled[slots]) | devices.stays.waiting[slots])
 
+    def listened_zones(self, status: MonitorStatus) -> frozenset[str]:
+        """The map's zones in which a device would be heard now."""
+        if not status.listening[self._columns].any():
+            return frozenset()
+        names = self.map.decoder.zone_names
+        return frozenset((names[self._coverage.reported_zones()] if self._coverage else names).tolist()) - {
+            ""
+        }
+
     def place(
         self,
         devices: DeviceTable,

@@ -61,6 +61,7 @@ class Tick:
     events: list[ZoneEvent]
     usual_pauses_s: dict[str, float]  # of kept devices whose rhythm has just changed, for `Tracker.restore`
     listening: frozenset[str]
+    listened_zones: frozenset[str]  # a count of any other zone is unknown
     observations: Observations
 
     def of_rows(self, rows: Ints) -> "Tick":

@@ -319,6 +319,7 @@ class Tracker:
             events=events,
             usual_pauses_s=pauses_s,
             listening=frozenset(compress(status.names, status.listening.tolist())),
+            listened_zones=self._placer.listened_zones(status) if self._placer else frozenset(),
             observations=Observations(
                 slots, devices.spans(slots), self._windows, status, self._gains(status), self._ignored
             ),

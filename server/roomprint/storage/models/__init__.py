@@ -6,7 +6,16 @@ A change here needs a migration; a test compares the two.
 from roomprint.storage.models.access import Account, AuditEntry, SignInAttempt, StoredSession, Token
 from roomprint.storage.models.base import Base, BigId, Json, Named, OfSite, Site
 from roomprint.storage.models.clock import ClockRecord
-from roomprint.storage.models.history import Count, Event, Webhook
+from roomprint.storage.models.history import (
+    Count,
+    Event,
+    ListeningSpan,
+    Period,
+    RecordedZone,
+    StayPack,
+    StoredStay,
+    Webhook,
+)
 from roomprint.storage.models.jobs import Job, JobFile
 from roomprint.storage.models.maps import Map, UseFit
 from roomprint.storage.models.site import Device, Erasure, Floor, Monitor, MonitorRadio, OptOut, StoredZone
@@ -35,16 +44,21 @@ __all__ = [
     "JobFile",
     "Json",
     "Link",
+    "ListeningSpan",
     "Map",
     "Monitor",
     "MonitorRadio",
     "Named",
     "OfSite",
     "OptOut",
+    "Period",
+    "RecordedZone",
     "SelfSurvey",
     "SignInAttempt",
     "Site",
+    "StayPack",
     "StoredSession",
+    "StoredStay",
     "StoredSurvey",
     "StoredWalk",
     "StoredZone",

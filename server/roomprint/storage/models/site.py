@@ -101,6 +101,8 @@ class Device(Named):
     former_labels: Mapped[list[Any]] = mapped_column(default=list)  # names and addresses, to erase with it
     zone: Mapped[str | None]  # the one that its last event entered
     radio: Mapped[Radio | None]  # and the radio that placed it there
+    last_seen: Mapped[float | None]  # when it was last heard in `last_zone`; up to a minute behind
+    last_zone: Mapped[str | None]
     moved: Mapped[float] = mapped_column(default=0)  # when
     moves: Mapped[int] = mapped_column(BigInteger, default=0)  # so far; it numbers the device's events
 

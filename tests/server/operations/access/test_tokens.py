@@ -12,10 +12,11 @@ ANYONE = {"GET /whoami", "GET /sites", "GET /agent/install.sh", "GET /agent/pack
 OWN_CREDENTIAL = {"/join", "/session", "/session/password"}
 PLAN = {"", "/floors", "/floors/{}", "/floors/{}/plan", "/zones", "/zones/{}", "/monitors", "/monitors/{}"}
 PLAN |= {"/surveys", "/surveys/{}", "/maps", "/maps/{}", "/self-survey", "/coverage", "/whoami"}
-PLAN |= {"/coverage/zones"}
+PLAN |= {"/groups", "/coverage/zones"}
 LIVE = {"/devices", "/devices/{}", "/devices/{}/estimate", "/estimates", "/occupancy", "/occupancy/history"}
 LIVE |= {"/events", "/events/stream", "/surveys/{}/table", "/jobs", "/jobs/{}", "/jobs/{}/files/{}"}
 LIVE |= {"/corrections", "/devices/{}/corrections"}
+LIVE |= {"/stays", "/occupancy/periods", "/utilisation", "/dwell", "/flows", "/gaps", "/report"}
 SURVEYING = {
     "POST /devices/{}/corrections",
     "DELETE /corrections/{}",

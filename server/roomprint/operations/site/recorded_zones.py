@@ -1,0 +1,45 @@
+"""The numbers by which history refers to zones. They go by name, so a zone that comes back has its past."""
+
+from collections.abc import Iterable
+from itertools import count
+
+from sqlalchemy import select, update
+
+from roomprint.storage.models import Count, Device, Event, RecordedZone
+from roomprint.storage.store import OpenSite
+
+
+def ids(site: OpenSite) -> dict[str, int]:
+    """The id of every zone that history knows, by name."""
+    rows = site.db.execute(
+        select(RecordedZone.name, RecordedZone.id).where(RecordedZone.site_id == site.row.id)
+    )
+    return {name: number for name, number in rows if name is not None}
+
+
+def names(site: OpenSite) -> dict[int, str]:
+    """The name of every zone that history knows, by id."""
+    return {number: name for name, number in ids(site).items()}
+
+
+def ensure(site: OpenSite, zones: Iterable[str]) -> dict[str, int]:
+    """The ids of these zones, made if need be."""
+    known = ids(site)
+    return {name: known.get(name) or site.add(RecordedZone(name=name)).id for name in dict.fromkeys(zones)}
+
+
+def together(site: OpenSite, zone_ids: Iterable[int] | None, *, create: bool = False) -> int | None:
+    """The id of these zones taken together, or with None of the whole site."""
+    members = ",".join(map(str, sorted(zone_ids or ())))
+    row = site.last(RecordedZone, RecordedZone.members == members)
+    return row.id if row else site.add(RecordedZone(members=members)).id if create else None
+
+
+def rename(site: OpenSite, old: str, new: str) -> None:
+    """Rename a zone in history. A deleted zone that had the new name gets a number, so the two stay apart."""
+    taken = ids(site)
+    if new in taken and old in taken:
+        rename(site, new, next(name for n in count(2) if (name := f"{new[:120]} ({n})") not in taken))
+    for column in (Event.zone, Count.zone, Device.zone, Device.last_zone, RecordedZone.name):
+        mine = column.class_.site_id == site.row.id
+        site.db.execute(update(column.class_).where(mine, column == old).values({column: new}))
