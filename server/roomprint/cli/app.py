@@ -11,7 +11,17 @@ from roomprint_shared.help_sections import in_sections
 
 SECTIONS: Final = {
     "Run a server": ["demo", "serve", "work", "backup", "restore"],
-    "Set up a site": ["join-code", "monitor", "zone", "floor", "self-survey", "upload", "map", "mode"],
+    "Set up a site": [
+        "site",
+        "join-code",
+        "monitor",
+        "zone",
+        "floor",
+        "self-survey",
+        "upload",
+        "map",
+        "mode",
+    ],
     "Control access": ["account", "token", "audit", "admin-token", "reset-password"],
     "Manage devices": ["enrol", "devices", "forget", "opt-out", "opt-outs"],
     "Put a wrong room right": ["correct", "corrections", "undo-correction", "relabel"],

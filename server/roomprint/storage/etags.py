@@ -25,7 +25,7 @@ def _editable_values(row: Editable) -> object:
         case Floor():
             values = row.name, row.plan_info, row.scale
         case StoredZone():
-            values = row.name, row.floor, row.polygon
+            values = row.name, row.floor, row.polygon, *filter(None, (row.capacity, row.groups))
         case Monitor():
             # SQLite stores -0.0 as 0.0, and adding 0.0 does the same.
             position = [metres + 0.0 for metres in (row.x, row.y) if metres is not None]

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from rich.console import Console
 
-from roomprint.cli.editing import delete, put_all, rename
+from roomprint.cli.editing import change, delete, put_all, rename
 from roomprint.cli.remote import LOCAL, Authority, Server, Site, Token, Yes, connect, say, setting_up, table
 from roomprint_shared.errors import BadInputError
 
@@ -18,11 +18,14 @@ app.add_typer(zone, name="zone")
 
 @zone.command("list")
 def list_zones(server: Server = LOCAL, site: Site = None, token: Token = None, ca: Authority = None) -> None:
-    """Show the zones, with the floor and area of those that are drawn."""
+    """Show the zones, with their floors, areas, capacities and groups."""
     with closing(connect(server, site, token, ca)) as client:
         found = client.call("GET", "/zones")["zones"]
-    rows = ((each["name"], each["floor"], _area(each["polygon"])) for each in found)
-    Console().print(table(("Zone", "Floor", "Area"), rows))
+    rows = (
+        (each["name"], each["floor"], _area(each["polygon"]), each["capacity"], ", ".join(each["groups"]))
+        for each in found
+    )
+    Console().print(table(("Zone", "Floor", "Area", "Capacity", "Groups"), rows))
 
 
 @zone.command("add")
@@ -38,6 +41,29 @@ def add_zones(
     with setting_up(server, site, token, ca) as client:
         put_all(client, "zones", {name: {"floor": floor} if floor else {} for name in names})
     say(f"The site now has: {', '.join(names)}")
+
+
+@zone.command("set")
+def set_zone(
+    name: str,
+    capacity: Annotated[int | None, typer.Option(help="How many it is meant to hold; 0 for unknown.")] = None,
+    group: Annotated[
+        list[str] | None, typer.Option(help='Repeat it for each group that the zone is in; "" for none.')
+    ] = None,
+    server: Server = LOCAL,
+    site: Site = None,
+    token: Token = None,
+    ca: Authority = None,
+) -> None:
+    """Set a zone's capacity, or the groups that it is in, such as a ward."""
+    fields: dict[str, Any] = {} if capacity is None else {"capacity": capacity or None}
+    if group:
+        fields["groups"] = list(filter(None, group))
+    if not fields:
+        raise BadInputError("give --capacity, --group or both")
+    with closing(connect(server, site, token, ca)) as client:
+        change(client, "zones", name, fields)
+    say(f"Changed {name}.")
 
 
 @zone.command("draw")

@@ -134,7 +134,11 @@ class Restoration:
             yield Step(f"These zones come back: {_names(back)}.", partial(self._draw, back))
         if self._removed:
             yield Step(f"These zones are removed: {_names(self._removed)}.", self._remove)
-        redrawn = {name for name in then.keys() & now.keys() if then[name] != now[name]}
+        redrawn = {
+            name
+            for name in then.keys() & now.keys()
+            if (then[name].floor, then[name].polygon) != (now[name].floor, now[name].polygon)
+        }
         if self._then.inferred:  # the floor of a zone that was not drawn is only a guess
             redrawn = {name for name in redrawn if then[name].polygon or now[name].polygon}
         if redrawn:
@@ -191,6 +195,8 @@ class Restoration:
         for name in sorted(names):
             row, zone = zones.ensure(self._site, name), self._then.zones[name]
             row.floor, row.polygon = zone.floor and floors.ensure(self._site, zone.floor).name, zone.polygon
+            if name not in self._now.zones:
+                row.capacity, row.groups = zone.capacity, zone.groups
 
     def _remove(self) -> None:
         for name in self._removed:

@@ -20,10 +20,12 @@ from roomprint.storage.store import OpenSite
 
 
 class ZoneSetup(BaseModel):
-    """A zone's floor, and its corners in metres."""
+    """A zone's floor, and its corners in metres. Its capacity and groups matter only if it comes back."""
 
     floor: str | None = None
     polygon: Corners | None = None
+    capacity: int | None = None
+    groups: list[str] = []
 
 
 class SurveySetup(BaseModel):
@@ -73,7 +75,9 @@ class Setup(BaseModel):
     def today(cls, site: OpenSite) -> Self:
         """As the site now stands."""
         return cls(
-            zones={row.name: ZoneSetup(floor=row.floor, polygon=row.polygon) for row in site.all(StoredZone)},
+            zones={
+                row.name: ZoneSetup.model_validate(row, from_attributes=True) for row in site.all(StoredZone)
+            },
             doorways=[(one, other) for one, other in settings_of(site.row).doorways],
             surveys={row.id: SurveySetup.of(row) for row in site.all(StoredSurvey)},
             monitor_zones={row.name: row.zone for row in site.all(Monitor)},
@@ -93,9 +97,7 @@ class Setup(BaseModel):
 
     def _renamed(self, names: Renaming) -> "Setup":
         zones = {
-            names.of_zone(name): ZoneSetup(
-                floor=zone.floor and names.of_floor(zone.floor), polygon=zone.polygon
-            )
+            names.of_zone(name): zone.model_copy(update={"floor": zone.floor and names.of_floor(zone.floor)})
             for name, zone in self.zones.items()
         }
 

@@ -52,6 +52,8 @@ declare namespace Api {
     zones: string[];
   }
   interface SiteSettings {
+    time_zone: string;
+    opening_hours: string | null;
     retention: Retention;
     away_after_s: number | null;
     wifi_channels: number[];
@@ -85,6 +87,8 @@ declare namespace Api {
     name: string;
     floor: string | null;
     polygon: Point[] | null;
+    capacity: number | null;
+    groups: string[];
     etag: string;
   }
   interface MonitorInfo {
