@@ -171,7 +171,7 @@ def _parts(site: OpenSite, query: StayQuery, since: float | None, until: float |
         [] if query.device is None else [Device.id == (device := site.named(Device, query.device).id)]
     )
     if of_devices:
-        parts = [[StoredStay.device_id == device, *filters]]
+        parts: list[list[Any]] = [[StoredStay.device_id == device, *filters]]
     else:
         parts = (
             [[StoredStay.site_id == site.row.id]]
