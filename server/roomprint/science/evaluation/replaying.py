@@ -10,7 +10,7 @@ from typing import Final
 import numpy as np
 
 from roomprint.science.data.fingerprints import Readings, heard, listening
-from roomprint.science.data.grouping import numbered, ranks_within
+from roomprint.science.data.grouping import numbered
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
 from roomprint.science.data.tracks import Track
@@ -23,8 +23,11 @@ from roomprint.science.model_selection.folds import period_folds
 from roomprint.science.progress import Progress
 from roomprint.science.tracking.replay import track
 
-LONGEST_CLIP_S: Final = 120.0  # budget: the ticks of one replay. The tracker settles in a few seconds.
-SHORTEST_CLIP_S: Final = 10.0  # a shorter one is over before the tracker has settled
+CLIP_S: Final = 90.0  # budget: with the lead-in, the ticks of one replay
+# A clip is played from this long before the part that is scored, since a tracker that has only just met a
+# device errs more than it does in use. Where a recording begins, the first rows are the lead-in.
+LEAD_IN_S: Final = 30.0
+SHORTEST_LEAD_IN_S: Final = 10.0
 FEWEST_SECONDS: Final = 120.0  # in less, one false change would count as more than 30 an hour
 MOST_CLIPS: Final = 100  # budget: for each fold
 
@@ -60,24 +63,27 @@ def replay_test(
 
 
 def _clips(rows: Survey, prefix: str, seed: int) -> Survey:
-    """Runs of rows without a gap, in order. Each has a device's name of its own, and starts at time 0."""
+    """Runs of rows without a gap, in order, each under a device name of its own. A lead-in is before time 0."""
     rows = rows.take(np.flatnonzero(~np.isnan(rows.time)))
-    if not len(rows):
-        return rows
     rows = rows.take(np.lexsort((rows.time, rows.device)))
-    begins = np.r_[True, (np.diff(rows.time) > GAP_S) | (rows.device[1:] != rows.device[:-1])]
-    run = np.cumsum(begins) - 1
-    clip = numbered(run, (rows.time - rows.time[begins][run]) // LONGEST_CLIP_S)
-    time = rows.time - rows.time[ranks_within(clip) == 0][clip]
-    long_enough = np.unique(clip[time >= SHORTEST_CLIP_S])
-    chosen = np.random.default_rng(seed).permutation(long_enough)[:MOST_CLIPS]
-    return replace(rows, time=time, device=np.char.add(prefix, clip.astype(np.str_))).take(
-        np.isin(clip, chosen)
-    )
+    ends = np.flatnonzero((np.diff(rows.time) > GAP_S) | (rows.device[1:] != rows.device[:-1])) + 1
+    starts = [
+        (run, start)
+        for run in np.split(np.arange(len(rows)), ends)
+        if len(run)
+        for start in np.arange(rows.time[run[0]] + SHORTEST_LEAD_IN_S, rows.time[run[-1]], CLIP_S)
+    ]
+    clips = [rows.take(slice(0))]
+    for number in np.random.default_rng(seed).permutation(len(starts))[:MOST_CLIPS]:
+        run, start = starts[number]
+        clip = rows.take(run[slice(*np.searchsorted(rows.time[run], [start - LEAD_IN_S, start + CLIP_S]))])
+        clips.append(replace(clip, time=clip.time - start, device=np.full(len(clip), f"{prefix}{number}")))
+    return Survey.joined(clips)
 
 
 def _seconds(clips: Survey) -> float:
-    return float(np.diff(clips.time)[clips.device[1:] == clips.device[:-1]].sum())
+    """How long the clips last, without their lead-ins."""
+    return float(np.diff(clips.time.clip(0))[clips.device[1:] == clips.device[:-1]].sum())
 
 
 def _replayed(train: Survey, clips: Survey, recipe: Recipe, layout: Layout) -> list[Track]:
@@ -101,6 +107,7 @@ def _readings(clips: Survey) -> Readings:
 
 
 def _scored(tracks: list[Track], clips: Survey, survey: Survey) -> Tracking | None:
+    seconds, clips = _seconds(clips), clips.take(clips.time >= 0)
     columns = ("time", "device", "zone", "xy")
     estimates = Track(*(np.concatenate([getattr(each, name) for each in tracks]) for name in columns))
     # The tracker answers at whole seconds, so a row is judged by the first answer that could have used it.
@@ -109,7 +116,7 @@ def _scored(tracks: list[Track], clips: Survey, survey: Survey) -> Tracking | No
     if wrong is None and score.metres is None:
         return None
     return Tracking(
-        seconds=_seconds(clips),
+        seconds=seconds,
         moves=int(((clips.zone[1:] != clips.zone[:-1]) & (clips.device[1:] == clips.device[:-1])).sum()),
         time_right=None if wrong is None else 1 - wrong,
         false_changes_per_hour=None if wrong is None else score.false,
