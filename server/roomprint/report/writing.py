@@ -16,6 +16,7 @@ from roomprint.science.data.survey import Survey
 from roomprint.science.diagnostics import Diagnosed, DiagnoseOptions, diagnose
 from roomprint.science.evaluation import Comparison
 from roomprint.science.evaluation.results import ESTIMATOR_NAMES
+from roomprint.science.evaluation.sentences import own_figure
 from roomprint.science.progress import Progress, part_of, silent
 from roomprint.tables import csv_text
 
@@ -83,7 +84,7 @@ def page_text(template: str, **values: object) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals |= {"estimator_names": ESTIMATOR_NAMES}
+    templates.globals |= {"estimator_names": ESTIMATOR_NAMES, "own_figure": own_figure}
     templates.filters["figure"] = lambda value, form: "–" if value is None else form.format(value)  # noqa: RUF001
     return templates.get_template(template).render(values)
 

@@ -89,11 +89,20 @@ def test_compare_shows_what_more_monitors_did(tmp_path):
     assert "The change helped" in (tmp_path / "out/comparison.html").read_text()
 
 
+def test_a_classifier_is_named_by_its_module():
+    result = run(
+        "compare survey.csv survey.csv --estimator sklearn.dummy.DummyClassifier --after-estimator knn"
+    )
+    assert table(result)[0]["verdict"] == "better"
+    assert "Before: Holding out whole devices, with DummyClassifier" in result.stderr
+
+
 def test_densify_writes_a_survey_that_reads_back(tmp_path):
     result = run("densify bare.csv --out dense.csv.gz --method pca-kmeans-idw --clusters 3")
     dense = read_survey(tmp_path / "dense.csv.gz")
     assert dense.virtual.tolist() == [False] * 84 + [True] * (len(dense) - 84)
     assert dense.virtual.any()
+    assert "The default estimator, which goes live," in result.stderr
     np.testing.assert_array_equal(dense.rssi[:84], SURVEY.rssi)
     assert [row["settings"] for row in table(result)] == ["", "n 10, alpha 2, p 100, c 3"]
 

@@ -38,6 +38,8 @@ def densify(
 ) -> None:
     """Write SURVEY's measured rows, then virtual points; print how each method did on held-out points."""
     from roomprint.science import interpolation
+    from roomprint.science.evaluation.virtual import live_effect
+    from roomprint.science.progress import part_of
     from roomprint.tables import csv_text, read_survey, survey_csv
 
     options = checked(
@@ -53,12 +55,14 @@ def densify(
     if out.exists() and out.samefile(survey_path):
         raise BadInputError("--out names the survey itself, and a survey is never edited in place")
     survey = read_survey(survey_path)
+    layout = read_layout(survey, zones)
     with progress_bar() as progress:
-        result = interpolation.densify(survey, method, read_layout(survey, zones), progress, options)
+        result = interpolation.densify(survey, method, layout, part_of(progress, 0, 0.7), options)
+        live = live_effect(result, layout, options, part_of(progress, 0.7, 1))
     table = survey_csv(result.survey).encode()
     out.write_bytes(gzip.compress(table, compresslevel=6, mtime=0) if out.suffix == ".gz" else table)
     summary = result.summary
-    typer.echo(summary.reason, err=True)
+    typer.echo(f"{summary.reason} {live}".rstrip(), err=True)
     typer.echo(
         f"Wrote {summary.measured_rows:,} measured rows and {summary.virtual_rows:,} virtual points "
         f"(method: {summary.method}) to {out}",

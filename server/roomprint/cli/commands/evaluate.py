@@ -1,5 +1,6 @@
 """`roomprint evaluate` and `roomprint compare`: held-out figures for one map, or for two side by side."""
 
+import pkgutil
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,7 +11,6 @@ import typer
 
 from roomprint.cli.progress import progress_bar
 from roomprint.cli.survey_inputs import (
-    Estimator,
     Seed,
     Split,
     SurveyFile,
@@ -19,10 +19,11 @@ from roomprint.cli.survey_inputs import (
     read_layout,
     rounded,
 )
+from roomprint_shared.errors import BadInputError
 
 if TYPE_CHECKING:
     from roomprint.science.data.survey import Survey
-    from roomprint.science.evaluation.results import Comparison, Evaluation, Score
+    from roomprint.science.evaluation.results import Comparison, EvaluateOptions, Evaluation, Score
 
 app = typer.Typer()
 
@@ -35,6 +36,16 @@ FIGURES = (
     "median_error_m",
     "p90_error_m",
 )
+AnyEstimator = Annotated[
+    str,
+    typer.Option(
+        help="'default', which goes live; 'freeloc', 'knn' or 'quick'; or the dotted name of a scikit-learn "
+        "classifier, such as sklearn.ensemble.ExtraTreesClassifier."
+    ),
+]
+MonitorsFile = Annotated[
+    Path | None, typer.Option("--monitors", help="Monitors' zones or positions, which the map then uses too.")
+]
 TestFile = Annotated[Path | None, typer.Option(help="Test on this other survey, and hold nothing out.")]
 Folds = Annotated[int | None, typer.Option(help="How many parts are held out in turn.", show_default="5")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print everything as JSON.")]
@@ -43,11 +54,12 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print everything as JSON."
 @app.command()
 def evaluate(
     survey_path: SurveyFile,
-    estimator: Estimator = "default",
+    estimator: AnyEstimator = "default",
     split: Split = "auto",
     folds: Folds = None,
     seed: Seed = 0,
     zones: ZonesFile = None,
+    monitors: MonitorsFile = None,
     test: TestFile = None,
     as_json: AsJson = False,
 ) -> None:
@@ -55,9 +67,9 @@ def evaluate(
     from roomprint.science import evaluation
     from roomprint.tables import csv_text, read_survey
 
-    options = checked(evaluation.EvaluateOptions, estimator=estimator, split=split, folds=folds, seed=seed)
+    options = _options(estimator, split=split, folds=folds, seed=seed)
     survey = read_survey(survey_path)
-    layout, other = read_layout(survey, zones), _read_like(test, survey) if test else None
+    layout, other = read_layout(survey, zones, monitors), _read_like(test, survey) if test else None
     with progress_bar() as progress:
         result = evaluation.evaluate(survey, options, layout, progress, test=other)
     typer.echo(result.summary, err=True)
@@ -78,7 +90,10 @@ def compare(
     before_path: Annotated[Path, typer.Argument(metavar="BEFORE", help="The survey of the older map.")],
     after_path: Annotated[Path, typer.Argument(metavar="AFTER", help="The survey of the newer map.")],
     out: Annotated[Path | None, typer.Option(help="A folder for comparison.html and its picture.")] = None,
-    estimator: Estimator = "default",
+    estimator: AnyEstimator = "default",
+    after_estimator: Annotated[
+        str | None, typer.Option(help="What is tested on AFTER, if it differs.")
+    ] = None,
     split: Split = "auto",
     folds: Folds = None,
     seed: Seed = 0,
@@ -86,6 +101,7 @@ def compare(
     after_zones: Annotated[
         Path | None, typer.Option(help="The polygons of AFTER, if they were redrawn.")
     ] = None,
+    monitors: MonitorsFile = None,
     test: TestFile = None,
     as_json: AsJson = False,
 ) -> None:
@@ -94,16 +110,29 @@ def compare(
     from roomprint.science import evaluation
     from roomprint.tables import csv_text, read_survey
 
-    options = checked(evaluation.EvaluateOptions, estimator=estimator, split=split, folds=folds, seed=seed)
+    options, after_options = (
+        _options(name, split=split, folds=folds, seed=seed)
+        for name in (estimator, after_estimator or estimator)
+    )
     before = read_survey(before_path)
     after, other = (
         _read_like(after_path, before, must_share=False),
         _read_like(test, before) if test else None,
     )
-    layout, after_layout = read_layout(before, zones), read_layout(after, after_zones or zones)
+    layout, after_layout = (
+        read_layout(before, zones, monitors),
+        read_layout(after, after_zones or zones, monitors),
+    )
     with progress_bar() as progress:
         result = evaluation.compare(
-            before, after, options, layout, progress, after_layout=after_layout, test=other
+            before,
+            after,
+            options,
+            layout,
+            progress,
+            after_options=after_options,
+            after_layout=after_layout,
+            test=other,
         )
     if out:
         write_comparison(result, out, (before_path.name, after_path.name))
@@ -115,10 +144,23 @@ def compare(
     sys.stdout.write(result.model_dump_json(indent=1) + "\n" if as_json else table)
 
 
+def _options(estimator: str, **others: object) -> "EvaluateOptions":
+    """The options, with a dotted name resolved to a classifier. A class is made with its defaults."""
+    from roomprint.science.evaluation import EvaluateOptions
+
+    found: object = estimator
+    if "." in estimator or ":" in estimator:
+        try:
+            found = pkgutil.resolve_name(estimator)
+            found = found() if isinstance(found, type) else found
+        except (ImportError, AttributeError, TypeError, ValueError) as error:
+            raise BadInputError(f"cannot make the classifier {estimator}: {error}") from error
+    return checked(EvaluateOptions, estimator=found, **others)
+
+
 def _read_like(path: Path, survey: "Survey", *, must_share: bool = True) -> "Survey":
     """Another survey, with its monitors spelled as in the first."""
     from roomprint.tables import match_monitors, read_survey
-    from roomprint_shared.errors import BadInputError
 
     other = read_survey(path)
     monitors = match_monitors(other.monitors, survey.monitors)

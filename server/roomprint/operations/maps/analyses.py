@@ -1,7 +1,6 @@
 """Judging a map, as background jobs: diagnose, evaluate, compare and densify."""
 
 import tempfile
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -15,8 +14,9 @@ from roomprint.operations.schema import Id, Input
 from roomprint.operations.site.floors import Scale
 from roomprint.science.diagnostics.options import DiagnoseOptions
 from roomprint.science.evaluation import EvaluateOptions, compare, evaluate
+from roomprint.science.evaluation.virtual import live_effect
 from roomprint.science.interpolation import DensifyOptions, Method, densify
-from roomprint.science.progress import Progress
+from roomprint.science.progress import Progress, part_of
 from roomprint.storage.models import Floor, Job, Json
 from roomprint.storage.store import OpenSite
 from roomprint.tables import survey_csv
@@ -82,9 +82,10 @@ def plan_diagnose(site: OpenSite, job: Job) -> Work:
     request = DiagnoseRequest.model_validate(job.options)
     plans = {row.name: (row.plan, Scale(**row.scale)) for row in site.all(Floor) if row.scale and row.plan}
     inputs = _inputs(site, job.radio, request.version)
-    # Findings point at surveys' rows, and a correction's rows are in no survey.
-    surveyed = replace(inputs, survey=inputs.survey.take(inputs.survey.row > 0))
-    return Work(partial(_diagnose, surveyed, request.options, plans))
+    # The verdict is of the map as it is built, unless the request asks for another estimator.
+    as_built = _as_built(inputs).model_dump(exclude_defaults=True)
+    options = DiagnoseOptions.model_validate(as_built | request.options.model_dump(exclude_defaults=True))
+    return Work(partial(_diagnose, inputs, options, plans))
 
 
 def plan_evaluate(site: OpenSite, job: Job) -> Work:
@@ -152,8 +153,12 @@ def _files(folder: str) -> dict[str, bytes]:
 
 
 def _densify(of: MapInputs, request: DensifyRequest, progress: Progress) -> Outcome:
-    dense = densify(of.survey, request.method, of.layout, progress, request.options)
-    return Outcome(dense.summary.model_dump(mode="json"), {"survey.csv": survey_csv(dense.survey).encode()})
+    dense = densify(of.survey, request.method, of.layout, part_of(progress, 0, 0.7), request.options)
+    live = live_effect(dense, of.layout, request.options, part_of(progress, 0.7, 1))
+    return Outcome(
+        dense.summary.model_dump(mode="json") | {"live_effect": live},
+        {"survey.csv": survey_csv(dense.survey).encode()},
+    )
 
 
 def _as_built(of: MapInputs) -> EvaluateOptions:

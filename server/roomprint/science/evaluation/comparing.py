@@ -1,6 +1,6 @@
 """Two versions of a map side by side: did a turn of the refinement cycle help?"""
 
-from typing import Final, Literal
+from typing import Final, Literal, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,8 @@ from roomprint.science.evaluation.results import (
     MeasureChange,
     ZoneComparison,
 )
-from roomprint.science.evaluation.scoring import Tested, cross_test, folds_for, labelled_rows, run_test
+from roomprint.science.evaluation.scoring import Tested, cross_test, folds_for, run_test
+from roomprint.science.maps.held_out import labelled_rows, usable_rows
 from roomprint.science.model_selection import STRICTEST_FIRST, Folds
 from roomprint.science.progress import Progress, part_of, silent
 from roomprint_shared.tables.names import counted, listed
@@ -29,6 +30,13 @@ _WORDS: Final[dict[Measure, str]] = {
     "floor_accuracy": "right floor",
     "mean_error_m": "mean error",
 }
+
+
+class _Side(NamedTuple):
+    survey: Survey
+    options: EvaluateOptions
+    layout: Layout
+    progress: Progress
 
 
 @refuses_tables
@@ -47,19 +55,19 @@ def compare(
 
     Where a quarter or more of the tested rows are shared, the verdict rests on those alone. Otherwise
     deleting the hard rows would count as progress, and surveying a hard corner as a setback.
+    The result's `before` and `after` are each survey's own figures, as `evaluate` gives them.
     """
-    before, after = labelled_rows(before, layout), labelled_rows(after, after_layout or layout)
-    sides = [
-        (before, options, layout, part_of(progress, 0, 0.5)),
-        (after, after_options or options, after_layout or layout, part_of(progress, 0.5, 1)),
-    ]
+    sides = (
+        _Side(before, options, layout, part_of(progress, 0, 0.5)),
+        _Side(after, after_options or options, after_layout or layout, part_of(progress, 0.5, 1)),
+    )
     if test is None:
-        old, new = (
-            cross_test(side[0], folds, *side[1:])
-            for side, folds in zip(sides, _common_folds(before, after, options), strict=True)
-        )
+        old_labelled, new_labelled = (labelled_rows(side.survey, side.layout) for side in sides)
+        common = _common_folds(old_labelled, new_labelled, options)
+        (old_own, old), (new_own, new) = map(_cross_tested, sides, common)
     else:
         old, new = (run_test(*side, test) for side in sides)
+        old_own, new_own = old.evaluation, new.evaluation
     old_key, new_key = _identities(old.truth, new.truth)
     shared = np.intersect1d(old_key[old.judged], new_key[new.judged])
     old_rows, new_rows = np.isin(old_key, shared), np.isin(new_key, shared)
@@ -80,20 +88,34 @@ def compare(
     basis: Literal["test survey", "shared rows", "own rows"] = (
         "test survey" if test is not None else "shared rows" if paired else "own rows"
     )
-    old_zones, new_zones = ({score.zone: score for score in side.evaluation.zones} for side in (old, new))
+    old_zones, new_zones = ({score.zone: score for score in side.zones} for side in (old_own, new_own))
     return Comparison(
         verdict=verdict,
-        summary=_summary(verdict, basis, changes, old.evaluation, new.evaluation),
+        summary=_summary(verdict, basis, changes, old_own, new_own),
         basis=basis,
         changes=changes,
-        differences=_differences(before, after),
+        differences=_differences(*(usable_rows(side.survey, side.layout) for side in sides)),
         zones=[
             ZoneComparison(zone=zone, before=old_zones.get(zone), after=new_zones.get(zone))
             for zone in sorted(old_zones | new_zones)
         ],
-        before=old.evaluation,
-        after=new.evaluation,
+        before=old_own,
+        after=new_own,
     )
+
+
+def _cross_tested(side: _Side, common: Folds | None) -> tuple[Evaluation, Tested]:
+    """One side's own evaluation, and its test on the folds that it has in common with the other."""
+    survey, options, layout, progress = side
+    rows = labelled_rows(survey, layout)
+    if common is None or (folds := folds_for(rows, options)) is None:
+        tested = cross_test(rows, None, options, layout, progress)
+        return tested.evaluation, tested
+    if np.array_equal(folds.fold, common.fold) and np.array_equal(folds.train, common.train):
+        tested = run_test(*side)
+        return tested.evaluation, tested
+    own = run_test(survey, options, layout, part_of(progress, 0, 0.5)).evaluation
+    return own, cross_test(rows, common, options, layout, part_of(progress, 0.5, 1), whole=survey)
 
 
 def _common_folds(old: Survey, new: Survey, options: EvaluateOptions) -> list[Folds | None]:
@@ -185,8 +207,9 @@ def _differences(old: Survey, new: Survey) -> list[str]:
         ("added", new, old, ~np.isin(new_key, old_key)),
         ("removed", old, new, ~np.isin(old_key, new_key)),
     ):
-        if gone.any():
-            found.append(f"{counted(int(gone.sum()), 'row')} {word}")
+        for noun, rows in (("row", gone & ~one.virtual), ("virtual point", gone & one.virtual)):
+            if rows.any():
+                found.append(f"{counted(int(rows.sum()), noun)} {word}")
         for noun, names in (
             ("monitor", set(one.monitors) - set(other.monitors)),
             ("zone", set(one.zone.tolist()) - set(other.zone.tolist()) - {""}),
@@ -213,9 +236,9 @@ def _summary(verdict: str, basis: str, changes: list[MeasureChange], old: Evalua
         "own rows": "each on its own held-out rows",
     }[basis]
     figures = [
-        f"{_WORDS[c.measure]} {c.before:.2f} m to {c.after:.2f} m"
+        f"{_WORDS[c.measure]} {c.after - c.before:+z.2f} m"
         if c.measure == "mean_error_m"
-        else f"{_WORDS[c.measure]} {c.before:.1%} to {c.after:.1%}"
+        else f"{_WORDS[c.measure]} {100 * (c.after - c.before):+z.1f} points"
         for c in changes
     ]
     differ = old.zones and new.zones and len(old.zones) != len(new.zones)

@@ -63,7 +63,7 @@ def replay_test(
 
 
 def _clips(rows: Survey, prefix: str, seed: int) -> Survey:
-    """Runs of rows without a gap, in order, each under a device name of its own. A lead-in is before time 0."""
+    """Runs of rows without a gap, in order, each under its own device name. A lead-in is before time 0."""
     rows = rows.take(np.flatnonzero(~np.isnan(rows.time)))
     rows = rows.take(np.lexsort((rows.time, rows.device)))
     ends = np.flatnonzero((np.diff(rows.time) > GAP_S) | (rows.device[1:] != rows.device[:-1])) + 1
@@ -110,8 +110,10 @@ def _scored(tracks: list[Track], clips: Survey, survey: Survey) -> Tracking | No
     seconds, clips = _seconds(clips), clips.take(clips.time >= 0)
     columns = ("time", "device", "zone", "xy")
     estimates = Track(*(np.concatenate([getattr(each, name) for each in tracks]) for name in columns))
-    # The tracker answers at whole seconds, so a row is judged by the first answer that could have used it.
-    score = score_track(estimates, replace(clips, time=np.ceil(clips.time)))
+    # The tracker answers at whole seconds, so the truth is the last row of each second.
+    second = np.ceil(clips.time)
+    last = np.r_[(np.diff(second) != 0) | (clips.device[1:] != clips.device[:-1]), True]
+    score = score_track(estimates, replace(clips, time=second).take(last))
     wrong = score.wrong if len(survey.distinct("zone")) > 1 else None
     if wrong is None and score.metres is None:
         return None

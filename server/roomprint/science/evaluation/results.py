@@ -1,8 +1,8 @@
 """What can be asked of an evaluation, and what it answers. Shares run from 0 to 1."""
 
-from typing import Annotated, Any, Final, Literal, Protocol, runtime_checkable
+from typing import Annotated, Any, Final, Literal, Protocol, cast, runtime_checkable
 
-from pydantic import BaseModel, ConfigDict, Field, PlainValidator, TypeAdapter
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator
 from sklearn.base import is_classifier
 
 from roomprint.science.interpolation.options import Method
@@ -34,18 +34,15 @@ class Classifier(Protocol):
         """The label of each row of `X`."""
 
 
-_NAMED: Final[TypeAdapter[Estimator]] = TypeAdapter(Estimator)
-
-
 def _name_or_classifier(given: object) -> "Estimator | Classifier":
     """JSON can only name one of our estimators, so a request never makes the server import anything."""
     if isinstance(given, type):
         raise ValueError(f"give a classifier and not its class, as in {given.__name__}()")
-    if not isinstance(given, Classifier):
-        return _NAMED.validate_python(given)
-    if not (hasattr(given, "__sklearn_tags__") and is_classifier(given)):
-        raise ValueError(f"{type(given).__name__} is not a scikit-learn classifier")
-    return given
+    if isinstance(given, Classifier) and hasattr(given, "__sklearn_tags__") and is_classifier(given):
+        return given
+    if isinstance(given, str) and given in ESTIMATOR_NAMES:
+        return cast(Estimator, given)
+    raise ValueError(f"{given!r} is not one of {', '.join(ESTIMATOR_NAMES)}, nor a scikit-learn classifier")
 
 
 class EvaluateOptions(BaseModel):
@@ -140,7 +137,7 @@ class MeasureChange(BaseModel):
     """How one measure differs between two surveys, and whether chance could explain it."""
 
     measure: Measure
-    before: float
+    before: float = Field(description="Over the comparison's `basis`, so not always the survey's own figure.")
     after: float
     low: float = Field(description="With `high`, a 98% interval of after - before.")
     high: float

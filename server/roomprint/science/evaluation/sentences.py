@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from roomprint.science.evaluation.results import ESTIMATOR_NAMES, Evaluation, Tracking
+from roomprint.science.evaluation.results import ESTIMATOR_NAMES, Evaluation, Measure, Tracking
 from roomprint.science.evaluation.tracks import FEWEST_MOVES
 from roomprint.science.model_selection.ranges import Range
 from roomprint_shared.tables.names import counted
@@ -23,13 +23,27 @@ def likely_metres(likely: Range | None) -> str:
     return f" (likely {likely.low:.1f} to {likely.high:.1f} m)" if likely else ""
 
 
+def own_figure(result: Evaluation, measure: Measure) -> str:
+    """One figure with its range, rounded as in the verdict; "" if it could not be judged."""
+    if measure == "mean_error_m":
+        return (
+            f"{result.error.mean_m:.1f} m{likely_metres(result.mean_error_range_m)}" if result.error else ""
+        )
+    if measure == "floor_accuracy":
+        return "" if result.floor_accuracy is None else f"{result.floor_accuracy:.0%}"
+    return "" if result.accuracy is None else f"{result.accuracy:.0%}{likely_share(result.accuracy_range)}"
+
+
 def tracking_sentence(tracking: Tracking) -> str:
     """What tracking gives, and on how much recording that rests."""
     if tracking.time_right is None:
         figures = f"{tracking.mean_error_m:.1f} m from the truth on average"
     else:
-        changes = counted(round(tracking.false_changes_per_hour or 0), "false change")
-        figures = f"in the right zone {tracking.time_right:.0%} of the time, with {changes} an hour"
+        rate = tracking.false_changes_per_hour
+        changes = (
+            f"{counted(max(round(rate), 1), 'false change')} an hour" if rate else "no false change seen"
+        )
+        figures = f"in the right zone {tracking.time_right:.0%} of the time, with {changes}"
     stays_put = tracking.time_right is not None and tracking.moves < FEWEST_MOVES
     return (
         f"When tracked, a device{' that stays in one zone' if stays_put else ''} is {figures} "

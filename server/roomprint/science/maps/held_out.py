@@ -7,7 +7,7 @@ from typing import Any, Final, Self
 import numpy as np
 
 from roomprint.science.data.bands import on_reference_band
-from roomprint.science.data.fingerprints import any_heard
+from roomprint.science.data.fingerprints import Mask, any_heard
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
 from roomprint.science.interpolation.densifying import virtual_points
@@ -37,8 +37,17 @@ def usable_rows(survey: Survey, layout: Layout) -> Survey:
 
 
 def measured_rows(survey: Survey, layout: Layout) -> Survey:
-    """The usable rows that were measured."""
-    return usable_rows(survey.take(~survey.virtual), layout)
+    """The usable rows that were measured in a survey."""
+    return usable_rows(survey.take(_surveyed(survey)), layout)
+
+
+def _surveyed(survey: Survey) -> Mask:
+    """The measured rows but those of corrections, which are numbered 0, unless there are no others.
+
+    People correct a map where it is wrong, so corrections would be an unfair sample to test it on.
+    """
+    measured = ~survey.virtual
+    return measured & (survey.row > 0) if survey.row[measured].any() else measured
 
 
 def labelled_rows(survey: Survey, layout: Layout) -> Survey:
@@ -51,14 +60,15 @@ def labelled_rows(survey: Survey, layout: Layout) -> Survey:
 
 
 def completed(train: Survey, survey: Survey, layout: Layout) -> Survey:
-    """A fold's training rows, with what else their survey gives a map: its unlabelled and virtual rows.
+    """A fold's training rows, with all that their survey gives a map and that is never tested.
 
     Virtual points were interpolated from the held-out rows too, so they are made again without those.
     """
-    parts = [train]
-    if (rest := ~survey.has_position & (survey.virtual | ~survey.has_zone)).any():
+    parts, interpolated = [train], survey.virtual & survey.has_position
+    tested = _surveyed(survey) & (survey.has_zone | survey.has_position)
+    if (rest := ~tested & ~interpolated).any():
         parts.append(usable_rows(survey.take(rest), layout))
-    if (survey.virtual & survey.has_position).any():
+    if interpolated.any():
         parts.append(virtual_points(train, "gp", layout))
     return Survey.joined(parts) if len(parts) > 1 else train
 

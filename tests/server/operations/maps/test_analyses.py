@@ -29,6 +29,14 @@ def test_versions_are_evaluated_and_compared(flat):
     flat.refused(409, "POST", "/maps/wifi/evaluate")
 
 
+def test_the_verdict_is_of_the_estimator_in_the_recipe(flat):
+    flat.call("PUT", "", {"recipe": {"estimator": "knn"}})
+    diagnosed = flat.job("/maps/ble/diagnose", {"options": {"views": ["pca"]}})["result"]["evaluation"]
+    assert diagnosed["estimator"] == "knn"
+    assert diagnosed.items() <= flat.job("/maps/ble/evaluate")["result"].items()
+    flat.refused(422, "POST", "/maps/ble/evaluate", {"options": {"estimator": "sklearn.svm.SVC"}})
+
+
 def test_densify_gives_a_table_with_virtual_points(flat):
     job = flat.job("/maps/ble/densify", {"method": "idw", "options": {"spacing_m": 0.5}})
     table = flat.request("GET", f"/jobs/{job['id']}/files/survey.csv").text
