@@ -21,6 +21,7 @@ from roomprint.science.tracking.spot_filter import SpotFilter
 from roomprint.science.tracking.ticks import STATES, UNSURE_BELOW, Observations, Tick, ZoneEvent
 from roomprint.science.tracking.transitions import MoveCounts
 from roomprint.science.tracking.windows import LoudestCatches, Spans, Windows
+from roomprint_shared.wire import WEAKEST_DBM
 
 STRANGERS_KEPT_S: Final = 3600.0  # however long an outage lasts; their readings are kept no longer
 _REPORTS_IN_S: Final = WINDOW_S / 2  # by then every monitor that heard a burst has reported it
@@ -99,10 +100,13 @@ class Tracker:
     ) -> Mask:
         """Takes one monitor's readings for the next tick. Returns which were late; those are ignored."""
         source = self._monitors[monitor]
-        levels, times = np.array(rssi, float), np.minimum(time, now, dtype=float)
+        levels, times = np.array(rssi, float), np.minimum(np.asarray(time), now, dtype=float)
         late: Mask = times < now - source.window_s
-        if not (timely := ~late & np.isfinite(levels)).all():
-            devices = [devices[index] for index in np.flatnonzero(timely).tolist()]
+        # Placeholders such as 0, 100 and -200 are no readings. A band's correction can take a level past 0.
+        measured = (levels >= WEAKEST_DBM) & (levels < 100) & (levels != 0)
+        devices = list(devices)  # a pandas column is indexed by label
+        if not (timely := ~late & measured).all():
+            devices = list(compress(devices, timely))
             levels, times = levels[timely], times[timely]
         self._inbox.put(source.number, devices, levels, times)
         return late

@@ -181,6 +181,15 @@ def test_labels_are_read_as_a_tables_are():
     assert_same(Survey.of([7], [-50, -60], zone="hall", **labels).with_monitors([7]), read_survey(table))
 
 
+def test_a_tracker_takes_a_frames_columns_and_ignores_placeholders():
+    tracker = science.Tracker(MAP)
+    rows = pd.DataFrame(
+        {"device": list("abcde"), "rssi": [100, 0, -200, None, -50], "time": 1.0}, range(5, 10)
+    )
+    tracker.observe("7", rows["device"], rows["rssi"], rows["time"], 1.0)
+    assert list(tracker.tick(1.0).devices) == ["e"]
+
+
 def test_neither_pandas_nor_polars_is_needed():
     code = (
         "import sys; sys.modules.update(pandas=None, polars=None); from roomprint.tables import read_survey;"
