@@ -26,7 +26,7 @@ SECTIONS: Final = {
     "Manage devices": ["enrol", "devices", "forget", "opt-out", "opt-outs"],
     "Put a wrong room right": ["correct", "corrections", "undo-correction", "relabel"],
     "See what is happening": ["status", "watch", "where", "surveys"],
-    "Locate from files, with no server": ["locate", "track"],
+    "Locate from files, with no server": ["locate", "track", "score-track"],
     "Judge and improve a survey file": ["evaluate", "diagnose", "compare", "densify", "convert", "reproduce"],
     "Plan before buying": ["plan"],
 }
