@@ -29,14 +29,17 @@ def launch_chromium(playwright):
     )
 
 
-def launch_firefox(playwright):
+def launch_firefox(playwright, downloads):
     """The channel makes Playwright speak WebDriver BiDi, and so need no patched build."""
-    return playwright.firefox.launch(
+    firefox = playwright.firefox.launch(
+        downloads_path=downloads,
         channel="moz-firefox",
         executable_path="/usr/bin/firefox-esr",
         firefox_user_prefs=_OFFLINE_PREFERENCES,
         env=os.environ | {"MOZ_DISABLE_NONLOCAL_CONNECTIONS": "1"},
     )
+    firefox.downloads = downloads
+    return firefox
 
 
 @contextmanager

@@ -27,8 +27,8 @@ def browser(playwright):
 
 
 @pytest.fixture(scope="session")
-def firefox(playwright):
-    with closing(launch_firefox(playwright)) as opened:
+def firefox(playwright, tmp_path_factory):
+    with closing(launch_firefox(playwright, tmp_path_factory.mktemp("downloads"))) as opened:
         yield opened
 
 

@@ -22,7 +22,9 @@ def empty_server(tmp_path):
         yield running
 
 
-@pytest.mark.parametrize("screen", ["desktop", "phone"])
+@pytest.mark.parametrize(
+    ("engine", "screen"), [("chromium", "desktop"), ("chromium", "phone"), ("firefox", "desktop")]
+)
 def test_the_whole_cycle(empty_server, new_user, screen):
     user, site = new_user(empty_server.url, screen), empty_server.site("Elm Street")
     create_site(user)

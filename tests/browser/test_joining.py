@@ -4,10 +4,8 @@ import httpx2
 from playwright.sync_api import expect
 
 from tests.browser import flat
-from tests.browser.browsers import in_both_browsers
 
 
-@in_both_browsers
 def test_a_monitors_row_tells_its_state_and_the_next_step(visit, server, site):
     def open_install_line():
         user.press("Install line for pi-hall")

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
+from tests.daemons import eventually
+
 # These limits only end a hang. On busy cores a diagnosis takes minutes.
 PATIENCE_MS = 60_000
 JOB_MS = 400_000
@@ -116,6 +118,12 @@ class User:
         )
 
     def download(self, name, within=None):
+        # Playwright misses a stock Firefox's downloads, so they are looked for on disk.
+        if folder := getattr(self.context.browser, "downloads", None):
+            earlier = set(folder.glob("*.csv"))
+            self.press(name, within)
+            (file,) = eventually(lambda: set(folder.glob("*.csv")) - earlier)
+            return eventually(lambda: file.read_text("utf-8-sig"))
         with self.page.expect_download() as saved:
             self.press(name, within)
         return Path(saved.value.path()).read_text("utf-8-sig")
