@@ -2,8 +2,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python .venv --compile-bytecode --constraint constraints.txt
+# Home Assistant needs a newer Python than the server does, and pins its own packages.
+HOME_ASSISTANT := .tools/home-assistant
 
-.PHONY: demo serve test test-slow lint format test-real test-services test-faults test-packaging test-image try-compose test-radio test-browser constraints
+.PHONY: demo serve test test-slow lint format test-real test-services test-faults test-packaging test-image try-compose test-radio test-browser test-home-assistant constraints
 
 demo: .venv/product
 	$(BIN)/roomprint demo $(ARGS)
@@ -66,9 +68,16 @@ test-browser: .venv/tools
 	.ci/debian-packages chromium
 	$(BIN)/pytest -n 2 --dist loadfile tests/browser $(ARGS)
 
+test-home-assistant: .venv/product $(HOME_ASSISTANT)/installed
+	.ci/debian-packages mosquitto openssl
+	$(HOME_ASSISTANT)/bin/mypy --config-file tests/home_assistant/mypy.ini
+	$(HOME_ASSISTANT)/bin/pytest -n 2 tests/home_assistant $(ARGS)
+
 constraints: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --group dev --group fuzz --universal --python-version 3.11 \
 		--no-header --no-annotate --output-file constraints.txt
+	$(BIN)/uv pip compile --quiet tests/home_assistant/requirements.in --python-version 3.14.2 --python-platform linux \
+		--no-header --no-annotate --output-file tests/home_assistant/requirements.txt
 
 $(BIN)/uv:
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "roomprint needs Python 3.11 or newer")'
@@ -79,9 +88,20 @@ node_modules: package.json
 	npm install --silent --no-package-lock --no-audit --no-fund
 	@touch $@
 
-.venv/product: pyproject.toml constraints.txt | $(BIN)/uv
+$(HOME_ASSISTANT)/bin/python:
+	@command -v micromamba >/dev/null || { \
+		echo "Home Assistant needs Python 3.14. Install micromamba, which fetches that from conda-forge." >&2; exit 1; }
+	micromamba create --quiet --yes --prefix "$(abspath $(HOME_ASSISTANT))" --override-channels --channel conda-forge \
+		'python>=3.14.2,<3.15' python-gil
+
+$(HOME_ASSISTANT)/installed: tests/home_assistant/requirements.txt | $(HOME_ASSISTANT)/bin/python $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(HOME_ASSISTANT)/bin/python --requirement $<
+	@touch $@
+
+# The integration is copied into the environment, for the server to hand out.
+.venv/product: pyproject.toml constraints.txt $(wildcard custom_components/*/*.* custom_components/*/*/*.json) | $(BIN)/uv
 	@echo "Installing roomprint into .venv"
-	$(INSTALL) --editable '.[agent,server]'
+	$(INSTALL) --reinstall-package roomprint --editable '.[agent,server]'
 	@touch $@
 
 .venv/tools: .venv/product

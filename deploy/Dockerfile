@@ -13,6 +13,7 @@ RUN CC="sh $PWD/portable-compiler gcc" CXX="sh $PWD/portable-compiler g++" \
 
 COPY pyproject.toml README.md ./
 COPY agent agent
+COPY custom_components custom_components
 COPY deploy deploy
 COPY server server
 COPY shared shared

@@ -68,6 +68,7 @@ class Health(Message):
     spooled: Count = Field(0, description="Batches waiting to be sent.")
     version: Text = ""
     takes_orders: bool = Field(True, description="False for other makers' nodes, which only ever capture.")
+    chosen_only: bool = Field(False, description="It reports only the devices that its hub tracks.")
 
 
 class Batch(Message):

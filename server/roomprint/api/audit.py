@@ -25,7 +25,7 @@ UNAUDITED: Final = frozenset(
     | {
         f"GET {path}"
         for paths in (
-            ("/", "/sites", "/whoami", "/agent/install.sh", "/agent/package"),
+            ("/", "/sites", "/whoami", "/agent/install.sh", "/agent/package", "/home-assistant/integration"),
             ("/floors", "/floors/{name}", "/floors/{name}/plan", "/zones", "/zones/{name}"),
             ("/monitors", "/monitors/{name}", "/devices", "/devices/{name}", "/opt-outs"),
             ("/surveys", "/surveys/{number}", "/coverage", "/coverage/zones", "/self-survey", "/jobs"),

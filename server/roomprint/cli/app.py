@@ -14,6 +14,7 @@ SECTIONS: Final = {
     "Set up a site": [
         "site",
         "join-code",
+        "home-assistant",
         "monitor",
         "zone",
         "floor",

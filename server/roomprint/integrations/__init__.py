@@ -15,7 +15,7 @@ def services(settings: ServerSettings) -> list[Service]:
     """What runs beside the server. Bad settings are refused now, and not when a service starts."""
     mqtt = MqttSettings.of(**dict(settings))
     found: list[Service] = [webhooks.delivering]
-    if mqtt.mqtt_url and mqtt.mqtt_inputs:
+    if mqtt.mqtt_url and mqtt.sources:
         found.append(partial(broker.connected, mqtt, Listener))
     if mqtt.mqtt_url and mqtt.mqtt_publish:
         found.append(partial(broker.connected, mqtt, Publisher))

@@ -1,4 +1,5 @@
-from roomprint.api.access import PathId, PathName, Reader, Surveyor, api_router
+from roomprint.api.access import Corrector, PathId, PathName, Reader, Surveyor, api_router
+from roomprint.operations.hubs import tracked
 from roomprint.operations.schema import Output
 from roomprint.operations.surveying import corrections
 from roomprint.operations.surveying.corrections import CorrectionInfo, CorrectionRequest
@@ -15,15 +16,18 @@ class Corrections(Output):
 
 
 @router.post("/devices/{name}/corrections", status_code=201)
-def correct(caller: Surveyor, name: PathName, request: CorrectionRequest) -> CorrectionInfo:
+def correct(caller: Corrector, name: PathName, request: CorrectionRequest) -> CorrectionInfo:
     """Say which zone a device is in, or was in. It learns from the kept readings, and waits for no build.
 
-    Only an admin can state a span, because the answer shows whether the device was heard then.
+    Only an admin can state a span, because the answer shows whether the device was heard then. A hub can
+    correct only its own devices.
     """
     if request.since is not None:
         caller.grant.require(caller.site)
     config = caller.config()
     with caller.read() as site:
+        if caller.grant.hub:
+            tracked.own(site, caller.grant.hub, name)
         learned = corrections.learn(site, caller.runtime.journal, config, name, request)
     with caller.edit() as site:
         row = corrections.add(site, learned, caller.grant.owner)

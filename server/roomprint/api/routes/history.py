@@ -4,11 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Annotated, Any, Final, TypeVar, get_args
 
-from fastapi import Depends, Header, Query, Request, Response
+from fastapi import Depends, Header, Query, Response
 from fastapi.responses import StreamingResponse
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import BaseModel
 
+from roomprint.api import streams
 from roomprint.api.access import Caller, Reader, api_router
 from roomprint.api.files import download, gives
 from roomprint.api.lists import ALSO_CSV, csv_download
@@ -25,12 +26,9 @@ from roomprint.operations.history.utilisation import PeriodPage, PeriodQuery, Ut
 from roomprint.operations.schema import Cursor
 from roomprint.operations.site.times import time_zone_of
 from roomprint.storage.store import OpenSite
-from roomprint_shared.errors import RoomprintError
 
 router = api_router("history")
 
-# The stream follows the stored events, so it is the same on every replica and can be resumed.
-POLL_S: Final = 0.4
 # History has threads of its own, so that no batch waits behind it, and no page of rows behind a year's sums.
 _LISTING: Final = ThreadPoolExecutor(3, "history lists")
 _ADDING_UP: Final = ThreadPoolExecutor(2, "history sums")
@@ -53,20 +51,18 @@ async def _stream_start(caller: Reader, last_event_id: Annotated[Cursor | None, 
 
 @router.get("/events/stream", response_class=EventSourceResponse)
 async def stream_events(
-    caller: Reader, request: Request, after: Annotated[int, Depends(_stream_start)]
+    caller: Reader, after: Annotated[int, Depends(_stream_start)]
 ) -> AsyncIterator[ServerSentEvent]:
     """Server-sent events, from now or from after `Last-Event-ID`."""
-    yield ServerSentEvent(comment="listening")
-    while True:
-        try:
-            await caller.runtime.config_cache.grant(request.scope["token"])  # it may have been revoked
-            page = await _read(caller, _LISTING, partial(events.page, query=EventQuery(after=after)))
-        except RoomprintError:
-            return
-        for event in page.events:
-            yield ServerSentEvent(id=str(event.id), event=event.kind, data=event)
-            after = event.id
-        await asyncio.sleep(0 if page.next else POLL_S)
+
+    async def read() -> list[ServerSentEvent]:
+        nonlocal after
+        page = await _read(caller, _LISTING, partial(events.page, query=EventQuery(after=after)))
+        after = page.events[-1].id if page.events else after
+        return [ServerSentEvent(id=str(event.id), event=event.kind, data=event) for event in page.events]
+
+    async for event in streams.polling(caller, read):
+        yield event
 
 
 @router.get("/stays", response_model=StayPage, responses=ALSO_CSV)

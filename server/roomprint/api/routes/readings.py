@@ -16,7 +16,7 @@ class _Direct(APIRoute):
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         async def handle(request: Request) -> Response:
-            caller = caller_at(request, unquote(request.path_params["site"]), "monitor")
+            caller = caller_at(request, unquote(request.path_params["site"]), "monitor", "hub")
             try:
                 batch = Batch.model_validate_json(await request.body())
             except ValidationError as error:
@@ -34,5 +34,6 @@ router.route_class = _Direct
 @router.post("/readings")
 async def post_readings(caller: Reporter, batch: Batch) -> Receipt:
     """Acknowledged once stored; a repeat, with `accepted: 0`. An empty batch is a heartbeat."""
-    caller.grant.require_monitor(batch.monitor)
+    config = await caller.runtime.config_cache.config(caller.site) if caller.grant.hub else None
+    caller.grant.require_monitor(batch.monitor, config.hub_of_monitor.get(batch.monitor) if config else None)
     return await caller.runtime.ingest.admit(caller.site, batch)

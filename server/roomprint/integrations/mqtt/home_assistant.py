@@ -1,37 +1,34 @@
-"""Enrolled devices' zones and zones' counts as retained messages, with Home Assistant's discovery."""
+"""Devices' zones, and zones' counts and occupancy, as retained messages with Home Assistant's discovery."""
 
 import asyncio
 import hashlib
 import json
-import math
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, Final
 
 from aiomqtt import Client, Will
-from sqlalchemy import select
 
+from roomprint.integrations.mqtt import corrections
 from roomprint.integrations.mqtt.settings import MqttSettings
-from roomprint.operations.history import events
+from roomprint.operations.history.presence import PresenceReader, SitePresence
 from roomprint.operations.site.config import SiteConfig
-from roomprint.operations.tracking import snapshots
-from roomprint.operations.tracking.snapshots import EstimateSnapshot
 from roomprint.runtime.base import Runtime
-from roomprint.storage.models import Device
 from roomprint.storage.store import no_site
-from roomprint_shared.errors import UnavailableError
+from roomprint_shared.errors import BadInputError, ConflictError, NotFoundError, UnavailableError
 
 # Payloads by topic.
 Retained = dict[str, str]
 
-# Home Assistant stores every change, and the count of a busy zone changes each second.
-COUNT_EVERY_S: Final = 5.0
 AWAY: Final = "not_home"
 UNKNOWN: Final = "None"  # which Home Assistant shows as unknown
 # Home Assistant puts a person in its home zone by this attribute, and not by the tracker's state.
 _IN_ZONES: Final = "{{ {'in_zones': ['zone.home'] if value == 'home' else []} | tojson }}"
+# A control may show only one of its options, and a device that is away is in none.
+_ZONE_OR_UNKNOWN: Final = f"{{{{ '{UNKNOWN}' if value == '{AWAY}' else value }}}}"
+_SET: Final = "/zone/set"
 
 
 @lru_cache(maxsize=2**16)
@@ -54,11 +51,12 @@ class Topics:
         self.status = f"{self._root}/status"
         self.birth = f"{self._discovery}/status"
         self._listening = f"{self._root}/availability"
+        self.commands = [f"{self._root}/devices/+{_SET}"] if "corrections" in settings.mqtt_inputs else []
         self.ours = [
             self.status,
             self._listening,
             f"{self._root}/devices/+/+",
-            f"{self._root}/zones/+/count",
+            f"{self._root}/zones/+/+",
             f"{self._discovery}/+/{self._node}/+/config",
         ]
 
@@ -66,40 +64,39 @@ class Topics:
         """The messages that create Home Assistant's entities."""
         return dict(self._entities(config))
 
-    def devices(
-        self, config: SiteConfig, shown: Sequence[EstimateSnapshot], zones: Mapping[str, str]
-    ) -> Retained:
-        """`zones` are those of the devices' last events, so that these messages and webhooks agree."""
-        listening = any(snapshot.listening for snapshot in shown)
-        messages = {self._listening: _online(listening)}
+    def values(self, config: SiteConfig, presence: SitePresence) -> Retained:
+        """The entities' states, then their availability. What is unknown has no state here."""
+        messages = {f"{self._zone(zone)}/count": str(count) for zone, count in presence.counts.items()}
+        messages[self._listening] = _online(presence.listening)
         for key, device in config.enrolled.items():
-            found = snapshots.find(shown, key)
-            state = found[0].state[found[1]] if found else "away" if listening else "unavailable"
-            zone, topic = zones.get(device.name), self._device(device.name)
-            if state != "unavailable":  # an outage must not read as everyone leaving
-                here = zone is not None or state not in ("away", "outside")
-                messages[f"{topic}/zone"] = zone or (UNKNOWN if here else AWAY)
-                messages[f"{topic}/presence"] = "home" if here else AWAY
-            messages[f"{topic}/availability"] = _online(state != "unavailable")
+            (available, home, zone), topic = presence.devices[key], self.device(device.name)
+            if available:  # an outage must not read as everyone leaving
+                messages[f"{topic}/zone"] = zone or (UNKNOWN if home else AWAY)
+                messages[f"{topic}/presence"] = "home" if home else AWAY
+            messages[f"{topic}/availability"] = _online(available)
+        for zone in _with_occupancy(config):
+            if (occupied := presence.occupied[zone]) is not None:
+                messages[f"{self._zone(zone)}/occupied"] = "ON" if occupied else "OFF"
+            messages[f"{self._zone(zone)}/availability"] = _online(occupied is not None)
         return messages
-
-    def counts(self, config: SiteConfig, shown: Sequence[EstimateSnapshot], now: float) -> Retained:
-        """Each zone's count, or nothing while no monitor is listening."""
-        if not any(snapshot.listening for snapshot in shown):
-            return {}
-        counts = snapshots.occupancy(shown, config, now).zones
-        return {self._count(count.zone): str(count.devices) for count in counts if count.zone in config.zones}
 
     def states(self, config: SiteConfig) -> set[str]:
         """The topics that keep their last word while nothing is known."""
-        devices = (self._device(device.name) for device in config.enrolled.values())
-        return {f"{topic}/{leaf}" for topic in devices for leaf in ("zone", "presence")} | {
-            self._count(zone) for zone in config.zones
+        devices = (self.device(device.name) for device in config.enrolled.values())
+        leaves = ("zone", "presence", "correction") if self.commands else ("zone", "presence")
+        return {
+            *(f"{topic}/{leaf}" for topic in devices for leaf in leaves),
+            *(f"{self._zone(zone)}/count" for zone in config.zones),
+            *(f"{self._zone(zone)}/occupied" for zone in _with_occupancy(config)),
         }
+
+    def device(self, name: str) -> str:
+        """The topic under which a device's are."""
+        return f"{self._root}/devices/{slug(name)}"
 
     def _entities(self, config: SiteConfig) -> Iterator[tuple[str, str]]:
         for device in config.enrolled.values():
-            topic, name = self._device(device.name), slug(device.name)
+            topic, name = self.device(device.name), slug(device.name)
             common = self._part_of(topic, device.name, f"{topic}/availability")
             zone = {"name": "Zone", "icon": "mdi:floor-plan"}
             yield self._entity("sensor", f"device_{name}", f"{topic}/zone", zone | common)
@@ -110,10 +107,25 @@ class Topics:
                 "json_attributes_template": _IN_ZONES,
             }
             yield self._entity("device_tracker", f"device_{name}", f"{topic}/presence", tracker | common)
+            if self.commands and config.zones:
+                control = {
+                    "name": "Correct the zone",
+                    "icon": "mdi:map-marker-check",
+                    "unique_id": topic + _SET,
+                    "command_topic": topic + _SET,
+                    "options": list(config.zones),
+                    "value_template": _ZONE_OR_UNKNOWN,
+                    "json_attributes_topic": f"{topic}/correction",
+                }
+                yield self._entity("select", f"device_{name}", f"{topic}/zone", control | common)
         common = self._part_of(self._root, self._site, self._listening)
         for name in config.zones:
             count = {"name": f"{name} devices", "icon": "mdi:devices", "state_class": "measurement"}
-            yield self._entity("sensor", f"zone_{slug(name)}", self._count(name), count | common)
+            yield self._entity("sensor", f"zone_{slug(name)}", f"{self._zone(name)}/count", count | common)
+        for name in _with_occupancy(config):
+            common = self._part_of(self._root, self._site, f"{self._zone(name)}/availability")
+            sensor = {"name": f"{name} occupancy", "device_class": "occupancy"} | common
+            yield self._entity("binary_sensor", f"zone_{slug(name)}", f"{self._zone(name)}/occupied", sensor)
 
     def _part_of(self, identifier: str, name: str, availability: str) -> dict[str, Any]:
         return {
@@ -127,11 +139,8 @@ class Topics:
         topic = f"{self._discovery}/{component}/{self._node}/{name}/config"
         return topic, json.dumps({"unique_id": state, "state_topic": state, **config})
 
-    def _device(self, name: str) -> str:
-        return f"{self._root}/devices/{slug(name)}"
-
-    def _count(self, zone: str) -> str:
-        return f"{self._root}/zones/{slug(zone)}/count"
+    def _zone(self, name: str) -> str:
+        return f"{self._root}/zones/{slug(name)}"
 
 
 class Publisher:
@@ -146,27 +155,32 @@ class Publisher:
 
     def __init__(self, settings: MqttSettings, runtime: Runtime) -> None:
         self._runtime, self._site, self._topics = runtime, settings.mqtt_site, Topics(settings)
-        self.topics = [*self._topics.ours, self._topics.birth]
+        self.topics = [*self._topics.ours, *self._topics.commands, self._topics.birth]
         self.will: Will | None = Will(self._topics.status, "offline", qos=1, retain=True)
         self._held: Retained = {}
         self._config: SiteConfig | None = None
         self._discovery: Retained = {}
-        self._last_event = -1
-        self._zones: dict[str, str] = {}
-        self._counts: Retained = {}
-        self._counted = -math.inf
+        self._presence = PresenceReader(runtime.store)
+        self._asked: dict[str, str] = {}  # corrections: the zone, by the device's topic
 
     def receive(self, topic: str, payload: bytes, retained: bool) -> None:
-        """Note what the broker retains, and when Home Assistant starts."""
+        """Note what the broker retains, when Home Assistant starts, and corrections to make."""
         if topic == self._topics.birth:
             if payload == b"online" and not retained:  # this brings back entities deleted by hand
                 self._held |= dict.fromkeys(self._discovery.keys() & self._held.keys(), "to be sent again")
+        elif topic.endswith(_SET):
+            # A retained one says where the device was, and would be made again at each connection.
+            if not retained and f"{(device := topic.removesuffix(_SET))}/availability" in self._held:
+                self._asked[device] = payload.decode(errors="replace")
         elif retained or topic == self._topics.status:  # the will of an earlier connection may come late
             self._held[topic] = payload.decode(errors="replace")
 
     async def step(self, client: Client) -> None:
-        """Publish what has changed, and clear the topics of what was deleted."""
+        """Make corrections, publish what has changed, and clear the topics of what was deleted."""
+        asked, self._asked = self._asked, {}
         try:
+            if asked:
+                await self._publish(client, await asyncio.to_thread(self._correct, asked))
             wanted, kept = await asyncio.to_thread(self._wanted)
         except UnavailableError:
             await self._publish(client, {self._topics.status: "offline"})
@@ -192,26 +206,32 @@ class Publisher:
 
     def _wanted(self) -> tuple[Retained, set[str]]:
         online = {self._topics.status: "online"}
-        config, now = self._runtime.config_cache.configs.get(self._site), self._runtime.store.clock()
+        config = self._runtime.config_cache.configs.get(self._site)
         if config is None:
             return online, set()
-        shown = self._runtime.snapshots(config.id)
-        self._follow(config)
-        if not self._counts or abs(now - self._counted) >= COUNT_EVERY_S:
-            self._counts, self._counted = self._topics.counts(config, shown, now), now
-        devices = self._topics.devices(config, shown, self._zones)
-        return self._counts | devices | self._discovery | online, self._topics.states(config)
-
-    def _follow(self, config: SiteConfig) -> None:
-        with self._runtime.store.read(self._site) as site:
-            last_event = events.last_id(site)
-            if config is self._config and last_event == self._last_event:
-                return
-            placed = select(Device.name, Device.zone).filter_by(site_id=config.id)
-            self._zones = {name: zone for name, zone in site.db.execute(placed) if zone}
+        presence = self._presence.read(config, self._runtime.snapshots(config.id))
         if config is not self._config:
-            self._discovery = self._topics.discovery(config)
-        self._config, self._last_event, self._counts = config, last_event, {}
+            self._config, self._discovery = config, self._topics.discovery(config)
+        return self._topics.values(config, presence) | self._discovery | online, self._topics.states(config)
+
+    def _correct(self, asked: Mapping[str, str]) -> Retained:
+        """Make the corrections that were asked for. Returns the messages that say how each went."""
+        config, outcomes = self._runtime.config_cache.current(self._site), {}
+        for device in config.enrolled.values():
+            topic = self._topics.device(device.name)
+            if zone := asked.get(topic):
+                problem = None
+                try:
+                    corrections.correct(self._runtime, config, device.name, zone)
+                except (BadInputError, ConflictError, NotFoundError) as error:
+                    problem = str(error)
+                outcomes[f"{topic}/correction"] = json.dumps({"problem": problem})
+        return outcomes
+
+
+def _with_occupancy(config: SiteConfig) -> Iterable[str]:
+    """The zones that have an occupied sensor: none, until a person carries some device."""
+    return config.zones if any(device.carried for device in config.enrolled.values()) else ()
 
 
 def _online(is_online: bool) -> str:

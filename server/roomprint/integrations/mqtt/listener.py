@@ -42,7 +42,7 @@ class Listener:
             "espresense": settings.mqtt_espresense_prefix,
             "openmqttgateway": settings.mqtt_openmqttgateway_prefix,
         }
-        self._prefixes = {source: f"{prefixes[source]}/" for source in sorted(settings.mqtt_inputs)}
+        self._prefixes = {source: f"{prefixes[source]}/" for source in settings.sources}
         self.topics = [
             at + topic for source, at in self._prefixes.items() for topic in FIRMWARES[source].TOPICS
         ]

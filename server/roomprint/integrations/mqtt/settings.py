@@ -82,9 +82,16 @@ class MqttSettings(ServerSettings):
     # Never guessed: a site that was added later must not find its people on another's broker.
     mqtt_site: Annotated[Name | Literal[""], AfterValidator(_given_with_broker)] = ""
     # Off, since a message carries no token: whoever may publish on these topics can move devices.
-    mqtt_inputs: Annotated[frozenset[Source], NoDecode, BeforeValidator(_words)] = frozenset()
+    mqtt_inputs: Annotated[frozenset[Source | Literal["corrections"]], NoDecode, BeforeValidator(_words)] = (
+        frozenset()
+    )
     mqtt_publish: bool = True
     mqtt_prefix: _Prefix = "roomprint"
     mqtt_discovery_prefix: _Prefix = "homeassistant"
     mqtt_espresense_prefix: _Prefix = "espresense"
     mqtt_openmqttgateway_prefix: _Prefix = "home"
+
+    @property
+    def sources(self) -> list[Source]:
+        """The inputs that are other makers' nodes."""
+        return sorted(each for each in self.mqtt_inputs if each != "corrections")

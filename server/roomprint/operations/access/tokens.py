@@ -22,7 +22,7 @@ from roomprint_shared.errors import (
 )
 from roomprint_shared.wire import Joined, Name, Text
 
-Role = Literal["admin", "read", "survey", "monitor", "join"]
+Role = Literal["admin", "read", "survey", "monitor", "hub", "join"]
 # Time enough to prepare a batch of monitors one day and mount them the next.
 JOIN_CODE_LIFE_S: Final = 24 * 3600
 WAY_BACK: Final = "run `roomprint admin-token` where the server runs"
@@ -44,6 +44,7 @@ class Grant:
     expires: float | None = None
     account: str | None = None  # None: it is a token
     strangers: bool = False
+    hub: str | None = None
 
     @property
     def noun(self) -> str:
@@ -68,9 +69,12 @@ class Grant:
                 "`strangers`; /occupancy has their counts"
             )
 
-    def require_monitor(self, monitor: str) -> None:
-        """Raise unless this is an admin's grant or that monitor's own."""
-        if self.role != "admin" and self.monitor != monitor:
+    def require_monitor(self, monitor: str, hub: str | None = None) -> None:
+        """Raise unless this is an admin's grant, that monitor's own, or that of the `hub` that it is in."""
+        if self.role == "hub":
+            if hub != self.hub:
+                raise ForbiddenError(f"{self.hub} speaks for its own scanners alone, and not {monitor!r}")
+        elif self.role != "admin" and self.monitor != monitor:
             raise ForbiddenError(f"this token speaks for the monitor {self.monitor!r} alone, not {monitor!r}")
 
 
@@ -98,6 +102,7 @@ class TokenInfo(Output):
     role: Role
     site: str | None
     monitor: str | None
+    hub: str | None
     label: str
     strangers: Strangers
     created: float
@@ -108,6 +113,15 @@ class NewToken(TokenInfo):
     """A token that was just issued, with its secret."""
 
     token: str = Field(description="Shown this once.")
+
+
+class JoinedHub(Output):
+    """What a hub's join code is exchanged for."""
+
+    site: str
+    uuid: str = Field(description="The site's. It tells this site from one of its name on another server.")
+    hub: str
+    token: str
 
 
 def check_strangers(role: str, strangers: bool) -> None:
@@ -160,13 +174,27 @@ def issue_join_code(site: OpenSite, monitor: str) -> NewToken:
 
 def join(site: OpenSite, code: str) -> Joined:
     """Spend a join code on its monitor's token. That monitor's other codes are spent with it."""
-    row = site.db.scalar(select(Token).filter_by(digest=digest(code), role="join"))
-    if row is None or row.monitor is None:
-        raise UnauthorizedError("this join code has been used; ask for another")
-    monitor = row.monitor
+    monitor = _join_code(site, code).monitor
+    if monitor is None:
+        raise ForbiddenError("this join code is for Home Assistant, and not for a monitor")
     _revoke_of(site.db, monitor, Token.role == "join")
     token = issue_for_site(site, TokenRequest(role="monitor", monitor=monitor.name)).token
     return Joined(site=site.row.name, monitor=monitor.name, token=token)
+
+
+def issue_hub_code(site: OpenSite, hub: str) -> NewToken:
+    """Issue a hub's join code. Its earlier ones still work."""
+    row = Token(role="join", label=hub, site=site.row, hub=hub)
+    return _issue(site.db, site.now, row, JOIN_CODE_LIFE_S / 86_400)
+
+
+def join_as_hub(site: OpenSite, code: str) -> JoinedHub:
+    """Spend a hub's join code on its token, and revoke its last token and its other codes."""
+    hub = _join_code(site, code).hub
+    assert hub is not None
+    site.db.execute(delete(Token).filter_by(site_id=site.row.id, hub=hub))
+    token = _issue(site.db, site.now, Token(role="hub", label=hub, site=site.row, hub=hub), None).token
+    return JoinedHub(site=site.row.name, uuid=site.row.uuid, hub=hub, token=token)
 
 
 def listed(db: Session, site_id: int | None) -> list[TokenInfo]:
@@ -186,6 +214,13 @@ def revoke(db: Session, now: float, site_id: int | None, token_id: int) -> None:
     db.delete(row)
 
 
+def _join_code(site: OpenSite, code: str) -> Token:
+    row = site.db.scalar(select(Token).filter_by(digest=digest(code), role="join"))
+    if row is None:
+        raise UnauthorizedError("this join code has been used; ask for another")
+    return row
+
+
 def _revoke_of(db: Session, monitor: Monitor, which: ColumnElement[bool]) -> None:
     with db.no_autoflush:
         db.execute(delete(Token).where(Token.monitor_id == monitor.id, which))
@@ -202,7 +237,16 @@ def _issue(db: Session, now: float, row: Token, days: float | None) -> NewToken:
 def _grant(token: TokenInfo) -> Grant:
     owner, label = f"token {token.id}", token.monitor or token.label
     who = f"{owner} ({label})" if label else owner
-    return Grant(token.role, owner, who, token.site, token.monitor, token.expires, strangers=token.strangers)
+    return Grant(
+        token.role,
+        owner,
+        who,
+        token.site,
+        token.monitor,
+        token.expires,
+        strangers=token.strangers,
+        hub=token.hub,
+    )
 
 
 def _info(row: Token) -> TokenInfo:
@@ -211,6 +255,7 @@ def _info(row: Token) -> TokenInfo:
         role=cast(Role, row.role),
         site=row.site.name if row.site else None,
         monitor=row.monitor.name if row.monitor else None,
+        hub=row.hub,
         label=row.label,
         strangers=row.strangers or row.role == "admin",
         created=row.created,

@@ -55,6 +55,7 @@ class Ingest:
         key = (monitor.id, batch.radio)
         contact = self.contacts[key] = next_contact(self.contacts.get(key), now, cadence_s, batch.health)
         channels = contact.health.channels if contact.health else None
+        censored |= bool(contact.health and contact.health.chosen_only and not config.has_one_ble_source)
         entry = Entry(
             site=config.id,
             monitor=batch.monitor,

@@ -17,6 +17,7 @@ from roomprint.storage.journal import ENROLLED_PREFIX
 from roomprint.storage.models import (
     Correction,
     Device,
+    HubMonitor,
     Json,
     Map,
     Monitor,
@@ -129,6 +130,8 @@ class SiteConfig:
     settings: SiteSettings
     zones: dict[str, str | None]  # with their floors
     monitors: dict[str, MonitorSetting]
+    hub_of_monitor: dict[str, str]  # for those that are a hub's scanners
+    monitor_labels: dict[str, str]  # what their hubs call them
     own_addresses: dict[Radio, dict[str, str]]  # that monitors have reported, with whose they are
     enrolled: dict[str, Enrolled]  # by device key
     opted_out: frozenset[str]  # addresses
@@ -164,6 +167,7 @@ class SiteConfig:
         devices = site.db.execute(columns.where(Device.site_id == site.row.id))
         zones = {zone.name: zone.floor for zone in site.all(StoredZone)}
         spots, corrected = _corrections(site, monitors, zones)
+        scanners = site.all(HubMonitor)
         return cls(
             id=site.row.id,
             name=site.row.name,
@@ -172,6 +176,8 @@ class SiteConfig:
             settings=settings,
             zones=zones,
             monitors={monitor.name: _setting(monitor) for monitor in monitors},
+            hub_of_monitor={link.monitor.name: link.hub for link in scanners},
+            monitor_labels={link.monitor.name: link.label for link in scanners},
             own_addresses={radio: _own_addresses(monitors, radio) for radio in RADIOS},
             enrolled={device_key(row.id): Enrolled(*row) for row in devices},
             opted_out=frozenset(row.address for row in opt_outs if row.address),
@@ -227,6 +233,12 @@ class SiteConfig:
         nodes = {f"node:{name}": name for name in self.monitors}
         beacons = {self.beacon_of(name, radio): name for name in self.monitors for radio in RADIOS}
         return {radio: own | beacons | nodes for radio, own in self.own_addresses.items()}
+
+    @cached_property
+    def has_one_ble_source(self) -> bool:
+        """Whether all BLE monitors are one hub's. A device that it withholds is then heard by none."""
+        may_hear = (name for name, monitor in self.monitors.items() if set(monitor.radios) != {"wifi"})
+        return len(set(map(self.hub_of_monitor.get, may_hear))) < 2
 
     def moved_since(self, version: ActiveMap) -> list[str]:
         """The monitors that were moved or replaced after this map's inputs were read."""

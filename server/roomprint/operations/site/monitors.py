@@ -87,6 +87,8 @@ class MonitorInfo(Output):
     """A monitor, its zone, its position in metres, and its radios."""
 
     name: str
+    hub: str | None = Field(description="The hub, such as Home Assistant, whose scanner it is.")
+    label: str | None = Field(description="What that hub calls it today.")
     zone: str | None
     floor: str | None
     x: float | None
@@ -103,7 +105,7 @@ def ensure(site: OpenSite, name: str) -> Monitor:
         return row
     return site.add(
         Monitor(
-            name=name, changed=site.now_in_sequence(strictly_later=True) if _is_surveyed(site, name) else None
+            name=name, changed=site.now_in_sequence(strictly_later=True) if is_surveyed(site, name) else None
         ),
         limit=MAX_MONITORS,
     )
@@ -127,7 +129,7 @@ def put(site: OpenSite, name: str, change: MonitorChange) -> Monitor:
         moved |= math.dist((x, y), (row.x, row.y)) > MOVED_M
     if "changed_at" in change.model_fields_set:
         row.changed = change.changed_at and min(change.changed_at, site.now)
-    elif (moved and _is_surveyed(site, name)) if change.changed is None else change.changed:
+    elif (moved and is_surveyed(site, name)) if change.changed is None else change.changed:
         row.changed = site.now_in_sequence(strictly_later=True)
         for radio_row in row.radios:
             radio_row.gain_db = 0  # it was measured against surveys that no longer count
@@ -177,6 +179,8 @@ def describe(
             info.problem, info.fix = installation.problem, installation.fix
     return MonitorInfo(
         name=row.name,
+        hub=config.hub_of_monitor.get(row.name),
+        label=config.monitor_labels.get(row.name),
         zone=row.zone or None,
         floor=row.floor,
         x=row.x,
@@ -199,7 +203,7 @@ def _is_surveyed_zone(site: OpenSite, name: str) -> bool:
     return any(name in renaming.names_today(row, "zone") for row in site.all(StoredSurvey))
 
 
-def _is_surveyed(site: OpenSite, name: str) -> bool:
+def is_surveyed(site: OpenSite, name: str) -> bool:
     """Whether any survey names it. If none does, a new position does not count as a move."""
     return any(name in survey.summary["monitors"] for survey in site.all(StoredSurvey))
 

@@ -162,7 +162,8 @@ def undo(site: OpenSite, row: Correction) -> None:
     in_map = _in_map(site)
     site.db.delete(row)
     site.db.flush()
-    if row.made_zone and _is_unused(site, row.zone):
+    zone = site.find(StoredZone, row.zone)
+    if row.made_zone and zone and not zone.floor and is_unused(site, zone):
         zones.delete(site, row.zone)
     _review(site, in_map)
 
@@ -306,9 +307,10 @@ def _make_room(site: OpenSite, newest: Correction) -> None:
     site.db.delete(min(rows, key=worth))
 
 
-def _is_unused(site: OpenSite, name: str) -> bool:
-    zone = site.find(StoredZone, name)
-    if zone is None or zone.polygon or zone.floor or site.count(Correction, Correction.zone == name):
+def is_unused(site: OpenSite, zone: StoredZone) -> bool:
+    """Whether a zone has no outline, correction, monitor or survey, so that it can never be the answer."""
+    name = zone.name
+    if zone.polygon or site.count(Correction, Correction.zone == name):
         return False
     if site.count(Monitor, Monitor.zone == name):
         return False

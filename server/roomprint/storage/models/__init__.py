@@ -16,6 +16,7 @@ from roomprint.storage.models.history import (
     StoredStay,
     Webhook,
 )
+from roomprint.storage.models.hubs import HubDevice, HubMonitor, HubPlace
 from roomprint.storage.models.jobs import Job, JobFile
 from roomprint.storage.models.maps import Map, UseFit
 from roomprint.storage.models.site import Device, Erasure, Floor, Monitor, MonitorRadio, OptOut, StoredZone
@@ -40,6 +41,9 @@ __all__ = [
     "Erasure",
     "Event",
     "Floor",
+    "HubDevice",
+    "HubMonitor",
+    "HubPlace",
     "Job",
     "JobFile",
     "Json",

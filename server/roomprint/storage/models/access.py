@@ -21,6 +21,7 @@ class Token(Base):
     role: Mapped[str]
     site_id: Mapped[int | None] = mapped_column(ForeignKey("sites.id", ondelete="CASCADE"))
     monitor_id: Mapped[int | None] = mapped_column(BigId, ForeignKey("monitors.id", ondelete="CASCADE"))
+    hub: Mapped[str | None]  # the name of the hub whose token or join code it is
     label: Mapped[str]
     created: Mapped[float]
     expires: Mapped[float | None]

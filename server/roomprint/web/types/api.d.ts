@@ -4,7 +4,7 @@
 declare namespace Api {
   type Radio = "wifi" | "ble";
   type Mode = "capture" | "beacon" | "idle";
-  type Role = "admin" | "read" | "survey" | "monitor" | "join";
+  type Role = "admin" | "read" | "survey" | "monitor" | "hub" | "join";
   type State = "present" | "unsure" | "stale" | "away" | "unavailable" | "outside";
 
   /** The routes that answer with one list, by path. */
@@ -93,6 +93,8 @@ declare namespace Api {
   }
   interface MonitorInfo {
     name: string;
+    hub: string | null;
+    label: string | null;
     zone: string | null;
     floor: string | null;
     x: number | null;
@@ -143,6 +145,11 @@ declare namespace Api {
     channels: number[];
     spooled: number;
     dropped: number;
+  }
+  interface HubJoinCode {
+    code: string;
+    server: string;
+    warning: string | null;
   }
   interface JoinCode {
     command: string;

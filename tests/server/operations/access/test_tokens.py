@@ -8,8 +8,9 @@ from roomprint.operations.access import recovery
 from tests.harness import SITE
 
 ANYONE = {"GET /whoami", "GET /sites", "GET /agent/install.sh", "GET /agent/package"}
+ANYONE |= {"GET /home-assistant/integration"}
 # These act on the credential itself, and have tests of their own.
-OWN_CREDENTIAL = {"/join", "/session", "/session/password"}
+OWN_CREDENTIAL = {"/join", "/hub/join", "/session", "/session/password"}
 PLAN = {"", "/floors", "/floors/{}", "/floors/{}/plan", "/zones", "/zones/{}", "/monitors", "/monitors/{}"}
 PLAN |= {"/surveys", "/surveys/{}", "/maps", "/maps/{}", "/self-survey", "/coverage", "/whoami"}
 PLAN |= {"/groups", "/coverage/zones"}
@@ -33,11 +34,13 @@ SURVEYING |= {
     "POST /walks/{}/scans",
     "POST /walks/{}/finish",
 }
+HUBS_DEVICES = {"PUT /hub/devices/{}", "DELETE /hub/devices/{}", "POST /devices/{}/corrections"}
 # Under a site, all that each role may do. Whatever is not here is for admins alone.
 ALLOWED = {
     "read": {f"GET {path}" for path in PLAN | LIVE} | {"POST /locate", "POST /prediction"},
     "survey": {f"GET {path}" for path in PLAN} | SURVEYING | {"POST /prediction"},
     "monitor": {"POST /readings", "GET /whoami"},
+    "hub": {"POST /readings", "GET /whoami", "PUT /hub/inventory", "GET /hub/stream"} | HUBS_DEVICES,
     "join": set(),
 }
 
@@ -49,12 +52,13 @@ def operations(harness):
 
 
 def answers(harness, token, site="home"):
-    """The status of every route, by a short name. The event stream is asked something that ends it."""
+    """The status of every route, by a short name. Each stream is asked something that ends it."""
     found = {}
     for method, path in sorted(operations(harness), key=lambda operation: operation[0] == "DELETE"):
         url = re.sub("{.*?}", "999", path.replace("{site}", site).replace("{radio}", "ble"))
         name = re.sub("{.*?}", "{}", path.removeprefix("/api/v1").replace("/sites/{site}", "SITE"))
         if name not in OWN_CREDENTIAL:
+            url += "?counts=none" * url.endswith("/hub/stream")
             response = harness.request(method, url, {}, token=token, headers={"Last-Event-ID": "none"})
             found[f"{method} {name}"] = response.status_code
     return found
@@ -65,6 +69,9 @@ def permitted(statuses):
 
 
 def token_of(harness, role):
+    if role == "hub":
+        code = harness.call("POST", "/hubs/ha/join-code")["code"]
+        return harness.call("POST", "/api/v1/hub/join", token=code)["token"]
     if role == "join":
         return harness.call("POST", "/monitors/m1/join-code")["code"]
     return harness.token(role, **({"monitor": "m1"} if role == "monitor" else {}))

@@ -1,5 +1,6 @@
 """What a new monitor is given: an install line, the script, and an agent that matches this server.
 
+Home Assistant is given its integration in the same way.
 The script and the unit in this folder are links to those in deploy/.
 """
 
@@ -9,7 +10,7 @@ import io
 import ipaddress
 import shlex
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib import metadata, resources
 from importlib.resources.abc import Traversable
@@ -21,6 +22,8 @@ import ifaddr
 from roomprint.settings import ServerSettings
 
 _AGENT_PACKAGES: Final = ("roomprint_agent", "roomprint_shared")
+# The wheel carries custom_components/ in this folder; see pyproject.toml.
+_INTEGRATION: Final = "roomprint_home_assistant"
 _BRIDGES: Final = ("docker", "br-", "veth", "virbr")
 
 
@@ -77,11 +80,21 @@ def agent_wheel() -> tuple[str, bytes]:
     }
     record = [f"{path},sha256={_digest(data)},{len(data)}\n" for path, data in files.items()]
     files[f"{info}/RECORD"] = "".join([*record, f"{info}/RECORD,,\n"]).encode()
-    wheel = io.BytesIO()
-    with zipfile.ZipFile(wheel, "w", zipfile.ZIP_DEFLATED) as archive:
+    return f"roomprint-{version}-py3-none-any.whl", _zipped(files)
+
+
+@cache
+def home_assistant_zip() -> bytes:
+    """The Home Assistant integration, laid out as in Home Assistant's configuration folder."""
+    return _zipped(dict(_sources(resources.files(_INTEGRATION) / "roomprint", "custom_components/roomprint")))
+
+
+def _zipped(files: Mapping[str, bytes]) -> bytes:
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
         for path, data in files.items():
             archive.writestr(path, data)
-    return f"roomprint-{version}-py3-none-any.whl", wheel.getvalue()
+    return content.getvalue()
 
 
 def _sources(folder: Traversable, path: str) -> Iterator[tuple[str, bytes]]:

@@ -7,6 +7,7 @@ import { ask, askFirst, nameOf, textOf } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { counted, listed, moment, number, RADIO_NAMES, sentence } from "../ui/format.js";
 import { badge, card, empty, heading, prose, stats, table } from "../ui/parts.js";
+import { connectHomeAssistant } from "./home-assistant.js";
 import { addMonitor, issueCode, showInstallLine } from "./joining.js";
 import { modeOf, modeOfAll } from "./monitor-modes.js";
 
@@ -26,7 +27,10 @@ export async function monitors(page) {
   const switchMode = (change) => page.api.put("/mode", change).then(refresh);
 
   function draw() {
-    const addButton = page.isAdmin && button("Add a monitor", add, { look: "primary", icon: "plus" });
+    const addButton = page.isAdmin && [
+      button("Connect Home Assistant", () => connectHomeAssistant(page, building.monitors)),
+      button("Add a monitor", add, { look: "primary", icon: "plus" }),
+    ];
     const any = building.monitors.length > 0;
     const none =
       "A monitor is a Raspberry Pi, or any Linux machine, that hears what devices send anyway. Start with one a room.";
@@ -85,6 +89,7 @@ export async function monitors(page) {
     const { name, floor: on, x } = monitor;
     const channels = radio?.health?.channels ?? [];
     const about = [
+      monitor.hub && (monitor.label === name ? monitor.hub : `${monitor.label} in ${monitor.hub}`),
       radio && RADIO_NAMES[radio.radio],
       channels.length && `channel ${channels.join(", ")}`,
       x === null ? "not placed" : on,
@@ -99,14 +104,15 @@ export async function monitors(page) {
         ? modeOf(page, name, radio, (mode) => switchMode({ mode, monitor: name, radio: radio.radio }))
         : "–",
       page.isAdmin && [
-        iconButton("code", `Install line for ${name}`, async () =>
-          showInstallLine(
-            page,
-            name,
-            await issueCode(page.api.ifUnchanged(monitor), name),
-            monitor.installation,
-          ).then(refresh),
-        ),
+        !monitor.hub &&
+          iconButton("code", `Install line for ${name}`, async () =>
+            showInstallLine(
+              page,
+              name,
+              await issueCode(page.api.ifUnchanged(monitor), name),
+              monitor.installation,
+            ).then(refresh),
+          ),
         iconButton("again", `Mark ${name} as replaced`, () => replace(monitor)),
         iconButton("remove", `Delete ${name}`, () => remove(monitor)),
       ],
