@@ -59,6 +59,7 @@ class Harness:
             *self.runtime.loops,
             self.runtime.new_counting(),
             self.runtime.new_maintenance(),
+            self.runtime.new_alerting(),
             self.runtime.new_learning(),
         ]
         self.app = Harness.app = Harness.app or create_app(self.runtime)

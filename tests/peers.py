@@ -1,5 +1,7 @@
 """What the integrations talk to, on loopback: a real broker, a real webhook receiver, and nodes' messages."""
 
+import email
+import email.policy
 import json
 import shutil
 import subprocess
@@ -8,6 +10,8 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
+from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import AuthResult
 from paho.mqtt import client as paho
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -83,6 +87,33 @@ class MqttClient:
     def _receive(self, _client, _data, message):
         self.messages.append((message.topic, payload := message.payload.decode()))
         self.held = {topic: text for topic, text in (self.held | {message.topic: payload}).items() if text}
+
+
+class MailServer:
+    """aiosmtpd, asking for a password. It answers every message with `refusal` while that is set."""
+
+    def __init__(self, password):
+        self.password, self.refusal, self.messages, port = password, None, [], free_port()
+        self.url = f"mailto://ward:{password}@127.0.0.1:{port}?from=roomprint@example.org&to=desk@example.org"
+        self._server = Controller(
+            self, "127.0.0.1", port, authenticator=self._check, auth_require_tls=False, ready_timeout=60
+        )
+
+    def _check(self, _server, _session, _envelope, _mechanism, login):
+        return AuthResult(success=login.password.decode() == self.password, handled=False)
+
+    async def handle_DATA(self, _server, session, envelope):
+        if self.refusal or not session.authenticated:
+            return self.refusal or "530 sign in first"
+        self.messages.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+        return "250 taken"
+
+    def __enter__(self):
+        self._server.start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.stop()
 
 
 class Post(NamedTuple):

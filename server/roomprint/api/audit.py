@@ -27,7 +27,8 @@ UNAUDITED: Final = frozenset(
         for paths in (
             ("/", "/sites", "/whoami", "/agent/install.sh", "/agent/package", "/home-assistant/integration"),
             ("/floors", "/floors/{name}", "/floors/{name}/plan", "/zones", "/zones/{name}"),
-            ("/monitors", "/monitors/{name}", "/devices", "/devices/{name}", "/opt-outs"),
+            ("/monitors", "/monitors/{name}", "/opt-outs"),
+            ("/rules", "/rules/{name}", "/notifiers", "/notifiers/{name}"),
             ("/surveys", "/surveys/{number}", "/coverage", "/coverage/zones", "/self-survey", "/jobs"),
             ("/maps", "/maps/{radio}", "/maps/{radio}/effects"),
             ("/occupancy", "/occupancy/history", "/occupancy/periods", "/utilisation", "/gaps", "/groups"),

@@ -10,7 +10,17 @@ from pydantic import TypeAdapter
 
 from roomprint.storage import etags
 from roomprint.storage.etags import Editable
-from roomprint.storage.models import Device, Floor, Map, Monitor, StoredSurvey, StoredZone, Webhook
+from roomprint.storage.models import (
+    Device,
+    Floor,
+    Map,
+    Monitor,
+    Notifier,
+    Rule,
+    StoredSurvey,
+    StoredZone,
+    Webhook,
+)
 from roomprint.storage.store import OpenSite
 from roomprint_shared.wire import Name
 
@@ -36,6 +46,8 @@ _KINDS: Final = {
     "monitor": _Kind("/monitors/([^/]+)", lambda site, name: site.find(Monitor, name)),
     "device": _Kind("/devices/([^/]+)", lambda site, name: site.find(Device, name)),
     "webhook": _Kind("/webhooks/([^/]+)", lambda site, name: site.find(Webhook, name)),
+    "rule": _Kind("/rules/([^/]+)", lambda site, name: site.find(Rule, name)),
+    "notifier": _Kind("/notifiers/([^/]+)", lambda site, name: site.find(Notifier, name)),
     "survey": _Kind(
         "/surveys/([0-9]{1,10})", lambda site, number: site.last(StoredSurvey, StoredSurvey.id == int(number))
     ),

@@ -15,6 +15,11 @@ def put_all(client: "SiteClient", kind: str, bodies: Mapping[str, Mapping[str, A
     client.call("POST", "/changes", {"changes": changes})
 
 
+def put(client: "SiteClient", kind: str, name: str, fields: Mapping[str, Any]) -> Any:
+    """Create or change one thing, and return it as it was saved."""
+    return client.call("PUT", _path(kind, name), fields)
+
+
 def change(client: "SiteClient", kind: str, name: str, fields: Mapping[str, Any]) -> None:
     """Change a thing that must exist: a plain `PUT` of a misspelt name would create it."""
     stored = client.call("GET", path := _path(kind, name))

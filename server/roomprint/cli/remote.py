@@ -1,5 +1,7 @@
 """What the commands that call a server share: finding it and its site, and printing what it says."""
 
+import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -84,6 +86,11 @@ def confirm(question: str, *, yes: bool) -> None:
         typer.confirm(plain(question), abort=True, err=True)
 
 
+def ask_for_secret(label: str) -> str:
+    """Read a secret from the terminal or a pipe, and never from an argument, which shells remember."""
+    return str(typer.prompt(label, hide_input=True, err=True)) if sys.stdin.isatty() else sys.stdin.read()
+
+
 def _client(server: str, site: str, token: str | None, ca: Path | None) -> "SiteClient":
     from roomprint_shared.client import SiteClient
 
@@ -97,6 +104,11 @@ def _client(server: str, site: str, token: str | None, ca: Path | None) -> "Site
 def plain(text: object) -> str:
     """The text with its control characters escaped, so that a name cannot steer the terminal."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(text))
+
+
+def local_time(unix_time: float) -> str:
+    """A time to the minute, in this machine's time zone."""
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(unix_time))
 
 
 def say(sentence: str) -> None:

@@ -2,8 +2,9 @@
 
 from functools import partial
 
-from roomprint.integrations import webhooks
+from roomprint.integrations import notifiers, webhooks
 from roomprint.integrations.mqtt import broker
+from roomprint.integrations.mqtt.alerts import AlertPublisher
 from roomprint.integrations.mqtt.home_assistant import Publisher
 from roomprint.integrations.mqtt.listener import Listener
 from roomprint.integrations.mqtt.settings import MqttSettings
@@ -14,9 +15,10 @@ from roomprint.settings import ServerSettings
 def services(settings: ServerSettings) -> list[Service]:
     """What runs beside the server. Bad settings are refused now, and not when a service starts."""
     mqtt = MqttSettings.of(**dict(settings))
-    found: list[Service] = [webhooks.delivering]
+    found: list[Service] = [webhooks.delivering, notifiers.delivering]
     if mqtt.mqtt_url and mqtt.sources:
         found.append(partial(broker.connected, mqtt, Listener))
     if mqtt.mqtt_url and mqtt.mqtt_publish:
         found.append(partial(broker.connected, mqtt, Publisher))
+        found.append(partial(broker.connected, mqtt, AlertPublisher))
     return found

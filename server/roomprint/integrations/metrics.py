@@ -7,12 +7,12 @@ from typing import Final
 from prometheus_client import CollectorRegistry, Counter, Gauge, Metric, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
-from roomprint.operations.history import webhooks
+from roomprint.operations.delivery import notifiers, webhooks
 from roomprint.operations.site import monitors
 from roomprint.operations.site.config import SiteConfig
 from roomprint.operations.tracking import snapshots
 from roomprint.runtime.base import Runtime
-from roomprint.storage.models import Monitor, Webhook
+from roomprint.storage.models import Monitor, Notifier, Webhook
 from roomprint_shared.errors import NotFoundError, UnavailableError
 
 _OF_PROCESS: Final = CollectorRegistry()
@@ -25,6 +25,12 @@ PEER_MESSAGES: Final = Counter(
 )
 MQTT_CONNECTED: Final = Gauge(
     "roomprint_mqtt_connected", "Whether the broker is connected.", ["site", "role"], registry=_OF_PROCESS
+)
+NOTIFIER_EVENTS: Final = Counter(
+    "roomprint_notifier_events",
+    "Alerts' events delivered, attempts failed, and events given up.",
+    ["site", "notifier", "outcome"],
+    registry=_OF_PROCESS,
 )
 WEBHOOK_EVENTS: Final = Counter(
     "roomprint_webhook_events",
@@ -40,6 +46,7 @@ _GAUGES: Final = {
     "monitor_dropped_readings": ("Lost by its agent since that started.", ["monitor", "radio"]),
     "monitor_spooled_batches": ("Waiting at its agent.", ["monitor", "radio"]),
     "webhook_waiting_events": ("Not yet delivered.", ["webhook"]),
+    "notifier_waiting_events": ("Not yet delivered.", ["notifier"]),
     "zone_devices": ("Devices counted in a zone.", ["zone"]),
     "estimate_age_seconds": ("Since the site's estimates were last renewed.", []),
 }
@@ -121,4 +128,6 @@ def _stored(runtime: Runtime, config: SiteConfig) -> Iterator[_Sample]:
                     yield "monitor_dropped_readings", labels, radio.health.dropped
                     yield "monitor_spooled_batches", labels, radio.health.spooled
         for hook in site.all(Webhook):
-            yield "webhook_waiting_events", [hook.name], webhooks.describe(site, hook).waiting
+            yield "webhook_waiting_events", [hook.name], webhooks.OUTBOX.state(site, hook).waiting
+        for notifier in site.all(Notifier):
+            yield "notifier_waiting_events", [notifier.name], notifiers.OUTBOX.state(site, notifier).waiting

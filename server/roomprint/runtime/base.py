@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from roomprint.operations.access.audit import AuditBuffer
 from roomprint.operations.access.sessions import Authenticator
+from roomprint.operations.alerts import evaluation
 from roomprint.operations.history.recorder import SAMPLE_EVERY_S, CountRecorder
 from roomprint.operations.ingest.batches import Ingest
 from roomprint.operations.ingest.config_cache import ConfigCache
@@ -107,6 +108,13 @@ class Runtime(ABC):
     def running(self, services: Sequence[Service]) -> AbstractAsyncContextManager[None]:
         """All background work, for as long as the server serves."""
 
+    def snapshots_if_any(self, site: int) -> Sequence[EstimateSnapshot]:
+        """As `snapshots`, but a cluster that lacks a worker has none, as if no monitor were listening."""
+        try:
+            return self.snapshots(site)
+        except UnavailableError:
+            return []
+
     async def estimate(self, site: str, name: str) -> ExplainedEstimate:
         """Where an enrolled device is now, and why."""
         config = await self.config_cache.config(site)
@@ -122,10 +130,10 @@ class Runtime(ABC):
         basics, runners_up = snapshot.described([row], config)[0], snapshot.estimates.runners_up(row)
         return explained(*as_corrected(basics, runners_up, config.corrected.get(key)), why)
 
-    async def stop_counting_as_stranger(self, site: str, address: str) -> None:
-        """Drop the pseudonyms of an address that was just enrolled or opted out."""
+    async def stop_counting_as_stranger(self, site: str, *addresses: str) -> None:
+        """Drop the pseudonyms of addresses that were just enrolled or opted out."""
         config, now = await self.config_cache.config(site), self.store.clock()
-        retired = pseudonyms_of([address], config, self.keys, now)
+        retired = pseudonyms_of(addresses, config, self.keys, now)
         await self.submit(Entry(config.id, "", RADIOS[0], now, retired=retired))
 
     def new_maintenance(self) -> Loop:
@@ -140,8 +148,15 @@ class Runtime(ABC):
 
     def new_counting(self) -> Loop:
         """A loop that records the zones' counts and gaps, and has not been started."""
-        self.recorder = recorder = CountRecorder(self.store, self.snapshots)
+        self.recorder = recorder = CountRecorder(self.store, self.snapshots_if_any)
         return Loop("counting", SAMPLE_EVERY_S, lambda: recorder.run(self.config_cache.configs.values()))
+
+    def new_alerting(self) -> Loop:
+        """A loop that evaluates the alert rules, and has not been started."""
+        evaluator = evaluation.RuleEvaluator(self.store, self.snapshots_if_any)
+        return Loop(
+            "alerting", evaluation.PERIOD_S, lambda: evaluator.run(self.config_cache.configs.values())
+        )
 
     def new_learning(self) -> Loop:
         """A loop that learns from use, and has not been started."""
@@ -180,9 +195,9 @@ class Runtime(ABC):
 
     @asynccontextmanager
     async def leading(self, services: Sequence[Service]) -> AsyncIterator[None]:
-        """Run counting, maintenance, learning and the integrations; in a cluster, only on the leader."""
+        """Run counting, maintenance, alerts, learning and integrations; in a cluster, only on the leader."""
         async with (
-            looping([self.new_counting(), self.new_maintenance(), self.new_learning()]),
+            looping([self.new_counting(), self.new_maintenance(), self.new_alerting(), self.new_learning()]),
             AsyncExitStack() as stack,
         ):
             for service in services:

@@ -6,9 +6,20 @@ A tag depends on the values alone, so undoing an edit brings the earlier tag bac
 import hashlib
 import json
 
-from roomprint.storage.models import Device, Floor, Map, Monitor, Site, StoredSurvey, StoredZone, Webhook
+from roomprint.storage.models import (
+    Device,
+    Floor,
+    Map,
+    Monitor,
+    Notifier,
+    Rule,
+    Site,
+    StoredSurvey,
+    StoredZone,
+    Webhook,
+)
 
-Editable = Site | Floor | StoredZone | Monitor | Device | StoredSurvey | Map | Webhook
+Editable = Site | Floor | StoredZone | Monitor | Device | StoredSurvey | Map | Webhook | Rule | Notifier
 
 
 def of(row: Editable) -> str:
@@ -33,12 +44,23 @@ def _editable_values(row: Editable) -> object:
             gains_db = {radio.radio: radio.gain_db for radio in row.radios if radio.gain_db}
             values = row.name, row.zone or None, row.floor, position, row.changed, gains_db
         case Device():
-            values = row.name, row.address, row.irk, row.fixture, row.carried, row.away_after_s
-            values += row.type, row.tags, row.notes
+            values = row.name, row.address, row.irk, row.fixture, row.away_after_s
+            values += _if_set(row.carried, row.type, row.tags, row.notes)
         case StoredSurvey():
             values = row.id, row.name, row.enabled, row.excluded_rows, *row.renamed.get("rows", [])
         case Map():
             values = row.radio, row.version, row.active, row.pinned
         case Webhook():
             values = row.name, row.url, row.secret, row.kinds
+            values += _if_set(row.device_ids, row.tags, row.zones, row.groups)
+        case Rule():
+            values = row.name, row.kind, row.enabled, row.device_ids, row.tags, row.zones, row.groups
+            values += row.monitors, float(row.for_s), row.limit, row.hours, row.notifier_ids
+        case Notifier():
+            values = row.name, row.url
     return values
+
+
+def _if_set(*values: object) -> tuple[object, ...]:
+    """For fields that were added later, so that an upgrade changes no tag."""
+    return values if any(values) else ()

@@ -18,6 +18,8 @@ _Columns = Iterable[tuple[Any, Any]]
 
 # The start or the end of a duration that is under way. These move with every step.
 _TIMERS: Final[_Columns] = (
+    (m.Condition.since, true()),
+    (m.Condition.false_since, true()),
     (m.Device.battery_time, true()),
     (m.Device.moved, m.Device.moves > 0),
     (m.Erasure.asked, true()),
@@ -36,6 +38,10 @@ _TIMERS: Final[_Columns] = (
 # Dates, in rows that their ids order. These move only if the clock that wrote them proves wrong.
 _LABELS: Final[_Columns] = (
     (m.Account.created, true()),
+    (m.Alert.since, true()),
+    (m.Alert.opened, true()),
+    (m.Alert.acknowledged, true()),
+    (m.Alert.closed, true()),
     (m.AuditEntry.time, true()),
     (m.AuditEntry.last, true()),
     (m.Correction.since, true()),

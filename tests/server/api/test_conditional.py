@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from PIL import Image
 
-from roomprint.operations.history.webhooks import WebhookChange
+from roomprint.operations.alerts.rules import RuleChange
+from roomprint.operations.delivery.webhooks import WebhookChange
 from roomprint.operations.site.devices import DeviceChange
 from roomprint.operations.site.floors import FloorChange
 from roomprint.operations.site.monitors import MonitorChange
@@ -17,11 +18,15 @@ from tests.harness import NOON, STRANGER, TAG, box
 
 SCALE = {"metres_per_pixel": 0.1, "origin_x": 0, "origin_y": 0, "y_up": False}
 HOOK = {"url": "http://127.0.0.1:9/events", "kinds": ["monitor_down"]}
+FILTERS = [{"devices": ["tag"]}, {"tags": ["icu"]}, {"zones": ["study"]}, {"groups": ["attic"]}]
 # For each path: the method that edits it, and an edit of each of its fields.
 EDITS = {
     "": ("PUT", [{"retention": {"history_days": 800}}, {"wifi_channels": [6]}]),
     "/floors/ground": ("PUT", [{"scale": SCALE | {"y_up": True}}, {"scale": None}]),
-    "/zones/hall": ("PUT", [{"polygon": box(5, 9)}, {"floor": "attic"}]),
+    "/zones/hall": (
+        "PUT",
+        [{"polygon": box(5, 9)}, {"floor": "attic"}, {"capacity": 4}, {"groups": ["ward"]}],
+    ),
     "/monitors/m1": (
         "PUT",
         [
@@ -54,7 +59,24 @@ EDITS = {
             {"enabled": False},
         ],
     ),
-    "/webhooks/log": ("PUT", [{"url": "http://127.0.0.1:9/"}, {"kinds": ["monitor_up"]}, {"secret": None}]),
+    "/webhooks/log": (
+        "PUT",
+        [{"url": "http://127.0.0.1:9/"}, {"kinds": ["monitor_up"]}, {"secret": None}, *FILTERS],
+    ),
+    "/rules/r": (
+        "PUT",
+        [
+            {"kind": "monitor_down"},
+            {"monitors": ["m1"]},
+            {"kind": "over_capacity", "monitors": []},
+            {"limit": 3},
+            {"for_s": 5},
+            {"hours": "open"},
+            {"enabled": False},
+            {"notifiers": []},
+            *FILTERS,
+        ],
+    ),
 }
 
 
@@ -62,6 +84,7 @@ EDITS = {
 def site(flat):
     flat.call("PUT", "/floors/ground", {"scale": SCALE})
     flat.call("PUT", "/webhooks/log", HOOK)
+    flat.call("PUT", "/rules/r", {"kind": "left"})
     return flat
 
 
@@ -106,6 +129,7 @@ def test_every_field_that_can_be_edited_is_tried_above():
         ("/devices/tag", DeviceChange, {"name"}),
         ("/surveys/1", SurveyChange, set()),
         ("/webhooks/log", WebhookChange, set()),
+        ("/rules/r", RuleChange, {"name"}),
     ]:
         assert model.model_fields.keys() - others == {field for edit in EDITS[path][1] for field in edit}
 

@@ -72,9 +72,9 @@ def test_devices_are_enrolled_by_address_key_and_proximity_and_forgotten(flat, r
     roomprint("forget", "tag", "--yes")
     rows = [line.split() for line in roomprint("devices").stdout.splitlines()[2:]]
     assert rows == [
-        ["keys", STRANGER, "never"],
-        ["phone", "yes", "never"],
-        ["tv", "aa:bb:cc:00:00:01", "yes", "never"],
+        ["keys", STRANGER, "never", "heard"],
+        ["phone", "IRK", "never", "heard"],
+        ["tv", "aa:bb:cc:00:00:01", "yes", "never", "heard"],
     ]
 
 

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 import pytest
 
 from roomprint.integrations import background, webhooks
-from roomprint.operations.history.webhooks import GIVE_UP_AFTER_S, Delivery, signing_key
+from roomprint.operations.delivery.receivers import GIVE_UP_AFTER_S
+from roomprint.operations.delivery.webhooks import Delivery, signing_key
 from tests.daemons import eventually, free_port
 from tests.harness import STRANGER, TAG
 from tests.peers import Receiver
@@ -45,7 +46,7 @@ def told(receiver, path="/"):
 def test_the_signature_is_that_of_standard_webhooks():
     """The example in that standard's own test suites."""
     key = signing_key("whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw")
-    delivery = Delivery("", "", key, 0, "msg_p5jXN8AQM9LWM0D4loKWxJek", b'{"test": 2432232314}')
+    delivery = Delivery("", key, "msg_p5jXN8AQM9LWM0D4loKWxJek", b'{"test": 2432232314}')
     signature = webhooks.headers(delivery, 1614265330)["webhook-signature"]
     assert signature == "v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE="
 

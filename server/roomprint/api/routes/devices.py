@@ -1,14 +1,23 @@
+from typing import Annotated
+
 from anyio import from_thread
+from fastapi import Query, Response
 
 from roomprint.api.access import Admin, PathId, PathName, Reader, api_router
-from roomprint.operations.history import expiry
+from roomprint.api.files import Upload, takes
+from roomprint.api.lists import ALSO_CSV, csv_download
+from roomprint.operations.history import expiry, register
+from roomprint.operations.history.register import RegisteredDevice, RegisterQuery, RegisterRow
 from roomprint.operations.ingest import enrolment
 from roomprint.operations.ingest.enrolment import Window
 from roomprint.operations.schema import Output
-from roomprint.operations.site import devices, opt_outs
+from roomprint.operations.site import device_imports, devices, opt_outs
+from roomprint.operations.site.device_imports import DeviceImport
 from roomprint.operations.site.devices import DeviceChange, DeviceInfo
 from roomprint.operations.site.opt_outs import OptOutInfo, OptOutRequest
+from roomprint.operations.site.times import time_zone_of
 from roomprint.storage.models import Device, OptOut
+from roomprint.tables.devices import read_devices
 from roomprint_shared.errors import NotFoundError
 
 router = api_router("devices")
@@ -17,7 +26,7 @@ router = api_router("devices")
 class Devices(Output):
     """A site's enrolled devices."""
 
-    devices: list[DeviceInfo]
+    devices: list[RegisteredDevice]
 
 
 class OptOuts(Output):
@@ -26,18 +35,40 @@ class OptOuts(Output):
     opt_outs: list[OptOutInfo]
 
 
-@router.get("/devices")
-def list_devices(caller: Reader) -> Devices:
-    """Every enrolled device. Strangers are not listed."""
+@router.get("/devices", response_model=Devices, responses=ALSO_CSV)
+def list_devices(caller: Reader, query: Annotated[RegisterQuery, Query()]) -> Devices | Response:
+    """The enrolled devices, with where each was last seen. Strangers are not listed."""
     with caller.read() as site:
-        return Devices(devices=[devices.describe(row) for row in site.all(Device)])
+        found = register.listed(site, query, caller.runtime.snapshots_if_any(site.row.id))
+        if query.format == "csv":
+            return csv_download("devices", RegisterRow, map(RegisterRow.of, found), time_zone_of(site))
+        return Devices(devices=found)
+
+
+@router.post("/devices", openapi_extra=takes("text/csv", "application/octet-stream"))
+def import_devices(caller: Admin, table: Upload, dry_run: bool = False) -> DeviceImport:
+    """Enrol or change a device for each row of a table: all of them, or none if any row is bad.
+
+    A dry run changes nothing, and lists what would be done and every bad row.
+    """
+    rows, warnings = read_devices(table)
+    with caller.edit() as site:
+        outcome, addresses = device_imports.run(site, rows, warnings, dry_run=dry_run)
+        caller.audit.details |= {
+            "dry_run": dry_run,
+            "added": len(outcome.added),
+            "changed": len(outcome.changed),
+        }
+    if addresses:
+        from_thread.run(caller.runtime.stop_counting_as_stranger, caller.site, *addresses)
+    return outcome
 
 
 @router.get("/devices/{name}")
-def get_device(caller: Reader, name: PathName) -> DeviceInfo:
-    """One enrolled device. Its IRK is never returned."""
+def get_device(caller: Reader, name: PathName) -> RegisteredDevice:
+    """One enrolled device, with where it was last seen. Its IRK is never returned."""
     with caller.read() as site:
-        return devices.describe(site.named(Device, name))
+        return register.describe(site, site.named(Device, name), caller.runtime.snapshots_if_any(site.row.id))
 
 
 @router.put("/devices/{name}")

@@ -1,6 +1,10 @@
+from anyio import from_thread
+
 from roomprint.api.access import Admin, PathName, api_router
-from roomprint.operations.history import webhooks
-from roomprint.operations.history.webhooks import SavedWebhook, WebhookChange, WebhookInfo
+from roomprint.integrations.webhooks import send
+from roomprint.operations.delivery import webhooks
+from roomprint.operations.delivery.receivers import TestOutcome
+from roomprint.operations.delivery.webhooks import SavedWebhook, WebhookChange, WebhookInfo
 from roomprint.operations.schema import Output
 from roomprint.storage.models import Webhook
 
@@ -25,6 +29,14 @@ def get_webhook(caller: Admin, name: PathName) -> WebhookInfo:
     """One webhook, with its latest delivery error. Its secret is never returned."""
     with caller.read() as site:
         return webhooks.describe(site, site.named(Webhook, name))
+
+
+@router.post("/webhooks/{name}/test")
+def test_webhook(caller: Admin, name: PathName) -> TestOutcome:
+    """Post a signed event of the kind `test` now, once, and say whether the receiver took it."""
+    with caller.read() as site:
+        delivery = webhooks.test_delivery(site, site.named(Webhook, name))
+    return TestOutcome.of(from_thread.run(send, caller.runtime.store.clock, delivery))
 
 
 @router.put("/webhooks/{name}")

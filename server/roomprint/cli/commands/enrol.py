@@ -1,6 +1,5 @@
-"""`roomprint enrol`, `devices` and `forget`."""
+"""`roomprint enrol` and `forget`."""
 
-import sys
 import time
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Annotated, Any, Final
@@ -8,8 +7,21 @@ from typing import TYPE_CHECKING, Annotated, Any, Final
 import typer
 from rich.console import Console
 
+from roomprint.cli import filters
 from roomprint.cli.editing import delete
-from roomprint.cli.remote import LOCAL, Authority, Server, Site, Token, Yes, connect, say, setting_up, table
+from roomprint.cli.remote import (
+    LOCAL,
+    Authority,
+    Server,
+    Site,
+    Token,
+    Yes,
+    ask_for_secret,
+    connect,
+    say,
+    setting_up,
+    table,
+)
 from roomprint_shared.errors import BadInputError, NotFoundError, RoomprintError
 
 if TYPE_CHECKING:
@@ -29,6 +41,11 @@ def enrol(
         str | None, typer.Option(metavar="MONITOR", help="Hold it against this monitor, and pick it.")
     ] = None,
     irk: Annotated[bool, typer.Option("--irk", help="Ask for its IRK, or read that from a pipe.")] = False,
+    type: Annotated[str | None, typer.Option(help='What it is, such as "Infusion pump".')] = None,
+    tag: Annotated[
+        list[str] | None, typer.Option(help='Repeat it for each of its tags; "" for none.')
+    ] = None,
+    notes: str | None = None,
     carried: Annotated[
         bool | None, typer.Option(help="A person carries it, so the zone that it is in is occupied.")
     ] = None,
@@ -48,14 +65,22 @@ def enrol(
 
     if address and near:
         raise BadInputError("give an address or --near, not both")
-    if not (address or near or irk or any(given is not None for given in (carried, fixture, away_after))):
+    if not (
+        address
+        or near
+        or irk
+        or any(given is not None for given in (type, tag, notes, carried, fixture, away_after))
+    ):
         raise BadInputError("say which device: give its address, --irk, or --near MONITOR")
     with setting_up(server, site, token, ca) as client:
         if near:
             address = _pick(_loudest(client, f"/monitors/{segment(near)}/enrolment", seconds))
-        key = ask_for_irk() if irk else None
-        change = {"address": address, "irk": key, "carried": carried, "fixture": fixture}
+        key = ask_for_secret("IRK") if irk else None
+        change = {"address": address, "irk": key, "carried": carried, "fixture": fixture, "notes": notes}
         given: dict[str, object] = {field: value for field, value in change.items() if value is not None}
+        given |= filters.given(tags=tag)
+        if type is not None:
+            given["type"] = type or None
         if away_after is not None:
             given["away_after_s"] = away_after or None
         device = client.call("PUT", f"/devices/{segment(name)}", given)
@@ -64,28 +89,6 @@ def enrol(
         say("No monitor has heard it yet; `roomprint devices` shows when one has.")
     if device["warning"]:
         say(device["warning"])
-
-
-@app.command()
-def devices(server: Server = LOCAL, site: Site = None, token: Token = None, ca: Authority = None) -> None:
-    """List the enrolled devices."""
-    with closing(connect(server, site, token, ca)) as client:
-        found = client.call("GET", "/devices")["devices"]
-    rows = (
-        (
-            d["name"],
-            d["address"],
-            "yes" * d["has_irk"],
-            "yes" * d["carried"],
-            "yes" * d["fixture"],
-            "never" if d["never_heard"] else "yes",
-        )
-        for d in found
-    )
-    Console().print(table(("Device", "Address", "IRK", "Carried", "Fixture", "Heard"), rows))
-    for device in found:
-        if device["warning"]:
-            say(f"{device['name']}: {device['warning']}")
 
 
 @app.command()
@@ -100,11 +103,6 @@ def forget(
     """Delete an enrolled device and its history."""
     with closing(connect(server, site, token, ca)) as client:
         delete(client, "devices", name, f"Delete {name} and all its history?", yes=yes)
-
-
-def ask_for_irk() -> str:
-    """Read an IRK from the terminal or a pipe, and never from an argument, which shells remember."""
-    return str(typer.prompt("IRK", hide_input=True, err=True)) if sys.stdin.isatty() else sys.stdin.read()
 
 
 def _loudest(client: "SiteClient", path: str, seconds: int) -> list[dict[str, Any]]:

@@ -6,8 +6,18 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from roomprint.cli.commands.enrol import ask_for_irk
-from roomprint.cli.remote import LOCAL, Authority, Server, Site, Token, connect, say, setting_up, table
+from roomprint.cli.remote import (
+    LOCAL,
+    Authority,
+    Server,
+    Site,
+    Token,
+    ask_for_secret,
+    connect,
+    say,
+    setting_up,
+    table,
+)
 from roomprint_shared.errors import BadInputError
 
 app = typer.Typer()
@@ -27,7 +37,7 @@ def opt_out(
     if bool(address) == irk:
         raise BadInputError("say which device: give either its address or --irk")
     with setting_up(server, site, token, ca) as client:
-        identity = {"irk": ask_for_irk()} if irk else {"address": address}
+        identity = {"irk": ask_for_secret("IRK")} if irk else {"address": address}
         listed = client.call("POST", "/opt-outs", {**identity, "note": note})
     say(f"Opted out {listed['address'] or 'the device with this IRK'}.")
     if listed["warning"]:

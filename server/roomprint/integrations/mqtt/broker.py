@@ -66,7 +66,9 @@ class _Connection:
             is_connected = MQTT_CONNECTED.labels(self._settings.mqtt_site, role.name)
             try:
                 async with self._client(role) as client:
-                    codes = await client.subscribe([(topic, 0) for topic in role.topics])
+                    codes = (
+                        await client.subscribe([(topic, 0) for topic in role.topics]) if role.topics else ()
+                    )
                     if any(getattr(code, "is_failure", False) for code in codes):
                         log.warning("the broker does not let us subscribe to all of %s", role.topics)
                     log.info("%s: connected to the broker at %s", role.name, where)

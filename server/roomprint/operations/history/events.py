@@ -1,4 +1,4 @@
-"""Events: enrolled devices entering and leaving zones, and monitors going down and coming back."""
+"""Events: enrolled devices entering and leaving zones, monitors going down and up, and alerts."""
 
 from typing import Literal
 
@@ -14,7 +14,9 @@ from roomprint.storage.models import Device, Event, Monitor
 from roomprint.storage.store import OpenSite
 from roomprint_shared.wire import Name, Radio
 
-EventKind = Literal["enter", "leave", "monitor_down", "monitor_up"]
+EventKind = Literal[
+    "enter", "leave", "monitor_down", "monitor_up", "alert_opened", "alert_acknowledged", "alert_closed"
+]
 
 
 class EventQuery(PagedSpan):
@@ -30,13 +32,14 @@ class EventInfo(Output):
     id: int
     time: UnixTime
     kind: EventKind
-    radio: Radio
+    radio: Radio | None = Field(description="Null for an alert's events.")
     device: str | None
     zone: str | None
     monitor: str | None
     reason: EndedBy | None = Field(None, description="Of a leave: why the stay ended.")
     destination: str | None = Field(None, description="Of a leave: the zone that the device went to.")
     last_heard: OptionalUnixTime = Field(None, description="Of a leave: when it was last heard in the zone.")
+    alert_id: int | None = None
 
     @classmethod
     def of(cls, row: Event) -> "EventInfo":
@@ -45,7 +48,7 @@ class EventInfo(Output):
             "device": row.device and row.device.name,
             "destination": row.destination and row.destination.name,
         }
-        return cls.model_validate(vars(row) | names)
+        return cls.model_validate(vars(row) | names | {"radio": row.radio or None})
 
 
 class EventPage(Output):
@@ -84,9 +87,7 @@ def monitors_changed(site: OpenSite) -> list[tuple[Monitor, Radio, bool]]:
     changed = []
     for monitor in site.all(Monitor):
         for row in monitor.radios:
-            if (contact := Contact.stored(row)) and (
-                up := contact.is_up(site.now) and not contact.deaf
-            ) != row.up:
+            if (contact := Contact.stored(row)) and (up := contact.is_working(site.now)) != row.up:
                 changed.append((monitor, row.radio, up))
     return changed
 

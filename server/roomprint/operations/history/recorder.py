@@ -21,7 +21,7 @@ from roomprint.storage import stored_times
 from roomprint.storage.clock import JUMP_S
 from roomprint.storage.models import ListeningSpan, Period, StoredZone
 from roomprint.storage.store import OpenSite, Store
-from roomprint_shared.errors import NotFoundError, UnavailableError
+from roomprint_shared.errors import NotFoundError
 
 # Twice a tick, so that none is missed and a peak is the true one.
 SAMPLE_EVERY_S: Final = 0.5
@@ -207,19 +207,13 @@ class CountRecorder:
             with suppress(NotFoundError):  # the site has just been deleted
                 if number not in self._sites:
                     self._sites[number] = _SiteRecorder(self._store, config)
-                self._sites[number].run(config, self._current(number))
+                self._sites[number].run(config, self._snapshots_of(number))
 
     def write_all(self) -> None:
         """Store what has been counted since the last write, as the server stops."""
         for site in list(self._sites.values()):
             with suppress(NotFoundError):
                 site.write()
-
-    def _current(self, site: int) -> Sequence[EstimateSnapshot]:
-        try:
-            return self._snapshots_of(site)
-        except UnavailableError:  # a cluster that lacks a worker
-            return []
 
 
 def _layout(site: OpenSite) -> tuple[list[str], dict[str, list[str]]]:

@@ -51,6 +51,10 @@ class Contact:
         """Whether it has reported recently enough, given its cadence."""
         return monitors.is_up(now - self.time, self.cadence_s)
 
+    def is_working(self, now: float) -> bool:
+        """Whether it is up, and reports no fault. One that was told to idle is working."""
+        return self.is_up(now) and not self.deaf
+
 
 # By monitor id and radio.
 Contacts = dict[tuple[int, Radio], Contact]

@@ -11,7 +11,7 @@ from sqlalchemy import update
 
 from roomprint.operations.jobs import job_queue
 from roomprint.operations.schema import ETag, Input, Output
-from roomprint.operations.site import renaming
+from roomprint.operations.site import filters, renaming
 from roomprint.science.maps.checks import PixelScale
 from roomprint.storage import etags
 from roomprint.storage.models import Floor, Map, Monitor, StoredSurvey, StoredWalk, StoredZone
@@ -115,6 +115,7 @@ def put(site: OpenSite, name: str, change: FloorChange) -> FloorInfo:
         renaming.follow(site, StoredSurvey, "floor", name, change.name)
         renaming.follow(site, Map, "floor", name, change.name)
         renaming.in_open_walks(site, "floor", name, change.name)
+        filters.follow_floor(site, name, change.name)
     return describe(row)
 
 

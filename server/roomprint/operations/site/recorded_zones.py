@@ -5,7 +5,7 @@ from itertools import count
 
 from sqlalchemy import select, update
 
-from roomprint.storage.models import Count, Device, Event, RecordedZone
+from roomprint.storage.models import Alert, Condition, Count, Device, Event, RecordedZone
 from roomprint.storage.store import OpenSite
 
 
@@ -40,6 +40,7 @@ def rename(site: OpenSite, old: str, new: str) -> None:
     taken = ids(site)
     if new in taken and old in taken:
         rename(site, new, next(name for n in count(2) if (name := f"{new[:120]} ({n})") not in taken))
-    for column in (Event.zone, Count.zone, Device.zone, Device.last_zone, RecordedZone.name):
+    of_alerts = Alert.zone, Alert.destination, Condition.zone
+    for column in (*of_alerts, Event.zone, Count.zone, Device.zone, Device.last_zone, RecordedZone.name):
         mine = column.class_.site_id == site.row.id
         site.db.execute(update(column.class_).where(mine, column == old).values({column: new}))

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field
 
 from roomprint.operations.jobs import job_queue
 from roomprint.operations.schema import ETag, Input, Output
-from roomprint.operations.site import floors, recorded_zones, renaming
+from roomprint.operations.site import filters, floors, recorded_zones, renaming
 from roomprint.operations.site.settings import settings_of
 from roomprint.science.data import layout
 from roomprint.storage import etags
@@ -184,6 +184,7 @@ def _follow(site: OpenSite, old: str, new: str) -> None:
     renaming.in_open_walks(site, "zone", old, new)
     _follow_in_doorways(site, old, new)
     _follow_in_monitors(site, old, new)
+    filters.follow_zone(site, old, new)
     for correction in site.all(Correction, Correction.zone == old):
         correction.zone = new
 

@@ -4,6 +4,7 @@ A change here needs a migration; a test compares the two.
 """
 
 from roomprint.storage.models.access import Account, AuditEntry, SignInAttempt, StoredSession, Token
+from roomprint.storage.models.alerts import Alert, BrokerCursor, Condition, Notifier, Receiver, Rule, Webhook
 from roomprint.storage.models.base import Base, BigId, Json, Named, OfSite, Site
 from roomprint.storage.models.clock import ClockRecord
 from roomprint.storage.models.history import (
@@ -14,7 +15,6 @@ from roomprint.storage.models.history import (
     RecordedZone,
     StayPack,
     StoredStay,
-    Webhook,
 )
 from roomprint.storage.models.hubs import HubDevice, HubMonitor, HubPlace
 from roomprint.storage.models.jobs import Job, JobFile
@@ -31,10 +31,13 @@ from roomprint.storage.models.surveying import (
 
 __all__ = [
     "Account",
+    "Alert",
     "AuditEntry",
     "Base",
     "BigId",
+    "BrokerCursor",
     "ClockRecord",
+    "Condition",
     "Correction",
     "Count",
     "Device",
@@ -53,10 +56,13 @@ __all__ = [
     "Monitor",
     "MonitorRadio",
     "Named",
+    "Notifier",
     "OfSite",
     "OptOut",
     "Period",
+    "Receiver",
     "RecordedZone",
+    "Rule",
     "SelfSurvey",
     "SignInAttempt",
     "Site",

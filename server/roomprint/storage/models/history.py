@@ -1,4 +1,4 @@
-"""Events, stays, counts over time and webhooks."""
+"""Events, stays and counts over time."""
 
 from typing import Any, Final
 
@@ -10,15 +10,17 @@ from sqlalchemy import (
     UniqueConstraint,
     cast,
     literal_column,
+    text,
 )
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from roomprint.storage.models.base import NO_REUSE, BigId, Named, OfSite
+from roomprint.storage.models.base import NO_REUSE, BigId, OfSite
 from roomprint.storage.models.site import Device
 from roomprint_shared.wire import Radio
 
 # A year has few enough blocks to visit each, and a block few enough rows to read past.
 BLOCK_S: Final = 14_400
+_OF_ALERT: Final = text("alert_id IS NOT NULL")
 
 
 def block_of(time: Any) -> ColumnElement[int]:
@@ -27,7 +29,7 @@ def block_of(time: Any) -> ColumnElement[int]:
 
 
 class Event(OfSite):
-    """A change worth announcing: a device entered or left a zone, or a monitor went up or down."""
+    """A change worth announcing: a device's move, a monitor going down or up, or a step of an alert."""
 
     __tablename__ = "events"
     __table_args__ = (
@@ -36,13 +38,15 @@ class Event(OfSite):
         Index(None, "site_id", "zone", "id"),
         Index(None, "site_id", "kind", "id"),
         Index(None, "device_id", "id"),
+        Index("ix_events_of_alerts", "site_id", "id", sqlite_where=_OF_ALERT, postgresql_where=_OF_ALERT),
         NO_REUSE,
     )
 
     key: Mapped[str]  # the same event always has the same key, whichever process sees it
     time: Mapped[float]
     kind: Mapped[str]
-    radio: Mapped[Radio]
+    radio: Mapped[Radio]  # empty for an alert's events
+    alert_id: Mapped[int | None] = mapped_column(BigInteger)
     device_id: Mapped[int | None] = mapped_column(BigId, ForeignKey("devices.id", ondelete="CASCADE"))
     zone: Mapped[str | None]
     monitor: Mapped[str | None]
@@ -142,17 +146,3 @@ class StoredStay(OfSite):
 
 for _table, _time in ((Event, Event.time), (Count, Count.time), (StoredStay, StoredStay.start)):
     Index(f"ix_{_table.__tablename__}_block", _table.site_id, block_of(_time), _table.id)
-
-
-class Webhook(Named):
-    """An address that a site's events are posted to, with how far delivery has got."""
-
-    __tablename__ = "webhooks"
-    __table_args__ = (UniqueConstraint("site_id", "name"), NO_REUSE)
-
-    url: Mapped[str]
-    secret: Mapped[str]
-    kinds: Mapped[list[Any]]
-    delivered: Mapped[int] = mapped_column(BigInteger)  # the id of the last event dealt with
-    failures: Mapped[int] = mapped_column(default=0)
-    error: Mapped[str | None]

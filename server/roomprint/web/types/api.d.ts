@@ -15,7 +15,10 @@ declare namespace Api {
     surveys: SurveyInfo;
     maps: MapInfo;
     jobs: JobInfo;
-    devices: DeviceInfo;
+    devices: RegisteredDevice;
+    rules: RuleInfo;
+    notifiers: NotifierInfo;
+    webhooks: WebhookInfo;
     tokens: TokenInfo;
     accounts: AccountInfo;
     walks: Walk;

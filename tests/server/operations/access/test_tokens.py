@@ -18,6 +18,7 @@ LIVE = {"/devices", "/devices/{}", "/devices/{}/estimate", "/estimates", "/occup
 LIVE |= {"/events", "/events/stream", "/surveys/{}/table", "/jobs", "/jobs/{}", "/jobs/{}/files/{}"}
 LIVE |= {"/corrections", "/devices/{}/corrections"}
 LIVE |= {"/stays", "/occupancy/periods", "/utilisation", "/dwell", "/flows", "/gaps", "/report"}
+LIVE |= {"/rules", "/rules/{}", "/alerts", "/alerts/{}"}
 SURVEYING = {
     "POST /devices/{}/corrections",
     "DELETE /corrections/{}",
@@ -102,8 +103,9 @@ def test_an_account_reaches_the_routes_that_a_token_of_its_role_does(harness, ro
     harness.call("PUT", "", {})
     harness.call("POST", "/accounts", credentials | {"role": role})
     session = harness.call("POST", "/api/v1/session", credentials, token=None)["token"]
+    people_only = {"POST /alerts/{}/acknowledge"} if role == "read" else set()
     assert permitted(answers(harness, session)) == ANYONE | {
-        name.replace(" ", " SITE") for name in ALLOWED[role]
+        name.replace(" ", " SITE") for name in ALLOWED[role] | people_only
     }
     assert "only for the site 'home'" in harness.refused(403, "GET", "/api/v1/sites/other", token=session)
 

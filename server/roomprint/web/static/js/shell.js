@@ -3,6 +3,7 @@
 import { Problem } from "./api.js";
 import { addressOf, Page } from "./page.js";
 import { accounts, changeOwnPassword } from "./pages/accounts.js";
+import { alerts } from "./pages/alerts/index.js";
 import { audit } from "./pages/audit.js";
 import { devices } from "./pages/devices.js";
 import { diagnose } from "./pages/diagnose/index.js";
@@ -36,6 +37,7 @@ const PAGES = [
   { group: "Radio map", title: "Maps", icon: "maps", roles: READERS, open: maps },
   { group: "Watch", title: "Live", icon: "live", roles: EVERYONE, open: live },
   { group: "Watch", title: "History", icon: "history", roles: READERS, open: history },
+  { group: "Watch", title: "Alerts", icon: "warn", roles: READERS, open: alerts },
   { group: "Manage", title: "Devices", icon: "device", roles: READERS, open: devices },
   { group: "Manage", title: "Accounts", icon: "key", roles: ["admin"], open: accounts },
   { group: "Manage", title: "Audit", icon: "audit", roles: ["admin"], open: audit },

@@ -1,15 +1,17 @@
-// Enrolled devices.
+// The asset register: the enrolled devices, and where each was last seen.
 
 import { at, Problem } from "../api.js";
 import { namesOf } from "../building.js";
-import { button, check, field, iconButton, numberInput, textInput } from "../ui/controls.js";
+import { button, check, field, fileButton, iconButton, numberInput, textInput } from "../ui/controls.js";
 import { ask, askFirst, nameOf, textOf } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
+import { save } from "../ui/download.js";
 import { EditedForm } from "../ui/edited-form.js";
 import { byName, counted, duration, number } from "../ui/format.js";
 import { card, empty, heading, table } from "../ui/parts.js";
+import { importDevices } from "./device-import.js";
 import { findNearMonitor } from "./enrolment.js";
-import { STATES, stateBadge, statesOf } from "./live/states.js";
+import { STATES, stateBadge } from "./live/states.js";
 
 const REFRESH_MS = 3000;
 const MOST_ROWS = 100;
@@ -18,34 +20,32 @@ const LABELS = {
   address: "Address",
   irk: "Identity resolving key (IRK)",
   carried: "A person carries it",
+  type: "Type",
+  tags: "Tags",
+  notes: "Notes",
   fixture: "It is a fixture",
   away_after_s: "Away after, in seconds",
 };
 
 /** @param {Page} page */
 export async function devices(page) {
-  /** @type {Api.DeviceInfo[]} */
+  /** @type {Api.RegisteredDevice[]} */
   let enrolled = [];
-  /** @type {Map<string, Api.Estimate>} */
-  let estimates = new Map();
-  let stateOf = statesOf({ estimates: [], unavailable: [] });
-  let search = "";
+  // The menu's link has no search in it, so the last one is also kept for as long as the browser's tab.
+  const kept = `roomprint.device-search.${page.site}`;
+  let search = page.params.get("search") ?? sessionStorage.getItem(kept) ?? "";
+  page.remember("search", search);
 
   async function refresh() {
-    const [all, heard] = await Promise.all([
-      page.api.list("devices"),
-      /** @type {Promise<Api.EstimatePage>} */ (
-        page.api.get("/estimates", { kind: "enrolled", limit: 50000 })
-      ),
-    ]);
-    enrolled = all.sort((a, b) => byName(a.name, b.name));
-    estimates = new Map(heard.estimates.map((estimate) => [estimate.device, estimate]));
-    stateOf = statesOf(heard);
+    enrolled = (await page.api.list("devices")).sort((a, b) => byName(a.name, b.name));
     draw();
   }
 
   function draw() {
     const actions = page.isAdmin && [
+      fileButton("Import a table", ".csv,.tsv,.txt,.xlsx", (file) =>
+        importDevices(page, file).finally(refresh),
+      ),
       button("Enter an address", () => edit()),
       button("Hold it near a monitor", enrolNearby, { look: "primary", icon: "monitor" }),
     ];
@@ -61,37 +61,52 @@ export async function devices(page) {
   }
 
   function list() {
-    const found = enrolled.filter(({ name, address }) =>
-      `${name} ${address ?? ""}`.toLowerCase().includes(search),
-    );
+    const words = search.toLowerCase().split(/\s+/);
+    const found = enrolled.filter(({ name, address, type, tags, notes, last_seen }) => {
+      const text = [name, address, type, ...tags, notes, last_seen?.zone].join(" ").toLowerCase();
+      return words.every((word) => text.includes(word));
+    });
+    const download = async () =>
+      save("devices.csv", await page.api.file("/devices", { format: "csv", search }));
     /** @type {Props["oninput"]} */
     const oninput = ({ target }) => {
-      search = target.value.trim().toLowerCase();
+      search = target.value;
+      sessionStorage.setItem(kept, search);
+      page.remember("search", search);
       draw();
     };
     return card(
       {
-        title: counted(found.length, "device"),
+        title:
+          (found.length < enrolled.length ? `${number(found.length)} of ` : "") +
+          counted(enrolled.length, "device"),
         lead: found.length > MOST_ROWS && `The first ${number(MOST_ROWS)} are shown. Search for the others.`,
-        actions: h("input", {
-          type: "search",
-          "aria-label": "Search devices",
-          placeholder: "Search",
-          oninput,
-        }),
+        actions: [
+          h("input", {
+            type: "search",
+            "aria-label": "Search devices",
+            placeholder: "Search",
+            value: search,
+            maxlength: 500,
+            oninput,
+          }),
+          button("Export", download, { icon: "download" }),
+        ],
       },
-      table(["Device", "Identity", "State", "Zone", ""], found.slice(0, MOST_ROWS).map(row)),
+      table(["Device", "Identity", "State", "Last seen", "Battery", ""], found.slice(0, MOST_ROWS).map(row)),
     );
   }
 
-  /** @param {Api.DeviceInfo} device */
+  /** @param {Api.RegisteredDevice} device */
   function row(device) {
-    const { name, address, has_irk, carried, fixture, warning } = device;
-    const estimate = estimates.get(name);
-    const state = stateOf(device);
+    const { name, address, has_irk, carried, fixture, never_heard, warning } = device;
+    const { type, tags, notes, last_seen, battery } = device;
+    const state = never_heard && !last_seen ? "never_heard" : device.state;
     const cells = [
       [
         h("a", { href: page.link("live", { device: name }) }, h("b", name)),
+        (type || tags.length > 0) && h("small", [type, tags.join(", ")].filter(Boolean).join(" · ")),
+        notes && h("small.notes", notes),
         carried && h("small", "Carried by a person"),
         fixture && h("small", "Fixture: not counted"),
       ],
@@ -101,7 +116,13 @@ export async function devices(page) {
         warning && h("small.fix", warning),
       ],
       [stateBadge(state), state === "never_heard" && h("small.fix", STATES[state][2])],
-      estimate?.zone ?? "–",
+      last_seen ? [last_seen.zone ?? "In no zone", h("small", page.ago(last_seen.time))] : "–",
+      battery
+        ? [
+            battery.percent === null ? `${battery.volts?.toFixed(2)} V` : `${Math.round(battery.percent)}%`,
+            h("small", page.ago(battery.time)),
+          ]
+        : "–",
       [
         button(null, page.link("history", { device: name }), {
           icon: "history",
@@ -124,7 +145,7 @@ export async function devices(page) {
     if (candidate) await edit(undefined, candidate);
   }
 
-  /** @param {Api.DeviceInfo} [device] @param {Api.Candidate} [heard] */
+  /** @param {Api.RegisteredDevice} [device] @param {Api.Candidate} [heard] */
   function edit(device, heard) {
     const form =
       device &&
@@ -144,6 +165,17 @@ export async function devices(page) {
         }),
         "For a phone or watch whose BLE address changes. It is never shown again.",
       ),
+      field(
+        LABELS.type,
+        textInput("type", { value: device?.type, required: false }),
+        "Such as “Infusion pump”.",
+      ),
+      field(
+        LABELS.tags,
+        textInput("tags", { value: device?.tags.join(", "), required: false, maxlength: 2000 }),
+        "With commas between them. Alert rules can choose devices by tag.",
+      ),
+      field(LABELS.notes, h("textarea", { name: "notes", rows: 2, maxlength: 2000 }, device?.notes)),
       field(
         LABELS.away_after_s,
         numberInput("away", device?.away_after_s ?? null, {
@@ -179,7 +211,11 @@ export async function devices(page) {
         if (!address && !irk && !device?.has_irk) throw new Problem("Give an address or an IRK.");
         const away_after_s = Number(values.get("away")) || null;
         const [carried, fixture] = [values.has("carried"), values.has("fixture")];
-        const typed = { name, address, irk, away_after_s, carried, fixture };
+        const [type, notes] = [textOf(values, "type") || null, textOf(values, "notes")];
+        const tags = textOf(values, "tags")
+          .split(/\s*[,;]\s*/)
+          .filter(Boolean);
+        const typed = { name, address, irk, type, tags, notes, away_after_s, carried, fixture };
         await (form?.save(typed) ?? page.api.ifAbsent().put(at`/devices/${name}`, typed)).finally(refresh);
       },
     );

@@ -1,26 +1,28 @@
-"""Webhooks. Each is a cursor into its site's stored events, which gives it their order and durability."""
+"""Webhooks: the addresses that a site's events are posted to."""
 
 import secrets
 from base64 import b64decode, b64encode
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Final, get_args
-from uuid import UUID, uuid5
+from uuid import UUID, uuid4, uuid5
 
 from pydantic import AfterValidator, Field, HttpUrl, SecretStr
 from pydantic_core import to_json
-from sqlalchemy import ColumnElement, exists, select
+from sqlalchemy import ColumnElement, exists, true
 
+from roomprint.operations.delivery.receivers import DeliveryState, EventOutbox, event_json
 from roomprint.operations.history import events
 from roomprint.operations.history.events import EventKind
-from roomprint.operations.schema import ETag, Input, Output
+from roomprint.operations.schema import ETag
+from roomprint.operations.site import filters
+from roomprint.operations.site.filters import FilterChange, FilterInfo
 from roomprint.storage import etags
-from roomprint.storage.models import Event, Site, Webhook
-from roomprint.storage.store import OpenSite, Store
+from roomprint.storage.models import Alert, Event, Webhook
+from roomprint.storage.store import OpenSite
 from roomprint_shared.errors import BadInputError
 
 MAX_WEBHOOKS: Final = 20
-# A receiver may be down overnight. After a day its events are history, which GET /events still has.
-GIVE_UP_AFTER_S: Final = 24 * 3600
 SECRET_PREFIX: Final = "whsec_"
 SHORTEST_KEY_BYTES: Final = 16
 
@@ -44,7 +46,7 @@ def _strong(secret: SecretStr) -> SecretStr:
     return secret
 
 
-class WebhookChange(Input):
+class WebhookChange(FilterChange):
     """The fields of a webhook to set. Those left out keep their values."""
 
     url: HttpUrl | None = Field(None, description="Needed to create it. Redirects are not followed.")
@@ -54,15 +56,12 @@ class WebhookChange(Input):
     )
 
 
-class WebhookInfo(Output):
+class WebhookInfo(FilterInfo, DeliveryState):
     """A webhook and the state of its deliveries."""
 
     name: str
     url: str = Field(description="Without its password.")
     kinds: list[EventKind]
-    waiting: int = Field(description="Events not yet delivered.")
-    failures: int = Field(description="Attempts that have failed in a row.")
-    error: str | None = Field(description="Why the last one did.")
     etag: ETag
 
 
@@ -76,10 +75,8 @@ class SavedWebhook(WebhookInfo):
 class Delivery:
     """One event on its way to one receiver."""
 
-    webhook: str
     url: str
     key: bytes
-    event: int
     id: str  # the same at every attempt, so that the receiver can drop a repeat
     body: bytes
 
@@ -91,10 +88,9 @@ def describe(site: OpenSite, row: Webhook) -> WebhookInfo:
         name=row.name,
         url=row.url.replace(f":{password}@", ":***@", 1) if password else row.url,
         kinds=row.kinds,
-        waiting=site.count(Event, _waiting_for(row)),
-        failures=row.failures,
-        error=row.error,
         etag=etags.of(row),
+        **dict(filters.describe(site, row)),
+        **dict(OUTBOX.state(site, row)),
     )
 
 
@@ -115,61 +111,33 @@ def put(site: OpenSite, name: str, change: WebhookChange) -> SavedWebhook:
         row.url = str(change.url)
     if "kinds" in given:
         row.kinds = list(dict.fromkeys(change.kinds))
+    filters.apply(site, row, change)
     row.failures, row.error = 0, None
     return SavedWebhook(**describe(site, row).model_dump(), secret=made)
 
 
-def behind(store: Store) -> list[tuple[str, int, int]]:
-    """The site, id and failures of each webhook that has not seen all of its site's events."""
-    unseen = exists().where(Event.site_id == Webhook.site_id, Event.id > Webhook.delivered)
-    query = select(Site.name, Webhook.id, Webhook.failures).join_from(Webhook, Site).where(unseen)
-    with store.database.reading() as db:
-        return [(site, number, failures) for site, number, failures in db.execute(query)]
+def test_delivery(site: OpenSite, row: Webhook) -> Delivery:
+    """The event that the test button sends. It is of the kind `test`, and is not stored."""
+    body = to_json({"site": site.row.name, "time": site.now, "kind": "test"})
+    return Delivery(row.url, signing_key(row.secret), f"msg_{uuid4().hex}", body)
 
 
-def next_delivery(store: Store, site_name: str, number: int) -> Delivery | None:
-    """Read afresh for each attempt, so that nothing is sent of a device that has been deleted since."""
-    with store.read(site_name) as site:
-        newest = events.last_id(site)  # first, or an event stored meanwhile could be passed over
-        row = site.numbered(Webhook, number)
-        if event := site.db.scalar(site.select(Event, _waiting_for(row)).order_by(Event.id).limit(1)):
-            return _delivery(site, row, event)
-        if newest <= row.delivered:
-            return None
-        kinds = row.kinds
-    with store.record(site_name) as site:  # all that is new is of other kinds
-        if (row := site.numbered(Webhook, number)).kinds == kinds:
-            row.delivered = max(row.delivered, newest)
-    return None
+def _wanted(site: OpenSite, row: Webhook) -> ColumnElement[bool]:
+    wanted: ColumnElement[bool] = Event.kind.in_(row.kinds)
+    if (devices := filters.device_ids(site, row)) is not None:
+        wanted &= Event.device_id.in_(devices)
+    if (zones := filters.zone_names(site, row)) is not None:
+        wanted &= Event.zone.in_(zones) | exists().where(
+            Alert.id == Event.alert_id, Alert.group.in_(row.groups)
+        )
+    return wanted
 
 
-def note_success(site: OpenSite, number: int, event: int) -> int:
-    """Returns how many attempts had failed before it."""
-    row = site.numbered(Webhook, number)
-    failures = row.failures
-    row.delivered, row.failures, row.error = max(row.delivered, event), 0, None
-    return failures
-
-
-def note_failure(site: OpenSite, number: int, error: str, trusted_now: float) -> tuple[int, int]:
-    """Returns the failures in a row, and how many events were given up for their age."""
-    row = site.numbered(Webhook, number)
-    row.failures, row.error = row.failures + 1, error
-    recent = site.select(Event, _waiting_for(row), Event.time >= trusted_now - GIVE_UP_AFTER_S)
-    first_kept = site.db.scalar(recent.order_by(Event.id).limit(1))
-    last_lost = first_kept.id - 1 if first_kept else events.last_id(site)
-    lost = site.count(Event, _waiting_for(row), Event.id <= last_lost)
-    row.delivered = max(row.delivered, last_lost)
-    return row.failures, lost
-
-
-def _waiting_for(row: Webhook) -> ColumnElement[bool]:
-    return (Event.id > row.delivered) & Event.kind.in_(row.kinds)
-
-
-def _delivery(site: OpenSite, row: Webhook, event: Event) -> Delivery:
-    told = events.EventInfo.of(event)
+def _delivery(site: OpenSite, row: Webhook, found: Sequence[Event]) -> Delivery:
+    (event,) = found
     # With the time, since a server that was restored from a backup uses some keys and ids again.
     unique = uuid5(UUID(site.row.uuid), f"{event.key} {event.time}")
-    body = to_json({"site": site.row.name, **told.model_dump()})
-    return Delivery(row.name, row.url, signing_key(row.secret), event.id, f"msg_{unique.hex}", body)
+    return Delivery(row.url, signing_key(row.secret), f"msg_{unique.hex}", event_json(site, event))
+
+
+OUTBOX: Final = EventOutbox(Webhook, true(), _wanted, _delivery, at_once=1)
