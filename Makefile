@@ -65,7 +65,7 @@ test-radio: .venv/tools
 	$(BIN)/pytest tests/radio $(ARGS)
 
 test-browser: .venv/tools
-	.ci/debian-packages chromium
+	.ci/debian-packages chromium firefox-esr
 	$(BIN)/pytest -n 2 --dist loadfile tests/browser $(ARGS)
 
 test-home-assistant: .venv/product $(HOME_ASSISTANT)/installed
