@@ -235,12 +235,15 @@ def _summary(verdict: str, basis: str, changes: list[MeasureChange], old: Evalua
         "shared rows": "on the held-out rows that both have",
         "own rows": "each on its own held-out rows",
     }[basis]
-    figures = [
-        f"{_WORDS[c.measure]} {c.after - c.before:+z.2f} m"
-        if c.measure == "mean_error_m"
-        else f"{_WORDS[c.measure]} {100 * (c.after - c.before):+z.1f} points"
-        for c in changes
-    ]
+    figures = [_in_words(change, verdict) for change in changes]
     differ = old.zones and new.zones and len(old.zones) != len(new.zones)
     caveat = " The zones differ, and fewer zones are easier to tell apart." if differ else ""
     return f"{opening}: {'; '.join(figures)}, {over}.{caveat}"
+
+
+def _in_words(change: MeasureChange, verdict: str) -> str:
+    by = change.after - change.before
+    amount = f"{by:+z.2f} m" if change.measure == "mean_error_m" else f"{100 * by:+z.1f} points"
+    # Beside a change that is clear, one that chance could explain is marked as such.
+    doubt = " (could be chance)" if change.verdict == "unclear" and verdict != "unclear" else ""
+    return f"{_WORDS[change.measure]} {amount}{doubt}"

@@ -30,6 +30,7 @@ LEAD_IN_S: Final = 30.0
 SHORTEST_LEAD_IN_S: Final = 10.0
 FEWEST_SECONDS: Final = 120.0  # in less, one false change would count as more than 30 an hour
 MOST_CLIPS: Final = 100  # budget: for each fold
+MOST_LEVELS: Final = 10_000_000  # budget: rows times monitors in the maps of all folds, beyond the first
 
 
 def replay_held_out(
@@ -41,13 +42,14 @@ def replay_held_out(
         folds = period_folds(rows, like=folds) or folds
     tests = [rows.take((folds.fold == index) & folds.judged) for index in range(len(folds.train))]
     clips = [_clips(test, f"{index}-", recipe.seed) for index, test in enumerate(tests)]
+    clips = clips[: 1 + MOST_LEVELS // rows.rssi.size]
     if _seconds(Survey.joined(clips)) < FEWEST_SECONDS:
         return None
     tracks = []
-    for index, (train, own) in enumerate(zip(folds.train, clips, strict=True)):
+    for index, own in enumerate(clips):
         progress("tracking held-out rows", index / len(clips))
         if len(own):
-            tracks += _replayed(completed(rows.take(train), survey, layout), own, recipe, layout)
+            tracks += _replayed(completed(rows.take(folds.train[index]), survey, layout), own, recipe, layout)
     return _scored(tracks, Survey.joined(clips), rows)
 
 

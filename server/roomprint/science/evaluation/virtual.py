@@ -25,7 +25,7 @@ def live_effect(densified: Densified, layout: Layout, options: DensifyOptions, p
         return f"{_LIVE} and ignores these points. They serve knn, freeloc and other programs."
     opening = f"{_LIVE}, and uses only the {used:,} of these points that are where few rows were measured."
     rows, recipe = labelled_rows(dense, layout), Recipe(seed=options.seed)
-    if (folds := make_folds(rows, "point", FOLDS, options.seed)) is None:
+    if (folds := make_folds(rows, "auto", FOLDS, options.seed)) is None or not folds.judged.any():
         return opening
 
     def plain(train: Survey, test: Survey, progress: Progress) -> Predictions:
@@ -37,9 +37,15 @@ def live_effect(densified: Densified, layout: Layout, options: DensifyOptions, p
         )
 
     before, after = (
-        mean_of(Misses.of(rows, cross_locate(rows, folds, locate, part), folds.judged).metres)
+        Misses.of(rows, cross_locate(rows, folds, locate, part), folds.judged)
         for locate, part in ((plain, part_of(progress, 0, 0.5)), (with_points, part_of(progress, 0.5, 1)))
     )
-    if before is None or after is None:
-        return opening
-    return f"{opening} On held-out points, they take its mean error from {before:.2f} m to {after:.2f} m."
+    changes = [
+        f"{words} from {form.format(mean_of(old))} to {form.format(mean_of(new))}"
+        for words, form, old, new in (
+            ("its zone accuracy", "{:.1%}", 1 - before.zone, 1 - after.zone),
+            ("its mean error", "{:.2f} m", before.metres, after.metres),
+        )
+        if mean_of(old) is not None
+    ]
+    return f"{opening} On held-out {folds.unit}s, they take {' and '.join(changes)}." if changes else opening

@@ -1,7 +1,7 @@
 """Cross-validation of a whole map, from which its summary and every evaluation take their figures."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Final, Self
 
 import numpy as np
@@ -21,6 +21,7 @@ from roomprint_shared.errors import BadInputError
 # Trains on the first survey, and locates the rows of the second.
 Locate = Callable[[Survey, Survey, Progress], Predictions]
 
+SAME_POINT_ROWS: Final = 6_000  # budget: of more, a sample is enough for one end of a range
 NOTHING_HELD_OUT: Final[dict[str, Any]] = {
     "by": [],
     "rows": 0,
@@ -111,7 +112,9 @@ class Ranges:
         """
         if folds.unit != "point" or (halves := same_point_folds(rows)) is None:
             return self
-        misses = Misses.of(rows, cross_locate(rows, halves, locate, progress), halves.judged & folds.judged)
+        sample = np.arange(len(rows)) % (1 + len(rows) // SAME_POINT_ROWS) == 0
+        halves = replace(halves, judged=halves.judged & folds.judged & sample)
+        misses = Misses.of(rows, cross_locate(rows, halves, locate, progress), halves.judged)
         return type(self)(
             self.accuracy and self.accuracy.including(mean_of(1 - misses.zone)),
             self.mean_error_m and self.mean_error_m.including(mean_of(misses.metres)),
