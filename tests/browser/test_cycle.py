@@ -188,7 +188,7 @@ def watch(user, air):
     user.press("History")
     stays = list(csv.DictReader(io.StringIO(user.download("Download", user.card("Device history")))))
     assert "kitchen" in [stay["zone"] for stay in stays]
-    assert (stays[-1]["device"], stays[-1]["zone"], stays[-1]["left"]) == ("keys", "study", "")
+    assert (stays[-1]["device"], stays[-1]["zone"], stays[-1]["end"]) == ("keys", "study", "")
     user.picture("history")
 
 

@@ -64,11 +64,10 @@ def test_the_suggested_path_takes_zones_in_order_of_nearness(call):
     assert [stop["zone"] for stop in call("pages/survey/path", "suggestPath", zones)] == ["0", "3", "6", "9"]
 
 
-def test_a_device_that_changes_zone_is_not_counted_twice(call):
-    changes = [(-50, "a", 2), (25, "b", 1), (25, "a", 1), (80, "a", 5), (85, "a", 0)]
-    counts = [{"time": time, "zone": zone, "devices": devices} for time, zone, devices in changes]
-    total = call("pages/history/series", "totalOf", counts, {"since": 0, "until": 100}, 4)
-    assert total == {"peaks": [2, 2, 2, 6], "peak": 6, "mean": pytest.approx(2.05), "last": 1}
+def test_a_chart_s_gaps_are_the_open_time_that_was_not_listened_to(call):
+    rows = [(60, 60), (0, 60), (0, 60), (59, 60), (0, 0), (30, 60)]
+    periods = [{"start": n, "end": n + 1, "listened_s": a, "seconds": b} for n, (a, b) in enumerate(rows)]
+    assert call("pages/history/charts", "unknownSpans", periods) == [[1, 3, 1], [5, 6, 0.5]]
 
 
 @pytest.mark.parametrize("theme", ["light", "dark"])

@@ -26,7 +26,7 @@ SECTIONS: Final = {
     "Control access": ["account", "token", "audit", "admin-token", "reset-password"],
     "Manage devices": ["enrol", "devices", "import-devices", "forget", "opt-out", "opt-outs"],
     "Put a wrong room right": ["correct", "corrections", "undo-correction", "relabel"],
-    "See what is happening": ["status", "watch", "where", "surveys"],
+    "See what is happening": ["status", "watch", "where", "history", "surveys"],
     "Be told when something happens": ["alerts", "acknowledge", "close-alert", "rule", "notifier", "webhook"],
     "Locate from files, with no server": ["locate", "track", "score-track"],
     "Judge and improve a survey file": ["evaluate", "diagnose", "compare", "densify", "convert", "reproduce"],

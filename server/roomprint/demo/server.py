@@ -32,6 +32,11 @@ class Server:
     process: subprocess.Popen[bytes]
     log: Path
 
+    @property
+    def data(self) -> Path:
+        """Its data folder."""
+        return self.log.with_name("data")
+
     def check_running(self) -> None:
         """Raise, with the end of the server's log, if its process has ended."""
         if self.process.poll() is not None:

@@ -20,12 +20,14 @@ ENROLLED: Final = {
 }
 # Private addresses, as passing phones use.
 STRANGERS: Final = tuple(f"5e:11:22:33:44:{number:02x}" for number in range(8))
+CAPACITY: Final = 8  # of each room
+COMMON_ROOMS: Final = ("kitchen", "library", "lounge")
 MAP_TIMEOUT_S: Final = 300
 
 
 def set_up(admin: SiteClient, building: Building, *, surveyed: bool) -> dict[str, str]:
     """Say each monitor's room and enrol; if `surveyed`, draw and survey too. Returns each monitor's token."""
-    admin.call("PUT", json={})
+    admin.call("PUT", json={"opening_hours": "Mon-Fri 08:00-18:00"})
     tokens = {}
     for name, place in zip(building.monitors, building.monitor_places, strict=True):
         room = room_at(place)
@@ -35,6 +37,9 @@ def set_up(admin: SiteClient, building: Building, *, surveyed: bool) -> dict[str
         admin.call("PUT", f"/devices/{name}", {"address": address})
     if surveyed:
         _draw_and_survey(admin, building)
+    for zone in admin.call("GET", "/zones")["zones"]:
+        use = {"capacity": CAPACITY, "groups": ["common rooms"] if zone["name"] in COMMON_ROOMS else []}
+        admin.call("PUT", f"/zones/{segment(zone['name'])}", use)
     _wait_for_map(admin)
     return tokens
 

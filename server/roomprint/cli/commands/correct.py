@@ -1,6 +1,5 @@
 """`roomprint correct`, `corrections` and `undo-correction`."""
 
-import re
 import time
 from contextlib import closing
 from datetime import datetime
@@ -10,11 +9,11 @@ import typer
 from rich.console import Console
 
 from roomprint.cli.remote import LOCAL, Authority, Server, Site, Token, connect, say, table
+from roomprint.cli.times import ago
 from roomprint_shared.errors import BadInputError
 
 app = typer.Typer()
 
-_UNIT_S: Final = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
 _WHEN: Final = "How long ago, such as 90s, 20m, 2h or 1d, or a local time such as 2026-05-01T14:30."
 _APPLIES_TO: Final = {
     "device": "this device",
@@ -92,8 +91,8 @@ def undo_correction(
 
 
 def _unix_time(text: str) -> float:
-    if ago := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhd])", text):
-        return time.time() - float(ago[1]) * _UNIT_S[ago[2]]
+    if (past := ago(text)) is not None:
+        return past
     try:
         return datetime.fromisoformat(text).timestamp()
     except ValueError as error:

@@ -29,9 +29,10 @@ def demo(
 ) -> None:
     """Watch devices move through a simulated building, located by a real, temporary server."""
     from roomprint.demo.display import rooms, welcome
+    from roomprint.demo.history import simulate
     from roomprint.demo.server import HOST, temporary_server
     from roomprint.demo.show import Show
-    from roomprint.demo.site import SITE
+    from roomprint.demo.site import ENROLLED, SITE, SURVEY_TAG
     from roomprint_shared.client import SiteClient
 
     # Being told to stop, or losing the terminal, tidies up as Ctrl-C does.
@@ -49,6 +50,7 @@ def demo(
             step = "Surveying the simulated building" if survey else "Saying which room each monitor is in"
             typer.echo(f"{step}, and building the map...", err=True)
             moments = islice(Show(admin, seed, surveyed=survey).moments(), seconds)
+            simulate(server.data, SITE, [name for name in ENROLLED if name != SURVEY_TAG], seed)
             typer.echo(welcome(server, surveyed=survey))
             with Live(console=console, auto_refresh=False) as live:
                 for moment in moments:

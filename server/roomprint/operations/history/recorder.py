@@ -150,9 +150,7 @@ class _SiteRecorder:
     def _follow(self, site: OpenSite) -> None:
         zones, members = layout = _layout(site)
         ids = recorded_zones.ensure(site, zones)
-        totals = {recorded_zones.together(site, None, create=True): zones}
-        for names in members.values():
-            totals[recorded_zones.together(site, [ids[name] for name in names], create=True)] = names
+        totals = recorded_zones.totals(site, ids, members)
         self._ids, self._totals, self._layout, self._revision = ids, totals, layout, site.row.revision
 
     def _sample(self, shown: Sequence[EstimateSnapshot], config: SiteConfig, now: float) -> None:
@@ -168,7 +166,7 @@ class _SiteRecorder:
         held = {zone: self._counts.get(zone) if n in self._spans else None for zone, n in self._ids.items()}
         self._counts, self._listened = held | known, now if sample else self._listened
         for total_id, zones in self._totals.items():
-            if total_id and (parts := [numbers[zone] for zone in zones if zone in numbers]):
+            if parts := [numbers[zone] for zone in zones if zone in numbers]:
                 in_use, *kinds = map(sum, zip(*parts, strict=True))
                 sample[total_id] = [min(in_use, 1), *kinds]
         for length_s in LENGTHS_S if sample else ():

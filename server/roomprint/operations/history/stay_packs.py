@@ -6,7 +6,7 @@ from typing import Any, Final
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Select, func, select, update
+from sqlalchemy import Select, bindparam, func, insert, select, update
 
 from roomprint.operations.ingest.identities import DAY_S
 from roomprint.science.data.fingerprints import Ints
@@ -50,25 +50,31 @@ def read(site: OpenSite, since: float, until: float, device_id: int | None) -> t
 def pack_some(site: OpenSite, oldest: float, limit: int) -> bool:
     """Pack up to so many ended stays, of days that are over and have not begun to expire. False if none."""
     first, last = (oldest // PACK_S + 1) * PACK_S, site.now // PACK_S * PACK_S
-    due = _loose(site, StoredStay.end).where(
-        StoredStay.pack_id.is_(None),
-        StoredStay.end.is_not(None),
-        StoredStay.start >= first,
-        StoredStay.start < last,
-    )
-    rows = site.db.execute(due.order_by(StoredStay.id).limit(limit)).all()
+    due = _loose(site, StoredStay.end).where(StoredStay.pack_id.is_(None), StoredStay.end.is_not(None))
+    due = due.where(StoredStay.start >= first, StoredStay.start < last).order_by(StoredStay.id).limit(limit)
+    db = site.db.connection()
     packs: dict[tuple[int, float], list[Any]] = defaultdict(list)
-    for row in rows:
-        packs[row.device_id, row.start // PACK_S].append(row)
-    if len(rows) == limit:  # the last days may be cut short, and are left whole for the next step
-        packs = {key: own for key, own in packs.items() if key[1] != rows[-1].start // PACK_S} or packs
-    for (device_id, _), own in packs.items():
-        span = {"start": min(row.start for row in own), "end": max(row[-1] for row in own)}
-        pack = site.add(StayPack(device_id=device_id, stays=_packed(own), **span))
-        site.db.connection().execute(
-            update(StoredStay).where(StoredStay.id.in_([row.id for row in own])).values(pack_id=pack.id)
-        )
-    return bool(rows)
+    for row in db.execute(due).all():
+        packs[row[1], row[-2] // PACK_S].append(row)
+    if not packs:
+        return False
+    values = [
+        {
+            "site_id": site.row.id,
+            "device_id": device_id,
+            "start": min(row[-2] for row in rows),
+            "end": max(row[-1] for row in rows),
+            "stays": _packed(rows),
+        }
+        for (device_id, _), rows in packs.items()
+    ]
+    ids = db.scalars(insert(StayPack).returning(StayPack.id, sort_by_parameter_order=True), values)
+    marking = (
+        update(StoredStay).where(StoredStay.id.in_(bindparam("stays"))).values(pack_id=bindparam("pack"))
+    )
+    for number, rows in zip(ids.all(), packs.values(), strict=True):
+        db.execute(marking, {"pack": number, "stays": [row[0] for row in rows]})
+    return True
 
 
 def _loose(site: OpenSite, end: Any) -> Select[*tuple[Any, ...]]:

@@ -184,7 +184,7 @@ def _rows(
     ids, capacity_of = recorded_zones.ids(site), {zone.name: zone.capacity for zone in site.all(StoredZone)}
     zone_ids, capacities = [ids.get(zone, 0) for zone in zones], [capacity_of.get(zone) for zone in zones]
     if is_total := query.total and query.zone is None:
-        zone_ids.append(recorded_zones.together(site, zone_ids if query.group else None) or 0)
+        zone_ids.append(recorded_zones.together(site, zone_ids if query.group else ()) or 0)
     sums, peaks = _tally(site, spans, len(keys), zone_ids)
     listened_s = sums[0]
     means = np.divide(sums[1:], listened_s, out=np.full_like(sums[1:], np.nan), where=listened_s > 0)

@@ -75,6 +75,8 @@ def _openings(hours: str) -> list[_Opening]:
             raise _unreadable()
         days = [day for item in _items(parts["days"] or "mon-sun") for day in _days(item)]
         times = [_minutes(item) for item in _items(parts["times"] or "0-24")]
+        if not (days and times):
+            raise _unreadable()
         openings += [_Opening(day, *span) for day in days for span in times]
     if not openings:
         raise _unreadable()

@@ -1,6 +1,6 @@
 """The numbers by which history refers to zones. They go by name, so a zone that comes back has its past."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import count
 
 from sqlalchemy import select, update
@@ -28,11 +28,19 @@ def ensure(site: OpenSite, zones: Iterable[str]) -> dict[str, int]:
     return {name: known.get(name) or site.add(RecordedZone(name=name)).id for name in dict.fromkeys(zones)}
 
 
-def together(site: OpenSite, zone_ids: Iterable[int] | None, *, create: bool = False) -> int | None:
-    """The id of these zones taken together, or with None of the whole site."""
-    members = ",".join(map(str, sorted(zone_ids or ())))
-    row = site.last(RecordedZone, RecordedZone.members == members)
-    return row.id if row else site.add(RecordedZone(members=members)).id if create else None
+def together(site: OpenSite, zone_ids: Iterable[int]) -> int | None:
+    """The id of these zones taken together, or with no zones of the whole site; None if there is none."""
+    row = site.last(RecordedZone, RecordedZone.members == _members(zone_ids))
+    return row and row.id
+
+
+def totals(site: OpenSite, ids: Mapping[str, int], groups: Mapping[str, list[str]]) -> dict[int, list[str]]:
+    """The zones of the whole site and of each group, by the id of them together, which is made if need be."""
+    members = {_members(ids[name] for name in zones): zones for zones in groups.values()} | {"": list(ids)}
+    known = {row.members: row for row in site.all(RecordedZone, RecordedZone.members.is_not(None))}
+    return {
+        (known.get(key) or site.add(RecordedZone(members=key))).id: zones for key, zones in members.items()
+    }
 
 
 def rename(site: OpenSite, old: str, new: str) -> None:
@@ -44,3 +52,7 @@ def rename(site: OpenSite, old: str, new: str) -> None:
     for column in (*of_alerts, Event.zone, Count.zone, Device.zone, Device.last_zone, RecordedZone.name):
         mine = column.class_.site_id == site.row.id
         site.db.execute(update(column.class_).where(mine, column == old).values({column: new}))
+
+
+def _members(zone_ids: Iterable[int]) -> str:
+    return ",".join(map(str, sorted(zone_ids)))

@@ -11,6 +11,7 @@ declare namespace Api {
   type Lists = {
     floors: FloorInfo;
     zones: ZoneInfo;
+    groups: ZoneGroup;
     monitors: MonitorInfo;
     surveys: SurveyInfo;
     maps: MapInfo;
@@ -387,14 +388,6 @@ declare namespace Api {
   interface ZoneCount {
     zone: string;
     floor: string | null;
-    devices: number;
-    enrolled: number;
-    stable: number;
-    randomised: number;
-  }
-  interface CountInfo {
-    time: number;
-    zone: string;
     devices: number;
     enrolled: number;
     stable: number;

@@ -15,6 +15,8 @@ interface Props {
   style?: Record<string, string | number>;
   onclick?: (event: MouseEvent) => unknown;
   onkeydown?: (event: KeyboardEvent) => unknown;
+  onpointerdown?: (event: PointerEvent & { currentTarget: Element }) => unknown;
+  onpointerup?: (event: PointerEvent) => unknown;
   onpointermove?: (event: PointerEvent & { currentTarget: Element }) => unknown;
   onchange?: (event: Event & { target: HTMLInputElement }) => unknown;
   oninput?: (event: Event & { target: HTMLInputElement }) => unknown;

@@ -1,5 +1,6 @@
 """Stays, periods and spans of listening, made from the events and counts that were stored before."""
 
+import logging
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +10,8 @@ from alembic import op
 
 revision = "0014"
 down_revision = "0013"
+
+log = logging.getLogger("roomprint.upgrade")
 
 ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 KINDS = ("enrolled", "stable", "randomised")
@@ -60,6 +63,10 @@ UPDATE devices SET (last_zone, last_seen) = (
 
 def upgrade() -> None:
     """Events and counts stay as they are. Nothing says when they were not listened for, so no gap is made."""
+    if op.get_bind().scalar(sa.text("SELECT MAX(id) > 100000 FROM counts")):
+        log.warning(
+            "upgrading the history, which takes some minutes for a large site's year; this happens once"
+        )
     op.add_column("devices", sa.Column("last_seen", sa.Double()))
     op.add_column("devices", sa.Column("last_zone", sa.String()))
     op.add_column("events", sa.Column("reason", sa.String()))

@@ -1,7 +1,7 @@
 // Retention, the opt-out list, radios, tokens, and the site itself.
 
 import { Conflict, Problem } from "../api.js";
-import { button, field, numberInput, textInput } from "../ui/controls.js";
+import { button, field, numberInput, select, textInput } from "../ui/controls.js";
 import { ask, askFirst, textOf } from "../ui/dialog.js";
 import { h, render } from "../ui/dom.js";
 import { EditedForm } from "../ui/edited-form.js";
@@ -17,6 +17,7 @@ const PERIODS = [
   ["strangers_minutes", "Strangers' readings, in minutes", 10, 1440],
 ];
 
+const HOURS_LABELS = { time_zone: "Time zone", opening_hours: "Opening hours" };
 const AWAY_LABELS = { away_after_s: "Away after, in seconds" };
 const RADIO_LABELS = { wifi_channels: "Wi-Fi channels", self_survey_hours: "Hours between self-surveys" };
 
@@ -35,6 +36,7 @@ export async function settings(page) {
   );
   const radios = settingsForm(page, site, RADIO_LABELS, (all) => ({ ...all }), radioFields, saveRadios);
   const away = settingsForm(page, site, AWAY_LABELS, (all) => ({ ...all }), awayFields, saveAway);
+  const hours = settingsForm(page, site, HOURS_LABELS, (all) => ({ ...all }), hoursFields, saveHours);
 
   async function refresh() {
     const [optOuts, tokens] = await Promise.all([page.api.list("opt-outs"), tokensCard(page, refresh)]);
@@ -45,6 +47,7 @@ export async function settings(page) {
         retention,
       ),
       optOutsCard(page, optOuts, refresh),
+      card({ title: "Time", lead: "History's days and hours follow these." }, hours),
       card({ title: "Presence", lead: "How long a device may go unheard before it has left." }, away),
       card({ title: "Radios" }, radios),
       tokens,
@@ -130,6 +133,37 @@ async function saveRetention(form, values) {
   if (!lowered.length) return save();
   const cuts = lowered.map(([name, label]) => `${label}: from ${retention[name]} to ${typed[name]}. `);
   return askFirst("Keep less?", [cuts, "Whatever is older is deleted soon, for good."], "Keep less", save);
+}
+
+/** @param {Api.SiteSettings} settings */
+function hoursFields({ time_zone, opening_hours }) {
+  const own = new Intl.DateTimeFormat().resolvedOptions().timeZone;
+  const zones = [...new Set([time_zone, own, "UTC", ...Intl.supportedValuesOf("timeZone")])];
+  return [
+    field(
+      HOURS_LABELS.time_zone,
+      select({ name: "time_zone" }, zones, time_zone),
+      `This browser is in ${own}.`,
+    ),
+    field(
+      HOURS_LABELS.opening_hours,
+      textInput("opening_hours", {
+        value: opening_hours,
+        required: false,
+        maxlength: 1000,
+        placeholder: "Always open",
+      }),
+      "Such as Mon-Fri 08:00-18:00; Sat 09:00-13:00.",
+    ),
+  ];
+}
+
+/** @param {EditedForm<Api.SiteInfo>} form @param {FormData} values */
+function saveHours(form, values) {
+  return form.save({
+    time_zone: textOf(values, "time_zone"),
+    opening_hours: textOf(values, "opening_hours") || null,
+  });
 }
 
 /** @param {Api.SiteSettings} settings */

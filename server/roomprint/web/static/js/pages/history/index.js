@@ -1,169 +1,149 @@
-// Occupancy over time, and where an enrolled device has been.
+// How zones were used, and where an enrolled device has been. Every choice is kept in the address.
 
+import { Problem } from "../../api.js";
 import { namesOf } from "../../building.js";
-import { button, segments, select } from "../../ui/controls.js";
+import { button, check, select } from "../../ui/controls.js";
 import { h } from "../../ui/dom.js";
-import { csv, save } from "../../ui/download.js";
-import { byName, counted, duration, moment, number } from "../../ui/format.js";
-import { card, empty, heading, table } from "../../ui/parts.js";
-import { occupancyChart, steps, timeline } from "./charts.js";
-import { staysOf, totalOf } from "./series.js";
+import { save } from "../../ui/download.js";
+import { byName } from "../../ui/format.js";
+import { heading, notice } from "../../ui/parts.js";
+import { deviceCard, dwellCard, flowsCard, occupancyCard, weekCard } from "./cards.js";
+import { OccupancyChart } from "./charts.js";
+import { SiteTime } from "./site-time.js";
+import { askedOf, between, periodFor, spanControls } from "./span.js";
 
-/** @type {[number, string][]} In seconds. */
-const SPANS = [
-  [900, "15 min"],
-  [3600, "Hour"],
-  [86400, "Day"],
-  [7 * 86400, "Week"],
-  [30 * 86400, "30 days"],
-];
-const PARTS = 180;
-const PAGE_ROWS = 10000;
-const RECENT_STAYS = 8;
+/**
+ * What the cards are drawn from.
+ * @typedef {Awaited<ReturnType<typeof fetchAnswers>> & {
+ *   page: Page, time: SiteTime, devices: string[], chart: OccupancyChart, choose: (name: string, value: string) => unknown
+ * }} View
+ */
 
-/** @param {number | null} time */
-const iso = (time) => (time === null ? null : new Date(time * 1000).toISOString());
+const MOST_PERIODS = 750;
+const MOST_SPARK_PERIODS = 170;
 
 /** @param {Page} page */
 export async function history(page) {
-  const seconds = SPANS.find(([length]) => String(length) === page.params.get("span"))?.[0] ?? 3600;
-  const asked = { since: page.now() - seconds, until: page.now() };
-  const open = (/** @type {Record<string, string>} */ change) =>
-    page.go("history", { ...Object.fromEntries(page.params), ...change });
-  const head = heading(
-    "History",
-    "Counts are of devices, not people. Only enrolled devices have a history of their own.",
-    segments("Span", SPANS, seconds, (length) => open({ span: String(length) })),
-  );
+  /** @type {[Api.SiteInfo, Api.ZoneInfo[], Api.ZoneGroup[], Api.DeviceInfo[]]} */
+  const [{ settings }, zones, groups, enrolled] = await Promise.all([
+    page.api.get(""),
+    page.api.list("zones"),
+    page.api.list("groups"),
+    page.api.list("devices"),
+  ]);
+  const [time, devices] = [new SiteTime(settings.time_zone), namesOf(enrolled).sort(byName)];
+  const deviceFirst = page.params.has("device");
+  const param = (/** @type {string} */ name) => page.params.get(name) ?? "";
+  /** @type {View | undefined} */
+  let view;
+  let [loads, refusal] = [0, ""];
 
-  const devices = namesOf(await page.api.list("devices")).sort(byName);
-  const counts = await loadCounts(page, asked, (rows) =>
-    page.show(
-      head,
-      h("div.card", h("p.waiting", { role: "status" }, `Loading: ${number(rows)} counts so far`)),
-    ),
-  );
-  // Before the first count nothing is known, and zeros there would drag the means down.
-  const span = { ...asked, since: Math.max(asked.since, counts.at(0)?.time ?? 0) };
-  const ofZone = Map.groupBy(counts, (count) => count.zone);
-  const series = new Map(
-    [...ofZone].sort((a, b) => byName(a[0], b[0])).map(([zone, own]) => [zone, totalOf(own, span, PARTS)]),
-  );
-  const total = totalOf(counts, span, PARTS);
-  let device = devices.find((name) => name === page.params.get("device")) ?? devices.at(0);
-  let stays = device ? await loadStays(page, device, span) : [];
-  let zone = "";
-  /** @type {number | undefined} */
-  let pointed;
+  /** @param {string} name @param {string} value */
+  function choose(name, value) {
+    page.navigate(name, value);
+    return load();
+  }
+
+  async function load() {
+    const turn = ++loads;
+    const answers = await fetchAnswers(page, devices).catch((error) => {
+      if (error instanceof Problem && !error.passing) return error;
+      throw error;
+    });
+    if (turn !== loads) return; // a later choice has overtaken it
+    if (answers instanceof Problem) [view, refusal] = [undefined, answers.message];
+    else {
+      const chart = new OccupancyChart(answers.periods, answers.span, draw, (...ends) =>
+        choose("span", between(...ends)),
+      );
+      [view, refusal] = [{ ...answers, page, time, devices, chart, choose }, ""];
+    }
+    draw();
+    // Once it has been edited, an input no longer follows its attribute.
+    for (const input of page.element.querySelectorAll("input"))
+      if (input.type === "date" && input !== document.activeElement) input.value = input.defaultValue;
+  }
+
+  function controls() {
+    /** @type {[string, string][]} */
+    const places = [["", "All zones"]];
+    for (const { name } of groups) places.push([`group:${name}`, `All of ${name}`]);
+    for (const name of namesOf(zones).sort(byName)) places.push([`zone:${name}`, name]);
+    if (!places.some(([value]) => value === param("place"))) places.push([param("place"), placeOf(page)[1]]);
+    const span = view?.span ?? { since: page.now() - 3600, until: page.now() };
+    /** @type {Props["onchange"]} */
+    const onchange = ({ target }) => choose("hours", target.checked ? "open" : "");
+    return h(
+      "div.card.history-controls",
+      select({ "aria-label": "Zone" }, places, param("place"), (place) => choose("place", place)),
+      spanControls(param("span"), span, time, page.now(), (chosen) => choose("span", chosen)),
+      settings.opening_hours && check("Opening hours only", { checked: param("hours") === "open", onchange }),
+    );
+  }
 
   function draw() {
-    const cards = [occupancyCard(), device && deviceCard(device)];
-    page.show(head, deviceFirst ? cards.reverse() : cards);
-  }
-
-  function occupancyCard() {
-    if (!counts.length)
-      return card(
-        { title: "Occupancy" },
-        empty(
-          "history",
-          "Nothing was counted in this span",
-          "Counts are kept from the moment that a map places a device.",
-        ),
-      );
-    const choose = (/** @type {string} */ name) => {
-      zone = name;
-      draw();
-    };
-    const point = (/** @type {number | undefined} */ part) => {
-      pointed = part;
-      draw();
-    };
-    const download = () => {
-      const rows = (ofZone.get(zone) ?? counts).map((count) => [
-        iso(Math.max(count.time, span.since)),
-        count.zone,
-        count.devices,
-        count.enrolled,
-        count.stable,
-        count.randomised,
-      ]);
-      save("occupancy.csv", csv(["time", "zone", "devices", "enrolled", "stable", "randomised"], rows));
-    };
-    const top = Math.max(1, ...[...series.values()].map(({ peak }) => peak));
-    const rows = [...series].map(([name, { peaks, peak, mean, last }]) => ({
-      key: name,
-      cells: [h("b", name), h("div.spark", steps(peaks, top)), number(last), mean.toFixed(1), number(peak)],
-    }));
-    const actions = [
-      select({ "aria-label": "Zone" }, [["", "All zones"], ...series.keys()], zone, choose),
-      button("Download", download, { icon: "download" }),
+    const lead = [
+      `Counts are of devices, not people. Times are in ${time.zone}. `,
+      page.isAdmin && time.zone === "UTC" && h("a", { href: page.link("settings") }, "Set the time zone"),
     ];
-    return card(
-      { title: "Occupancy", actions },
-      occupancyChart(series.get(zone) ?? total, span, pointed, point),
-      table(["Zone", "Over time", "#Latest", "#Mean", "#Peak"], rows),
+    const report = async () =>
+      save("report.html", await page.api.file("/report", { ...view?.span, ...view?.filter }));
+    const ofDevice = view?.device && deviceCard(view);
+    page.show(
+      heading("History", lead, button("Report", report, { icon: "download", disabled: !view })),
+      controls(),
+      refusal && notice("bad", refusal),
+      deviceFirst && ofDevice,
+      view && [occupancyCard(view), weekCard(view)],
+      view && devices.length > 0 && h("div.history-pair", dwellCard(view), flowsCard(view)),
+      !deviceFirst && ofDevice,
     );
   }
 
-  /** @param {string} name */
-  function deviceCard(name) {
-    const choose = async (/** @type {string} */ wanted) => {
-      [stays, device] = [await loadStays(page, wanted, span), wanted];
-      page.remember("device", wanted);
-      draw();
-    };
-    const download = () => {
-      const rows = stays.map((stay) => [
-        name,
-        stay.zone,
-        iso(stay.entered),
-        iso(stay.left),
-        stay.left && Math.round(stay.left - stay.entered),
-      ]);
-      save("device-history.csv", csv(["device", "zone", "entered", "left", "seconds"], rows));
-    };
-    const recent = stays
-      .slice(-RECENT_STAYS)
-      .reverse()
-      .map(({ zone: where, entered, left }) => ({
-        key: entered,
-        cells: [h("b", where), moment(entered), left ? duration(left - entered) : "still there"],
-      }));
-    const actions = [
-      select({ "aria-label": "Device" }, devices, name, choose),
-      button("Download", download, { icon: "download", disabled: !stays.length }),
-    ];
-    return card(
-      { title: "Device history", lead: counted(stays.length, "stay"), actions },
-      stays.length
-        ? [timeline(stays, span), table(["Latest stays", "Entered", "#Stayed"], recent)]
-        : h("p.muted", `${name} was in no zone during this span.`),
-    );
-  }
-
-  const deviceFirst = page.params.has("device");
-  draw();
+  page.onParamsChange = load;
+  await load();
 }
 
-/** @param {Page} page @param {import("./series.js").Span} span @param {(rows: number) => void} onProgress */
-async function loadCounts(page, span, onProgress) {
-  /** @type {Api.CountInfo[]} */
-  const counts = [];
-  for await (const part of page.api.pages("/occupancy/history", { ...span, limit: PAGE_ROWS })) {
-    page.signal.throwIfAborted();
-    counts.push(...part.before, ...part.counts);
-    if (part.next) onProgress(counts.length);
-  }
-  return counts.sort((a, b) => a.time - b.time);
-}
+/** "zone" or "group", and its name. @param {Page} page */
+const placeOf = (page) => (page.params.get("place") ?? "").split(/:(.*)/s);
 
-/** With the stay that was under way as the span began. @param {Page} page @param {string} device @param {import("./series.js").Span} span */
-async function loadStays(page, device, span) {
-  /** @type {Api.EventInfo[]} */
-  const events = (await page.api.get("/events", { device, until: span.since, order: "newest", limit: 1 }))
-    .events;
-  for await (const part of page.api.pages("/events", { device, ...span, limit: PAGE_ROWS }))
-    events.push(...part.events);
-  return staysOf(events);
+/** @param {Page} page @param {string[]} devices */
+async function fetchAnswers(page, devices) {
+  const [now, [kind, name]] = [page.now(), placeOf(page)];
+  const filter = {
+    zone: kind === "zone" ? name : null,
+    group: kind === "group" ? name : null,
+    open_only: page.params.get("hours") === "open" ? "true" : null,
+  };
+  const asked = askedOf(page.params.get("span") ?? "", now);
+  const period = periodFor(asked, MOST_PERIODS, now);
+  // The first answer settles the span, so that all the cards and downloads have the same one.
+  const { since, until, periods } = await page.api.get("/occupancy/periods", {
+    ...asked,
+    ...filter,
+    period: "span",
+  });
+  const span = { since: Number(since), until: Number(until) };
+  const query = { ...span, ...filter };
+  const device = page.params.get("device") || (devices.at(0) ?? "");
+  const isKnown = devices.includes(device);
+  /** @param {string} path @param {import("../../api.js").Query} query */
+  async function all(path, query) {
+    const rows = [];
+    for await (const part of page.api.pages(path, query))
+      rows.push(Object.values(part).find(Array.isArray) ?? []);
+    return rows.flat();
+  }
+  /** @type {[Api.PeriodUse[], Api.PeriodUse[], Api.HourlyUse[], Api.Dwell[], Api.Flow[], Api.StayInfo[], Api.Gap[]]} */
+  const [totals, sparks, week, dwell, flows, stays, gaps] = await Promise.all([
+    all("/occupancy/periods", { ...query, period, total: "true" }),
+    all("/occupancy/periods", { ...query, period: periodFor(asked, MOST_SPARK_PERIODS, now) }),
+    all("/utilisation", { ...query, total: "true" }),
+    all("/dwell", { ...query, by: filter.zone ? "device" : "zone" }),
+    all("/flows", query),
+    isKnown ? all("/stays", { ...span, device, limit: 10000 }) : [],
+    isKnown ? all("/gaps", span) : [],
+  ]);
+  const zones = /** @type {Api.PeriodUse[]} */ (periods);
+  return { span, filter, period, device, zones, periods: totals, sparks, week, dwell, flows, stays, gaps };
 }

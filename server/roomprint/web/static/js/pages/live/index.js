@@ -8,6 +8,7 @@ import { h } from "../../ui/dom.js";
 import { byName, duration, number } from "../../ui/format.js";
 import { heading, notice } from "../../ui/parts.js";
 import { toast } from "../../ui/toast.js";
+import { SiteTime } from "../history/site-time.js";
 import { listeningNotice } from "../listening.js";
 import { correctionsOf } from "./corrections.js";
 import { LivePlan, SHADES } from "./live-plan.js";
@@ -41,6 +42,7 @@ export async function live(page) {
 
 class Live {
   hasMap = false;
+  siteTime = new SiteTime("UTC");
   /** @type {Api.DeviceInfo[]} */
   enrolled = [];
   /** @type {Api.EstimatePage} */
@@ -80,6 +82,7 @@ class Live {
       api.list("devices"),
     ]);
     this.hasMap = Object.keys(site.maps).length > 0;
+    this.siteTime = new SiteTime(site.settings.time_zone);
     this.plan.building = building;
     this.enrolled = devices.toSorted((a, b) => byName(a.name, b.name));
     await this.#loadCorrections();
@@ -307,7 +310,7 @@ class Live {
           this.choose(device),
         ),
       tab === "zones" && zoneList(this.occupancy, this.#countFormat()),
-      tab === "events" && eventList(this.events),
+      tab === "events" && eventList(this.events, this.siteTime),
     );
   }
 }

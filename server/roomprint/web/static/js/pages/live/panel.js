@@ -2,7 +2,7 @@
 
 import { button, iconButton } from "../../ui/controls.js";
 import { h } from "../../ui/dom.js";
-import { byName, clock, listed, number, percent } from "../../ui/format.js";
+import { byName, listed, number, percent } from "../../ui/format.js";
 import { bars, empty, item, levels } from "../../ui/parts.js";
 import { STATES, stateBadge, statesOf } from "./states.js";
 
@@ -57,15 +57,19 @@ export function zoneList({ zones, unplaced }, countOf) {
   ];
 }
 
-/** @param {Api.EventInfo[]} [events] undefined until they have been loaded */
-export function eventList(events) {
+/** @param {Api.EventInfo[] | undefined} events undefined until they have been loaded @param {import("../history/site-time.js").SiteTime} siteTime */
+export function eventList(events, siteTime) {
   if (!events) return h("p.waiting", "Loading");
   if (!events.length) return h("p.muted", "Enrolled devices' comings and goings appear here.");
   const told = { enter: " entered ", leave: " left ", monitor_down: " went down", monitor_up: " came back" };
   return h(
     "ul.events",
     events.map(({ time, kind, device, monitor, zone }) =>
-      h("li", h("span", h("b", device ?? monitor), told[kind], zone), h("small", clock(time))),
+      h(
+        "li",
+        h("span", h("b", device ?? monitor), told[kind], zone),
+        h("small", siteTime.format(time, { dateStyle: "medium", timeStyle: "long" })),
+      ),
     ),
   );
 }

@@ -86,6 +86,7 @@ function zoneSection(editor) {
           button("Rename", () => zones.rename(editor, zone), { look: "quiet", icon: "edit" }),
           button("Merge", () => zones.merge(editor, zone), { look: "quiet", icon: "merge" }),
           button("Delete", () => zones.remove(editor, zone), { look: "quiet", icon: "remove" }),
+          button("Capacity and groups", () => zones.describe(editor, zone), { look: "quiet", icon: "edit" }),
         ),
     ];
   });

@@ -2,15 +2,19 @@
 
 import { at, Problem, tagsOf } from "../../api.js";
 import { namesOf } from "../../building.js";
-import { check } from "../../ui/controls.js";
-import { ask, askFirst, askName } from "../../ui/dialog.js";
+import { check, field, numberInput, textInput } from "../../ui/controls.js";
+import { ask, askFirst, askName, textOf } from "../../ui/dialog.js";
 import { h } from "../../ui/dom.js";
 import { notice } from "../../ui/parts.js";
 
 /** @typedef {import("./editor.js").Editor} Editor @typedef {import("../../api.js").Step} Step */
 
-/** @param {Omit<Api.ZoneInfo, "etag">} zone @returns {Step} */
-const put = ({ name, floor, polygon }) => ["PUT", at`/zones/${name}`, { floor, polygon }];
+/** @param {Partial<Api.ZoneInfo> & {name: string}} zone @returns {Step} */
+const put = ({ name, floor, polygon, capacity, groups }) => [
+  "PUT",
+  at`/zones/${name}`,
+  { floor, polygon, capacity, groups },
+];
 
 /** A new zone, or the outline of one that a survey has named. @param {Editor} editor @param {Point[]} polygon */
 export function create(editor, polygon) {
@@ -61,6 +65,44 @@ export function rename(editor, { name: old }) {
       revert: [["PUT", at`/zones/${name}`, { name: old }]],
     });
     editor.choose({ zone: name });
+  });
+}
+
+/** @param {Editor} editor @param {Api.ZoneInfo} zone */
+export function describe(editor, zone) {
+  const { name, capacity, groups } = zone;
+  const [path, listed] = [at`/zones/${name}`, groups.join(", ")];
+  const body = [
+    field(
+      "Capacity",
+      numberInput("capacity", capacity, { required: false, min: 1, step: 1, placeholder: "Unknown" }),
+      "How many it is meant to hold.",
+    ),
+    field(
+      "Groups",
+      textInput("groups", { value: listed, required: false, maxlength: 4000 }),
+      "Such as a ward, with commas between them. Its floor is a group already.",
+    ),
+  ];
+  return ask({ title: `Use of ${name}`, confirm: "Save", body }, (values) => {
+    const typed = textOf(values, "groups");
+    const change = {
+      capacity: Number(values.get("capacity")) || null,
+      // A name from the API may have a comma in it, and is kept while the text is.
+      groups:
+        typed === listed
+          ? groups
+          : typed
+              .split(",")
+              .map((group) => group.trim())
+              .filter(Boolean),
+    };
+    return editor.edits.make({
+      what: `changing ${name}`,
+      seen: tagsOf("zones", editor.shown("zones", name)),
+      apply: [["PUT", path, change]],
+      revert: [["PUT", path, { capacity, groups }]],
+    });
   });
 }
 

@@ -1,0 +1,203 @@
+"""History a year in: 200 devices, 60 zones, 3 million events and 6 million counts, all simulated.
+
+    python -m tests.bench.history [--days 365] [--postgres URL] [--keep DIR]
+
+It fills a database of format 1, upgrades it, and times each read through the REST API, with the query plans
+checked for whole-table scans. The baseline is the same question as one plain SQL query on format 1's tables.
+Last, it lowers the retention, and times the longest wait of a writer.
+"""
+
+import argparse
+import re
+import tempfile
+import threading
+import time
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from sqlalchemy import event, text
+
+from roomprint.storage.database import DATABASE_FILE, Database
+from tests.harness import NOON, Harness
+
+DAY_S = 86_400
+DEVICES, ZONES = 200, 60
+MOVES_A_DAY, COUNTS_A_MINUTE = 4_110, 12
+NUMBERS = "WITH RECURSIVE n(i) AS (SELECT CAST(0 AS BIGINT) UNION ALL SELECT i + 1 FROM n WHERE i + 1 < {})"
+# Move number `move` takes device `move % DEVICES` to one of the seven zones that it uses, unevenly.
+ZONE_OF = f"'zone ' || (({{move}}) % {DEVICES} + ({{move}}) / {DEVICES} % 7 * (1 + ({{move}}) % 3)) % {ZONES}"
+
+
+def fill(database, days):
+    first, move_s = NOON - days * DAY_S, DAY_S / MOVES_A_DAY
+    zone = ZONE_OF.format(move=f"i / 2 - {DEVICES} * (1 - i % 2)")
+    statements = [
+        "INSERT INTO sites (name, uuid, settings, revision)"
+        " VALUES ('home', '00000000-0000-4000-8000-000000000000', '{}', 0)",
+        f"INSERT INTO zones (site_id, name) {NUMBERS.format(ZONES)} SELECT 1, 'zone ' || i FROM n",
+        f"INSERT INTO devices (site_id, name, address, fixture, moved, moves) {NUMBERS.format(DEVICES)}"
+        " SELECT 1, 'device ' || i, 'tag-' || i, false, 0, 0 FROM n",
+        f"INSERT INTO events (site_id, key, time, kind, radio, device_id, zone)"
+        f" {NUMBERS.format(2 * days * MOVES_A_DAY)}"
+        f" SELECT 1, 'k' || (100000000 + i), {first} + i / 2 * {move_s},"
+        f" CASE i % 2 WHEN 0 THEN 'leave' ELSE 'enter' END, 'ble', 1 + i / 2 % {DEVICES}, {zone}"
+        f" FROM n WHERE i % 2 = 1 OR i >= {2 * DEVICES}",
+        "INSERT INTO counts (site_id, time, zone, enrolled, stable, randomised)"
+        f" {NUMBERS.format(days * 1_440 * COUNTS_A_MINUTE)}"
+        f" SELECT 1, {first} + i / {COUNTS_A_MINUTE} * 60,"
+        f" 'zone ' || i % {ZONES}, i % 7, i % 11 / 4, i % 13 FROM n",
+    ]
+    with database.writing() as db:
+        database.upgrade(db, "0001")
+        for statement in statements:
+            db.execute(text(statement))
+
+
+def baselines(database):
+    newest = "SELECT * FROM events WHERE site_id = 1 AND time >= 0 ORDER BY id + 0 DESC LIMIT 100"
+    means = "SELECT zone, AVG(enrolled + stable + randomised) FROM counts WHERE site_id = 1 GROUP BY zone"
+    with database.reading() as db:
+        for name, query in (
+            ("the newest 100 events, by sorting", newest),
+            ("each zone's mean, by SQL", means),
+        ):
+            with timed(f"baseline: {name}"):
+                db.execute(text(query)).all()
+
+
+def questions(days):
+    start, middle = NOON - days * DAY_S, NOON - days * DAY_S / 2
+    year, hour = {"since": start}, {"since": middle, "until": middle + 3_600}
+    newest = {"order": "newest", "limit": 100}
+    return [
+        ("the newest 100 events", "/events", newest),
+        ("the same, of the whole span", "/events", newest | year),
+        ("the same, of a device", "/events", newest | {"device": "device 7"}),
+        ("the same, of a zone", "/events", newest | {"zone": "zone 7"}),
+        ("the same, of a group", "/events", newest | {"group": "ward"}),
+        ("the same, of a kind that has none", "/events", newest | {"kind": "monitor_down"}),
+        ("an hour's events, long ago", "/events", hour),
+        ("the last hour's counts", "/occupancy/history", {"since": NOON - 3_600}),
+        ("an hour's counts of a zone, long ago", "/occupancy/history", hour | {"zone": "zone 7"}),
+        ("an hour's stays, long ago", "/stays", hour),
+        ("an hour's stays in a zone, long ago", "/stays", hour | {"zone": "zone 7"}),
+        ("a device's first 1,000 stays", "/stays", {"device": "device 7"}),
+        ("the last hour by the minute", "/occupancy/periods", {"since": NOON - 3_600, "period": "minute"}),
+        ("each zone's mean and peak", "/occupancy/periods", year | {"period": "span"}),
+        ("each zone on each day", "/occupancy/periods", year | {"period": "day"}),
+        ("the site on each day", "/occupancy/periods", year | {"period": "day", "total": True}),
+        ("utilisation by hour and weekday", "/utilisation", year),
+        ("the same, in opening hours", "/utilisation", year | {"open_only": True}),
+        ("dwell by zone and device", "/dwell", year),
+        ("the same, in opening hours", "/dwell", year | {"open_only": True}),
+        ("flows", "/flows", year),
+        ("gaps", "/gaps", year),
+        ("the report", "/report", year),
+    ]
+
+
+@contextmanager
+def timed(name):
+    cpu, wall = time.process_time(), time.perf_counter()
+    yield
+    cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
+    print(f"{name:45} {1e3 * cpu:9,.0f} CPU ms {1e3 * wall:9,.0f} ms", flush=True)
+
+
+def scans(harness, path, params):
+    """The steps of a request's query plans that read one of history's large tables whole."""
+    database, statements = harness.runtime.store.database, []
+
+    def note(_connection, _cursor, statement, values, *_):
+        if re.search(r"\b(events|counts|stays|periods)\b", statement) and "stay_packs" not in statement:
+            statements.append((statement, values))
+
+    event.listen(database.engine, "before_cursor_execute", note)
+    assert harness.request("GET", path, params=params).is_success
+    event.remove(database.engine, "before_cursor_execute", note)
+    explain = "EXPLAIN QUERY PLAN " if database.is_sqlite else "EXPLAIN "
+    with database.reading() as db:
+        plans = [db.connection().exec_driver_sql(explain + sql, values).all() for sql, values in statements]
+    whole = r"(SCAN|Seq Scan on) (events|counts|stays|periods)"
+    return sorted({step[-1].strip() for plan in plans for step in plan if re.search(whole, step[-1])})
+
+
+def trim(harness):
+    """Run maintenance until it has no more steps to take."""
+    maintenance = harness.runtime.new_maintenance().work.__self__
+    maintenance.run()
+    while maintenance._trimmer._under_way:
+        maintenance.run()
+
+
+def lower_retention(harness, days):
+    store, waits, done = harness.runtime.store, [], threading.Event()
+
+    def write():
+        while not done.wait(0.05):
+            began = time.perf_counter()
+            with store.record("home"):
+                waits.append(time.perf_counter() - began)
+
+    def size():
+        store.database.scrub()
+        return sum(file.stat().st_size for file in harness.settings.data.glob(f"{DATABASE_FILE}*")) / 1e6
+
+    before = size()
+    harness.call("PUT", "", {"retention": {"history_days": days}})
+    harness.runtime.config_cache.refresh()
+    (writer := threading.Thread(target=write)).start()
+    with timed(f"lowering the retention to {days} days"):
+        trim(harness)
+    done.set()
+    writer.join()
+    print(
+        f"a writer waited at most {1e3 * max(waits):,.0f} ms; on SQLite, {before:,.0f} to {size():,.0f} MB"
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--days", type=int, default=365)
+    parser.add_argument("--postgres", help="The URL of an empty database.")
+    parser.add_argument(
+        "--keep", type=Path, help="Keep the data here, for further runs, and delete none of it."
+    )
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as temporary:
+        data = options.keep or Path(temporary)
+        if is_new := not (data / "lock").exists():
+            data.mkdir(exist_ok=True)
+            url, file = options.postgres, data / DATABASE_FILE
+            with closing(
+                Database.at_url(url) if url else Database.in_file(file, survives="power loss")
+            ) as database:
+                fill(database, options.days)
+                baselines(database)
+                with timed("upgrading"):
+                    database.migrate()
+                    database.allow_shrinking()
+        with Harness(data, options.postgres) as harness:
+            if is_new:
+                harness.call(
+                    "PUT", "", {"time_zone": "Europe/Prague", "opening_hours": "Mon-Fri 08:30-18:00"}
+                )
+                for number in range(10):
+                    harness.call("PUT", f"/zones/zone {number}", {"groups": ["ward"]})
+                with timed("packing the stays"):
+                    trim(harness)
+                if options.postgres:  # as autovacuum soon would
+                    with harness.runtime.store.database.writing() as db:
+                        db.execute(text("ANALYZE"))
+            for name, path, params in questions(options.days):
+                found = scans(harness, path, params)
+                with timed(name):
+                    harness.request("GET", path, params=params)
+                for step in found:
+                    print(f"    reads a whole table: {step}")
+            if not options.keep:
+                lower_retention(harness, options.days * 3 // 4)
+
+
+if __name__ == "__main__":
+    main()
