@@ -151,9 +151,7 @@ def lower_retention(harness, days):
         trim(harness)
     done.set()
     writer.join()
-    print(
-        f"a writer waited at most {1e3 * max(waits):,.0f} ms; on SQLite, {before:,.0f} to {size():,.0f} MB"
-    )
+    print(f"a writer waited at most {1e3 * max(waits):,.0f} ms; on SQLite, {before:,.0f} to {size():,.0f} MB")
 
 
 def main():

@@ -51,7 +51,9 @@ def test_a_manager_sets_the_site_up_and_reads_how_a_room_is_used(office, visit):
     listened_s = sum(float(row["listened_s"]) for row in rows)
     mean = sum(float(row["mean"] or 0) * float(row["listened_s"]) for row in rows) / listened_s
     assert float(occupancy.locator("[data-label=Mean]").inner_text()) == pytest.approx(mean, abs=0.051)
-    expect(occupancy.locator("[data-label=Peak]")).to_have_text(str(max(int(row["peak"] or 0) for row in rows)))
+    expect(occupancy.locator("[data-label=Peak]")).to_have_text(
+        str(max(int(row["peak"] or 0) for row in rows))
+    )
 
     plot = user.page.locator(".plot")
     plot.drag_to(plot, source_position={"x": 300, "y": 50}, target_position={"x": 500, "y": 50})

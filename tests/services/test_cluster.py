@@ -130,6 +130,11 @@ def test_it_agrees_with_one_process_and_loses_nothing_as_each_part_is_killed(clu
     for name in TAGS:
         assert stays(first, name) == stays(single, name)
         assert len(stays(first, name)) == 8
+        # An outage may cut a stay in two.
+        stayed = [each["zone"] for each in second.call("GET", "/stays", device=name)["stays"]]
+        assert [room for room, _ in itertools.groupby(stayed) if room != "hall"] == stays(first, name)
+    (whole,) = second.call("GET", "/occupancy/periods", period="span", total=True)["periods"]
+    assert whole["peak"] == len(where)
 
 
 def test_any_replica_knows_of_a_batch_a_token_and_an_enrolment_window(cluster):

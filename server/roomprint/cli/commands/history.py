@@ -2,7 +2,6 @@
 
 import csv
 import io
-import sys
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Any, Final, Literal
@@ -197,7 +196,7 @@ def _fetch(
 def _show(path: str, **options: Any) -> None:
     """Print a list. `options` are a command's own, which have the names of the route's parameters."""
     content = _fetch(path, format="csv", **options)
-    if not sys.stdout.isatty():
+    if not Console().is_terminal:
         typer.echo(content, nl=False)
     elif rows := list(csv.DictReader(io.StringIO(content.decode()))):
         columns = [column for column in _SHOWN[path].split() if any(row[column] for row in rows)]

@@ -24,14 +24,15 @@ def names(site: OpenSite) -> dict[int, str]:
 
 def ensure(site: OpenSite, zones: Iterable[str]) -> dict[str, int]:
     """The ids of these zones, made if need be."""
-    known = ids(site)
-    return {name: known.get(name) or site.add(RecordedZone(name=name)).id for name in dict.fromkeys(zones)}
+    wanted = list(dict.fromkeys(zones))
+    known = {row.name: row for row in site.all(RecordedZone, RecordedZone.name.in_(wanted))}
+    return {name: (known.get(name) or site.add(RecordedZone(name=name))).id for name in wanted}
 
 
 def together(site: OpenSite, zone_ids: Iterable[int]) -> int | None:
     """The id of these zones taken together, or with no zones of the whole site; None if there is none."""
     row = site.last(RecordedZone, RecordedZone.members == _members(zone_ids))
-    return row and row.id
+    return row.id if row else None
 
 
 def totals(site: OpenSite, ids: Mapping[str, int], groups: Mapping[str, list[str]]) -> dict[int, list[str]]:

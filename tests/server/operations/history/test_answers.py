@@ -25,7 +25,9 @@ SPAN = {"since": NOON - 15.3 * DAY_S, "until": NOON - 2.1 * DAY_S}
 def office(harness):
     harness.call("PUT", "", {"time_zone": "Asia/Kathmandu", "opening_hours": "Mon-Fri 14:10-20:00"})
     for zone in ("hall", "kitchen", MARKUP):
-        harness.call("PUT", "/zones/new", {"name": zone, "groups": ["front"] * (zone != MARKUP), "capacity": 10})
+        harness.call(
+            "PUT", "/zones/new", {"name": zone, "groups": ["front"] * (zone != MARKUP), "capacity": 10}
+        )
     for name in ("cart", "badge"):
         harness.call("PUT", f"/devices/{name}", {"address": name})
     with harness.runtime.store.record("home") as site:
@@ -81,11 +83,15 @@ def test_dwell_and_flows_are_the_sums_of_the_stays_whether_packed_or_not(office)
     for stay in stays:
         lengths[stay["zone"], stay["device"]].append(stay["seconds"])
     expected = {key: (len(own), sum(own), statistics.median(own), max(own)) for key, own in lengths.items()}
-    moves = Counter((s["zone"], s["destination"]) for s in stays if s["destination"] and s["end"] <= SPAN["until"])
+    moves = Counter(
+        (s["zone"], s["destination"]) for s in stays if s["destination"] and s["end"] <= SPAN["until"]
+    )
     for packed in (False, True):
         assert bool(stored(office, StayPack)) == packed
         dwell, flows = office.get("/dwell", **SPAN)["dwell"], office.get("/flows", **SPAN)["flows"]
-        assert {(d["zone"], d["device"]): (d["stays"], d["seconds"], d["median_s"], d["longest_s"]) for d in dwell} == expected
+        assert {
+            (d["zone"], d["device"]): (d["stays"], d["seconds"], d["median_s"], d["longest_s"]) for d in dwell
+        } == expected
         assert {(flow["origin"], flow["destination"]): flow["moves"] for flow in flows} == moves
         office.work()
     in_front = [s for s in stays if s["zone"] != MARKUP]
@@ -99,7 +105,9 @@ def test_a_file_has_every_page_and_no_formula(office):
     assert len(rows(office, "/stays", limit=5)) == 5
     page = office.request("GET", "/report", params={"since": "2027-01-01", "open_only": True}).text
     assert MARKUP not in page
-    assert all(text in page for text in ("&lt;b&gt;lab", "Fri 01 Jan 2027, 00:00", "By hour and weekday", "5 h"))
+    assert all(
+        text in page for text in ("&lt;b&gt;lab", "Fri 01 Jan 2027, 00:00", "By hour and weekday", "5 h")
+    )
     assert "No zone was listened to" in office.request("GET", "/report", params={"until": "2020-01-01"}).text
 
 
@@ -165,7 +173,9 @@ def test_retention_deletes_in_steps_and_a_device_takes_its_stays_along(office, m
     office.wait(3 * DAY_S)
     for _ in range(20):
         office.work()
-    assert [stored(office, table) for table in (StoredStay, StayPack, Period, ListeningSpan, Count)] == [0] * 5
+    assert [stored(office, table) for table in (StoredStay, StayPack, Period, ListeningSpan, Count)] == [
+        0
+    ] * 5
 
 
 def test_events_are_found_by_time_wherever_the_clock_went(harness):
@@ -176,4 +186,6 @@ def test_events_are_found_by_time_wherever_the_clock_went(harness):
             site.add(Event(key=str(hour), time=NOON + 3_600 * hour, kind="monitor_up", radio="ble"))
     for since, until in [(0, 1_000), (2, 31), (30, 41), (33, 39), (899, 901)]:
         found = harness.get("/events", since=NOON + 3_600 * since, until=NOON + 3_600 * until)["events"]
-        assert [(e["time"] - NOON) / 3_600 for e in found] == [hour for hour in hours if since <= hour < until]
+        assert [(e["time"] - NOON) / 3_600 for e in found] == [
+            hour for hour in hours if since <= hour < until
+        ]

@@ -27,10 +27,16 @@ def test_hours_are_read_as_people_write_them(hours, in_a_week):
 
 
 def test_hours_include_their_start_and_not_their_end():
-    assert [is_within("Mon 8-9", PRAGUE, MONDAY + 3_600 * hour) for hour in (7.99, 8, 9)] == [False, True, False]
+    assert [is_within("Mon 8-9", PRAGUE, MONDAY + 3_600 * hour) for hour in (7.99, 8, 9)] == [
+        False,
+        True,
+        False,
+    ]
 
 
-@pytest.mark.parametrize("hours", ["", "weekdays", "Mon 9-5", "Mon 25:00-26:00", "Mon 9am-5pm", "8:00", "T 8-9", ","])
+@pytest.mark.parametrize(
+    "hours", ["", "weekdays", "Mon 9-5", "Mon 25:00-26:00", "Mon 9am-5pm", "8:00", "T 8-9", ","]
+)
 def test_unclear_hours_are_refused(hours):
     with pytest.raises(ValidationError, match="24-hour clock"):
         TypeAdapter(WeeklyHours).validate_python(hours)

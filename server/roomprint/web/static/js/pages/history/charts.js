@@ -51,7 +51,11 @@ function blocks(span, parts) {
 function hatched(span, gaps) {
   return gaps.map(([start, end, opacity = 1]) =>
     h("i.gap", {
-      style: { opacity, left: `${across(span, start)}%`, width: `${across(span, end) - across(span, start)}%` },
+      style: {
+        opacity,
+        left: `${across(span, start)}%`,
+        width: `${across(span, end) - across(span, start)}%`,
+      },
     }),
   );
 }
