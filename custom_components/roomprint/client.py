@@ -11,6 +11,7 @@ from typing import Any, Final, Self
 from urllib.parse import quote
 
 import aiohttp
+from aiohttp.http_exceptions import HttpProcessingError
 from homeassistant.core import HomeAssistant
 from homeassistant.exceptions import HomeAssistantError
 from homeassistant.helpers.aiohttp_client import async_get_clientsession
@@ -75,7 +76,7 @@ class Connection:
                 if response.status >= HTTPStatus.MULTIPLE_CHOICES:
                     raise await _error_of(response)
                 yield response
-        except aiohttp.ContentTypeError as error:
+        except (aiohttp.ContentTypeError, HttpProcessingError, json.JSONDecodeError) as error:
             raise UnreachableError(f"{self.url} is not a roomprint server") from error
         except (aiohttp.ClientError, TimeoutError) as error:
             raise UnreachableError(

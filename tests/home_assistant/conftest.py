@@ -92,6 +92,7 @@ def config_folder(tmp_path, server, monkeypatch):
     folder, headers = tmp_path / "config", {"Authorization": f"Bearer {ADMIN_TOKEN}"}
     content = httpx2.get(f"{server.url}/api/v1/home-assistant/integration", headers=headers).content
     zipfile.ZipFile(io.BytesIO(content)).extractall(folder)
+    (folder / "configuration.yaml").touch()
     shutil.copytree(Path(__file__).parent / "proxy_maker", folder / "custom_components/proxy_maker")
     for module in [name for name in sys.modules if name.startswith("custom_components")]:
         del sys.modules[module]

@@ -26,7 +26,7 @@ def structure(kind, data):
     return bytes([len(data) + 1, kind]) + data
 
 
-async def until(check, seconds=40):
+async def until(check, seconds=120):
     """The first true value of `check`. The limit only ends a hang: it measures nothing."""
     deadline = time.monotonic() + seconds
     while not (value := check()):

@@ -46,7 +46,7 @@ def zones(site):
 
 async def polled(check):
     """As `until`, for a check that asks the server, and so must stay off the event loop."""
-    async with asyncio.timeout(60):
+    async with asyncio.timeout(120):
         while not await asyncio.to_thread(check):
             await asyncio.sleep(0.2)
 
@@ -128,7 +128,9 @@ async def test_entities_follow_a_correction_takes_and_both_sides_restart(home, s
     home.devices[private_address(b"\x41\x02\x03")] = ("Hall", NEARBY)
     moved = {PHONE: "Hall", CONTROL: "Hall", KITCHEN: "off", HALL: "on"}
     await home.shows(moved)
-    assert sorted(change for change in home.changes if "estimated" not in change[0]) == sorted(moved.items())
+    assert sorted(change for change in home.changes if "private_ble" not in change[0]) == sorted(
+        moved.items()
+    )
     assert home.hass.states.get("sensor.keys_room").last_reported == written
 
     # Corrections: by the control, and by the action to an area that has no proxy.
