@@ -8,23 +8,26 @@ import numpy as np
 
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
-from roomprint.science.diagnostics.placement import best_spot
+from roomprint.science.diagnostics.outliers import find_outliers, trusted_rows
+from roomprint.science.diagnostics.reruns import Reruns
 from roomprint.science.diagnostics.what_if import WhatIf
-from roomprint.science.evaluation import EvaluateOptions, evaluate
-from roomprint.science.evaluation.scoring import folds_for, labelled_rows
+from roomprint.science.evaluation import EvaluateOptions
+from roomprint.science.evaluation.scoring import cross_test, folds_for, labelled_rows
+from roomprint.science.progress import silent
 from roomprint.tables import read_readings
 
 QUICK = EvaluateOptions(estimator="quick")
 
 
 def mislabelled(survey, seed, count=10, rows=None):
-    """Rows given the zone, floor and position of a far-away row; and those rows' numbers."""
+    """Rows given the zone, floor and position of a far-away row, or of another zone's; and their numbers."""
     random = np.random.default_rng(seed)
     rows = random.choice(len(survey), count, replace=False) if rows is None else rows
     source = np.arange(len(survey))
     for row in rows:
         metres = np.linalg.norm(survey.xy - survey.xy[row], axis=1)
-        source[row] = random.choice(np.flatnonzero(metres >= 0.6 * metres.max()))
+        far = metres >= 0.6 * metres.max() if survey.has_position.all() else survey.zone != survey.zone[row]
+        source[row] = random.choice(np.flatnonzero(far))
     wrong = replace(survey, zone=survey.zone[source], floor=survey.floor[source], xy=survey.xy[source])
     return wrong, set(survey.row[rows].tolist())
 
@@ -34,23 +37,12 @@ def what_if(survey):
     return WhatIf.of(rows, folds_for(rows, QUICK), seed=0)
 
 
-def placement_trial(survey, placements, seed, removed, test=None):
-    """Take out monitors at random, and ask where to add one.
-
-    Returns the metres of mean error that are saved by putting back the removed monitor nearest to the advised
-    spot, and by putting back a random one. With `test` they are measured on that, else on held-out rows.
-    """
-    gone = np.random.default_rng(seed).choice(len(placements), removed, replace=False)
-    gone = [placements[index] for index in gone]
-    kept = [name for name in survey.monitors if name not in {at.monitor for at in gone}]
-    spots, best, _ = best_spot(what_if(survey.with_monitors(kept)), Layout())
-
-    def error_m(monitors):
-        return evaluate(survey.with_monitors(monitors), QUICK, test=test).error.mean_m
-
-    saved = error_m(kept) - np.array([error_m([*kept, at.monitor]) for at in gone])
-    away = [np.hypot(*(spots.xy[best] - (at.x, at.y))) + 99 * (at.floor != spots.floor[best]) for at in gone]
-    return saved[np.argmin(away)], saved.mean()
+def reruns_of(survey, layout=Layout()):  # noqa: B008
+    """The held-out test, its trusted rows and its reruns, as `diagnose` sets them up."""
+    rows, options = labelled_rows(survey, layout), EvaluateOptions()
+    tested = cross_test(rows, folds_for(rows, options), options, layout, silent)
+    trusted = trusted_rows(rows, find_outliers(rows))
+    return tested, trusted, Reruns.of(tested, trusted, options, layout)
 
 
 def walked_survey(case, monitors):

@@ -1,6 +1,6 @@
 """Every figure of diagnostics.md and interpolation.md in docs/reference, each beside its baseline.
 
-python -m tests.bench.diagnostics [speed|outliers|views|placement|spare|quick|densify|picture ...]
+python -m tests.bench.diagnostics [speed|outliers|views|spare|quick|densify|picture ...]
 """
 
 import os
@@ -22,8 +22,7 @@ from roomprint.science.interpolation import METHODS, densify
 from roomprint.science.progress import silent
 from roomprint.science.simulation import Building
 from roomprint.tables import read_survey
-from roomprint.tables.monitors import read_monitors
-from tests.faulty_surveys import QUICK, mislabelled, placement_trial, walked_survey, what_if
+from tests.faulty_surveys import QUICK, mislabelled, what_if
 from tests.one_neighbour import one_neighbour_errors
 from tests.reference import REFERENCE, ROOT
 
@@ -89,23 +88,6 @@ def views():
         print(f"{view.name:24}{distance:15}", *figures)
     planted = [mislabelled(surveys[0], seed)[0] for seed in range(100, 110)]
     print(f"least with ten wrong labels: {min(purity(embed(s).coordinates, s.zone) for s in planted):.3f}")
-
-
-def placement():
-    print("metres saved by the removed monitor nearest to the advice, and by a random one; draws won")
-    office, building = case("office-walks"), Building()
-    placed = read_monitors(CASES / "office-walks/monitors.csv.gz", office.monitors).monitors
-    for name, survey, placements, test in (
-        ("office, held-out points", office, placed, None),
-        ("office, later walks", office, placed, walked_survey(CASES / "office-walks", office.monitors)),
-        ("simulated", building.survey(), building.layout.monitors, building.survey(seed=1)),
-    ):
-        saved = np.array(
-            [placement_trial(survey, placements, s, (4, 6, 8)[s % 3], test) for s in range(100, 190)]
-        )
-        print(
-            f"{name:26}", *saved.mean(axis=0).round(2), f"{(saved[:, 0] > saved[:, 1]).sum()} of {len(saved)}"
-        )
 
 
 def spare():
@@ -177,7 +159,7 @@ def picture():
         shafts = draw_arrows(axes["b"], ground, plan_map, is_outlier[plan_map.index])
         draw_colours(axes["c"], ground, plan_map)
         axes["b"].set_xlabel("")
-        draw_key(figure, ground, outliers=True)
+        draw_key(figure, ground, arrows=True, outliers=True)
         draw_projection(axes["a"], diagnosed.views.projections[0], Groups.of(diagnosed), is_outlier)
         ground.name_zones(axes["b"], shafts)
         ground.name_zones(axes["c"])
@@ -191,10 +173,7 @@ def picture():
 
 
 if __name__ == "__main__":
-    parts = {
-        f.__name__.rstrip("_"): f
-        for f in (speed, outliers, views, placement, spare, quick, densify_, picture)
-    }
+    parts = {f.__name__.rstrip("_"): f for f in (speed, outliers, views, spare, quick, densify_, picture)}
     for part in sys.argv[1:] or list(parts)[:-1]:
         print(f"\n{part}", flush=True)
         parts[part]()

@@ -35,10 +35,9 @@ def redraws(user, label, action):
 def test_the_views_are_linked_and_an_outlier_is_excluded_from_its_own_survey(visit, site):
     slipped = list(flat.survey_rows(2))
     slipped[4] |= {name: slipped[-1][name] for name in flat.MONITORS}  # taken in the study, labelled kitchen
-    _, second, _ = (
-        flat.add_survey(site, rows) for rows in (flat.survey_rows(1), slipped, flat.survey_rows(3))
-    )
-    site.call("PATCH", f"/surveys/{second}", {"excluded_rows": [1]})
+    unplaced = ({key: row[key] for key in row if key not in ("x", "y")} for row in flat.survey_rows(3))
+    _, second, _ = (flat.add_survey(site, rows) for rows in (flat.survey_rows(1), slipped, unplaced))
+    site.call("PATCH", f"/surveys/{second}", {"excluded_rows": [1], "name": "evening walk"})
     first_version = flat.built(site)
     user = visit("diagnose")
     diagnosed(user, "Run a diagnosis")
@@ -46,6 +45,8 @@ def test_the_views_are_linked_and_an_outlier_is_excluded_from_its_own_survey(vis
     redraws(user, "Embedding", lambda: user.drag(*flat.ROOMS["hall"]))
     user.sees("18 rows selected in hall")
     user.picture("selected")
+    user.page.mouse.click(*user.pixels([(14.6, 4.6)])[0])  # in a zone, and at no point
+    user.sees("18 rows selected in study")
     user.press("Clear")
     [job] = (job["id"] for job in site.call("GET", "/jobs")["jobs"] if job["kind"] == "diagnose")
     views = site.call("GET", f"/jobs/{job}/files/views.json")
@@ -63,15 +64,18 @@ def test_the_views_are_linked_and_an_outlier_is_excluded_from_its_own_survey(vis
         redraws(user, "Embedding", lambda: choose.and_(user.page.get_by_label(name)).select_option(value))  # noqa: B023
 
     reader = visit("diagnose", "phone", "read")
-    reader.sees(f"Survey {second}, row 5")
-    expect(reader.button(re.compile("Exclude|Merge|Propose"))).to_have_count(0)
+    reader.sees("Row 5 of evening walk")
+    reader.picture("reader")
+    expect(reader.button(re.compile("Exclude|Relabel|Merge|Propose"))).to_have_count(0)
 
-    user.press(
-        "Exclude", user.card("Outliers").get_by_role("listitem").filter(has_text=f"Survey {second}, row 5 ")
-    )
+    outlier = user.card("Outliers").get_by_role("listitem").filter(has_text="Row 5 of evening walk")
+    user.press("Exclude", outlier)
     user.picture("findings")
     user.answer("Exclude")
     assert [survey["excluded_rows"] for survey in site.call("GET", "/surveys")["surveys"]] == [[], [1, 5], []]
+    expect(outlier).to_contain_text("Excluded")
+    expect(user.button(re.compile("Exclude|Relabel"), outlier)).to_have_count(0)
+    reader.sees("Excluded")
     user.press(f"Compare with version {first_version}")
     expect(user.dialog).to_contain_text("Right zone", timeout=JOB_MS)
     user.picture("compare")
@@ -90,6 +94,18 @@ def test_the_views_are_linked_and_an_outlier_is_excluded_from_its_own_survey(vis
     user.press("Roll back")
     user.answer("Roll back")
     user.sees(f"Version {first_version + 1} is pinned")
+
+    site.call("PATCH", f"/surveys/{second}", {"excluded_rows": []})
+    user.open("Diagnose")
+    user.press("Relabel", outlier)
+    user.picture("relabel")
+    user.answer("Relabel")  # as the zone that its signals fit
+    expect(outlier).to_contain_text("Relabelled")
+    [label] = site.call("GET", f"/surveys/{second}")["relabelled_rows"]
+    assert (label["row"], label["zone"], label["x"]) == (5, "study", None)
+    user.open("Survey")
+    user.press("Restore the original labels of evening walk")
+    eventually(lambda: not site.call("GET", f"/surveys/{second}")["relabelled_rows"], what="the labels")
 
 
 def test_zones_that_overlap_are_merged_after_a_closer_look(visit, site):
@@ -121,6 +137,9 @@ def test_zones_that_overlap_are_merged_after_a_closer_look(visit, site):
     user.answer("Merge", name="library")
     flat.built(site)
     assert set(site.call("GET", "/maps")["maps"][-1]["coverage"]) == {"kitchen", "hall", "library"}
+    expect(user.card("Overlaps")).to_contain_text("Done")
+    expect(user.button("Merge")).to_have_count(0)
+    user.picture("merged")
 
 
 def test_proposed_zones_are_accepted(visit, site):
@@ -131,8 +150,13 @@ def test_proposed_zones_are_accepted(visit, site):
     flat.built(site)
     user = visit("diagnose")
     diagnosed(user, "Run a diagnosis")
+    user.press("Arrows")
+    user.drag(*flat.ROOMS["hall"])
     user.page.get_by_label("Projection").select_option("isomap")  # one that has to be made first
     finished(user)
+    user.sees("18 rows selected")
+    expect(user.button("Arrows")).to_have_attribute("aria-pressed", "true")
+    user.press("Proposed")
     expect(user.page.get_by_label("Projection")).to_have_value("isomap")
     user.picture("proposed")
     version = flat.built(site)
@@ -143,3 +167,5 @@ def test_proposed_zones_are_accepted(visit, site):
     assert len(zones) > 1
     assert {(zone["name"], zone["floor"]) for zone in zones} == {(name, "ground") for name in coverage}
     assert sum(zone["fingerprints"] for zone in coverage.values()) == 54
+    expect(user.card("Advice")).to_contain_text("Done")
+    expect(user.button("Accept zones")).to_have_count(0)

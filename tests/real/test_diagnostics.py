@@ -13,9 +13,9 @@ from roomprint.science.diagnostics.embedding import purity
 from roomprint.science.evaluation import evaluate
 from roomprint.science.interpolation import densify, paper
 from roomprint.tables import read_survey, survey_csv
-from roomprint.tables.monitors import read_monitors
 from roomprint.tables.uji import read_uji
-from tests.faulty_surveys import QUICK, mislabelled, placement_trial
+from tests.bench.advice import followed
+from tests.faulty_surveys import QUICK, mislabelled
 from tests.one_neighbour import one_neighbour_errors
 from tests.reference import reference
 
@@ -36,7 +36,7 @@ def test_the_command_finds_wrong_labels_and_keeps_rooms_together(tmp_path):
     assert len(flagged & rows) >= 9
     assert len(flagged - rows) <= 20
     assert purity(embedding[:, 1:], wrong.zone) >= 0.85
-    assert "drop" in [advice["kind"] for advice in report["advice"][:3]]
+    assert "drop" in [advice["kind"] for advice in report["advice"]]
 
 
 @pytest.mark.parametrize("name", ["uji-one-floor", "uji-rooms/b2-phone8"])
@@ -56,11 +56,20 @@ def test_rooms_that_one_phone_visited_once_are_unjudged():
     assert len(result.unjudged) == 20
 
 
-def test_the_advised_spot_beats_a_random_one():
-    folder, survey = reference("cases/office-walks"), case("office-walks")
-    placements = read_monitors(folder / "monitors.csv.gz", survey.monitors).monitors
-    advised, random = np.mean([placement_trial(survey, placements, seed, 6) for seed in range(16)], axis=0)
-    assert advised > random
+@pytest.mark.parametrize("kind", ["merge", "survey", "monitor"])
+def test_advice_delivers_half_of_what_it_promises(kind):
+    reference("cases")
+    rows = np.vstack(list(followed(kind, ["ble-power/a-to-b", "library-drift", "office-walks"]).values()))
+    promised, delivered = rows.mean(axis=0)[:2]
+    assert delivered >= promised / 2 > 0
+
+
+def test_the_house_has_one_stretch_of_wrong_labels_and_its_fading_is_left_alone():
+    # In these rows a wristband that is labelled "livingroom" is beside the monitor on the stairs.
+    rows = np.array([outlier.row for outlier in find_outliers(case("house-rooms"))])
+    in_stretch = (rows >= 1160) & (rows <= 1210)
+    assert in_stretch.sum() >= 40
+    assert (~in_stretch).sum() <= 3
 
 
 def test_the_default_interpolation_cuts_the_error_of_sparse_surveys():

@@ -14,12 +14,13 @@ from matplotlib.patches import Polygon
 from scipy.spatial import KDTree
 
 from roomprint.report.canvas import INK, MUTED, label, new_figure, place_labels
-from roomprint.report.plans import Backdrop
+from roomprint.report.plans import Backdrop, backdrop_of
 from roomprint.report.projections import MOST_LABELS, toured
 from roomprint.science.data.fingerprints import Floats, Mask
 from roomprint.science.data.grouping import points, ranks_within
 from roomprint.science.data.layout import Layout, Placement, Zone
 from roomprint.science.data.survey import Survey
+from roomprint.science.diagnostics.embedding import GOLDEN_ANGLE
 from roomprint.science.diagnostics.results import Advice, ProposedZone
 from roomprint.science.diagnostics.views import PlanMap
 from roomprint.science.interpolation.ground import gap_m
@@ -57,9 +58,7 @@ class Ground:
         monitors = [
             monitor for monitor in layout.monitors if here(monitor.floor) and monitor.monitor in rows.monitors
         ]
-        backdrop = backdrops.get(floor) or backdrops.get("")
-        if not floor and len(backdrops) == 1:
-            (backdrop,) = backdrops.values()
+        backdrop = backdrop_of(floor, backdrops)
         shown = np.vstack(
             [rows.xy, *(zone.polygon for zone in zones), *([m.x, m.y] for m in monitors if not zoom)]
         )
@@ -126,21 +125,30 @@ def plan_figure(ground: Ground, plan_map: PlanMap, is_outlier: Mask) -> Figure:
     figure, (arrows, colours) = _panels(ground, 2)
     shafts = draw_arrows(arrows, ground, plan_map, is_outlier)
     draw_colours(colours, ground, plan_map)
-    draw_key(figure, ground, outliers=bool(is_outlier.any()))
+    draw_key(figure, ground, arrows=True, outliers=bool(is_outlier.any()))
     ground.name_zones(arrows, shafts)
     ground.name_zones(colours)
     return figure
 
 
-def draw_key(figure: Figure, ground: Ground, *, outliers: bool = False, unjudged: bool = False) -> None:
+def draw_key(
+    figure: Figure, ground: Ground, *, arrows: bool = False, outliers: bool = False, unjudged: bool = False
+) -> None:
     """Add a legend of the marks that the figure uses."""
     marks = (
+        ("where a row was taken", arrows, Line2D([], [], ls="", marker="o", color=INK, ms=3)),
+        (
+            "the first two of its three numbers: like arrows, like signals; not a heading",
+            arrows,
+            Line2D([], [], lw=1.2, marker=">", color=INK, ms=4),
+        ),
         ("outlier", outliers, Line2D([], [], ls="", marker="o", mfc="none", mec=INK, ms=8)),
         ("unjudged", unjudged, Line2D([], [], ls="", marker="x", color=MUTED)),
         ("monitor", ground.monitors, Line2D([], [], ls="", marker="s", color=INK)),
     )
     if keys := {name: mark for name, shown, mark in marks if shown}:
-        figure.legend(keys.values(), keys, loc="outside lower right", ncols=len(keys), handletextpad=0.1)
+        columns = len(keys) if figure.get_figwidth() > 9 else 2  # inches that one line of the key needs
+        figure.legend(keys.values(), keys, loc="outside lower right", ncols=columns, handletextpad=0.4)
 
 
 def draw_arrows(axes: Axes, ground: Ground, plan_map: PlanMap, is_outlier: Mask) -> Floats:
@@ -152,7 +160,7 @@ def draw_arrows(axes: Axes, ground: Ground, plan_map: PlanMap, is_outlier: Mask)
     # A short arrow would hide its direction and its colour.
     norm = np.maximum(np.linalg.norm(values[:, :2], axis=1, keepdims=True), 1e-6)
     arrows = values[:, :2] / norm * (0.5 + 0.45 * norm) * length_m
-    axes.quiver(
+    quiver = axes.quiver(
         *xy.T,
         *arrows.T,
         values[:, 2],
@@ -168,6 +176,10 @@ def draw_arrows(axes: Axes, ground: Ground, plan_map: PlanMap, is_outlier: Mask)
         headaxislength=4,
         zorder=5,
     )
+    shades = axes.figure.colorbar(
+        quiver, cax=axes.inset_axes((1.015, 0.15, 0.02, 0.7)), ticks=[], label="colour: the third number"
+    )
+    shades.outline.set_visible(False)
     axes.plot(*np.unique(xy, axis=0).T, ls="", marker="o", ms=1.8, color=INK, mew=0, zorder=6)
     axes.plot(*xy[is_outlier].T, ls="", marker="o", ms=9, mfc="none", mec=INK, mew=0.9, zorder=6)
     return np.vstack([xy + part * arrows for part in (0, 0.5, 1)])
@@ -182,7 +194,9 @@ def draw_colours(axes: Axes, ground: Ground, plan_map: PlanMap) -> None:
     # Rows of one point are fanned out around it, so that an odd one is not hidden under the rest.
     turn = ranks_within(points(ground.rows))
     radius = float((ground.high - ground.low).max()) / 330 * np.sqrt(turn)
-    xy = ground.rows.xy + radius[:, None] * np.column_stack([np.cos(2.4 * turn), np.sin(2.4 * turn)])
+    xy = ground.rows.xy + radius[:, None] * np.column_stack(
+        [np.cos(GOLDEN_ANGLE * turn), np.sin(GOLDEN_ANGLE * turn)]
+    )
     axes.scatter(
         xy[:, 0],
         xy[:, 1],
@@ -247,14 +261,11 @@ def advice_figure(ground: Ground, loss: Floats, measure: str, advice: dict[int, 
     for number, each in advice.items():
         assert each.position is not None
         axes.annotate(
-            f"{number}. "
-            + {"add-monitor": "add a monitor", "move-monitor": "move a monitor here"}.get(
-                each.kind, "survey more"
-            ),
+            f"{number}. one place for a monitor",
             (each.position.x, each.position.y),
             (
                 30 if each.position.x < (ground.low[0] + ground.high[0]) / 2 else -30,
-                (22, -26)[each.kind == "survey"],
+                22,
             ),
             textcoords="offset points",
             ha="left" if each.position.x < (ground.low[0] + ground.high[0]) / 2 else "right",

@@ -40,9 +40,8 @@ def _views(diagnosed: Diagnosed, layout: Layout, backdrops: Mapping[str, Backdro
     survey, groups = diagnosed.survey, Groups.of(diagnosed)
     is_outlier = np.isin(survey.row, [outlier.row for outlier in diagnosed.diagnosis.outliers])
     for projection in diagnosed.views.projections:
-        caption = f"{projection.title}. Each mark is a fingerprint, coloured by {groups.noun}."
-        if projection.view.method == "lda":
-            caption += " LDA is told the zones, so it can part them even where the signals do not."
+        caption = f"{projection.title}. Each mark is a fingerprint, coloured by {groups.noun}. "
+        caption += projection.how_to_read
         picture = Picture(name=projection.name, kind="projection", caption=caption)
         yield picture, partial(projection_figure, projection, groups, is_outlier)
     for number, plan_map in enumerate(diagnosed.views.plan_maps, start=1):

@@ -1,15 +1,19 @@
 """A floor plan, and where it lies."""
 
 import io
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from math import isfinite
 from typing import Final
 
+import numpy as np
 from PIL import Image, ImageOps
 
+from roomprint.science.data.survey import Survey
 from roomprint_shared.errors import BadInputError, TooLargeError
 
 MAX_PLAN_PIXELS: Final = 40_000_000
+EDGE_M: Final = 0.5  # a position on an outer wall may be this far off
 DRAWN_PIXELS: Final = 1400  # along the longer side; a picture shows no more
 
 
@@ -56,3 +60,29 @@ class Backdrop:
     image: Image.Image
     extent: tuple[float, float, float, float]  # left, right, bottom and top, in metres
     y_up: bool
+
+
+def backdrop_of(floor: str, backdrops: Mapping[str, Backdrop]) -> Backdrop | None:
+    """A floor's own plan, or else the one for every floor. Rows without a floor take the only plan."""
+    if not floor and len(backdrops) == 1:
+        return next(iter(backdrops.values()))
+    return backdrops.get(floor) or backdrops.get("")
+
+
+def off_plan_warnings(survey: Survey, backdrops: Mapping[str, Backdrop]) -> Iterator[str]:
+    """A sentence for each floor that has survey rows outside the picture of its plan."""
+    placed = survey.take(survey.has_position)
+    for floor in np.unique(placed.floor).tolist():
+        if not (backdrop := backdrop_of(floor, backdrops)):
+            continue
+        rows = placed.take(placed.floor == floor)
+        low, high = np.sort(np.reshape(backdrop.extent, (2, 2))).T
+        outside = ((rows.xy < low - EDGE_M) | (rows.xy > high + EDGE_M)).any(axis=1)
+        if count := int(outside.sum()):
+            first, which = int(outside.argmax()), f" of floor “{floor}”" if floor else ""
+            yield (
+                f"The plan{which} does not cover {count:,} of {len(rows):,} survey rows, "
+                f"such as one at ({rows.xy[first, 0]:.1f}, {rows.xy[first, 1]:.1f}). "
+                f"It covers x from {low[0]:z.1f} to {high[0]:z.1f} m and y from {low[1]:z.1f} to "
+                f"{high[1]:z.1f} m. Check its scale, origin and axes, and the survey's units."
+            )

@@ -109,10 +109,12 @@ def draw_projection(axes: Axes, projection: Projection, groups: Groups, is_outli
 
 
 def figures_of(projection: Projection) -> str:
-    """A subtitle with the projection's number of rows, purity and explained variance."""
+    """A subtitle with the projection's number of rows, purity, perplexity and explained variance."""
     figures = [f"{projection.rows:,} fingerprints"]
     if projection.purity is not None:
         figures.append(f"neighbour purity {projection.purity:.2f}")
+    if projection.perplexity is not None:
+        figures.append(f"perplexity {projection.perplexity:.3g}")
     if projection.explained_variance is not None:
         figures.append(f"{projection.explained_variance:.0%} of the variance explained")
     return "  ·  ".join(figures)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from roomprint.report.plans import Plan
+from roomprint.report.plans import Plan, off_plan_warnings
 from roomprint.science.data.fingerprints import heard
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
@@ -40,6 +40,7 @@ def write_report(
     out.mkdir(parents=True, exist_ok=True)
     diagnosed = diagnose(survey, options, layout, part_of(progress, 0, 0.8))
     diagnosis = diagnosed.diagnosis
+    diagnosis.warnings += off_plan_warnings(diagnosed.survey, backdrops)
     diagnosis.pictures = write_pictures(diagnosed, layout, backdrops, out, part_of(progress, 0.8, 1))
     _write(out / "embedding.csv", _embedding_csv(diagnosed))
     _write(out / "signals.json", json.dumps(_signals(diagnosed.survey), separators=(",", ":")))

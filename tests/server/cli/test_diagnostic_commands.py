@@ -52,7 +52,8 @@ def test_diagnose_takes_zones_monitors_and_a_plan(tmp_path):
     assert report["survey"]["zones"] == 7
     assert [row["advice"] for row in table(result)] == [advice["sentence"] for advice in report["advice"]]
     assert report["verdict"]["sentence"] in result.stderr
-    assert (tmp_path / "out/plan-1.svg").read_text().count("<image") == 3  # the plan twice, and the colours
+    # The plan twice, the colours, and the key to the arrows' colours.
+    assert (tmp_path / "out/plan-1.svg").read_text().count("<image") == 4
 
 
 def test_rows_keep_their_numbers_when_one_is_dropped(tmp_path):

@@ -14,6 +14,7 @@ from PIL import Image
 
 from roomprint.report import DiagnoseOptions, Diagnosis, Plan, Views, write_comparison, write_report
 from roomprint.report.floor_maps import Ground, diffused
+from roomprint.report.plans import off_plan_warnings
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
 from roomprint.science.evaluation import compare
@@ -154,3 +155,12 @@ def test_colours_diffuse_between_points_and_fade_away_from_them():
 def test_the_models_import_no_drawing_or_tsne():
     check = "import sys, roomprint.report; sys.exit(bool({'matplotlib', 'openTSNE'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
+
+
+def test_rows_outside_the_plan_are_warned_of():
+    rows = Survey.of(["pi"], [[-50]] * 3, xy=[(1, 1), (10.2, 5), (3, -4)], floor="ground")
+    down, up = (Plan(png(100, 50), 0.1, y_up=y_up).decoded() for y_up in (False, True))
+    (warning,) = off_plan_warnings(rows, {"ground": down})
+    assert "“ground” does not cover 1 of 3 survey rows, such as one at (3.0, -4.0)" in warning
+    assert "2 of 3" in next(off_plan_warnings(rows, {"": up}))
+    assert not list(off_plan_warnings(rows, {"attic": down}))

@@ -50,7 +50,9 @@ def diagnose(
     delta: Annotated[
         float, typer.Option(help="Levels closer than this tie, in dB.", rich_help_panel=VIEWS)
     ] = 3,
-    perplexity: Annotated[float, typer.Option(help="Of t-SNE.", rich_help_panel=VIEWS)] = 20,
+    perplexity: Annotated[
+        float | None, typer.Option(help="Of t-SNE. By default, chosen from the data.", rich_help_panel=VIEWS)
+    ] = None,
     zoom: Annotated[
         list[str] | None,
         typer.Option(help="A zone to zoom to; repeat it for several.", rich_help_panel=VIEWS),
@@ -105,8 +107,9 @@ def diagnose(
     with progress_bar() as progress:
         report = write_report(survey, out, options=options, layout=layout, plans=plans, progress=progress)
     diagnosis = Diagnosis.model_validate(report)
+    warnings = [f"warning: {warning}" for warning in diagnosis.warnings]
     verdict = diagnosis.verdict.sentence, diagnosis.verdict.tracking
-    for line in (*diagnosis.notes, *filter(None, verdict), f"The report is {out / 'report.html'}"):
+    for line in (*diagnosis.notes, *warnings, *filter(None, verdict), f"The report is {out / 'report.html'}"):
         typer.echo(line, err=True)
     header = ("kind", "measure", "before", "after", "basis", "advice")
     rows = []

@@ -1,7 +1,8 @@
 """What is known of a site without a survey: zones' polygons and monitors' places, in metres."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Final
 
 import numpy as np
 import shapely
@@ -10,6 +11,9 @@ from roomprint.science.data.fingerprints import Floats, Names
 from roomprint.science.data.survey import Survey
 
 Point = tuple[float, float]
+
+# Rooms are drawn up to their walls, so zones this far apart are neighbours when they are merged.
+WALL_M: Final = 0.6
 
 
 @dataclass(frozen=True)
@@ -129,3 +133,10 @@ class Layout:
         """Give rows with a position and no zone the zone that they stand in."""
         drawn = self.zones_at(survey.floor, survey.xy)
         return replace(survey, zone=np.where(survey.has_zone, survey.zone, drawn))
+
+
+def joined_outline(shapes: Iterable[shapely.Polygon]) -> shapely.Polygon | None:
+    """One polygon around zones that adjoin, with the walls between them; None if they do not adjoin."""
+    grown = shapely.union_all([shape.buffer(WALL_M / 2, join_style="mitre") for shape in shapes])
+    whole = grown.buffer(-WALL_M / 2, join_style="mitre").simplify(0.01)
+    return whole if isinstance(whole, shapely.Polygon) and not whole.is_empty else None

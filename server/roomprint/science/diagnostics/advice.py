@@ -1,44 +1,44 @@
-"""What to change, each with the gain that was measured or predicted for it."""
+"""What to change, each with the gain that was measured or predicted for it.
+
+A gain is never measured on the rows that chose the advice. `tests/bench/advice.py` follows each kind of
+advice on real recordings, and sets what it delivers against what it promised.
+"""
 
 from dataclasses import dataclass
-from typing import Final
+from typing import Final, Literal
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
-from roomprint.science.data.fingerprints import Floats, Mask
-from roomprint.science.data.grouping import stops
-from roomprint.science.data.layout import Layout
-from roomprint.science.data.survey import Survey
+from roomprint.science.data.fingerprints import Ints, Mask, heard
+from roomprint.science.data.grouping import numbered, stops
 from roomprint.science.diagnostics.outliers import CLEARLY_WRONG, place_in_words, position_of
-from roomprint.science.diagnostics.placement import REACH_M, best_spot
+from roomprint.science.diagnostics.placement import best_place
+from roomprint.science.diagnostics.reruns import Reruns
 from roomprint.science.diagnostics.results import (
     Advice,
     Improvement,
-    MonitorValue,
     Outlier,
     Overlap,
     ProposedZone,
     ShortZone,
 )
-from roomprint.science.diagnostics.what_if import WhatIf
+from roomprint.science.diagnostics.zones import OVERLAP_SHARE
 from roomprint.science.evaluation.results import Evaluation
-from roomprint.science.evaluation.scoring import mean_of
-from roomprint.science.progress import Progress
+from roomprint.science.evaluation.scoring import Tested
 from roomprint_shared.tables.names import counted
 
 LEAST_SAVING: Final = 0.02  # a smaller share of the loss is lost in the noise of the test
 LEAST_ACCURACY: Final = 0.003
 MOST_MERGES: Final = 5
-MOST_ZONES_TO_WALK: Final = 4
-WEAK_ACCURACY: Final = 0.9
+FEWEST_STOPS_TO_MERGE: Final = 3  # in each zone; an overlap between fewer seldom shows again
+MOST_MONITORS: Final = 40  # among more, one monitor saves less than `LEAST_SAVING`
 
 
 @dataclass(frozen=True)
 class Ranked:
     """A piece of advice, with the score by which all pieces are ordered."""
 
-    worth: float  # about the share of the errors that it removes
+    worth: float  # the share of the errors that it removes
     advice: Advice
 
 
@@ -51,59 +51,77 @@ def quoted(names: list[str], most: int = 4) -> str:
 def in_words(gain: Improvement) -> str:
     """A sentence with the measured or predicted change, in points of accuracy or in metres."""
     change = gain.after - (gain.before or 0)
-    opening = gain.basis.capitalize()
     if gain.measure == "mean_error_m":
-        return f"{opening}: {abs(change):.2f} m {'more' if change > 0 else 'less'} mean error."
-    return f"{opening}: {100 * change:+z.1f} points of zone accuracy."
+        return f"{gain.basis.capitalize()}: {-change:.2f} m less mean error."
+    return f"{gain.basis.capitalize()}: {100 * change:+.1f} points of zone accuracy."
 
 
-def merges(overlaps: list[Overlap], evaluation: Evaluation | None) -> list[Ranked]:
+def _gain(
+    evaluation: Evaluation, saving: float, basis: Literal["measured", "predicted"]
+) -> Improvement | None:
+    """The verdict's figure with this share of its loss removed; None if that is too little to advise."""
+    if saving < LEAST_SAVING:
+        return None
+    if (accuracy := evaluation.accuracy) is not None:
+        after = accuracy + saving * (1 - accuracy)
+        gain = Improvement(measure="accuracy", before=accuracy, after=after, basis=basis)
+        return gain if after - accuracy >= LEAST_ACCURACY else None
+    assert evaluation.error
+    before = evaluation.error.mean_m
+    return Improvement(measure="mean_error_m", before=before, after=before * (1 - saving), basis=basis)
+
+
+def merges(overlaps: list[Overlap], tested: Tested, trusted: Mask) -> list[Ranked]:
     """Advice to merge overlapping zones. Each zone is merged at most once, so that the gains add up."""
-    if evaluation is None or evaluation.accuracy is None or len(evaluation.zones) < 3:
+    if len(tested.evaluation.zones) < 3:
         return []
-    confusion, accuracy = evaluation.confusion, evaluation.accuracy
-    counts, floor_of = np.array(confusion.counts), {score.zone: score.floor for score in evaluation.zones}
+    stop = stops(tested.truth)
+    savings = [(_merge_saving(each, tested, trusted, stop), each) for each in overlaps if each.can_merge]
     found: list[Ranked] = []
-    for overlap in overlaps:
+    for saving, overlap in sorted(savings, key=lambda pair: -pair[0]):
         one, other = overlap.zones
         taken = any({one, other} & set(each.advice.zones) for each in found)
-        if taken or overlap.basis != "held-out" or floor_of[one] != floor_of[other]:
-            continue
-        a, b = confusion.zones.index(one), confusion.zones.index(other)
-        saved = (counts[a, b] + counts[b, a]) / sum(score.judged_rows for score in evaluation.zones)
-        gain = Improvement(measure="accuracy", before=accuracy, after=accuracy + saved, basis="measured")
-        sentence = (
-            f"Merge “{one}” and “{other}”, unless you need them apart: {overlap.share:.0%} of their rows are "
-            f"taken for the other. {in_words(gain)}"
-        )
-        # A merge gains by asking an easier question, so it counts for half.
-        worth = 0.5 * saved / (1 - accuracy)
-        found.append(Ranked(worth, Advice(kind="merge", sentence=sentence, gain=gain, zones=[one, other])))
-    return sorted(found, key=lambda each: -each.worth)[:MOST_MERGES]
+        if not taken and (gain := _gain(tested.evaluation, saving, "measured")):
+            sentence = (
+                f"Merge “{one}” and “{other}”, unless you need them apart: {overlap.share:.0%} of their rows "
+                f"are taken for the other. {in_words(gain)}"
+            )
+            advice = Advice(kind="merge", sentence=sentence, gain=gain, zones=[one, other])
+            found.append(Ranked(saving, advice))
+    return found[:MOST_MERGES]
 
 
-def drops(outliers: list[Outlier], survey: Survey, what_if: WhatIf | None) -> list[Ranked]:
-    """Advice to drop outliers. The gain is measured on the other rows, or dropping would always win."""
-    if not outliers:
+def _merge_saving(overlap: Overlap, tested: Tested, trusted: Mask, stop: Ints) -> float:
+    """The share of all errors that a merge removes, less a standard error.
+
+    A stop's errors count only if the other stops would have called for the merge without it.
+    """
+    zone = tested.truth.zone
+    rows = trusted & np.isin(zone, overlap.zones) & ~np.isnan(tested.misses.zone)
+    mixed = rows & np.isin(tested.guesses.zone, overlap.zones) & (tested.misses.zone == 1)
+    fewest = min(len(np.unique(stop[rows & (zone == name)])) for name in overlap.zones)
+    if fewest < FEWEST_STOPS_TO_MERGE or not mixed.any():
+        return 0.0
+    own = numbered(stop[rows])
+    size, errors = np.bincount(own), np.bincount(own, mixed[rows])
+    saved = errors * (errors.sum() - errors >= OVERLAP_SHARE * (size.sum() - size))
+    return float((saved.sum() - saved.std() * np.sqrt(len(saved))) / np.nansum(tested.misses.zone))
+
+
+def label_checks(outliers: list[Outlier]) -> list[Ranked]:
+    """Advice to check the outliers, if any is clearly wrong.
+
+    It promises no gain, because on real queries a map with a few wrong labels does about as well as without.
+    """
+    if not any(outlier.score >= CLEARLY_WRONG for outlier in outliers):
         return []
     rows = sorted(outlier.row for outlier in outliers)
-    numbers = ", ".join(map(str, rows[:6])) + (", ..." if len(rows) > 6 else "")
-    sentence = f"Drop or relabel {counted(len(rows), 'row')} whose signals do not fit the label ({numbers})."
-    # Wrong labels cost nothing to mend, so they rank above what their gain alone would earn.
-    clear = sum(outlier.score >= CLEARLY_WRONG for outlier in outliers)
-    gain, worth = None, min(10 * clear / len(survey), 0.25)
-    if what_if:
-        kept = ~np.isin(what_if.tests.row, rows)
-        before = mean_of(what_if.loss(what_if.misses())[kept]) or 0
-        after = (
-            mean_of(what_if.loss(what_if.misses_without(np.isin(what_if.references.row, rows)))[kept]) or 0
-        )
-        gain = what_if.gain(before, after, "measured")
-        sentence += f" {in_words(gain)[:-1]} on the other rows."
-        if after > before and 2 * clear < len(rows):  # hard rows that the map needs, not mistakes
-            sentence, worth = sentence.replace("Drop or relabel", "Check, but do not simply drop,"), 0
-        worth += max(before - after, 0) / before if before else 0
-    return [Ranked(worth, Advice(kind="drop", sentence=sentence, gain=gain, rows=rows))]
+    sentence = (
+        f"Check {counted(len(rows), 'outlier')} whose signals do not fit the label, and relabel or drop "
+        "what is wrong. A few wrong labels hardly change a map's accuracy, "
+        "but its test counts them as errors."
+    )
+    return [Ranked(0, Advice(kind="drop", sentence=sentence, gain=None, rows=rows))]
 
 
 def first_walks(short: list[ShortZone], evaluation: Evaluation | None) -> list[Ranked]:
@@ -131,87 +149,37 @@ def first_walks(short: list[ShortZone], evaluation: Evaluation | None) -> list[R
     return found
 
 
-def further_walks(what_if: WhatIf, seed: int) -> list[Ranked]:
-    """Advice to survey where the errors are, if the learning curve says that more rows would help."""
-    loss, tests = what_if.loss(what_if.misses()), what_if.tests
-    total, tested = float(np.nansum(loss)), int((~np.isnan(loss)).sum())
-    if not total:
+def further_walks(reruns: Reruns, evaluation: Evaluation) -> list[Ranked]:
+    """Advice to survey as much again, if the learning curve says that it would help.
+
+    It names no place, because more rows in one place alone draw estimates away from the others.
+    """
+    saving = reruns.saving_by_doubling()
+    if not (gain := _gain(evaluation, saving, "predicted")):
         return []
-    zones: list[str] = []
-    position = None
-    if what_if.measure == "accuracy":
-        weak = [z for z in np.unique(tests.zone) if (mean_of(loss[tests.zone == z]) or 0) > 1 - WEAK_ACCURACY]
-        weak.sort(key=lambda zone: -np.nansum(loss[tests.zone == zone]))
-        zones = [str(zone) for zone in weak[:MOST_ZONES_TO_WALK]]
-        if not zones:
-            return []
-        where, rows = f"in {quoted(zones)}", np.isin(tests.zone, zones)
-    else:
-        around = (cdist(tests.xy, tests.xy) <= REACH_M) & (tests.floor[:, None] == tests.floor)
-        centre = int((around @ np.nan_to_num(loss - total / tested)).argmax())
-        position = position_of(str(tests.floor[centre]), tests.xy[centre])
-        where, rows = f"within {REACH_M:.0f} m of {place_in_words('', position)}", around[centre]
-    saved = float(np.nansum(loss[rows])) * _saving_by_doubling(what_if, loss, seed)
-    if saved < LEAST_SAVING / 2 * total:
+    sentence = f"Survey as much again, at new points all over the site. {in_words(gain)}"
+    return [Ranked(saving, Advice(kind="survey", sentence=sentence, gain=gain))]
+
+
+def new_monitor(reruns: Reruns, evaluation: Evaluation) -> list[Ranked]:
+    """Advice to add a monitor. Its gain is what the others are worth, wherever it is to go."""
+    survey = reruns.survey
+    if not 1 < heard(survey.rssi).any(axis=0).sum() <= MOST_MONITORS:
         return []
-    gain = what_if.gain(total / tested, (total - saved) / tested, "predicted")
+    saving = reruns.saving_by_monitor()
+    if not (gain := _gain(evaluation, saving, "predicted")):
+        return []
+    row = best_place(survey, reruns.loss, reruns.layout)
+    zone, position = str(survey.zone[row]), position_of(str(survey.floor[row]), survey.xy[row])
+    where = [f"in “{zone}”"] * bool(zone) + [f"near {place_in_words('', position)}"] * bool(position)
     sentence = (
-        f"Survey as much again {where}, at new points: {np.nansum(loss[rows]) / total:.0%} of the error is "
-        f"there. {in_words(gain)}"
-    )
-    advice = Advice(kind="survey", sentence=sentence, gain=gain, zones=zones, position=position)
-    return [Ranked(saved / total, advice)]
-
-
-def _saving_by_doubling(what_if: WhatIf, loss: Floats, seed: int) -> float:
-    """The test is run on either half of the stops. Doubling is taken to gain half of what halving loses."""
-    references = what_if.references
-    stop = stops(references)
-    half: Mask = (np.random.default_rng(seed).permutation(stop.max() + 1) % 2 == 0)[stop]
-    full = halved = 0.0
-    for left_out in (half, ~half):
-        own_zone = what_if.tests.zone[:, None] == references.zone
-        still_known = (own_zone & what_if.allowed & ~left_out).any(axis=1)
-        full += float(np.nansum(loss[still_known]))
-        halved += float(np.nansum(what_if.loss(what_if.misses_without(left_out))[still_known]))
-    return 1 - float(np.sqrt(full / halved)) if halved > full else 0.0
-
-
-def new_monitor(
-    what_if: WhatIf, monitors: list[MonitorValue], layout: Layout, seed: int, progress: Progress
-) -> list[Ranked]:
-    """Advice to add a monitor, or to move one that adds nothing where it is."""
-    spots, best, saving = best_spot(what_if, layout, seed, progress)
-    before = what_if.mean_loss(what_if.misses())
-    if saving < LEAST_SAVING or (what_if.measure == "accuracy" and saving * before < LEAST_ACCURACY):
-        return []
-    zone, position = str(spots.zone[best]), position_of(str(spots.floor[best]), spots.xy[best])
-    where = ", ".join(
-        [f"in “{zone}”"] * bool(zone) + [f"near {place_in_words('', position)}"] * bool(position)
-    )
-    rows = what_if.references
-    there = np.linalg.norm(rows.xy - spots.xy[best], axis=1) <= REACH_M if position else rows.zone == zone
-    movable = (value for value in reversed(monitors) if value.spare and value.heard)
-    spare = next((value for value in movable if not _is_loud(rows, value.monitor, there)), None)
-    gain = what_if.gain(before, before * (1 - saving), "predicted")
-    action = (
-        f"Move “{spare.monitor}”, which adds nothing where it is, to a place" if spare else "Add a monitor"
+        f"Add a monitor, and survey again. {in_words(gain)} That is for any place; "
+        f"one to try is {', '.join(where)}."
     )
     advice = Advice(
-        kind="move-monitor" if spare else "add-monitor",
-        sentence=f"{action} {where}, and survey around it again. {in_words(gain)}",
-        gain=gain,
-        zones=[zone] if zone else [],
-        monitor=spare.monitor if spare else None,
-        position=position,
+        kind="add-monitor", sentence=sentence, gain=gain, zones=[zone] * bool(zone), position=position
     )
     return [Ranked(saving, advice)]
-
-
-def _is_loud(survey: Survey, monitor: str, rows: Mask) -> bool:
-    """Whether the monitor is already near the spot, judging by where its twenty loudest rows are."""
-    level = np.nan_to_num(survey.levels_at([monitor])[:, 0], nan=-np.inf)
-    return bool(rows[np.argsort(-level, kind="stable")[:20]].any())
 
 
 def zoning(
@@ -222,8 +190,11 @@ def zoning(
         return []
     sentence = f"Draw the {len(proposed)} proposed zones, which follow the signals' own clusters."
     gain, today = None, evaluation.accuracy if evaluation else None
+    worth = 0.0 if today is not None else LEAST_SAVING
     if accuracy is not None:
         gain = Improvement(measure="accuracy", before=today, after=accuracy, basis="predicted")
-        sentence += f" Predicted: {accuracy:.0%} of held-out rows in the right one."
+        sentence += f" Predicted: {accuracy:.0%} of fingerprints in the right one"
+        sentence += "." if today is None else f", against {today:.0%} in today's zones."
+        worth = worth if today is None or today == 1 else (accuracy - today) / (1 - today)
     advice = Advice(kind="zones", sentence=sentence, gain=gain, zones=[zone.name for zone in proposed])
-    return [Ranked(0.05, advice)]
+    return [Ranked(worth, advice)]

@@ -11,8 +11,9 @@ from roomprint.science.data.survey import Survey
 from roomprint.science.diagnostics import advice
 from roomprint.science.diagnostics.monitors import monitor_values
 from roomprint.science.diagnostics.options import DiagnoseOptions
-from roomprint.science.diagnostics.outliers import CLEARLY_WRONG, find_outliers
+from roomprint.science.diagnostics.outliers import CLEARLY_WRONG, find_outliers, trusted_rows
 from roomprint.science.diagnostics.proposals import propose_zones
+from roomprint.science.diagnostics.reruns import Reruns
 from roomprint.science.diagnostics.results import (
     Diagnosis,
     Outlier,
@@ -59,17 +60,25 @@ def diagnose(
     viewer = Viewer(measured, options)
     is_labelled = measured.has_zone | measured.has_position
     labelled = measured.take(is_labelled)
-    tested, what_if = _test(survey, labelled, options, layout, part_of(progress, 0, 0.12))
+    asked = EvaluateOptions(**options.model_dump(include={"estimator", "interpolation", "split", "seed"}))
+    tested, what_if = _test(survey, labelled, asked, layout, part_of(progress, 0, 0.12))
     evaluation = tested.evaluation if tested else None
-    overlaps, outliers = _overlaps_and_outliers(measured, tested, part_of(progress, 0.12, 0.35))
+    outliers = find_outliers(measured, part_of(progress, 0.12, 0.35))
     monitors = monitor_values(measured, what_if, part_of(progress, 0.35, 0.45))
     short_zones = find_short_zones(evaluation, layout)
 
-    ranked = advice.first_walks(short_zones, evaluation)
-    ranked += advice.merges(overlaps, evaluation) + advice.drops(outliers, measured, what_if)
-    if what_if:
-        ranked += advice.further_walks(what_if, options.seed)
-        ranked += advice.new_monitor(what_if, monitors, layout, options.seed, part_of(progress, 0.45, 0.5))
+    ranked, overlaps, reruns = advice.first_walks(short_zones, evaluation), [], None
+    if tested:
+        # Wrong labels look like overlap, and overlap like wrong labels.
+        trusted = trusted_rows(labelled, outliers)
+        overlaps = find_overlaps(tested, trusted, layout)
+        outliers = _beyond_overlaps(outliers, overlaps)
+        ranked += advice.merges(overlaps, tested, trusted)
+        if reruns := Reruns.of(tested, trusted, asked, layout):
+            progress("testing with less of the survey", 0.45)
+            ranked += advice.further_walks(reruns, tested.evaluation)
+            ranked += advice.new_monitor(reruns, tested.evaluation)
+    ranked += advice.label_checks(outliers)
 
     views = viewer.views(part_of(progress, 0.5, 0.97))
     embedding = every_row(measured, views.projections[0])
@@ -78,7 +87,7 @@ def diagnose(
         progress("proposing zones", 0.97)
         rows = is_labelled if len(labelled) else slice(None)
         proposed, accuracy = propose_zones(
-            measured.take(rows), embedding[rows], what_if, options.propose_zones, options.seed
+            measured.take(rows), embedding[rows], what_if, reruns, options.propose_zones, options.seed
         )
         ranked += advice.zoning(proposed, accuracy, evaluation)
 
@@ -112,28 +121,20 @@ def diagnose(
 
 
 def _test(
-    survey: Survey, labelled: Survey, options: DiagnoseOptions, layout: Layout, progress: Progress
+    survey: Survey, labelled: Survey, asked: EvaluateOptions, layout: Layout, progress: Progress
 ) -> tuple[Tested | None, WhatIf | None]:
     if not len(labelled):
         return None, None
-    asked = EvaluateOptions(**options.model_dump(include={"estimator", "interpolation", "split", "seed"}))
     tested = run_test(survey, asked, layout, part_of(progress, 0, 0.6))
     tested = with_tracking(tested, survey, asked, layout, part_of(progress, 0.6, 1))
     folds = folds_for(labelled, asked.model_copy(update={"estimator": "quick"}))
-    return tested, WhatIf.of(labelled, folds, options.seed) if folds else None
+    return tested, WhatIf.of(labelled, folds, asked.seed) if folds else None
 
 
-def _overlaps_and_outliers(
-    measured: Survey, tested: Tested | None, progress: Progress
-) -> tuple[list[Overlap], list[Outlier]]:
-    """Find both together, because wrong labels look like overlap and overlap like wrong labels."""
-    outliers = find_outliers(measured, progress)
-    if tested is None:
-        return [], outliers
-    wrong = [outlier.row for outlier in outliers if outlier.score >= CLEARLY_WRONG]
-    overlaps = find_overlaps(tested, ~np.isin(tested.truth.row, wrong))
+def _beyond_overlaps(outliers: list[Outlier], overlaps: list[Overlap]) -> list[Outlier]:
+    """The outliers that an overlap of their zone with another does not explain."""
     mixed = {frozenset(overlap.zones) for overlap in overlaps}
-    return overlaps, [
+    return [
         outlier
         for outlier in outliers
         if outlier.score >= CLEARLY_WRONG or frozenset((outlier.zone, outlier.looks_like_zone)) not in mixed
@@ -154,13 +155,11 @@ def _notes(
             "`roomprint evaluate` tests the estimator that goes live."
         )
     elif what_if:
-        notes.append(
-            "Outliers, monitors' values and all gains but those of merges come from the quick model."
-        )
+        notes.append("Outliers and monitors' values come from the quick model, a nearest-neighbour stand-in.")
     if what_if and len(what_if.tests) < (evaluation.judged_rows if evaluation else 0):
         notes.append(
-            f"Monitors' values and advice are thinned to {len(what_if.tests):,} test rows against "
-            f"{len(what_if.references):,} of {len(labelled):,} rows. The verdict and outliers use every row."
+            f"Monitors' values and predicted gains use {len(what_if.references):,} of {len(labelled):,} "
+            f"rows; the values test {len(what_if.tests):,} of those. The verdict and outliers use every row."
         )
     if survey.virtual.any():
         notes.append(

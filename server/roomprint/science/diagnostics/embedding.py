@@ -13,7 +13,8 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from roomprint.science.data import ternary
-from roomprint.science.data.fingerprints import Floats, Levels, Names, heard, listening
+from roomprint.science.data.fingerprints import Floats, Ints, Levels, Names, heard, listening
+from roomprint.science.data.grouping import ranks_within, stops
 from roomprint.science.data.survey import Survey
 from roomprint.science.diagnostics.options import DiagnoseOptions, View
 from roomprint_shared.errors import BadInputError
@@ -23,6 +24,11 @@ GRAPH_NEIGHBOURS: Final = (15, 30, 60, 120, 240)  # for Isomap and LLE, tried in
 COMPONENTS: Final = 100  # that Isomap and LLE start from
 LDA_COMPONENTS: Final = 1000  # all that a floor has, so that it parts zones as freely as in the paper
 PURITY_NEIGHBOURS: Final = 5
+USUAL_PERPLEXITY: Final = 20.0  # the paper's
+MOST_PERPLEXITY: Final = 50.0  # the time that t-SNE takes grows with it
+SAME: Final = 1e-9  # a squared distance that is only rounding
+FAN_RADIUS: Final = 0.2  # of the picture's width, for a disc that held every row
+GOLDEN_ANGLE: Final = 2.4  # radians; successive points at this angle fill a disc evenly
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +37,8 @@ class Embedding:
 
     coordinates: Floats  # (rows, dimensions)
     explained_variance: float | None = None  # of PCA
+    perplexity: float | None = None  # of t-SNE
+    distinct: int | None = None  # the number of different vectors, where t-SNE has placed each once
 
 
 def embed(
@@ -55,7 +63,7 @@ def embed(
         width = float(np.median(squared)) or 1.0
         return Embedding(_principal(np.exp(-squared / width), view.dimensions)[0])
     if view.method == "tsne":
-        return Embedding(_tsne(squared, view.dimensions, options))
+        return _tsne_of_distinct(squared, stops(survey), view.dimensions, options)
     return Embedding(_unfolded(_principal(-squared / 2, COMPONENTS)[0], view, options.seed))
 
 
@@ -144,21 +152,57 @@ def _discriminants(scores: Floats, zone: Names, dimensions: int) -> Floats:
     ]
 
 
-def _tsne(squared: Floats, dimensions: int, options: DiagnoseOptions) -> Floats:
+def _tsne_of_distinct(squared: Floats, stop: Ints, dimensions: int, options: DiagnoseOptions) -> Embedding:
+    """A t-SNE that places each different vector once.
+
+    Few monitors give few different ternary vectors. A row's nearest neighbours would then all be its copies,
+    and each vector would become an island, whatever it lies next to.
+    """
+    first, vector = np.unique((squared <= SAME).argmax(axis=1), return_inverse=True)
+    count = len(first)
+    distinct = squared if count == len(squared) else squared[np.ix_(first, first)]
+    perplexity = None
+    if count < FEWEST_ROWS:
+        points = _principal(-distinct / 2, dimensions)[0]
+    else:
+        perplexity = min(options.perplexity or _perplexity(count, int(stop.max()) + 1), (count - 2) / 3)
+        points = _tsne(distinct, dimensions, perplexity, options.seed)
+    coordinates = _fanned_out(points, vector, options.seed) if dimensions == 2 else points[vector]
+    return Embedding(coordinates, perplexity=perplexity, distinct=count)
+
+
+def _perplexity(vectors: int, stops: int) -> float:
+    """The square root of the number of vectors, up to the usual value; more where a stop has many.
+
+    A stop's rows are nearly copies, so a neighbourhood must be twice as large to reach other stops.
+    """
+    beyond_stop = min(2 * vectors / stops, MOST_PERPLEXITY) if stops > 1 else 0
+    return float(round(max(min(vectors**0.5, USUAL_PERPLEXITY), beyond_stop)))
+
+
+def _fanned_out(points: Floats, vector: Ints, seed: int) -> Floats:
+    """(rows, 2): each vector's rows in a disc around its point, so that they do not hide each other."""
+    shuffled = np.random.default_rng(seed).permutation(len(vector))
+    turn = ranks_within(vector[shuffled])[np.argsort(shuffled)]
+    # Where copies are rare, the points are close together and the discs must be small.
+    width = (np.ptp(points, axis=0).max() or 1) * (1 - len(points) / len(vector))
+    radius, angle = FAN_RADIUS * width * np.sqrt(turn / len(vector)), GOLDEN_ANGLE * turn
+    return np.asarray(points[vector] + radius[:, None] * np.column_stack([np.cos(angle), np.sin(angle)]))
+
+
+def _tsne(squared: Floats, dimensions: int, perplexity: float, seed: int) -> Floats:
     from openTSNE import TSNE
 
     # Starting from the principal components keeps distant wings distant, whatever the seed.
     start = _principal(-squared / 2, dimensions)[0]
-    start = start / (start[:, 0].std() or 1) + np.random.default_rng(options.seed).normal(
-        0, 0.05, start.shape
-    )
+    start = start / (start[:, 0].std() or 1) + np.random.default_rng(seed).normal(0, 0.05, start.shape)
     model = TSNE(
         dimensions,
-        perplexity=min(options.perplexity, (len(squared) - 2) / 3),
+        perplexity=perplexity,
         metric="precomputed",
         initialization=start * 1e-4,
         negative_gradient_method="bh",
-        random_state=options.seed,
+        random_state=seed,
         n_jobs=1,
     )
     return np.array(model.fit(np.sqrt(squared / (squared.mean() or 1))))

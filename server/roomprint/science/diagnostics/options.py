@@ -73,14 +73,14 @@ class DiagnoseOptions(BaseModel):
     )
     distance: TernaryDistance = Field(default="freeloc", description="Between ternary vectors.")
     delta: float = Field(default=DELTA_DB, ge=0, le=30, description="Levels closer than this are a tie, dB.")
-    perplexity: float = Field(default=20, ge=1, le=500)
+    perplexity: float | None = Field(
+        default=None, ge=1, le=500, description="Of t-SNE. By default it is chosen from the data."
+    )
     seed: int = Field(default=0, ge=0, lt=2**32)
     zoom: tuple[str, ...] = Field(
         default=(), max_length=1000, description="Zones for which the first view and the maps are made anew."
     )
-    estimator: Estimator = Field(
-        default="default", description="For the verdict. What-if figures always come from the quick model."
-    )
+    estimator: Estimator = Field(default="default", description="For the verdict and the gains of advice.")
     interpolation: Method = Field(default="auto", description="For the verdict, as in a map's recipe.")
     split: SplitChoice = "auto"
     propose_zones: int | None = Field(

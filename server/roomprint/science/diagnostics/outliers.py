@@ -24,6 +24,8 @@ CLEARLY_WRONG: Final = 4.0  # a misfit that overlapping zones or a weak map cann
 ODD: Final = 8.0  # times the usual distance, from everything
 MOST: Final = 0.7  # of a stop's rows, or of a row's neighbours
 SCREENING_NEIGHBOURS: Final = 7
+LOUDEST_PERCENTILE: Final = 98  # of a place's levels; the very loudest may have wrong labels themselves
+FADING_RISE_DB: Final = 6.0  # a reflection that arrives in phase doubles the amplitude
 _FAR: Final = np.float32(np.inf)
 
 
@@ -42,7 +44,8 @@ def find_outliers(survey: Survey, progress: Progress = silent) -> list[Outlier]:
     if len(survey) < 4 * WITNESSES:
         return []
     stop = stops(survey)
-    evidence = _gather(survey, stop, progress)
+    places = _Places(survey, _near_m(survey, stop))
+    evidence = _gather(survey, stop, places, progress)
     own = np.where(np.isfinite(evidence.here), evidence.here, evidence.mates)
     if not np.isfinite(own).any():
         return []
@@ -52,6 +55,7 @@ def find_outliers(survey: Survey, progress: Progress = silent) -> list[Outlier]:
     vouched = evidence.mates < CONTRAST * evidence.elsewhere
     whole_stop = (np.bincount(stop, misplaced) / np.bincount(stop))[stop] >= MOST
     misplaced &= ~vouched | whole_stop
+    misplaced[_faded(survey, stop, places, misplaced)] = False
     nearest = np.minimum.reduce([evidence.mates, evidence.here, evidence.elsewhere])
     odd = ~misplaced & np.isfinite(nearest) & (nearest > max(ODD * usual, 0.4))
 
@@ -65,8 +69,12 @@ def find_outliers(survey: Survey, progress: Progress = silent) -> list[Outlier]:
     return sorted(found, key=lambda outlier: (-outlier.score, outlier.row))
 
 
-def _gather(survey: Survey, stop: Ints, progress: Progress) -> _Evidence:
-    places = _Places(survey, _near_m(survey, stop))
+def trusted_rows(survey: Survey, outliers: list[Outlier]) -> Mask:
+    """(rows,): all but the outliers that are clearly wrong."""
+    return ~np.isin(survey.row, [outlier.row for outlier in outliers if outlier.score >= CLEARLY_WRONG])
+
+
+def _gather(survey: Survey, stop: Ints, places: "_Places", progress: Progress) -> _Evidence:
     # Suspect rows are left out of the neighbours first, or they would hide each other and flag good rows.
     closest = Neighbours.empty(len(survey), SCREENING_NEIGHBOURS)
     for rows, distance in _distances(survey, part_of(progress, 0, 0.3)):
@@ -81,6 +89,29 @@ def _gather(survey: Survey, stop: Ints, progress: Progress) -> _Evidence:
         here.put(rows, smallest(np.where(apart | same_stop, _FAR, distance), WITNESSES))
         elsewhere.put(rows, smallest(np.where(apart, distance, _FAR), WITNESSES))
     return _Evidence(_mean(mates), _mean(here), _mean(elsewhere), elsewhere)
+
+
+def _faded(survey: Survey, stop: Ints, places: "_Places", suspect: Mask) -> list[int]:
+    """The suspect rows that fading explains, so that their labels are not in doubt.
+
+    Such a row is one of a run at one stop whose other rows mostly fit, and no monitor hears it much louder
+    than is usual there. Fading can take any amount off a level, but adds little.
+    """
+    in_sequence = np.lexsort((survey.time, survey.device))
+    run = np.cumsum(np.diff(stop[in_sequence], prepend=-1) != 0)[np.argsort(in_sequence)] - 1
+    among_fitting = (np.bincount(run, suspect) / np.bincount(run))[run] < 0.5
+    faintest = survey.rssi[heard(survey.rssi)].min()
+    faded = []
+    for row in np.flatnonzero(suspect & among_fitting).tolist():
+        hearing = heard(survey.rssi[row])
+        there = np.fmax(
+            survey.rssi[np.ix_(~places.apart_from_all(np.array([row]))[0] & ~suspect, hearing)], faintest
+        )
+        if (
+            survey.rssi[row, hearing] <= np.percentile(there, LOUDEST_PERCENTILE, axis=0) + FADING_RISE_DB
+        ).all():
+            faded.append(row)
+    return faded
 
 
 class _Places:

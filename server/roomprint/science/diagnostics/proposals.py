@@ -9,9 +9,10 @@ import shapely
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import cdist
 
-from roomprint.science.data.fingerprints import Floats, Ints
+from roomprint.science.data.fingerprints import Floats, Ints, Names
 from roomprint.science.data.grouping import numbered
 from roomprint.science.data.survey import Survey
+from roomprint.science.diagnostics.reruns import Reruns
 from roomprint.science.diagnostics.results import ProposedZone
 from roomprint.science.diagnostics.what_if import WhatIf, thinned
 from roomprint.science.evaluation.quick import Voters
@@ -26,11 +27,17 @@ ADJACENT_POINTS: Final = 4
 
 
 def propose_zones(
-    survey: Survey, embedding: Floats, what_if: WhatIf | None, count: int | None, seed: int
+    survey: Survey,
+    embedding: Floats,
+    what_if: WhatIf | None,
+    reruns: Reruns | None,
+    count: int | None,
+    seed: int,
 ) -> tuple[list[ProposedZone], float | None]:
     """The zones, and their held-out accuracy where there are positions to hold out.
 
     With positions, only adjacent points are joined, so that each zone is one piece of one floor.
+    The quick model chooses how many there are, and `reruns` then tests the choice.
     """
     by_position = 2 * survey.has_position.sum() > len(survey)
     rows = np.flatnonzero(survey.has_position) if by_position else np.arange(len(survey))
@@ -53,7 +60,9 @@ def propose_zones(
         size = max(good, default=min(cuts))
     else:
         size = max(cuts, key=lambda size: _silhouette(embedding, cuts[size], seed))
-    cluster, hit = cuts[size], hits.get(size, np.full(len(rows), np.nan))
+    cluster, hit = cuts[size], np.full(len(rows), np.nan)
+    if by_position and reruns:
+        hit = 1 - reruns.misses_with_zones(_as_zones(len(survey), rows, cluster))[rows]
     outlines = _outlines(placed, leaf, cluster) if by_position else {}
     members = {number: cluster == number for number in np.unique(cluster).tolist()}
     corner = np.nan_to_num(placed.xy)
@@ -100,10 +109,16 @@ def _cuts(
             yield cluster.copy()
 
 
-def _hits(what_if: WhatIf, size: int, rows: Ints, cluster: Ints) -> Floats:
-    """For each of `rows`, 1 if the quick model finds its cluster when it is held out; NaN if not tested."""
+def _as_zones(size: int, rows: Ints, cluster: Ints) -> Names:
+    """(size,): the clusters of `rows` as zones' names, and no zone for the other rows."""
     zone = np.full(size, "", dtype="U8")
     zone[rows] = cluster.astype(np.str_)
+    return zone
+
+
+def _hits(what_if: WhatIf, size: int, rows: Ints, cluster: Ints) -> Floats:
+    """For each of `rows`, 1 if the quick model finds its cluster when it is held out; NaN if not tested."""
+    zone = _as_zones(size, rows, cluster)
     references = replace(what_if.references, zone=zone[what_if.index])
     tested = what_if.index[what_if.test_index]
     hits = np.full(size, np.nan)

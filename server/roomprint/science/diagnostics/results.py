@@ -33,6 +33,7 @@ class Overlap(BaseModel):
     zones: tuple[str, str]
     share: float = Field(description="Of the two zones' rows, those that are taken for the other zone.")
     rows: int
+    can_merge: bool = Field(True, description="They are on one floor and, if both are drawn, they adjoin.")
     basis: Literal["held-out", "neighbours"] = Field(
         description="'neighbours': a zone is unjudged, and even its rows' nearest neighbours are mixed."
     )
@@ -85,14 +86,13 @@ class Improvement(BaseModel):
 
 
 class Advice(BaseModel):
-    """One change to make, with the zones, rows, monitor or position that it concerns."""
+    """One change to make, with the zones, rows or position that it concerns."""
 
-    kind: Literal["merge", "survey", "drop", "add-monitor", "move-monitor", "zones"]
+    kind: Literal["merge", "survey", "drop", "add-monitor", "zones"]
     sentence: str
-    gain: Improvement | None = Field(description="None where the survey has nothing to measure it on.")
+    gain: Improvement | None = Field(description="None where no gain is promised.")
     zones: list[str] = []
     rows: list[int] = []
-    monitor: str | None = None
     position: Position | None = None
 
 
@@ -127,6 +127,8 @@ class ViewSummary(BaseModel):
         description="The share of a row's 5 nearest in the view that share its zone."
     )
     explained_variance: float | None
+    perplexity: float | None = Field(description="Of t-SNE.")
+    how_to_read: str = Field(description="What the picture does and does not show.")
 
 
 class Picture(BaseModel):
@@ -151,4 +153,5 @@ class Diagnosis(BaseModel):
     proposed_zones: list[ProposedZone]
     views: list[ViewSummary]
     notes: list[str] = Field(description="What was thinned or left out, and why.")
+    warnings: list[str] = Field(default=[], description="Likely mistakes in what was given.")
     pictures: list[Picture] = []

@@ -13,14 +13,14 @@ from roomprint.science.data import ternary
 from roomprint.science.data.fingerprints import Floats, Ints
 from roomprint.science.data.grouping import numbered
 from roomprint.science.data.survey import Survey
-from roomprint.science.diagnostics.embedding import embed, purity
+from roomprint.science.diagnostics.embedding import Embedding, embed, purity
 from roomprint.science.diagnostics.options import METHOD_NAMES, DiagnoseOptions, View
 from roomprint.science.diagnostics.results import ViewSummary
 from roomprint.science.diagnostics.what_if import thinned
 from roomprint.science.evaluation.quick import nearest
 from roomprint.science.progress import Progress
 from roomprint_shared.errors import BadInputError
-from roomprint_shared.tables.names import listed
+from roomprint_shared.tables.names import counted, listed
 
 MARKERS: Final = (
     "circle",
@@ -147,6 +147,8 @@ class Viewer:
             rows=len(rows),
             purity=purity(coordinates, self.survey.zone[rows]),
             explained_variance=embedding.explained_variance,
+            perplexity=embedding.perplexity,
+            how_to_read=_how_to_read(view, embedding),
             view=view,
             zoom=zoom,
             index=rows.tolist(),
@@ -185,6 +187,25 @@ class Viewer:
             coordinates=np.round(2 * unit - 1, 3).tolist(),
             colours=[_hex(colour) for colour in unit.tolist()],
         )
+
+
+def _how_to_read(view: View, embedding: Embedding) -> str:
+    if view.method == "lda":
+        return "LDA is told the zones, so it can part them even where the signals do not."
+    if view.method != "tsne":
+        return "Zones that are apart here differ. Those that overlap may differ in a way that is not shown."
+    text = (
+        "Look at whether zones mingle. One zone in several islands is no fault, "
+        "and the gaps between islands mean little."
+    )
+    rows = len(embedding.coordinates)
+    if embedding.distinct and 2 * embedding.distinct < rows:
+        fanned = "drawn as a disc" if view.dimensions == 2 else "drawn on top of each other"
+        text += (
+            f" The {rows:,} rows have only {counted(embedding.distinct, f'different {view.vectors} vector')},"
+            f" and equal ones are {fanned}." + " Raw vectors tell more apart." * (view.vectors == "ternary")
+        )
+    return text
 
 
 def every_row(survey: Survey, projection: Projection) -> Floats:

@@ -1,18 +1,17 @@
 """One held-out test with the quick model, set up so that it can be run again with something changed."""
 
 from dataclasses import dataclass
-from typing import Final, Literal
+from typing import Final
 
 import numpy as np
 
-from roomprint.science.data.fingerprints import Floats, Ints, Mask
+from roomprint.science.data.fingerprints import Ints, Mask
 from roomprint.science.data.grouping import ranks_within, stops
 from roomprint.science.data.survey import Survey
-from roomprint.science.diagnostics.results import Improvement
 from roomprint.science.evaluation.quick import NEIGHBOURS, Products, Voters
-from roomprint.science.evaluation.scoring import Misses, mean_of
+from roomprint.science.evaluation.scoring import Misses
 from roomprint.science.model_selection import Folds
-from roomprint.science.spatial.neighbours import Matrix, Neighbours, smallest
+from roomprint.science.spatial.neighbours import Neighbours, smallest
 
 MAX_REFERENCES: Final = 4000
 MAX_TESTS: Final = 2000
@@ -28,14 +27,13 @@ def thinned(survey: Survey, most: int, seed: int) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class WhatIf:
-    """A sample of held-out test rows, with their distances to the rows that they may be matched with."""
+    """A sample of held-out test rows, with the nearest of the rows that they may be matched with."""
 
     references: Survey
     index: Ints  # of the references in the survey
     tests: Survey
     test_index: Ints  # of the tests among the references
     allowed: Mask  # (tests, references): what each test row may be matched with
-    distance: Matrix
     neighbours: Neighbours
     voters: Voters
 
@@ -56,17 +54,11 @@ class WhatIf:
             references.take(index),
             index,
             allowed,
-            distance,
             smallest(distance, NEIGHBOURS),
             Voters(references),
         )
-        return None if np.isnan(what_if.loss(what_if.misses())).all() else what_if
-
-    @property
-    def measure(self) -> Literal["accuracy", "mean_error_m"]:
-        """What advice is ranked by: zones where there are some to tell apart, else metres."""
-        zones = self.references.zone[self.references.has_zone]
-        return "accuracy" if self.tests.has_zone.any() and (zones != zones[0]).any() else "mean_error_m"
+        misses = what_if.misses()
+        return None if np.isnan([misses.zone, misses.metres]).all() else what_if
 
     def products(self) -> Products:
         """The terms of each test-to-reference distance, from which monitors can be removed."""
@@ -78,21 +70,3 @@ class WhatIf:
         return Misses.of(
             self.tests.take(rows), guesses, np.ones(len(guesses.zone), bool), among=self.references
         )
-
-    def misses_without(self, references: Mask) -> Misses:
-        """The test rows' misses if the references in this (references,) mask were dropped."""
-        return self.misses(smallest(np.where(references, np.float32(np.inf), self.distance), NEIGHBOURS))
-
-    def loss(self, misses: Misses) -> Floats:
-        """(tests,): 1 for a wrong zone or, on a survey without zones, the error in metres."""
-        return misses.zone if self.measure == "accuracy" else misses.metres
-
-    def mean_loss(self, misses: Misses) -> float:
-        """The mean of `loss` over the rows that can be judged, or 0 if there is none."""
-        return mean_of(self.loss(misses)) or 0.0
-
-    def gain(self, before: float, after: float, basis: Literal["measured", "predicted"]) -> Improvement:
-        """A change in the mean loss, as zone accuracy or mean error before and after."""
-        if self.measure == "accuracy":
-            before, after = 1 - before, 1 - after
-        return Improvement(measure=self.measure, before=before, after=after, basis=basis)

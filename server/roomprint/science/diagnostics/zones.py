@@ -5,7 +5,7 @@ from typing import Final, Literal
 import numpy as np
 
 from roomprint.science.data.fingerprints import Floats, Mask
-from roomprint.science.data.layout import Layout
+from roomprint.science.data.layout import Layout, joined_outline
 from roomprint.science.data.survey import Survey
 from roomprint.science.diagnostics.results import Overlap, ShortZone
 from roomprint.science.evaluation.quick import distance_blocks
@@ -20,7 +20,7 @@ ENOUGH_ROWS: Final = 10
 MIXING_NEIGHBOURS: Final = 3
 
 
-def find_overlaps(tested: Tested, trusted: Mask) -> list[Overlap]:
+def find_overlaps(tested: Tested, trusted: Mask, layout: Layout) -> list[Overlap]:
     """Pairs of zones that overlap, the worst first. Rows that are not `trusted` are left out."""
     survey = tested.truth
     zones = np.unique(survey.zone[survey.has_zone])
@@ -37,6 +37,11 @@ def find_overlaps(tested: Tested, trusted: Mask) -> list[Overlap]:
         found += _pairs(
             zones.tolist(), _mixing(survey.take(rows), zones.tolist()), ~both_judged, "neighbours"
         )
+    for overlap in found:
+        drawn = [zone for zone in layout.zones if zone.name in overlap.zones]
+        floors = {score.floor for score in tested.evaluation.zones if score.zone in overlap.zones}
+        adjoin = len(drawn) < 2 or joined_outline([zone.shape for zone in drawn]) is not None
+        overlap.can_merge = adjoin and len(floors - {""}) < 2
     return sorted(found, key=lambda overlap: (-overlap.share, overlap.zones))
 
 

@@ -11,6 +11,7 @@ declare namespace Api {
     monitors: MonitorValue[];
     proposed_zones: ProposedZone[];
     notes: string[];
+    warnings?: string[]; // a diagnosis from an earlier release has none
   }
   interface Verdict {
     grade: "good" | "fair" | "poor" | "unjudged";
@@ -42,10 +43,12 @@ declare namespace Api {
   interface Overlap {
     zones: [string, string];
     share: number;
+    can_merge?: boolean;
   }
   interface Outlier {
     row: number;
     zone: string;
+    looks_like_zone: string;
     reason: string;
   }
   interface MonitorValue {
@@ -113,6 +116,8 @@ declare namespace Api {
     view: View;
     zoom: boolean;
     purity: number | null;
+    perplexity?: number | null;
+    how_to_read?: string;
     index: number[];
     coordinates: Point[];
   }

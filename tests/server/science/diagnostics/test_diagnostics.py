@@ -6,14 +6,18 @@ import pytest
 import shapely
 from sklearn.metrics import adjusted_rand_score
 
-from roomprint.science.data.layout import Layout, Placement
+from roomprint.science.data.layout import Layout, Placement, Zone
 from roomprint.science.data.survey import Survey
-from roomprint.science.diagnostics import DiagnoseOptions, diagnose, embedding, find_outliers, placement
+from roomprint.science.diagnostics import DiagnoseOptions, diagnose, embedding, find_outliers
 from roomprint.science.diagnostics.monitors import monitor_values
-from roomprint.science.evaluation import evaluate
+from roomprint.science.diagnostics.placement import best_place
+from roomprint.science.evaluation import EvaluateOptions, evaluate
+from roomprint.science.evaluation.scoring import run_test
 from roomprint.science.progress import silent
 from roomprint.science.simulation import Building
-from tests.faulty_surveys import QUICK, mislabelled, placement_trial, what_if
+from tests.faulty_surveys import QUICK, mislabelled, what_if
+
+pytestmark = pytest.mark.slow
 
 BUILDING = Building()
 SURVEY = BUILDING.survey()
@@ -26,7 +30,6 @@ NOWHERE = {"xy": GROUND.xy * np.nan}
 def fast_views(monkeypatch):
     """PCA stands in for t-SNE, which has its own tests and would take most of the time here."""
     monkeypatch.setattr(embedding, "FEWEST_ROWS", 10**6)
-    monkeypatch.setattr(placement, "MAX_SPOTS", 25)
 
 
 def diagnosis_of(survey, layout=Layout(), **options):  # noqa: B008
@@ -71,11 +74,22 @@ def test_a_sound_survey_is_good_and_one_with_shuffled_signals_is_poor():
     assert diagnosis_of(shuffled).verdict.grade == "poor"
 
 
-def test_wrong_labels_come_first_and_are_not_taken_for_overlap():
+def test_wrong_labels_promise_no_gain_and_are_not_taken_for_overlap():
     wrong, rows = mislabelled(GROUND, seed=0)
     diagnosis = diagnosis_of(wrong)
-    assert (diagnosis.advice[0].kind, diagnosis.overlaps) == ("drop", [])
-    assert len(rows & set(diagnosis.advice[0].rows)) >= 9
+    check = diagnosis.advice[-1]
+    assert (check.kind, check.gain, diagnosis.overlaps) == ("drop", None, [])
+    assert len(rows & set(check.rows)) >= 9
+
+
+def test_a_fade_is_no_wrong_label_but_a_move_to_another_room_is():
+    random = np.random.default_rng(0)
+    zone = np.tile(np.repeat(["hall", "study"], 30), 2)
+    rssi = np.where(zone[:, None] == "hall", [-50, -70, -90], [-88, -68, -88]) + random.normal(0, 1, (120, 3))
+    rssi[10, 0] = -88  # the hall's own monitor fades, so that the row sounds like the study
+    rssi[57:60] = rssi[:3] + 1  # the surveyor left the study without saying so
+    survey = Survey.of(["a", "b", "c"], rssi, zone=zone, time=np.arange(120))
+    assert {outlier.row for outlier in find_outliers(survey)} == {58, 59, 60}
 
 
 def test_two_names_for_one_room_overlap_and_merging_gains_what_was_said():
@@ -146,17 +160,37 @@ def test_without_positions_a_monitor_is_advised_by_zone():
 
 
 def test_no_monitor_is_advised_beside_one_that_is_there():
-    trial = what_if(without(GROUND, "kitchen", "storeroom", "library", "meeting-room"))
-    spots, first, _ = placement.best_spot(trial, Layout())
-    taken = Layout(monitors=(Placement("pi-lab", "ground", *spots.xy[first]),))
-    assert np.linalg.norm(spots.xy[placement.best_spot(trial, taken)[1]] - spots.xy[first]) >= 1.5
+    survey, loss = without(GROUND, "kitchen", "storeroom", "library", "meeting-room"), np.ones(len(GROUND))
+    first = survey.xy[best_place(survey, loss, Layout())]
+    taken = Layout(monitors=(Placement("pi-lab", "ground", *first),))
+    assert np.linalg.norm(survey.xy[best_place(survey, loss, taken)] - first) >= 1.5
 
 
-def test_the_advised_spot_beats_a_random_one():
-    advised, random = np.mean(
-        [placement_trial(SURVEY, BUILDING.layout.monitors, seed, 6) for seed in range(6)], 0
+def test_advice_is_in_the_order_of_its_gains_and_delivers_on_another_survey():
+    few = GROUND.with_monitors(["pi-reception", "pi-workshop", "pi-loading-bay"])
+    diagnosis, later = diagnosis_of(few), BUILDING.survey(seed=1)
+    gains = [advice.gain.after - advice.gain.before for advice in diagnosis.advice if advice.gain]
+    assert gains == sorted(gains, reverse=True)
+    assert min(gains) > 0
+    gain = advice_of(diagnosis, "add-monitor").gain
+    assert gain.before == diagnosis.evaluation.accuracy
+    before, after = (
+        run_test(survey, EvaluateOptions(), Layout(), silent, later).evaluation.accuracy
+        for survey in (few, GROUND.with_monitors([*few.monitors, "pi-kitchen"]))
     )
-    assert advised > random
+    assert after - before >= (gain.after - gain.before) / 2
+
+
+def test_zones_that_are_drawn_apart_overlap_but_are_not_to_be_merged():
+    second = (GROUND.zone == "kitchen") & (np.arange(len(GROUND)) // 3 % 2 == 0)
+    apart = [
+        Zone(name, "ground", ((x, 0), (x + 1, 0), (x, 1))) for name, x in (("kitchen", 0), ("pantry", 5))
+    ]
+    diagnosis = diagnosis_of(
+        replace(GROUND, zone=np.where(second, "pantry", GROUND.zone)), Layout(tuple(apart))
+    )
+    assert (diagnosis.overlaps[0].zones, diagnosis.overlaps[0].can_merge) == (("kitchen", "pantry"), False)
+    assert "merge" not in [advice.kind for advice in diagnosis.advice]
 
 
 def test_proposed_zones_resemble_the_rooms_and_their_outlines_hold_their_rows():

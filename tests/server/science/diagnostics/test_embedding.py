@@ -3,8 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from pydantic import ValidationError
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
 
+from roomprint.science.data.survey import Survey
 from roomprint.science.data.ternary import freeloc_distances, raw_vectors, ternary_vectors
 from roomprint.science.diagnostics import DiagnoseOptions, View, embed
 from roomprint.science.diagnostics.embedding import purity, squared_distances
@@ -104,3 +107,19 @@ def test_thinning_is_announced_keeps_every_zone_and_still_places_every_row():
     assert "thinned to 50 of 84 rows" in viewer.notes[0]
     assert set(survey.zone[projection.index]) == set(survey.zone)
     assert purity(every_row(survey, projection), survey.zone) > 0.6
+
+
+def test_few_monitors_do_not_break_rooms_into_islands():
+    zone = np.repeat(["a", "b", "c", "d"], 150)
+    means = np.repeat(
+        [[-50, -70, -72, -85], [-72, -50, -85, -70], [-70, -85, -50, -72], [-85, -72, -70, -50]], 150, 0
+    )
+    survey = Survey.of(list("wxyz"), np.random.default_rng(0).normal(means, 4), zone=zone)
+    (view,) = Viewer(survey, DiagnoseOptions()).views(silent).projections
+    points = np.array(view.coordinates)
+    island = connected_components(cdist(points, points) < 0.06 * np.ptp(points))[1]
+    assert (np.bincount(island) >= 5).sum() == 4
+    assert len(np.unique(points, axis=0)) == len(survey)
+    assert view.purity > 0.95
+    assert view.perplexity < 20
+    assert "equal ones are drawn as a disc" in view.how_to_read

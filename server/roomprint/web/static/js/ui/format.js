@@ -42,3 +42,6 @@ export function listed(names, most = 4) {
 export function sentence(message) {
   return message.charAt(0).toUpperCase() + message.slice(1) + (/[.?!]$/.test(message) ? "" : ".");
 }
+
+/** @param {Api.SurveyInfo} survey */
+export const surveyName = ({ id, name }) => name || `survey ${id}`;

@@ -1,5 +1,7 @@
 // The embedding beside the floor plan. What is selected in one is marked in the other.
 
+import { namesOf } from "../../building.js";
+import { contains, middleOf } from "../../stage/geometry.js";
 import { floorPicker, monitorMarker, PlanStage } from "../../stage/plan-stage.js";
 import { Stage } from "../../stage/stage.js";
 import { SHAPES } from "../../stage/symbols.js";
@@ -48,8 +50,18 @@ export class Explorer {
   #signals = {};
   /** @type {Api.Position | null} A place that some advice points to. */
   #spot = null;
-  #inEmbedding = new Scatter(this, () => this.embedding, false);
-  #onPlan = new Scatter(this, () => this.plan, true);
+  #inEmbedding = new Scatter(this, () => this.embedding);
+  #onPlan = new Scatter(this, () => this.plan, {
+    at: (point) => {
+      const zone = this.plan.zoneAt(point);
+      return zone ? this.report.indicesIn([zone.name]) : [];
+    },
+    // A row without a position is caught with the middle of its zone.
+    within: (loop) => {
+      const zones = this.plan.zones.filter(({ polygon }) => contains(loop, middleOf(polygon).at));
+      return this.report.indicesIn(namesOf(zones)).filter((index) => this.report.rows.x[index] === null);
+    },
+  });
 
   /**
    * @param {Page} page @param {Building} building @param {Report} report @param {() => void} onChange
@@ -77,6 +89,16 @@ export class Explorer {
     if (report.diagnosis.proposed_zones.length) this.layer = "proposed";
     addEventListener("theme", () => this.#restyle(), { signal });
     this.project(this.projection);
+  }
+
+  /** Keep the selection, layer and tool of an earlier view of the same rows. @param {Explorer} earlier */
+  carryOn(earlier) {
+    [this.selected, this.lasso, this.monitor] = [earlier.selected, earlier.lasso, earlier.monitor];
+    [this.#spot, this.#signals] = [earlier.#spot, earlier.#signals];
+    const [had, has] = [earlier, this].map(({ report }) => report.diagnosis.proposed_zones.length);
+    // New proposals were asked for, so they are shown.
+    if (has ? has === had : earlier.layer !== "proposed") this.layer = earlier.layer;
+    this.#restyle();
   }
 
   /** @param {Api.Projection} projection */
@@ -207,7 +229,7 @@ export class Explorer {
 
   /** @param {(view: import("./report.js").ViewChoice) => unknown} switchView @param {Child} selection what can be done with it */
   view(switchView, selection) {
-    const { view, purity } = this.projection;
+    const { view, purity, perplexity, how_to_read } = this.projection;
     const usable = METHODS.filter(([method]) =>
       this.page.isAdmin
         ? method !== "lda" || this.report.zones.length > 1
@@ -286,18 +308,25 @@ export class Explorer {
         ),
       ),
       h("div.hint.legend", this.#legend()),
+      how_to_read &&
+        h("div.hint", how_to_read, perplexity && ` The perplexity is ${Math.round(perplexity)}.`),
       selection,
     );
   }
 
   #legend() {
     const { layer, report } = this;
-    if (layer === "arrows" || layer === "colours") return MEANINGS[layer];
+    if (layer === "colours") return MEANINGS.colours;
+    if (layer === "arrows")
+      return [
+        h("span", "↗ Two of a row's three t-SNE numbers, not a heading"),
+        h("span", rampKey(), "The third"),
+        h("span", MEANINGS.arrows),
+      ];
     if (layer === "signal") {
       const [low, high] = rangeOf(this.#signals[this.monitor]).map(dbm);
-      const background = `linear-gradient(to right, ${[0, 0.25, 0.5, 0.75, 1].map(ramp).join()})`;
       return [
-        h("span", low, h("i.ramp", { style: { background } }), high),
+        h("span", low, rampKey(), high),
         h("span", h("i.dot.small", { style: { color: "var(--line-strong)" } }), "Not heard"),
       ];
     }
@@ -317,4 +346,9 @@ export class Explorer {
     });
     return keys.length ? keys : "These rows are in no zone yet. Draw some, or let the signals propose them.";
   }
+}
+
+function rampKey() {
+  const background = `linear-gradient(to right, ${[0, 0.25, 0.5, 0.75, 1].map(ramp).join()})`;
+  return h("i.ramp", { style: { background } });
 }

@@ -4,13 +4,18 @@ import { button } from "../../ui/controls.js";
 import { h } from "../../ui/dom.js";
 import { counted, number, percent, sentence } from "../../ui/format.js";
 import { badge, bars, card, prose, table } from "../../ui/parts.js";
-import { acceptZones, exclude, merge } from "./remedies.js";
+import { acceptZones, exclude, merge, relabel } from "./remedies.js";
 
 const MOST_OUTLIERS = 25;
 const MOST_MONITORS = 25;
+const DONE = badge("good", "Done");
+const OUTDATED = badge("plain", "Changed since");
 
-/** @param {import("./explorer.js").Explorer} explorer @param {() => unknown} propose */
-export function findings(explorer, propose) {
+/**
+ * @param {import("./explorer.js").Explorer} explorer @param {import("./changes.js").Changes} changes
+ * @param {(() => unknown) | false} propose @param {() => Promise<unknown>} refresh
+ */
+export function findings(explorer, changes, propose, refresh) {
   const { page, report } = explorer;
   const { advice, overlaps, outliers, evaluation, monitors, notes, proposed_zones } = report.diagnosis;
   const drawable = proposed_zones.filter((zone) => zone.polygon.length > 2);
@@ -25,28 +30,43 @@ export function findings(explorer, propose) {
       },
       { look: "quiet" },
     );
+  /** @param {string} label @param {() => Promise<unknown>} remedy */
+  const action = (label, remedy) => page.isAdmin && button(label, () => remedy().finally(refresh));
+
   /** @param {string[]} zones */
-  const mergeButton = (zones) => page.isAdmin && button("Merge", () => merge(page, zones));
+  function mergeAction(zones) {
+    if (changes.areMerged(zones)) return DONE;
+    return changes.hasZones(zones) ? action("Merge", () => merge(page, zones)) : OUTDATED;
+  }
+
   /** @param {number[]} rows */
-  const excludeButton = (rows, label = "Exclude") =>
-    page.isAdmin && button(label, () => exclude(page, report, rows));
+  function rowActions(rows, which = "") {
+    const left = changes.untouched(rows);
+    if (!left.length) return rows.length > 1 ? DONE : badge("good", changes.ofRow(rows[0]));
+    return [
+      // Rows that resemble different zones have no one label to be given.
+      changes.building.zones.length > 0 &&
+        report.lookAlike(left) &&
+        action(`Relabel${which}`, () => relabel(page, changes, left)),
+      action(`Exclude${which}`, () => exclude(page, report, left)),
+    ];
+  }
 
   /** @param {Api.Advice} each */
-  function remedy({ kind, zones, rows, gain }) {
-    if (kind === "merge") return mergeButton(zones);
-    // Where leaving them out would do harm, the advice is to check them.
-    if (kind === "drop")
-      return (
-        !(
-          gain && (gain.after - (gain.before ?? gain.after)) * (gain.measure === "mean_error_m" ? -1 : 1) < 0
-        ) && excludeButton(rows)
-      );
-    if (kind === "zones")
-      return page.isAdmin && drawable.length > 0 && button("Accept zones", () => acceptZones(page, drawable));
-    return (
-      page.isAdmin &&
-      (kind === "survey" ? button("Survey", page.link("survey")) : button("Open the plan", page.link("plan")))
-    );
+  function remedy(each) {
+    const { kind, zones, rows } = each;
+    if (kind === "merge") return mergeAction(zones);
+    if (kind === "drop") return rowActions(rows);
+    if (kind === "zones") {
+      if (!drawable.length) return null;
+      if (changes.areDrawn(drawable)) return DONE;
+      return changes.haveFloors(drawable)
+        ? action("Accept zones", () => acceptZones(page, drawable))
+        : OUTDATED;
+    }
+    if (kind === "survey")
+      return changes.areSurveyed(zones) ? DONE : page.isAdmin && button("Survey", page.link("survey"));
+    return changes.hasMonitorAt(each) ? DONE : page.isAdmin && button("Open the plan", page.link("plan"));
   }
 
   const adviceRows = advice.map((each) => {
@@ -57,38 +77,35 @@ export function findings(explorer, propose) {
       remedy(each),
     );
   });
-  const overlapRows = overlaps.map(({ zones, share }) =>
+  const overlapRows = overlaps.map(({ zones, share, can_merge }) =>
     finding(
       [
         h("b", zones[0]),
         " and ",
         h("b", zones[1]),
         h("small", `${percent(share)} of their rows are taken for the other.`),
+        can_merge === false && h("small", "They do not adjoin, so they cannot be merged."),
       ],
       show(report.indicesIn(zones)),
-      mergeButton(zones),
+      can_merge !== false && mergeAction(zones),
     ),
   );
-  const outlierRows = outliers.slice(0, MOST_OUTLIERS).map(({ row, zone, reason }) => {
-    const origin = report.originOf(row);
-    return finding(
-      [
-        h("b", `Row ${row}`),
-        zone && ` in ${zone}`,
-        h("small", sentence(reason)),
-        h("small", `Survey ${origin.survey}, row ${origin.row} of its table.`),
-      ],
-      show(report.indicesOf([row])),
-      excludeButton([row]),
+  const outlierRows = outliers
+    .slice(0, MOST_OUTLIERS)
+    .map(({ row, reason }) =>
+      finding(
+        [h("b", changes.sourceOf(row)), h("small", sentence(reason))],
+        show(report.indicesOf([row])),
+        rowActions([row]),
+      ),
     );
-  });
-  const canPropose = page.isAdmin && report.views.plan_maps.length > 0;
+  const openOutliers = changes.untouched(outliers.map(({ row }) => row));
   return [
     card(
       {
         title: "Advice",
         lead: "The most useful first.",
-        actions: canPropose && button("Propose zones", propose, { icon: "polygon" }),
+        actions: propose && button("Propose zones", propose, { icon: "polygon" }),
       },
       list(adviceRows, "There is nothing to change."),
     ),
@@ -105,12 +122,7 @@ export function findings(explorer, propose) {
             outliers.length > MOST_OUTLIERS
               ? `The first ${MOST_OUTLIERS} of ${number(outliers.length)} rows that do not fit their place.`
               : "Rows whose signals do not fit their place.",
-          actions:
-            outliers.length > 1 &&
-            excludeButton(
-              outliers.map(({ row }) => row),
-              `Exclude all ${number(outliers.length)}`,
-            ),
+          actions: openOutliers.length > 1 && rowActions(openOutliers, ` all ${number(openOutliers.length)}`),
         },
         list(outlierRows, "Every row fits."),
       ),

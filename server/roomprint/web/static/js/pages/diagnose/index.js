@@ -10,9 +10,10 @@ import { save } from "../../ui/download.js";
 import { counted, listed, moment, RADIO_NAMES, sentence } from "../../ui/format.js";
 import { empty, heading, notice, progress } from "../../ui/parts.js";
 import { compare } from "../comparing.js";
+import { Changes } from "./changes.js";
 import { Explorer } from "./explorer.js";
 import { findings } from "./findings.js";
-import { exclude } from "./remedies.js";
+import { exclude, relabel } from "./remedies.js";
 import { Report } from "./report.js";
 
 const REFRESH_MS = 1500;
@@ -39,6 +40,9 @@ class Diagnosing {
   maps;
   /** @type {Api.MapNeeds | undefined} */
   needs;
+  building = new Building([], [], []);
+  /** @type {Api.SurveyInfo[]} */
+  surveys = [];
   /** @type {Explorer | undefined} */
   explorer;
   /** @type {Api.JobInfo | undefined} */
@@ -69,7 +73,14 @@ class Diagnosing {
   }
 
   async refresh() {
-    const [site, maps] = await Promise.all([this.page.api.get(""), this.page.api.list("maps")]);
+    const { api } = this.page;
+    const [site, maps, building, surveys] = await Promise.all([
+      api.get(""),
+      api.list("maps"),
+      Building.load(api),
+      api.list("surveys"),
+    ]);
+    [this.building, this.surveys] = [building, surveys];
     [this.needs, this.maps] = [site.needs[this.radio], maps.filter(({ radio }) => radio === this.radio)];
     this.draw();
   }
@@ -78,7 +89,8 @@ class Diagnosing {
   async open(job) {
     const { page } = this;
     const [report, building] = await Promise.all([Report.load(page, job), Building.load(page.api)]);
-    if (this.explorer) report.inherit(this.explorer.report);
+    const earlier = this.explorer && report.hasRowsOf(this.explorer.report) ? this.explorer : undefined;
+    if (earlier) report.inherit(earlier.report);
     this.#shown.abort();
     this.#shown = new AbortController();
     this.explorer = new Explorer(
@@ -88,6 +100,7 @@ class Diagnosing {
       () => this.draw(),
       AbortSignal.any([page.signal, this.#shown.signal]),
     );
+    if (earlier) this.explorer.carryOn(earlier);
   }
 
   /** @param {Api.JobInfo} job */
@@ -147,14 +160,26 @@ class Diagnosing {
         needs?.error && notice("bad", `The last map could not be built. ${sentence(needs.error)}`),
         running ? this.#progress(running) : report && this.#outdated(),
         report && notice(TONES[report.diagnosis.verdict.grade], h("b", report.diagnosis.verdict.sentence)),
+        report?.diagnosis.warnings?.map((warning) => notice("warn", warning)),
       ),
-      explorer
-        ? [
-            explorer.view((view) => this.#switchView(explorer, view), this.#selection(explorer)),
-            findings(explorer, () => this.#propose(explorer)),
-          ]
-        : !running && h("div.card", this.#nothingYet(newest)),
+      explorer ? this.#results(explorer) : !running && h("div.card", this.#nothingYet(newest)),
     );
+  }
+
+  /** Whether another view of the diagnosed version can be asked for now. */
+  get #canRun() {
+    return this.page.isAdmin && !this.running && this.diagnosed !== undefined;
+  }
+
+  /** @param {Explorer} explorer */
+  #results(explorer) {
+    const { report } = explorer;
+    const changes = new Changes(report, this.building, this.surveys, this.diagnosed, this.newest);
+    const propose = this.#canRun && report.views.plan_maps.length > 0 && (() => this.#propose(explorer));
+    return [
+      explorer.view((view) => this.#switchView(explorer, view), this.#selection(explorer, changes)),
+      findings(explorer, changes, propose, () => this.refresh()),
+    ];
   }
 
   /** @param {Api.MapInfo} [newest] */
@@ -208,15 +233,20 @@ class Diagnosing {
     const made = explorer.report.projection(view, zoom);
     if (made) explorer.project(made);
     this.draw();
-    if (!made) await this.run(this.diagnosed, { view, zoom: zoom ? zonesOf(explorer.report, index) : [] });
+    const { report } = explorer;
+    const propose = report.diagnosis.proposed_zones.length || undefined;
+    if (!made) await this.run(this.diagnosed, { view, zoom: zoom ? zonesOf(report, index) : [], propose });
   }
 
-  /** @param {Explorer} explorer */
-  #selection(explorer) {
+  /** @param {Explorer} explorer @param {Changes} changes */
+  #selection(explorer, changes) {
     const { page } = this;
     const { report, projection } = explorer;
     const indices = [...explorer.selected];
     const zones = zonesOf(report, indices);
+    const rows = page.isAdmin ? changes.untouched(indices.map((index) => report.rows.row[index])) : [];
+    // A version goes by today's names, so it does not know a zone that has been renamed since the diagnosis.
+    const canZoom = this.#canRun && zones.length > 0 && zones.every((zone) => zone in changes.coverageThen);
     const unzoom = () => {
       explorer.project(report.projection(projection.view, false) ?? report.views.projections[0]);
       this.draw();
@@ -233,19 +263,14 @@ class Diagnosing {
       h("span.spacer"),
       projection.zoom && button("Show all zones", unzoom),
       indices.length > 0 && [
-        page.isAdmin &&
-          zones.length > 0 &&
+        canZoom &&
           button(`Zoom to ${counted(zones.length, "zone")}`, () =>
             this.run(this.diagnosed, { view: projection.view, zoom: zones }),
           ),
-        page.isAdmin &&
-          button("Exclude these rows", () =>
-            exclude(
-              page,
-              report,
-              indices.map((index) => report.rows.row[index]),
-            ),
-          ),
+        rows.length > 0 && [
+          this.building.zones.length > 0 && button("Relabel these rows", () => relabel(page, changes, rows)),
+          button("Exclude these rows", () => exclude(page, report, rows)),
+        ],
         button("Clear", () => explorer.select([]), { look: "quiet" }),
       ],
     );

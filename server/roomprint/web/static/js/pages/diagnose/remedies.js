@@ -2,7 +2,7 @@
 
 import { at, Problem, tagsOf } from "../../api.js";
 import { Building, namesOf } from "../../building.js";
-import { field, textInput } from "../../ui/controls.js";
+import { check, field, select, textInput } from "../../ui/controls.js";
 import { ask, nameOf } from "../../ui/dialog.js";
 import { h } from "../../ui/dom.js";
 import { counted, listed } from "../../ui/format.js";
@@ -18,21 +18,62 @@ export function exclude({ api }, report, rows) {
     "Excluded rows are left out of maps, and stay in their surveys. The Survey page can restore them.",
   );
   return ask({ title: `Exclude ${counted(rows.length, "row")}?`, confirm: "Exclude", body }, async () => {
-    const origins = Map.groupBy(
-      rows.map((row) => report.originOf(row)),
-      (origin) => origin.survey,
-    );
-    /** @type {Api.SurveyInfo[]} */
-    const surveys = await Promise.all([...origins.keys()].map((id) => api.get(`/surveys/${id}`)));
-    await api.change(
-      surveys.map(({ id, excluded_rows }) => {
-        const more = origins.get(id)?.map((origin) => origin.row) ?? [];
-        return ["PATCH", `/surveys/${id}`, { excluded_rows: [...excluded_rows, ...more] }];
-      }),
-      Object.fromEntries(surveys.map(({ id, etag }) => [`/surveys/${id}`, etag])),
-    );
+    await changeSurveys(api, report, rows, ({ excluded_rows }, own) => ({
+      excluded_rows: [...excluded_rows, ...own],
+    }));
     toast(`${counted(rows.length, "row")} excluded.`);
   });
+}
+
+/** @param {Page} page @param {import("./changes.js").Changes} changes @param {number[]} rows the report's numbers */
+export function relabel({ api }, { report, building }, rows) {
+  const [zones, chosen] = [namesOf(building.zones), new Set(rows)];
+  const likely = report.diagnosis.outliers.find(
+    ({ row, looks_like_zone }) => chosen.has(row) && zones.includes(looks_like_zone),
+  )?.looks_like_zone;
+  const options = /** @type {[string, string][]} */ ([["", "Choose a zone"], ...zones.map((z) => [z, z])]);
+  const body = [
+    field(
+      "The zone that they were taken in",
+      select({ name: "zone", required: true }, options, likely ?? ""),
+      likely && `The signals fit ${likely} best.`,
+    ),
+    report.indicesOf(rows).some((index) => report.rows.x[index] !== null) &&
+      check("Keep their positions", { name: "keep" }, "Only if the zone alone was wrong."),
+    h("p.muted", "The original labels stay in their surveys. The Survey page can restore them."),
+  ];
+  return ask(
+    { title: `Relabel ${counted(rows.length, "row")}`, confirm: "Relabel", body },
+    async (values) => {
+      const label = { zone: values.get("zone"), keep_position: values.has("keep") };
+      // Of two labels for one row, the server keeps the later.
+      await changeSurveys(api, report, rows, ({ relabelled_rows }, own) => ({
+        relabelled_rows: [...relabelled_rows, ...own.map((row) => ({ row, ...label }))],
+      }));
+      toast(`${counted(rows.length, "row")} relabelled.`);
+    },
+  );
+}
+
+/**
+ * Change every survey that has some of the rows.
+ * @param {Page["api"]} api @param {Report} report @param {number[]} rows the report's numbers
+ * @param {(survey: Api.SurveyInfo, own: number[]) => object} changeOf given the survey's own numbers
+ */
+async function changeSurveys(api, report, rows, changeOf) {
+  const origins = Map.groupBy(
+    rows.map((row) => report.originOf(row)),
+    (origin) => origin.survey,
+  );
+  /** @type {Api.SurveyInfo[]} */
+  const surveys = await Promise.all([...origins.keys()].map((id) => api.get(`/surveys/${id}`)));
+  await api.change(
+    surveys.map((survey) => {
+      const own = origins.get(survey.id)?.map((origin) => origin.row) ?? [];
+      return ["PATCH", `/surveys/${survey.id}`, changeOf(survey, own)];
+    }),
+    Object.fromEntries(surveys.map(({ id, etag }) => [`/surveys/${id}`, etag])),
+  );
 }
 
 /** @param {Page} page @param {string[]} zones */

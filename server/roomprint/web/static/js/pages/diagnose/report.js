@@ -9,6 +9,8 @@ const QUICK_VIEWS = ["pca-ternary", "pca-raw", "lda-ternary", "lda-raw"];
 export class Report {
   /** @type {Promise<Signals> | undefined} */
   #signals;
+  /** @type {Map<number, string>} the zone that each outlier resembles */
+  #looksLike;
 
   /** @param {Page} page @param {Api.JobInfo} job @param {Api.Diagnosis & {surveys: Api.Origin[]}} diagnosis @param {Api.Views} views */
   constructor(page, job, diagnosis, views) {
@@ -21,6 +23,7 @@ export class Report {
     /** In the server's order, in which neighbours follow each other and so get unlike colours here. */
     this.zones = views.zones.map(({ zone }) => zone);
     this.indicesOfZone = Map.groupBy(views.rows.zone.keys(), (index) => views.rows.zone[index]);
+    this.#looksLike = new Map(diagnosis.outliers.map(({ row, looks_like_zone }) => [row, looks_like_zone]));
   }
 
   /** The rows by zone, for the two layers that tell zones apart. @param {import("./layers.js").Layer} layer */
@@ -51,10 +54,14 @@ export class Report {
     });
   }
 
+  /** A job that names no version is of the surveys as they stood at its time. @param {Report} other */
+  hasRowsOf({ job }) {
+    const { radio, options } = this.job;
+    return Boolean(options.version) && job.radio === radio && job.options.version === options.version;
+  }
+
   /** Keep the projections of an earlier diagnosis of the same rows. @param {Report} earlier */
   inherit(earlier) {
-    if (earlier.job.radio !== this.job.radio || earlier.job.options.version !== this.job.options.version)
-      return;
     this.views.projections.push(
       ...earlier.views.projections.filter(({ view, zoom }) => !zoom && !this.projection(view, false)),
     );
@@ -80,6 +87,11 @@ export class Report {
   /** @param {number[]} rows the report's numbers @returns {number[]} indices */
   indicesOf(rows) {
     return rows.map((row) => this.indexOfRow.get(row)).filter((index) => index !== undefined);
+  }
+
+  /** Whether these outliers all resemble one zone. @param {number[]} rows the report's numbers */
+  lookAlike(rows) {
+    return new Set(rows.map((row) => this.#looksLike.get(row))).size === 1;
   }
 
   /** @param {string[]} zones */

@@ -14,6 +14,7 @@ const MOST_RINGS = 60;
 /** @typedef {import("./layers.js").Look} Look */
 /** @typedef {{at: Point, look: Look, isSelected: boolean}} Dot */
 /** @typedef {{looks: Look[], selected: Set<number>, lasso: boolean, select(indices: number[], add?: boolean): void}} Link what the two scatters share */
+/** @typedef {{at(point: Point): number[], within(loop: Point[]): number[]}} Areas the rows that zones stand for */
 
 export class Scatter {
   /** @type {Map<number, Point>} by index of row */
@@ -23,11 +24,11 @@ export class Scatter {
   /** @type {{from: unknown[], batches: Dot[][]}} */
   #sorted = { from: [], batches: [] };
 
-  /** @param {Link} link @param {() => Stage} stageOf @param {boolean} showsArrows */
-  constructor(link, stageOf, showsArrows) {
+  /** @param {Link} link @param {() => Stage} stageOf @param {Areas} [areas] on a plan */
+  constructor(link, stageOf, areas) {
     this.link = link;
     this.stageOf = stageOf;
-    this.showsArrows = showsArrows;
+    this.areas = areas;
   }
 
   /** Around the points and some others, with a margin. @param {Point[]} others @returns {Box} */
@@ -42,7 +43,8 @@ export class Scatter {
     const reach = REACH_PX / this.stageOf().scale;
     const hit = nearest(this.points.values(), (point) => distance(point, at), reach);
     // On the plan, many rows share one point.
-    this.#take((point) => hit !== undefined && distance(point, hit) === 0, shiftKey);
+    const indices = hit ? this.#where((point) => distance(point, hit) === 0) : this.areas?.at(at);
+    this.link.select(indices ?? [], shiftKey);
   }
 
   /** @param {Point} from @param {PointerEvent} event @returns {Drag | undefined} */
@@ -56,19 +58,17 @@ export class Scatter {
     return {
       move: (to) => show([...this.#loop, to]),
       drop: () => {
-        this.#take((point) => contains(this.#loop, point), shiftKey);
+        const inside = this.#where((point) => contains(this.#loop, point));
+        this.link.select([...inside, ...(this.areas?.within(this.#loop) ?? [])], shiftKey);
         show([]);
       },
       cancel: () => show([]),
     };
   }
 
-  /** @param {(point: Point) => boolean} wanted @param {boolean} add */
-  #take(wanted, add) {
-    this.link.select(
-      [...this.points].filter(([, point]) => wanted(point)).map(([index]) => index),
-      add,
-    );
+  /** @param {(point: Point) => boolean} wanted @returns {number[]} indices of rows */
+  #where(wanted) {
+    return [...this.points].filter(([, point]) => wanted(point)).map(([index]) => index);
   }
 
   /** Rows that look alike, in the order to paint them. Kept, so that a pan does not sort thousands again. */
@@ -116,7 +116,7 @@ export class Scatter {
   #stamp(pen, batch, radius, outline) {
     const stage = this.stageOf();
     const { fill, shape, faint, arrow } = batch[0].look;
-    const asArrows = arrow && this.showsArrows;
+    const asArrows = arrow && this.areas;
     const stamp = stamper(pen, { fill, shape, outline, radius: faint || asArrows ? 1.75 : radius });
     pen.beginPath();
     for (const { at, look } of batch) {

@@ -5,7 +5,7 @@ import { button, check, fileButton, iconButton } from "../../ui/controls.js";
 import { askFirst } from "../../ui/dialog.js";
 import { h } from "../../ui/dom.js";
 import { save } from "../../ui/download.js";
-import { counted, listed, moment, number, RADIO_NAMES, sentence } from "../../ui/format.js";
+import { counted, listed, moment, number, RADIO_NAMES, sentence, surveyName } from "../../ui/format.js";
 import { badge, card, empty, heading, notice, progress, table } from "../../ui/parts.js";
 import { waitingNotices } from "../versions.js";
 import { Outbox } from "./outbox.js";
@@ -108,18 +108,9 @@ export async function survey(page) {
 
   /** @param {Api.SurveyInfo} survey */
   function row(survey) {
-    const {
-      id,
-      name: given,
-      radio,
-      source,
-      created,
-      fingerprints,
-      enabled,
-      excluded_rows,
-      warnings,
-    } = survey;
-    const [name, path, api] = [given || `survey ${id}`, `/surveys/${id}`, page.api.ifUnchanged(survey)];
+    const { id, radio, source, created, fingerprints, enabled, excluded_rows, relabelled_rows, warnings } =
+      survey;
+    const [name, path, api] = [surveyName(survey), `/surveys/${id}`, page.api.ifUnchanged(survey)];
     const change = (/** @type {object} */ body) => api.patch(path, body).finally(refresh);
     const withIt =
       source === "table"
@@ -136,6 +127,7 @@ export async function survey(page) {
       [
         number(fingerprints),
         excluded_rows.length > 0 && h("small", `${number(excluded_rows.length)} excluded`),
+        relabelled_rows.length > 0 && h("small", `${number(relabelled_rows.length)} relabelled`),
       ],
       check(h("span.unseen", `Use ${name}`), {
         checked: enabled,
@@ -146,6 +138,9 @@ export async function survey(page) {
         page.isAdmin &&
           excluded_rows.length > 0 &&
           iconButton("undo", `Restore the excluded rows of ${name}`, () => change({ excluded_rows: [] })),
+        page.isAdmin &&
+          relabelled_rows.length > 0 &&
+          iconButton("undo", `Restore the original labels of ${name}`, () => change({ relabelled_rows: [] })),
         page.canRead &&
           iconButton("download", `Export ${name}`, async () =>
             save(`survey-${id}.csv`, await (await page.api.file(`${path}/table`, { form: "clean" })).text()),

@@ -4,7 +4,7 @@ import { namesOf } from "../../building.js";
 import { check, copyable, field, select } from "../../ui/controls.js";
 import { ask, Dialog, textOf } from "../../ui/dialog.js";
 import { h } from "../../ui/dom.js";
-import { byName, counted, RADIO_NAMES, sentence } from "../../ui/format.js";
+import { byName, counted, RADIO_NAMES, sentence, surveyName } from "../../ui/format.js";
 import { notice, prose } from "../../ui/parts.js";
 import { toast } from "../../ui/toast.js";
 
@@ -99,7 +99,7 @@ export async function importTable(page, building, file) {
   );
   if (survey?.already_stored) {
     const aside = survey.enabled ? "" : " It is set aside, and left out of the map.";
-    const name = survey.name || `survey ${survey.id}`;
+    const name = surveyName(survey);
     toast(`Nothing was added: these fingerprints are already stored as ${name}.${aside}`, "bad");
   } else if (survey?.warnings.length)
     new Dialog(`${file.name} is imported, with ${counted(survey.warnings.length, "warning")}`).show(
