@@ -16,6 +16,7 @@ usage: install.sh SERVER [CODE] [--ca FILE] [--wifi ADAPTER] [--ble ADAPTER]
   --root DIR   put the files under DIR and start nothing
 
 ROOMPRINT_PYTHON names the Python to use, 3.11 or later.
+The exit status is 3 if the monitor was installed, but one of doctor's checks failed.
 USAGE
 }
 
@@ -179,7 +180,17 @@ start_service() {
         fi
         die "the new agent did not start; see: journalctl -u roomprint-agent"
     fi
-    "$link" doctor || say "The monitor is running, and picks up an adapter as soon as it is mended."
+}
+
+# Raspberry Pi OS starts with radios blocked. systemd-rfkill saves this change for later boots.
+# Wi-Fi is left blocked, as it needs a country that only the user knows; doctor gives the command.
+unblock_bluetooth() {
+    for switch in "$root"/sys/class/rfkill/*; do
+        if grep -qsx bluetooth "$switch/type" && grep -qsx 1 "$switch/soft"; then
+            say "unblocking the Bluetooth adapter $(cat "$switch/name")"
+            echo 0 >"$switch/soft" || say "warning: it stays blocked"
+        fi
+    done
 }
 
 install_monitor() {
@@ -202,8 +213,17 @@ install_monitor() {
     # The code is spent last, so that after any earlier failure the same command can be run again.
     ROOMPRINT_JOIN_CODE=$code "$version/bin/roomprint-agent" join "$server" --config "$etc/agent.toml" \
         ${ca:+--ca "$etc/ca.pem"}
+    [ "$(setting ble)" = off ] || unblock_bluetooth
+    # Before the service starts, so that doctor has the adapters to itself.
+    checks=passed
+    [ -n "$root" ] || "$version/bin/roomprint-agent" doctor || checks=failed
     activate_version
     say "Installed. Later: sudo $home/install.sh --upgrade, or --uninstall"
+    if [ $checks = failed ]; then
+        say "error: the monitor is not ready. Do what each FAIL line above says; it needs no new install."
+        say "Then check it with: sudo roomprint-agent doctor"
+        exit 3
+    fi
 }
 
 setting() {
@@ -224,6 +244,7 @@ upgrade_monitor() {
         unit_text >"$work/new.service"
         build_version
         activate_version
+        [ -n "$root" ] || "$link" doctor || say "The monitor picks up an adapter as soon as it is mended."
         say "Upgraded."
     fi
 }

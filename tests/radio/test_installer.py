@@ -22,22 +22,21 @@ class TlsServer(Server):
             folder / name for name in ("my ca.pem", "ca.key", "cert.pem", "key.pem")
         )
         new = ["openssl", "req", "-x509", "-nodes", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
-        authority = [
-            "-subj",
-            "/CN=authority",
-            "-addext",
-            "keyUsage=keyCertSign",
-            "-out",
-            self.ca,
-            "-keyout",
-            ca_key,
-        ]
+        authority = ["-subj", "/CN=authority", "-out", self.ca, "-keyout", ca_key]
         signed = ["-subj", "/CN=server", "-CA", self.ca, "-CAkey", ca_key, "-out", cert, "-keyout", key]
         names = ["-addext", "subjectAltName=IP:127.0.0.1", "-addext", "basicConstraints=CA:FALSE"]
         for options in (authority, signed + names):
             subprocess.run([*new, *options], check=True, capture_output=True)
         super().__init__(folder, arguments=["--tls-cert", cert, "--tls-key", key])
         self.url = self.url.replace("http:", "https:")
+
+
+def blocked_switch(root, kind):
+    switch = root / "sys/class/rfkill" / kind
+    switch.mkdir(parents=True)
+    for name, value in {"type": kind, "name": "radio0", "soft": 1}.items():
+        (switch / name).write_text(f"{value}\n")
+    return switch / "soft"
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -78,8 +77,11 @@ def test_install_upgrade_and_uninstall(tmp_path):
         assert cut_short.returncode
         assert not root.exists()
 
+        bluetooth, wifi = (blocked_switch(root, kind) for kind in ("bluetooth", "wlan"))
         installed = run(*install, "--ca", server.ca, script=script, ROOMPRINT_JOIN_CODE=code)
         assert installed.returncode == 0, installed.stderr
+        assert (bluetooth.read_text(), wifi.read_text()) == ("0\n", "1\n")
+        bluetooth.write_text("1\n")
         settings = tomllib.loads(config.read_text())
         assert (settings["monitor"], settings["wifi"], config.stat().st_mode & 0o777) == (
             "hall",
@@ -101,6 +103,8 @@ def test_install_upgrade_and_uninstall(tmp_path):
         assert upgraded.returncode == 0, upgraded.stderr
         assert list(home.glob("version-*")) == [(home / "current").resolve()] != [first]
         assert tomllib.loads(config.read_text()) == settings
+        assert bluetooth.read_text() == "1\n"  # a later block is deliberate
+        shutil.rmtree(root / "sys")
         doctor = [root / "usr/local/bin/roomprint-agent", "doctor", "--config", config]
         assert "knows this token as hall of site home" in run(*doctor, RUNTIME_DIRECTORY=str(spies)).stdout
 
