@@ -53,6 +53,14 @@ class Reading(TypedDict):
     battery_volts: NotRequired[float | None]
 
 
+class WideChannel(Message):
+    """A Wi-Fi channel on which an access point uses more than 20 MHz."""
+
+    channel: Channel = Field(description="The primary channel.")
+    width_mhz: int = Field(gt=20, le=320)
+    centre_mhz: int = Field(ge=2_400, le=7_200, description="The middle of the whole width.")
+
+
 class Health(Message):
     """What one of a monitor's radios is really doing."""
 
@@ -62,6 +70,11 @@ class Health(Message):
     listening: bool = Field(True, description="False while it could not hear a device that is in range.")
     channels: list[Channel] = Field([], max_length=64, description="Wi-Fi channels that it listens on.")
     nearby_channels: list[Channel] = Field([], max_length=64, description="Of access points, busiest first.")
+    nearby_widths: list[WideChannel] = Field([], max_length=64, description="Of those access points.")
+    tune_s: float | None = Field(None, ge=0, le=60, description="Wi-Fi: how long a change of channel takes.")
+    listening_share: float | None = Field(
+        None, ge=0, le=1, description="Wi-Fi: the share of the time that it spends on the agreed channel."
+    )
     addresses: list[Name] = Field([], max_length=16, description="The monitor's own, never counted.")
     frames_per_s: float = Field(0, ge=0)
     dropped: Count = Field(0, description="Readings lost since the agent started.")
@@ -88,6 +101,7 @@ class Orders(Message):
     beacon: str | None = Field(None, description="To beacon as: an iBeacon identity, or a Wi-Fi BSSID.")
     channels: list[int] = Field([], description="Wi-Fi: hop over these; beacon on the first.")
     dwell_s: float = Field(0.25, description="Be on channels[floor(server time / dwell_s) % len(channels)].")
+    widths: list[WideChannel] = Field([], description="Wi-Fi: the channels to listen on at over 20 MHz.")
 
 
 class Receipt(Orders):
