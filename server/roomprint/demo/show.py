@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import count
 from typing import Final
 
+from roomprint.demo.alerts import set_up_alerts
 from roomprint.demo.display import Moment
 from roomprint.demo.monitors import SimulatedMonitors
 from roomprint.demo.site import ENROLLED, STRANGERS, set_up
@@ -26,6 +27,7 @@ class Show:
         self._admin = admin
         self._crowd = building.crowd([*ENROLLED.values(), *STRANGERS], seed, mean_stay_s=MEAN_STAY_S)
         tokens = set_up(admin, building, surveyed=surveyed)
+        set_up_alerts(admin)
         self._monitors = SimulatedMonitors(building, admin, tokens, seed)
         self._surveyor = Surveyor(building, self._crowd, self._monitors, admin, seed)
 

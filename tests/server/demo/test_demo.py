@@ -58,6 +58,7 @@ def test_a_visit_from_the_welcome_to_the_end(tmp_path):
         assert "simulated" in welcome
         check_the_curl_line(welcome)
         check_the_plans(admin)
+        assert [rule["warning"] for rule in admin.call("GET", "/rules")["rules"]] == [None, None]
         eventually(lambda: admin.call("GET", "/devices/survey-tag/estimate")["zone"] == "reception")
         check_a_carried_walk(admin)
         check_a_beacon_walk(admin)

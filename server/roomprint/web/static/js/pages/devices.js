@@ -106,7 +106,7 @@ export async function devices(page) {
       [
         h("a", { href: page.link("live", { device: name }) }, h("b", name)),
         (type || tags.length > 0) && h("small", [type, tags.join(", ")].filter(Boolean).join(" · ")),
-        notes && h("small.notes", notes),
+        notes && h("small.device-notes", notes),
         carried && h("small", "Carried by a person"),
         fixture && h("small", "Fixture: not counted"),
       ],
