@@ -1,4 +1,4 @@
-"""CPU time of importing a register and of a round of alert rules, beside merely reading the devices' rows."""
+"""CPU time of importing a register and of a round of alert rules, beside reading the devices' rows."""
 
 import time
 from pathlib import Path
@@ -31,12 +31,10 @@ def measure(site, devices):
             opened.all(Device)
 
     a_round, reading = cpu_ms(site.runtime.new_alerting().work, 5), cpu_ms(read_rows, 5)
-    print(
-        f"{devices} devices: import {importing:.0f} ms; 12 rules {a_round:.0f} ms; reading the rows {reading:.0f} ms"
-    )
+    print(f"{devices} devices, in ms: import {importing:.0f}, 12 rules {a_round:.0f}, the rows {reading:.0f}")
 
 
 if __name__ == "__main__":
-    for count in (200, 2_000):
+    for count in (200, 1_000):
         with TemporaryDirectory() as folder, Harness(Path(folder)) as harness:
             measure(harness.furnished(), count)

@@ -19,6 +19,7 @@ _SYNONYMS: Final = {
     "address": ("mac", "macaddress", "mac_address", "beacon"),
     "type": ("category", "devicetype", "device_type", "assettype", "asset_type"),
     "tags": ("labels",),
+    "away_after_s": ("awayafters", "awayafter"),
     "notes": ("note", "comment", "comments", "description"),
 }
 # An export has these too. They are the server's to say, so they are passed over without a warning.

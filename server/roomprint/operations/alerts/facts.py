@@ -85,6 +85,11 @@ class SiteFacts:
         return {row.id: Whereabouts(*row) for row in rows}
 
     @cached_property
+    def devices_by_tag(self) -> dict[str, set[int]]:
+        """The ids of the devices that have each tag."""
+        return filters.devices_by_tag(self.site)
+
+    @cached_property
     def zones(self) -> set[str]:
         """The site's zones. The config may not yet have one that was just renamed."""
         return set(filters.names_by_id(self.site, StoredZone).values())

@@ -38,7 +38,8 @@ class RuleCheck:
 
     def __init__(self, rule: Rule, facts: SiteFacts, conditions: Mapping[str, Condition]) -> None:
         self._rule, self._facts, self._conditions, self._site = rule, facts, conditions, facts.site
-        self._devices, self._area = filters.device_ids(self._site, rule), filters.zone_names(self._site, rule)
+        self._devices = filters.device_ids(self._site, rule, facts.devices_by_tag if rule.tags else {})
+        self._area = filters.zone_names(self._site, rule)
         self._in_force = rules.is_in_force(self._site, rule, self._site.now)
 
     def of_move(self, move: StoredMove) -> RuleFinding | None:
@@ -81,14 +82,13 @@ class RuleCheck:
             return RuleFinding(subject, None)
         if not (device.zone and self._inside(device.zone) and (condition or rule.kind == "stayed")):
             return None
-        since, heard = (
-            condition.since if condition else device.moved,
-            self._site.now - self._facts.silence_s(device.id),
-        )
+        since, now = condition.since if condition else device.moved, self._site.now
         is_due = (
-            (self._in_force or rule.kind == "entered")
+            now - since >= rule.for_s
+            and not (condition and condition.fired)
+            and (self._in_force or rule.kind == "entered")
             and not self._facts.is_unavailable(device.id)
-            and self._has_lasted(subject, device.zone, since, heard)
+            and self._has_lasted(subject, device.zone, since, now - self._facts.silence_s(device.id))
         )
         return RuleFinding(subject, True, since, is_due, {"device_id": device.id, "zone": device.zone})
 

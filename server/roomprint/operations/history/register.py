@@ -10,7 +10,7 @@ from roomprint.operations.schema import ListQuery, OptionalUnixTime, Output
 from roomprint.operations.site import devices
 from roomprint.operations.site.config import device_key
 from roomprint.operations.site.devices import DeviceInfo
-from roomprint.operations.site.tags import share_one
+from roomprint.operations.site.tags import folded
 from roomprint.operations.tracking import snapshots
 from roomprint.operations.tracking.snapshots import EstimateSnapshot, State
 from roomprint.storage.models import Device
@@ -84,7 +84,7 @@ def _matches(device: RegisteredDevice, query: RegisterQuery) -> bool:
     )
     return (
         all(word in text.casefold() for word in query.search.casefold().split())
-        and (query.tag is None or share_one(device.tags, [query.tag]))
+        and (query.tag is None or folded(query.tag) in map(folded, device.tags))
         and (query.type is None or query.type.casefold() == (device.type or "").casefold())
         and query.zone in (None, zone)
     )

@@ -1,6 +1,7 @@
 """Which devices and zones an alert rule or a webhook is about."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
@@ -8,7 +9,7 @@ from sqlalchemy import select
 
 from roomprint.operations.schema import Input, Output
 from roomprint.operations.site import groups
-from roomprint.operations.site.tags import Tags, share_one
+from roomprint.operations.site.tags import Tags, folded
 from roomprint.storage.models import Alert, Condition, Device, Named, Rule, StoredZone, Webhook
 from roomprint.storage.store import OpenSite
 from roomprint_shared.errors import BadInputError
@@ -70,14 +71,25 @@ def describe(site: OpenSite, row: Rule | Webhook, *other_warnings: str | None) -
     )
 
 
-def device_ids(site: OpenSite, row: Rule | Webhook) -> set[int] | None:
-    """The ids of the devices that match, or None if the filter sets no limit."""
+def devices_by_tag(site: OpenSite) -> dict[str, set[int]]:
+    """The ids of the devices that have each tag, by its folded spelling."""
+    found = defaultdict(set)
+    for number, tags in site.db.execute(select(Device.id, Device.tags).filter_by(site_id=site.row.id)):
+        for tag in tags:
+            found[folded(tag)].add(number)
+    return dict(found)
+
+
+def device_ids(
+    site: OpenSite, row: Rule | Webhook, by_tag: Mapping[str, set[int]] | None = None
+) -> set[int] | None:
+    """The ids of the devices that match, or None if the filter sets no limit. `by_tag` saves reading it."""
     if not (row.device_ids or row.tags):
         return None
-    named, devices = set(row.device_ids), select(Device.id, Device.tags).filter_by(site_id=site.row.id)
-    return {
-        number for number, tags in site.db.execute(devices) if number in named or share_one(tags, row.tags)
-    }
+    if by_tag is None:
+        by_tag = devices_by_tag(site) if row.tags else {}
+    named = site.db.scalars(select(Device.id).where(Device.id.in_(row.device_ids))) if row.device_ids else ()
+    return set(named).union(*(by_tag.get(folded(tag), ()) for tag in row.tags))
 
 
 def zone_names(site: OpenSite, row: Rule | Webhook) -> set[str] | None:

@@ -1,6 +1,5 @@
 """The tags that sort devices into sets, for searches and alert rules. Case does not tell two apart."""
 
-from collections.abc import Iterable
 from typing import Annotated, Final
 
 from pydantic import AfterValidator, Field
@@ -11,9 +10,9 @@ from roomprint_shared.wire import Name
 SEPARATORS: Final = ",;"
 
 
-def share_one(tags: Iterable[str], others: Iterable[str]) -> bool:
-    """Whether any tag is in both."""
-    return not {tag.casefold() for tag in tags}.isdisjoint(tag.casefold() for tag in others)
+def folded(tag: str) -> str:
+    """What the spellings of one tag have in common."""
+    return " ".join(tag.casefold().split())
 
 
 def _distinct(tags: list[str]) -> list[str]:
@@ -21,7 +20,7 @@ def _distinct(tags: list[str]) -> list[str]:
     for tag in tags:
         if any(separator in tag for separator in SEPARATORS):
             raise ValueError("a tag cannot contain a comma or a semicolon, since those separate tags")
-        first_spellings.setdefault(tag.casefold(), tag)
+        first_spellings.setdefault(folded(tag), tag)
     return list(first_spellings.values())
 
 
