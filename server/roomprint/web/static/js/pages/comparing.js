@@ -44,8 +44,10 @@ export async function compare(page, before, after, all) {
         found.changes.length > 0 &&
           table(
             ["Held-out test", `#v${before.version}`, `#v${after.version}`, "Change"],
-            found.changes.map(row),
+            found.changes.map((change) => row(change, found)),
           ),
+        found.changes.length > 0 &&
+          h("p.muted", "Under each figure is its likely range with another device, or on another day."),
         found.differences.length > 0 &&
           h(
             "ul.notes",
@@ -62,12 +64,24 @@ export async function compare(page, before, after, all) {
   if (chosen) await activate(page, chosen, all);
 }
 
-/** @param {Api.MeasureChange} change */
-function row({ measure, before, after, verdict }) {
-  const figure = (/** @type {number} */ value) =>
-    measure === "mean_error_m" ? `${value.toFixed(2)} m` : `${(100 * value).toFixed(1)}%`;
+/** Each version's own figure, which is the one in its diagnosis. @param {Api.MeasureChange} change @param {Api.Comparison} found */
+function row({ measure, verdict }, { before, after }) {
   return {
     key: measure,
-    cells: [MEASURES[measure], figure(before), figure(after), badge(...VERDICTS[verdict])],
+    cells: [MEASURES[measure], figure(before, measure), figure(after, measure), badge(...VERDICTS[verdict])],
   };
+}
+
+/** @param {Api.Evaluation} evaluation @param {Api.MeasureChange["measure"]} measure */
+function figure(evaluation, measure) {
+  const [value, range] = {
+    accuracy: /** @type {const} */ ([evaluation.accuracy, evaluation.accuracy_range]),
+    floor_accuracy: /** @type {const} */ ([evaluation.floor_accuracy, null]),
+    mean_error_m: /** @type {const} */ ([evaluation.error?.mean_m ?? null, evaluation.mean_error_range_m]),
+  }[measure];
+  if (value === null) return "–";
+  const [scale, digits, unit] = measure === "mean_error_m" ? [1, 1, " m"] : [100, 0, "%"];
+  const text = (/** @type {number[]} */ ...values) =>
+    values.map((each) => (scale * each).toFixed(digits)).join("–") + unit;
+  return [h("div", text(value)), range && h("small.muted", text(range.low, range.high))];
 }

@@ -100,6 +100,10 @@ export function findings(explorer, changes, propose, refresh) {
       ),
     );
   const openOutliers = changes.untouched(outliers.map(({ row }) => row));
+  const isJudged = report.diagnosis.verdict.grade !== "unjudged";
+  const zoneScores = evaluation?.zones ?? [];
+  const everyZoneJudged =
+    isJudged && zoneScores.length > 0 && zoneScores.every(({ accuracy }) => accuracy !== null);
   return [
     card(
       {
@@ -107,13 +111,13 @@ export function findings(explorer, changes, propose, refresh) {
         lead: "The most useful first.",
         actions: propose && button("Propose zones", propose, { icon: "polygon" }),
       },
-      list(adviceRows, "There is nothing to change."),
+      list(adviceRows, isJudged, "There is nothing to change.", "No advice can be given yet."),
     ),
     h(
       "div.columns",
       card(
         { title: "Overlaps", lead: "Zones that are taken for each other." },
-        list(overlapRows, "No two zones overlap."),
+        list(overlapRows, everyZoneJudged, "No two zones overlap.", "None found where zones can be judged."),
       ),
       card(
         {
@@ -124,7 +128,7 @@ export function findings(explorer, changes, propose, refresh) {
               : "Rows whose signals do not fit their place.",
           actions: openOutliers.length > 1 && rowActions(openOutliers, ` all ${number(openOutliers.length)}`),
         },
-        list(outlierRows, "Every row fits."),
+        list(outlierRows, isJudged, "Every row fits.", "None found, but not every row can be checked."),
       ),
       evaluation && evaluation.zones.length > 0 && zoneCard(evaluation.zones),
       monitorCard(monitors),
@@ -140,8 +144,11 @@ export function findings(explorer, changes, propose, refresh) {
 /** @param {Child} text @param {...Child} actions */
 const finding = (text, ...actions) => h("li", h("div", text), h("div.row", actions));
 
-/** @param {Child[]} rows @param {string} none */
-const list = (rows, none) => (rows.length ? h("ul.findings", rows) : h("p", badge("good", none)));
+/** Finding nothing is good news only where the survey could be judged. @param {Child[]} rows @param {boolean} isJudged @param {string} none @param {string} unknown */
+function list(rows, isJudged, none, unknown) {
+  if (rows.length) return h("ul.findings", rows);
+  return isJudged ? h("p", badge("good", none)) : h("p.muted", unknown);
+}
 
 /** @param {Api.ZoneScore[]} zones */
 function zoneCard(zones) {

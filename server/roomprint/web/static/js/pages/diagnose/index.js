@@ -159,7 +159,7 @@ class Diagnosing {
         this.failure && notice("bad", `The diagnosis failed. ${this.failure}`),
         needs?.error && notice("bad", `The last map could not be built. ${sentence(needs.error)}`),
         running ? this.#progress(running) : report && this.#outdated(),
-        report && notice(TONES[report.diagnosis.verdict.grade], h("b", report.diagnosis.verdict.sentence)),
+        report && verdictNotice(report.diagnosis.verdict),
         report?.diagnosis.warnings?.map((warning) => notice("warn", warning)),
       ),
       explorer ? this.#results(explorer) : !running && h("div.card", this.#nothingYet(newest)),
@@ -293,6 +293,10 @@ class Diagnosing {
     );
   }
 }
+
+/** @param {Api.Verdict} verdict */
+const verdictNotice = ({ grade, sentence, tracking }) =>
+  notice(TONES[grade], [h("b", sentence), tracking && h("div", tracking)]);
 
 /** @param {Report} report @param {number[]} indices */
 const zonesOf = ({ rows }, indices) => [...new Set(indices.map((index) => rows.zone[index]))].filter(Boolean);
