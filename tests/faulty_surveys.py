@@ -12,7 +12,8 @@ from roomprint.science.diagnostics.outliers import find_outliers, trusted_rows
 from roomprint.science.diagnostics.reruns import Reruns
 from roomprint.science.diagnostics.what_if import WhatIf
 from roomprint.science.evaluation import EvaluateOptions
-from roomprint.science.evaluation.scoring import cross_test, folds_for, labelled_rows
+from roomprint.science.evaluation.scoring import cross_test, folds_for
+from roomprint.science.maps.held_out import labelled_rows
 from roomprint.science.progress import silent
 from roomprint.tables import read_readings
 

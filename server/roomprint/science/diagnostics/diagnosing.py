@@ -27,7 +27,8 @@ from roomprint.science.diagnostics.views import Viewer, Views, every_row
 from roomprint.science.diagnostics.what_if import WhatIf
 from roomprint.science.diagnostics.zones import find_overlaps, find_short_zones
 from roomprint.science.evaluation.results import EvaluateOptions, Evaluation
-from roomprint.science.evaluation.scoring import Tested, folds_for, measured_rows, run_test, with_tracking
+from roomprint.science.evaluation.scoring import Tested, folds_for, run_test, with_tracking
+from roomprint.science.maps.held_out import measured_rows
 from roomprint.science.progress import Progress, part_of, silent
 from roomprint_shared.errors import BadInputError
 

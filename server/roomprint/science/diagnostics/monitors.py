@@ -11,7 +11,7 @@ from roomprint.science.data.survey import Survey
 from roomprint.science.diagnostics.results import MonitorValue
 from roomprint.science.diagnostics.what_if import WhatIf
 from roomprint.science.evaluation.quick import NEIGHBOURS, Products
-from roomprint.science.evaluation.scoring import Misses, mean_of
+from roomprint.science.model_selection import Misses, mean_of
 from roomprint.science.progress import Progress
 from roomprint.science.spatial.neighbours import smallest
 

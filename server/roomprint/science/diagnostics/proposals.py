@@ -16,9 +16,9 @@ from roomprint.science.diagnostics.reruns import Reruns
 from roomprint.science.diagnostics.results import ProposedZone
 from roomprint.science.diagnostics.what_if import WhatIf, thinned
 from roomprint.science.evaluation.quick import Voters
-from roomprint.science.evaluation.scoring import mean_of
 from roomprint.science.interpolation.ground import gap_m
 from roomprint.science.interpolation.points import spots
+from roomprint.science.model_selection import mean_of
 
 WANTED_ACCURACY: Final = 0.85  # as many zones are proposed as can be told apart this well
 MOST_ZONES: Final = 40

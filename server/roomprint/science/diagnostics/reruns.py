@@ -15,8 +15,8 @@ from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
 from roomprint.science.diagnostics.what_if import MAX_REFERENCES, thinned
 from roomprint.science.evaluation.results import EvaluateOptions
-from roomprint.science.evaluation.scoring import Misses, Tested, cross_test
-from roomprint.science.model_selection import Folds
+from roomprint.science.evaluation.scoring import Tested, cross_test
+from roomprint.science.model_selection import Folds, Misses
 from roomprint.science.progress import silent
 
 MONITOR_GROUPS: Final = 4  # each is left out in turn

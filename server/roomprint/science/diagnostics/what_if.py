@@ -9,8 +9,7 @@ from roomprint.science.data.fingerprints import Ints, Mask
 from roomprint.science.data.grouping import ranks_within, stops
 from roomprint.science.data.survey import Survey
 from roomprint.science.evaluation.quick import NEIGHBOURS, Products, Voters
-from roomprint.science.evaluation.scoring import Misses
-from roomprint.science.model_selection import Folds
+from roomprint.science.model_selection import Folds, Misses
 from roomprint.science.spatial.neighbours import Neighbours, smallest
 
 MAX_REFERENCES: Final = 4000

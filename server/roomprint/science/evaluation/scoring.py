@@ -23,13 +23,16 @@ from roomprint.science.evaluation.results import (
     ZoneScore,
 )
 from roomprint.science.evaluation.sentences import summary_of
-from roomprint.science.maps.held_out import Locate, Ranges, completing, cross_locate, usable_rows
-from roomprint.science.maps.held_out import labelled_rows as labelled_rows
-from roomprint.science.maps.held_out import measured_rows as measured_rows
+from roomprint.science.maps.held_out import (
+    Locate,
+    Ranges,
+    completing,
+    cross_locate,
+    labelled_rows,
+    usable_rows,
+)
 from roomprint.science.maps.radio_map import Recipe, locate_with
-from roomprint.science.model_selection import FOLDS, Folds, Predictions, make_folds
-from roomprint.science.model_selection import Misses as Misses
-from roomprint.science.model_selection import mean_of as mean_of
+from roomprint.science.model_selection import FOLDS, Folds, Misses, Predictions, make_folds, mean_of
 from roomprint.science.progress import Progress, part_of, silent
 from roomprint_shared.errors import BadInputError
 
