@@ -22,12 +22,13 @@ PAGES = {
         "Maps",
         "Live",
         "History",
+        "Alerts",
         "Devices",
         "Accounts",
         "Audit",
         "Settings",
     ],
-    "read": ["Overview", "Monitors", "Survey", "Diagnose", "Maps", "Live", "History", "Devices"],
+    "read": ["Overview", "Monitors", "Survey", "Diagnose", "Maps", "Live", "History", "Alerts", "Devices"],
     "survey": ["Overview", "Monitors", "Survey", "Live"],
 }
 CHANGES = re.compile(r"^(Add|Delete|Edit|Enrol|Rebuild|Roll back|Run a|Pin|Beacon|Use a phone|Create)")
