@@ -13,6 +13,8 @@ from tests.harness import ROOMS, STRANGER, TAG, box
 from tests.peers import IRK
 from tests.reference import ROOT
 
+pytestmark = pytest.mark.slow
+
 HOME = {
     "scanners": {
         "AA:01": {"name": "m1", "area": "a1"},
@@ -123,6 +125,13 @@ def test_an_admins_edits_stay_and_the_same_inventory_builds_nothing(harness, hub
     assert placed(harness) == {"m1": "galley", "m2": "galley", "m3": "study"}
     assert zones(harness) == {"galley": "ground", "study": "1"}
     assert harness.get("/jobs") == jobs
+
+
+def test_a_zone_that_an_admin_has_described_outlasts_its_scanner(harness, hub):
+    harness.call("PUT", "/zones/study", {"capacity": 2})
+    hub.scanners.clear()
+    hub.send()
+    assert (placed(harness), zones(harness)) == ({}, {"study": None})
 
 
 def test_it_uses_but_never_renames_or_deletes_what_a_survey_made(flat):

@@ -156,7 +156,7 @@ class _PlaceLinks:
     def drop_unused(self) -> None:
         """Delete the hub's zones that can no longer be the answer, or they would read as empty for ever."""
         for link, zone in self._linked(StoredZone):
-            if link.made and corrections.is_unused(self._site, zone):
+            if link.made and not (zone.capacity or zone.groups) and corrections.is_unused(self._site, zone):
                 zones.delete(self._site, zone.name)
 
     def follow_floors(self) -> None:
