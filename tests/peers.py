@@ -21,11 +21,11 @@ from tests.daemons import Daemon, eventually, free_port
 IRK, PRIVATE_ADDRESS = "ec0234a357c8ad05341010a60a397d9b", "70:81:94:0d:fb:aa"
 
 
-def espresense(room, rssi, mac, identity=None):
+def espresense(room, rssi, mac, identity=None, **fields):
     bare = mac.replace(":", "")
     identity = identity or bare
     payload = {"mac": bare, "id": identity, "rssi@1m": -65, "rssi": rssi, "distance": 2.1, "int": 310}
-    return f"espresense/devices/{identity}/{room}", json.dumps(payload)
+    return f"espresense/devices/{identity}/{room}", json.dumps(payload | fields)
 
 
 def gateway(name, rssi, mac, **fields):

@@ -7,10 +7,10 @@ from pydantic import BeforeValidator, Field
 
 from roomprint.integrations import peers
 from roomprint.integrations.metrics import PEER_MESSAGES
-from roomprint.integrations.peers import Spellings
 from roomprint.operations.access.tokens import Grant
 from roomprint.operations.site import sites
 from roomprint.operations.site.config import SiteConfig
+from roomprint.operations.site.spellings import Spellings
 from roomprint.runtime.base import Runtime
 from roomprint_shared.errors import BadInputError
 from roomprint_shared.wire import Message, Name, Radio, Reading

@@ -1,6 +1,6 @@
-"""Other systems' nodes as monitors: they spell names their own way, and take no orders."""
+"""Other systems' nodes as monitors: they take no orders."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Final
 from uuid import uuid4
 
@@ -12,18 +12,6 @@ from roomprint_shared.wire import MAX_BATCH_READINGS, Batch, Health, Name, Radio
 
 NAME: Final = TypeAdapter[str](Name)
 LISTENING: Final = Health(mode="capture", takes_orders=False)
-
-
-class Spellings:
-    """FIND3 and ESPresense lower-case names, and ESPresense writes `_` for a space."""
-
-    def __init__(self, known: Iterable[str]) -> None:
-        self._known = set(known)
-        self._by_folded = {_folded(name): name for name in sorted(self._known, reverse=True)}
-
-    def find(self, name: str) -> str | None:
-        """The known name that a peer means by this spelling, if any."""
-        return name if name in self._known else self._by_folded.get(_folded(name))
 
 
 async def admit(
@@ -47,7 +35,3 @@ async def admit(
             monitor=monitor, radio=radio, batch=uuid4().hex, readings=part, health=health
         )
         await runtime.ingest.admit(config.name, batch, cadence_s=cadence_s, censored=censored)
-
-
-def _folded(name: str) -> str:
-    return name.casefold().replace(" ", "_")

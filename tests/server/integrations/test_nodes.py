@@ -263,6 +263,71 @@ def test_a_node_makes_no_zone_of_its_name_on_a_site_that_is_surveyed_under_other
     assert flat.get()["maps"] == {"ble": 1}
 
 
+ROOM_OF_SLUG = {"kid_s_room": "Kid's Room", "k_che": "Küche", "guest_bed": "guest-bed", "caf": "(Café)"}
+
+
+def test_a_node_is_the_monitor_and_zone_whose_name_it_slugs(harness):
+    harness.call("PUT", "", {})
+    for name in ROOM_OF_SLUG.values():
+        harness.call("PUT", "/zones/new", {"name": name})
+    harness.call("PUT", "/monitors/Küche", {})
+    wire = Wire(harness)
+    wire.send("espresense/rooms/b_ro_2/name", "Büro #2", retained=True)
+    assert wire.send("espresense/rooms/attic/name", "Küche", retained=True) == "ignored"
+    for slug in (*ROOM_OF_SLUG, "b_ro_2"):
+        wire.send(*espresense(slug, -60, TAG))
+    wire.wait()
+    zones = {monitor["name"]: monitor["zone"] for monitor in harness.get("/monitors")["monitors"]}
+    assert zones == {"b_ro_2": "Büro #2"} | {
+        name if slug == "k_che" else slug: name for slug, name in ROOM_OF_SLUG.items()
+    }
+
+
+def test_a_nodes_beacon_is_no_device_to_any_monitor_even_without_its_alias(flat, wire):
+    uuid = "e5ca1ade-f007-ba11-0000-000000000000"
+    wire.send(*espresense("m1", -50, "24:0a:c4:00:00:01", f"iBeacon:{uuid}-1-2"))
+    wire.send(*gateway("m2", -50, "24:0a:c4:00:00:02", uuid=uuid.replace("-", ""), major=1, minor=3))
+    flat.post("m3", [{"address": "24:0a:c4:00:00:03", "beacon": f"ibeacon:{uuid}:1:4", "rssi": -50}])
+    wire.wait()
+    assert wire.devices() == []
+
+
+def test_a_change_of_adjustment_moves_no_level_even_across_a_restart(flat, wire):
+    def levels(wire, rssi, adjustment, seconds):
+        found = set()
+        for _ in range(0, seconds, 5):
+            wire.send(*espresense("m1", rssi, TAG, rxAdj=adjustment))
+            wire.wait(1)
+            found.add(flat.estimate()["heard"]["m1"])
+            wire.wait(4)
+        return found
+
+    assert levels(wire, -60, 20, 10) == {-60}
+    assert levels(wire, -60, 5, 10) == {-60}  # its median still has the old levels
+    assert levels(wire, -45, 5, 20) == {-60}
+    flat.restart()
+    assert levels(Wire(flat), -40, 0, 10) == {-60}
+
+
+@pytest.mark.parametrize(
+    ("last_dbm", "adverts_go_on", "state"),
+    [(-60, False, "unavailable"), (-84, False, "away"), (-60, True, "away")],
+)
+def test_a_lone_node_is_deaf_if_its_counter_stops_with_a_device_well_heard(
+    flat, wire, last_dbm, adverts_go_on, state
+):
+    for second in range(0, 300, 15):
+        if second <= 45:
+            wire.send(*espresense("m1", last_dbm if second == 45 else -60, TAG))
+        adverts = 1 + (second if adverts_go_on else min(second, 45))
+        wire.send("espresense/rooms/m1/telemetry", json.dumps({"adverts": adverts}))
+        flat.post("m2")
+        flat.post("m3")
+        wire.wait(15)
+    assert flat.estimate()["state"] == state
+    assert wire.monitors()["m1"]["listening"] == (state == "away")
+
+
 BAD = [
     ("espresense/devices/x/m1", "{", "malformed"),
     ("espresense/devices/x/m1", b"\xff", "malformed"),
@@ -295,7 +360,7 @@ _FIELDS = st.sampled_from(["id", "mac", "rssi", "uuid", "major", "minor", "mac_t
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.sampled_from(["espresense/devices/x/m1", "home/m1/BTtoMQTT/x"]), st.dictionaries(_FIELDS, _VALUES))
-def test_whatever_is_taken_passes_the_door(wire, topic, fields):
+def test_whatever_is_taken_passes_ingest(wire, topic, fields):
     assert wire.send(topic, json.dumps({"id": TAG, "rssi": -50} | fields)) != "dropped"
     wire.harness.http.portal.call(wire.listener.step)
 

@@ -1,16 +1,19 @@
 """Reading ESPresense's messages."""
 
+from dataclasses import replace
 from typing import Final
 
 from pydantic import Field
 
 from roomprint.integrations.mqtt.reports import Dbm, Known, Report, status
+from roomprint.integrations.peers import NAME
+from roomprint.operations.site.spellings import espresense_slug
 from roomprint_shared.addresses import SHARED_ID_PREFIXES, canonical, mac_bytes
 from roomprint_shared.batteries import battery_of, with_battery
-from roomprint_shared.wire import Message, Name, Reading
+from roomprint_shared.wire import Count, Message, Name, Reading
 
 # Its other topics hold the nodes' IRKs, so they are not subscribed to.
-TOPICS: Final = ("devices/+/+", "rooms/+/status", "rooms/+/telemetry")
+TOPICS: Final = ("devices/+/+", "rooms/+/name", "rooms/+/status", "rooms/+/telemetry")
 # Three of its telemetry messages, which come every 15 s.
 QUIET_AFTER_S: Final = 50.0
 CADENCE_S: Final = 5.0
@@ -21,9 +24,14 @@ class _NodeReading(Message):
     id: Name
     rssi: Dbm
     mac: Name | None = None
+    adjustment_db: Dbm | None = Field(None, alias="rxAdj", ge=-200, le=200)
     # Of any type, so that a strange battery level does not cost the reading.
     batt: object = None
     millivolts: object = Field(None, alias="mV")
+
+
+class _Telemetry(Message):
+    adverts: Count | None = None
 
 
 def parse(levels: list[str], payload: bytes, known: Known) -> Report | None:
@@ -32,10 +40,13 @@ def parse(levels: list[str], payload: bytes, known: Known) -> Report | None:
         case ["rooms", room, "status"]:
             return status(known.monitor(room), payload)
         case ["rooms", room, "telemetry"] if payload:
-            Message.model_validate_json(payload)
-            return Report(known.monitor(room))
+            return Report(known.monitor(room), frames=_Telemetry.model_validate_json(payload).adverts)
+        case ["rooms", room, "name"] if payload:
+            name = NAME.validate_python(payload.decode())
+            return Report(known.monitor(room), room=name) if espresense_slug(name) == room else None
         case ["devices", _, room] if payload:
-            return _report(known.monitor(room), _NodeReading.model_validate_json(payload), known)
+            heard = _NodeReading.model_validate_json(payload)
+            return replace(_report(known.monitor(room), heard, known), adjustment_db=heard.adjustment_db)
     return None
 
 

@@ -14,7 +14,9 @@ from roomprint.integrations.mqtt.reports import Firmware, Known, Report
 from roomprint.integrations.mqtt.settings import MqttSettings, Source
 from roomprint.operations.site import node_zones
 from roomprint.operations.site.config import SiteConfig
+from roomprint.operations.site.monitors import MAX_MONITORS
 from roomprint.runtime.base import Runtime
+from roomprint.storage.models import Monitor
 from roomprint_shared.errors import RoomprintError
 from roomprint_shared.retrying import ThrottledLog
 
@@ -49,6 +51,7 @@ class Listener:
         self._warnings = ThrottledLog(log)
         self._known: Known | None = None
         self._nodes: dict[str, Node] = {}
+        self._rooms: dict[str, str] = {}  # by node, its room as it was typed
 
     def receive(self, topic: str, payload: bytes, retained: bool) -> None:
         """Parse a node's message, and add it to that node's next batch."""
@@ -89,6 +92,12 @@ class Listener:
             await asyncio.to_thread(self._give_zones, list(new))
             for node in new.values():
                 node.needs_zone = False
+        if first := {
+            name: node.adjustment.first_db
+            for name, node in self._nodes.items()
+            if node.adjustment and name in config.monitors and config.monitors[name].adjustment_db is None
+        }:
+            await asyncio.to_thread(self._store_adjustments, first)
         if error := next(filter(None, errors), None):
             raise error
 
@@ -101,7 +110,12 @@ class Listener:
     def _give_zones(self, names: list[str]) -> None:
         with self._runtime.store.record(self._site) as site:
             for name in names:
-                node_zones.zone_from_name(site, name)
+                node_zones.zone_from_name(site, name, self._rooms.get(name, name))
+
+    def _store_adjustments(self, by_monitor: dict[str, float]) -> None:
+        with self._runtime.store.edit(self._site) as site:
+            for row in site.all(Monitor, Monitor.name.in_(by_monitor), Monitor.adjustment_db.is_(None)):
+                row.adjustment_db = by_monitor[row.name]
 
     def _take(self, firmware: Firmware, levels: list[str], payload: bytes, retained: bool) -> Outcome:
         config = self._runtime.config_cache.configs.get(self._site)
@@ -113,7 +127,10 @@ class Listener:
             report = firmware.parse(levels, payload, self._follow(config))
         except ValueError:
             return "malformed"
-        # What the broker has kept may be months old. Only a status is still true.
+        if report and report.room and len(self._rooms) < MAX_MONITORS:
+            self._rooms[report.node] = report.room
+            return "taken"
+        # What the broker has kept may be months old. Only a name or a status is still true.
         if report is None or (retained and report.online is None):
             return "ignored"
         if self._is_agent(report.node, config):
@@ -133,7 +150,7 @@ class Listener:
             if not monitor and len(self._nodes.keys() | config.monitors.keys()) >= MAX_SELF_MADE_MONITORS:
                 self._warnings.warning("the site has many monitors, so an admin must create each new node's")
                 return "dropped"
-            node = self._nodes[report.node] = Node(firmware, now)
+            node = self._nodes[report.node] = Node(firmware, now, monitor.adjustment_db if monitor else None)
             node.addresses = [
                 own for own, name in config.own_addresses["ble"].items() if name == report.node
             ][:1]

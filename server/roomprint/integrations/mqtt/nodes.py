@@ -3,6 +3,7 @@
 import math
 from typing import Final
 
+from roomprint.integrations.mqtt.adjustments import Adjustment
 from roomprint.integrations.mqtt.reports import Firmware, Report
 from roomprint.integrations.peers import LISTENING
 from roomprint.science.tracking.monitors import SLOWEST_CADENCE_S
@@ -55,10 +56,13 @@ class Cadence:
 class Node:
     """A node's health, and the readings that wait for its next batch."""
 
-    def __init__(self, firmware: Firmware, now: float) -> None:
+    def __init__(self, firmware: Firmware, now: float, adjustment_db: float | None) -> None:
         self.firmware = firmware
         self.addresses: list[str] = []  # its own, as other nodes have heard it
         self.needs_zone = firmware.NAMED_AFTER_ROOMS  # until its monitor has been offered its name as one
+        self.adjustment = None if adjustment_db is None else Adjustment(adjustment_db)
+        self._frames: tuple[int, float] | None = None  # its last count, and when that came
+        self._frames_per_s = 0.0
         self._cadence = Cadence()
         self._readings: dict[str, tuple[Reading, float]] = {}
         self._health = LISTENING
@@ -68,9 +72,16 @@ class Node:
         """False if there is no room for its reading."""
         self._become(_OFFLINE if report.online is False else LISTENING)
         self._last_message = now
+        if report.frames is not None:
+            self._count_frames(report.frames, now)
         if reading := report.reading:
             if len(self._readings) >= MAX_DEVICES and reading["address"] not in self._readings:
                 return False
+            if report.adjustment_db is not None:
+                self.adjustment = self.adjustment or Adjustment(report.adjustment_db)
+                reading["rssi"] = self.adjustment.undone(
+                    reading["address"], reading["rssi"], report.adjustment_db, now
+                )
             # A beacon gives its battery level in one frame of many, which the next must not wipe out.
             if (earlier := self._readings.get(reading["address"])) and not battery_in(reading):
                 with_battery(reading, battery_in(earlier[0]))
@@ -96,8 +107,15 @@ class Node:
         """The readings since the last batch, its health and its cadence."""
         gathered, self._readings, self._last_batch = self._readings.values(), {}, now
         readings: list[Reading] = [{**reading, "age": max(now - time, 0)} for reading, time in gathered]
-        health = self._health.model_copy(update={"addresses": self.addresses})
+        health = self._health.model_copy(
+            update={"addresses": self.addresses, "frames_per_s": self._frames_per_s}
+        )
         return readings, health, self.firmware.CADENCE_S or self._cadence.seconds(now)
+
+    def _count_frames(self, frames: int, now: float) -> None:
+        before, then = self._frames or (frames, now)
+        heard = frames - before if frames >= before else frames  # it starts again when the node does
+        self._frames, self._frames_per_s = (frames, now), heard / max(now - then, 1)
 
     def _become(self, health: Health) -> None:
         if health is not self._health:

@@ -6,9 +6,10 @@ from typing import Annotated, Protocol
 
 from pydantic import Field
 
-from roomprint.integrations.peers import NAME, Spellings
+from roomprint.integrations.peers import NAME
 from roomprint.operations.site.config import SiteConfig
 from roomprint.operations.site.irk import Resolver
+from roomprint.operations.site.spellings import Spellings
 from roomprint_shared.wire import Reading
 
 Dbm = Annotated[float, Field(strict=True)]
@@ -23,6 +24,9 @@ class Report:
     online: bool | None = None
     scans: bool = True  # False: a node that does not scan BLE could have sent it too
     neighbour: tuple[str, str] | None = None  # the node that was heard, and its address
+    adjustment_db: float | None = None  # that it has subtracted from the reading's level
+    frames: int | None = None  # that it has heard since it started
+    room: str | None = None  # its name as it was typed
 
 
 class Known:

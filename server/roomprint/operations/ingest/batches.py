@@ -4,15 +4,17 @@ import asyncio
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 
 from roomprint.operations.ingest.beacon_addresses import BeaconAddresses
 from roomprint.operations.ingest.config_cache import ConfigCache
+from roomprint.operations.ingest.deafness import DeafnessCheck
 from roomprint.operations.ingest.enrolment import Candidates
 from roomprint.operations.ingest.identities import Identities, Identity, Sender
 from roomprint.operations.site import monitors
 from roomprint.operations.site.batteries import HeardBatteries
-from roomprint.operations.site.config import Enrolled, SiteConfig
-from roomprint.operations.site.contacts import Contacts, next_contact
+from roomprint.operations.site.config import Enrolled, MonitorSetting, SiteConfig
+from roomprint.operations.site.contacts import Contact, Contacts, next_contact
 from roomprint.storage.journal import ENROLLED_PREFIX, LATE_S, SEGMENT_S, Entry
 from roomprint.storage.keys import KeyStore
 from roomprint.storage.store import Store
@@ -31,6 +33,8 @@ class Ingest:
         self._store, self._config_cache, self._keys, self._submit = store, config_cache, keys, submit
         self._identities: dict[tuple[int, Radio], Identities] = {}
         self._beacons: defaultdict[tuple[int, Radio], BeaconAddresses] = defaultdict(BeaconAddresses)
+        self._deafness: dict[tuple[int, Radio], DeafnessCheck] = {}  # by monitor id
+        self._site_heard: dict[tuple[int, Radio], float] = {}  # the steady time of the last reading
         self.contacts: Contacts = {}
         self.first_heard: set[tuple[str, Enrolled]] = set()  # by site, until that is written down
         self.batteries = HeardBatteries()
@@ -53,7 +57,7 @@ class Ingest:
             config = await asyncio.to_thread(self._register_monitor, site, batch)
             monitor = config.monitors[batch.monitor]
         key = (monitor.id, batch.radio)
-        contact = self.contacts[key] = next_contact(self.contacts.get(key), now, cadence_s, batch.health)
+        contact = next_contact(self.contacts.get(key), now, cadence_s, batch.health)
         channels = contact.health.channels if contact.health else None
         censored |= bool(contact.health and contact.health.chosen_only and not config.has_one_ble_source)
         entry = Entry(
@@ -64,12 +68,13 @@ class Ingest:
             digest=hashlib.blake2b(f"{key} {batch.batch}".encode(), digest_size=16).digest()
             if batch.readings
             else b"",
-            listening=contact.listening,
             censored=censored or bool(channels and config.channels_in_use.difference(channels)),
             cadence_s=cadence_s,
         )
         possible = [reading for reading in batch.readings if is_possible(reading["rssi"])]
         strangers = self._identify(entry, possible, config)
+        self.contacts[key] = contact = self._judged(contact, entry, monitor)
+        entry.listening = contact.listening
         if monitor.enrolling_until and now < monitor.enrolling_until:
             self.candidates.hear((monitor.id, monitor.enrolling_until), batch.radio, strangers)
 
@@ -98,6 +103,18 @@ class Ingest:
             beacons.expire(by_id[key[0]].listed_addresses if key[0] in by_id else (), now)
         windows = ((m.id, m.enrolling_until or 0) for config in configs for m in config.monitors.values())
         self.candidates.keep_only({window for window in windows if now < window[1]})
+
+    def _judged(self, contact: Contact, entry: Entry, monitor: MonitorSetting) -> Contact:
+        """The contact, with its health overruled if the monitor has gone deaf."""
+        now, radio = self._store.clock.steady(), entry.radio
+        if (check := self._deafness.get((monitor.id, radio))) is None:
+            went_deaf = radio in monitor.radios and monitor.radios[radio].went_deaf
+            check = self._deafness[monitor.id, radio] = DeafnessCheck(is_deaf=went_deaf)
+        if entry.readings or entry.links:
+            self._site_heard[entry.site, radio] = now
+        site_heard = self._site_heard.get((entry.site, radio), 0.0)
+        health = check.judge(entry, contact.health, now, contact.cadence_s, site_heard)
+        return contact if health is contact.health else replace(contact, health=health)
 
     def _identify(self, entry: Entry, readings: list[Reading], config: SiteConfig) -> list[Reading]:
         """Fill the entry. Returns the readings that are strangers'."""

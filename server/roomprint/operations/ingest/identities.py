@@ -27,6 +27,8 @@ KEY_OVERLAP_S: Final = 15 * 60
 # Answers are remembered, by address and in memory only, for this long and for this many.
 REMEMBER_S: Final = 60.0
 MAX_REMEMBERED: Final = 100_000
+# Every ESPresense node advertises an iBeacon with this UUID.
+NODE_BEACONS: Final = "ibeacon:e5ca1ade-f007-ba11-0000-000000000000:"
 
 # A reading's address, beacon and `random` flag, as its monitor wrote them.
 Sender = tuple[str, str | None, bool | None]
@@ -104,8 +106,10 @@ class Identities:
             identity = Identity()
         elif enrolled:  # before monitors, or one of them could hide any device by calling it its own
             identity = Identity(enrolled)
+        elif monitor or any(form.startswith(NODE_BEACONS) for form in forms if form):
+            identity = Identity(monitor=monitor)
         else:
-            identity = Identity(monitor=monitor) if monitor else Identity(today)
+            identity = Identity(today)
         # A monitor's beacon is public, so hearing it from an address says nothing of who else uses that.
         if identity.device != today and (identity.monitor is None or address in monitors):
             retired.append(today)

@@ -10,6 +10,7 @@ from sqlalchemy import select
 
 from roomprint.operations.site import claims
 from roomprint.operations.site.claims import Claims
+from roomprint.operations.site.contacts import WENT_DEAF
 from roomprint.operations.site.settings import SiteSettings, settings_of
 from roomprint.science.maps.radio_map import FORMAT
 from roomprint.science.tracking.spots import Signature, Spot
@@ -65,6 +66,7 @@ class RadioSetting(NamedTuple):
     mode: Mode
     mode_until: float | None
     gain_db: float
+    went_deaf: bool  # when the site was read
 
 
 class MonitorSetting(NamedTuple):
@@ -74,6 +76,7 @@ class MonitorSetting(NamedTuple):
     changed: float | None
     enrolling_until: float | None
     radios: dict[Radio, RadioSetting]
+    adjustment_db: float | None
 
 
 class ActiveMap(NamedTuple):
@@ -340,8 +343,13 @@ def _corrections(
 
 
 def _setting(monitor: Monitor) -> MonitorSetting:
-    radios = {row.radio: RadioSetting(row.mode, row.mode_until, row.gain_db) for row in monitor.radios}
-    return MonitorSetting(monitor.id, monitor.changed, monitor.enrolling_until, radios)
+    radios = {
+        row.radio: RadioSetting(
+            row.mode, row.mode_until, row.gain_db, (row.health or {}).get("problem") == WENT_DEAF
+        )
+        for row in monitor.radios
+    }
+    return MonitorSetting(monitor.id, monitor.changed, monitor.enrolling_until, radios, monitor.adjustment_db)
 
 
 def _claims(row: MonitorRadio) -> Claims:

@@ -9,6 +9,8 @@ from roomprint_shared.wire import Health, Radio
 
 # Contacts are kept in memory and written down this often, which spares an SD card.
 WRITE_EVERY_S: Final = 10.0
+# The problem of a monitor that ingest has found deaf. It is stored, and recognised after a restart.
+WENT_DEAF: Final = "it is in touch, but it stopped hearing all its devices at once"
 
 
 @dataclass(frozen=True, slots=True)

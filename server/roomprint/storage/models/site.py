@@ -48,6 +48,7 @@ class Monitor(Named):
     y: Mapped[float | None]
     changed: Mapped[float | None]  # when it was last moved or replaced; older surveys say nothing of it
     enrolling_until: Mapped[float | None]
+    adjustment_db: Mapped[float | None]  # what a node subtracted from its levels when it was first heard
     token_revoked: Mapped[float | None]  # when; None again once it has a new token
     radios: Mapped[list["MonitorRadio"]] = relationship(
         cascade="all, delete-orphan", lazy="selectin", order_by="MonitorRadio.radio"
