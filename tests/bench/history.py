@@ -8,6 +8,7 @@ Last, it lowers the retention, and times the longest wait of a writer.
 """
 
 import argparse
+import gc
 import re
 import tempfile
 import threading
@@ -98,6 +99,7 @@ def questions(days):
 
 @contextmanager
 def timed(name):
+    gc.collect()  # a full collection takes 0.2 s, and would fall on one question or another
     cpu, wall = time.process_time(), time.perf_counter()
     yield
     cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
@@ -164,7 +166,7 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         data = options.keep or Path(temporary)
-        if is_new := not (data / "lock").exists():
+        if not (data / "lock").exists():
             data.mkdir(exist_ok=True)
             url, file = options.postgres, data / DATABASE_FILE
             with closing(
@@ -176,17 +178,14 @@ def main():
                     database.migrate()
                     database.allow_shrinking()
         with Harness(data, options.postgres) as harness:
-            if is_new:
-                harness.call(
-                    "PUT", "", {"time_zone": "Europe/Prague", "opening_hours": "Mon-Fri 08:30-18:00"}
-                )
-                for number in range(10):
-                    harness.call("PUT", f"/zones/zone {number}", {"groups": ["ward"]})
-                with timed("packing the stays"):
-                    trim(harness)
-                if options.postgres:  # as autovacuum soon would
-                    with harness.runtime.store.database.writing() as db:
-                        db.execute(text("ANALYZE"))
+            harness.call("PUT", "", {"time_zone": "Europe/Prague", "opening_hours": "Mon-Fri 08:30-18:00"})
+            for number in range(10):
+                harness.call("PUT", f"/zones/zone {number}", {"groups": ["ward"]})
+            with timed("packing the stays"):
+                trim(harness)
+            if options.postgres:  # as autovacuum soon would
+                with harness.runtime.store.database.writing() as db:
+                    db.execute(text("ANALYZE"))
             for name, path, params in questions(options.days):
                 found = scans(harness, path, params)
                 with timed(name):
@@ -194,7 +193,7 @@ def main():
                 for step in found:
                     print(f"    reads a whole table: {step}")
             if not options.keep:
-                lower_retention(harness, options.days * 3 // 4)
+                lower_retention(harness, options.days * 9 // 10)
 
 
 if __name__ == "__main__":
