@@ -56,6 +56,7 @@ class Connection:
         tls: ssl.SSLContext | bool = True
         if certificate:
             tls = await hass.async_add_executor_job(partial(ssl.create_default_context, cadata=certificate))
+            tls.verify_flags &= ~ssl.VERIFY_X509_STRICT  # which refuses a CA from plain `openssl req -x509`
         return cls(async_get_clientsession(hass), url, tls)
 
     async def call(self, method: str, path: str, token: str, body: object = None) -> Any:

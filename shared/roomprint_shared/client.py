@@ -1,6 +1,5 @@
 """A small client for one site's REST API, for command lines and tests."""
 
-import ssl
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -8,6 +7,7 @@ from urllib.parse import quote
 import httpx2
 
 from roomprint_shared import errors
+from roomprint_shared.tls import tls_context
 
 # Long enough for an upload that waits for its map.
 TIMEOUT_S = 300
@@ -42,7 +42,7 @@ class SiteClient:
         self.url = f"{self.server}/api/v1/sites/{segment(site)}"
         self.http = httpx2.Client(
             headers={"Authorization": f"Bearer {token}"},
-            verify=ssl.create_default_context(cafile=ca) if ca else True,
+            verify=tls_context(ca) if ca else True,
             timeout=timeout_s,
         )
 

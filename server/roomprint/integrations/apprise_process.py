@@ -8,11 +8,13 @@ import io
 import json
 import logging
 import re
+import ssl
 import sys
 from typing import Final
 
 import apprise
 from apprise.plugins import url_to_dict
+from urllib3.util import ssl_ as urllib3_ssl
 
 # Mail, chat, push and paging services that are reached over SMTP or HTTP. Others of Apprise's can write to
 # the desktop, a printer, a USB device or the system log.
@@ -101,4 +103,7 @@ def _outcome(request: dict[str, str]) -> dict[str, str]:
 
 
 if __name__ == "__main__":
+    # Accept the CAs that `roomprint_shared.tls` accepts. Apprise takes no TLS context of ours.
+    for module in (ssl, urllib3_ssl):
+        vars(module)["VERIFY_X509_STRICT"] = 0
     json.dump(_outcome(json.load(sys.stdin)), sys.stdout)

@@ -2,7 +2,6 @@
 
 import asyncio
 import hmac
-import ssl
 from base64 import b64encode
 from contextlib import AbstractAsyncContextManager
 from functools import partial
@@ -19,6 +18,7 @@ from roomprint.operations.delivery.webhooks import Delivery
 from roomprint.runtime.base import Runtime
 from roomprint.storage.clock import Clock
 from roomprint_shared.retrying import backoff_s
+from roomprint_shared.tls import tls_context
 
 # Small against the tracker's tick, and one indexed query each time.
 POLL_S: Final = 0.25
@@ -66,7 +66,7 @@ async def send(clock: Clock, delivery: Delivery) -> str | None:
 def _client() -> httpx2.AsyncClient:
     return httpx2.AsyncClient(
         trust_env=False,  # a proxy that was set for something else must not see who is where
-        verify=ssl.create_default_context(),
+        verify=tls_context(),
         follow_redirects=False,
         timeout=None,
         limits=httpx2.Limits(max_connections=None),  # or slow receivers would hold up the others

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import secrets
-import ssl
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, suppress
 from functools import partial
@@ -17,6 +16,7 @@ from roomprint.integrations.mqtt.settings import Login, MqttSettings
 from roomprint.runtime.base import Runtime
 from roomprint_shared.errors import RoomprintError
 from roomprint_shared.retrying import ThrottledLog, backoff_s
+from roomprint_shared.tls import tls_context
 
 log = logging.getLogger(__name__)
 
@@ -122,7 +122,7 @@ class _Connection:
             username=login.username,
             password=password.get_secret_value() if password else login.password,
             identifier=f"roomprint{secrets.token_hex(6)}",
-            tls_context=ssl.create_default_context(cafile=self._settings.mqtt_ca) if login.tls else None,
+            tls_context=tls_context(self._settings.mqtt_ca) if login.tls else None,
             will=role.will,
             keepalive=KEEP_ALIVE_S,
             queue_type=Unqueued,

@@ -1,6 +1,5 @@
 """Which broker, for which site, and what goes in and out."""
 
-import ssl
 from typing import Annotated, Literal, NamedTuple
 from urllib.parse import unquote, urlsplit
 
@@ -8,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, FilePath, SecretStr
 from pydantic_settings import NoDecode
 
 from roomprint.settings import ServerSettings
+from roomprint_shared.tls import tls_context
 from roomprint_shared.wire import Name
 
 Source = Literal["espresense", "openmqttgateway"]
@@ -64,7 +64,7 @@ def _topic(prefix: str) -> str:
 
 def _certificates(path: FilePath) -> FilePath:
     try:
-        ssl.create_default_context(cafile=path)
+        tls_context(path)
     except OSError:
         raise ValueError("this is no readable file of PEM certificates") from None
     return path
