@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from datetime import UTC, datetime
 
 import pytest
 from playwright.sync_api import expect
@@ -87,3 +88,24 @@ def test_a_phone_reads_the_chart_by_touch_and_a_stale_link_shows_no_other_device
     user.press("Zoom in")
     expect(user.page).to_have_url(re.compile(r"span=\d+\.\.\d+"))
     assert user.page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def test_head_counts_bring_estimated_people_and_take_them_away_again(office, visit):
+    hours = office.call("GET", "/occupancy/periods", zone="hall", period="15min")["periods"]
+    busiest = max(hours, key=lambda period: period["mean"] or 0)
+    user = visit("history?span=604800")
+    expect(user.card("Occupancy")).not_to_contain_text("people")
+    user.press("Enter a head count")
+    user.dialog.get_by_label("Zone").select_option("hall")
+    user.fill(people="3", time=f"{datetime.fromtimestamp(busiest['start'] + 420, UTC):%Y-%m-%dT%H:%M}")
+    user.picture("head-count")
+    user.answer("Save")
+    expect(user.card("Occupancy").locator("tbody tr", has_text="hall")).to_contain_text(
+        re.compile(r"about \d")
+    )
+    assert {row["zone"] for row in downloaded(user, "Occupancy") if row["people"]} == {"hall"}
+    assert "People, estimated" in office.request("GET", "/report").text
+    user.picture("history-people")
+    user.press("Delete", user.card("Head counts"))
+    user.answer("Delete")
+    expect(user.card("Occupancy")).not_to_contain_text("people")

@@ -32,6 +32,7 @@ UNAUDITED: Final = frozenset(
             ("/surveys", "/surveys/{number}", "/coverage", "/coverage/zones", "/self-survey", "/jobs"),
             ("/maps", "/maps/{radio}", "/maps/{radio}/effects"),
             ("/occupancy", "/occupancy/history", "/occupancy/periods", "/utilisation", "/gaps", "/groups"),
+            ("/head-counts",),
             ("/webhooks", "/webhooks/{name}", "/tokens", "/accounts"),
         )
         for path in paths

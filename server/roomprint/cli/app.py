@@ -28,6 +28,7 @@ SECTIONS: Final = {
     "Put a wrong room right": ["correct", "corrections", "undo-correction", "relabel"],
     "See what is happening": ["status", "watch", "where", "history", "surveys"],
     "Be told when something happens": ["alerts", "acknowledge", "close-alert", "rule", "notifier", "webhook"],
+    "Count people": ["head-count", "head-counts", "delete-head-count"],
     "Locate from files, with no server": ["locate", "track", "score-track"],
     "Judge and improve a survey file": ["evaluate", "diagnose", "compare", "densify", "convert", "reproduce"],
     "Plan before buying": ["plan"],

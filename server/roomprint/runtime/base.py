@@ -12,6 +12,7 @@ from typing import NamedTuple
 from roomprint.operations.access.audit import AuditBuffer
 from roomprint.operations.access.sessions import Authenticator
 from roomprint.operations.alerts import evaluation
+from roomprint.operations.history.people import PeopleCache
 from roomprint.operations.history.recorder import SAMPLE_EVERY_S, CountRecorder
 from roomprint.operations.ingest.batches import Ingest
 from roomprint.operations.ingest.config_cache import ConfigCache
@@ -67,6 +68,7 @@ class Runtime(ABC):
         self.submit = GroupCommit(self.pass_on, self.backlog).submit
         self.ingest = Ingest(self.store, self.config_cache, keys, self.submit)
         self.map_cache = MapCache(self.store)
+        self.people = PeopleCache(self.store)
         self.writer = BackgroundWriter(self.store)
         self.recorder: CountRecorder | None = None  # on the leader
         self.jobs = JobRunner(self.store, planners(self.journal), runner)
@@ -209,6 +211,7 @@ class Runtime(ABC):
         self.keys.keep_only(key_days(self.store.clock()))
         self._timekeeper.run()
         self.config_cache.refresh()
+        self.people.refresh(self.config_cache.configs.values())
 
     def _follow_step(self, seconds: float) -> None:
         self.journal.check_segments_again()

@@ -49,6 +49,7 @@ _LABELS: Final[_Columns] = (
     (m.Count.time, true()),
     (m.Event.time, true()),
     (m.Event.last_heard, true()),
+    (m.HeadCount.time, true()),
     (m.Job.created, true()),
     (m.ListeningSpan.start, true()),
     (m.ListeningSpan.end, true()),

@@ -30,3 +30,11 @@ def test_a_site_is_given_its_hours_and_its_history_is_printed(flat, roomprint, t
     monkeypatch.setattr("rich.console.Console.is_terminal", True)
     monkeypatch.setenv("TERM", "dumb")
     assert "tag hall 2027-01-15 13:00:00" in " ".join(roomprint("history", "stays", *since).stdout.split())
+
+
+def test_head_counts_are_entered_listed_and_deleted(flat, roomprint):
+    flat.hear({TAG: "hall"}, 4, step=2)
+    assert "people 2, devices 1" in roomprint("head-count", "hall", 2).stderr
+    assert "2027-01-15 12:00" in roomprint("head-counts", "hall").stdout
+    roomprint("delete-head-count", 1)
+    assert flat.get("/head-counts") == {"head_counts": []}

@@ -68,6 +68,6 @@ async def list_estimates(caller: Reader, query: Annotated[EstimateQuery, Query()
 
 @router.get("/occupancy")
 async def get_occupancy(caller: Reader) -> Occupancy:
-    """Devices per zone, unsure ones included and fixtures left out."""
+    """Devices per zone, unsure ones included and fixtures left out; and people, where they are calibrated."""
     config = await caller.runtime.config_cache.config(caller.site)
-    return snapshots.occupancy(caller.runtime.snapshots(config.id), config, caller.runtime.store.clock())
+    return caller.runtime.people.occupancy(caller.runtime.snapshots(config.id), config)

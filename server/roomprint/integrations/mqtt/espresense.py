@@ -5,7 +5,7 @@ from typing import Final
 
 from pydantic import Field
 
-from roomprint.integrations.mqtt.reports import Dbm, Known, Report, status
+from roomprint.integrations.mqtt.reports import Dbm, Report, SiteNames, status
 from roomprint.integrations.peers import NAME
 from roomprint.operations.site.spellings import espresense_slug
 from roomprint_shared.addresses import SHARED_ID_PREFIXES, canonical, mac_bytes
@@ -34,7 +34,7 @@ class _Telemetry(Message):
     adverts: Count | None = None
 
 
-def parse(levels: list[str], payload: bytes, known: Known) -> Report | None:
+def parse(levels: list[str], payload: bytes, known: SiteNames) -> Report | None:
     """Read one ESPresense message, given its topic's levels below the prefix."""
     match levels:
         case ["rooms", room, "status"]:
@@ -50,7 +50,7 @@ def parse(levels: list[str], payload: bytes, known: Known) -> Report | None:
     return None
 
 
-def _report(node: str, heard: _NodeReading, known: Known) -> Report:
+def _report(node: str, heard: _NodeReading, known: SiteNames) -> Report:
     mac = canonical(heard.mac) if heard.mac and mac_bytes(heard.mac) else None
     if not heard.id.startswith("node:"):
         volts = heard.millivolts / 1000 if isinstance(heard.millivolts, int | float) else None
@@ -63,7 +63,7 @@ def _report(node: str, heard: _NodeReading, known: Known) -> Report:
     return Report(node, link, neighbour=(other, mac) if mac else None)
 
 
-def _reading(heard: _NodeReading, mac: str | None, known: Known) -> Reading | None:
+def _reading(heard: _NodeReading, mac: str | None, known: SiteNames) -> Reading | None:
     """By its address where there is one, so that it is the device that our own agents hear."""
     identity = heard.id
     if "irk:" in identity.lower():

@@ -10,7 +10,7 @@ from roomprint.integrations import peers
 from roomprint.integrations.metrics import PEER_MESSAGES
 from roomprint.integrations.mqtt import espresense, openmqttgateway
 from roomprint.integrations.mqtt.nodes import Node
-from roomprint.integrations.mqtt.reports import Firmware, Known, Report
+from roomprint.integrations.mqtt.reports import Firmware, Report, SiteNames
 from roomprint.integrations.mqtt.settings import MqttSettings, Source
 from roomprint.operations.site import node_zones
 from roomprint.operations.site.config import SiteConfig
@@ -49,7 +49,7 @@ class Listener:
             at + topic for source, at in self._prefixes.items() for topic in FIRMWARES[source].TOPICS
         ]
         self._warnings = ThrottledLog(log)
-        self._known: Known | None = None
+        self._known: SiteNames | None = None
         self._nodes: dict[str, Node] = {}
         self._rooms: dict[str, str] = {}  # by node, its room as it was typed
 
@@ -158,12 +158,12 @@ class Listener:
             heard.addresses = [report.neighbour[1]]  # so that our agents do not count it as a device
         return "taken" if node.take(report, now) else "dropped"
 
-    def _follow(self, config: SiteConfig) -> Known:
+    def _follow(self, config: SiteConfig) -> SiteNames:
         """Lets go of deleted monitors, which a heartbeat would bring back."""
         if self._known is None or self._known.config is not config:
             for name in self._known.config.monitors.keys() - config.monitors.keys() if self._known else ():
                 self._nodes.pop(name, None)
-            self._known = Known(config)
+            self._known = SiteNames(config)
         return self._known
 
     def _is_agent(self, name: str, config: SiteConfig) -> bool:

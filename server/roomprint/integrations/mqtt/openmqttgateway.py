@@ -5,7 +5,7 @@ from uuid import UUID
 
 from pydantic import Field
 
-from roomprint.integrations.mqtt.reports import Dbm, Known, Report, status
+from roomprint.integrations.mqtt.reports import Dbm, Report, SiteNames, status
 from roomprint_shared.addresses import ibeacon, mac_bytes
 from roomprint_shared.batteries import battery_of, with_battery
 from roomprint_shared.wire import Message, Name, Reading
@@ -33,7 +33,7 @@ class _GatewayAdvert(Message):
     volt: object = None
 
 
-def parse(levels: list[str], payload: bytes, known: Known) -> Report | None:
+def parse(levels: list[str], payload: bytes, known: SiteNames) -> Report | None:
     """Read one OpenMQTTGateway message, given its topic's levels below the prefix."""
     match levels:
         case [gateway, "LWT"]:

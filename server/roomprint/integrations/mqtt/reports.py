@@ -29,7 +29,7 @@ class Report:
     room: str | None = None  # its name as it was typed
 
 
-class Known:
+class SiteNames:
     """What a parser needs of a site config."""
 
     def __init__(self, config: SiteConfig) -> None:
@@ -64,7 +64,7 @@ class Firmware(Protocol):
     def NAMED_AFTER_ROOMS(self) -> bool:
         """Whether a node's name is that of the room which it is in."""
 
-    def parse(self, levels: list[str], payload: bytes, known: Known) -> Report | None:
+    def parse(self, levels: list[str], payload: bytes, known: SiteNames) -> Report | None:
         """None for a message that is of no use. Raises ValueError for a malformed one."""
 
 

@@ -8,11 +8,21 @@ from typing import Any, Final
 
 from sqlalchemy import Double, delete, literal, select, update
 
-from roomprint.operations.history import counts, stay_packs
+from roomprint.operations.history import counts, people, stay_packs
 from roomprint.operations.history.periods import LENGTHS_S, MINUTES_KEPT_S
 from roomprint.operations.ingest.identities import DAY_S
 from roomprint.operations.site.config import SiteConfig
-from roomprint.storage.models import Alert, Count, Device, Event, ListeningSpan, Period, StayPack, StoredStay
+from roomprint.storage.models import (
+    Alert,
+    Count,
+    Device,
+    Event,
+    HeadCount,
+    ListeningSpan,
+    Period,
+    StayPack,
+    StoredStay,
+)
 from roomprint.storage.models.history import block_of
 from roomprint.storage.store import Store
 from roomprint_shared.errors import NotFoundError
@@ -73,6 +83,8 @@ class Trimmer:
             yield from self._delete(config, Period, *old, limit=STEP_ROWS // 4)
         yield from self._delete(config, ListeningSpan, ListeningSpan.end < oldest)
         yield from self._delete(config, Alert, Alert.closed < oldest)
+        # Those that calibrate a zone stay, as surveys do.
+        yield from self._delete(config, HeadCount, HeadCount.time < oldest, ~people.in_use(config.id))
         with store.record(config.name) as site:
             unseen = Device.site_id == config.id, Device.last_seen < oldest
             site.db.execute(update(Device).where(*unseen).values(last_seen=None, last_zone=None))

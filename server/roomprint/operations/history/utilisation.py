@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field
 from sqlalchemy import select
 
-from roomprint.operations.history import calendar_periods, periods
+from roomprint.operations.history import calendar_periods, people, periods
 from roomprint.operations.history.calendar_periods import LENGTH_S, PeriodName
 from roomprint.operations.history.periods import KINDS, MINUTES_KEPT_S, SUMS, Extent, resolution_s
 from roomprint.operations.ingest.identities import DAY_S
@@ -19,7 +19,7 @@ from roomprint.operations.schema import Cursor, OptionalUnixTime, Output, UnixTi
 from roomprint.operations.site import hours, recorded_zones
 from roomprint.operations.site.settings import settings_of
 from roomprint.operations.site.times import time_zone_of
-from roomprint.operations.tracking.snapshots import rounded
+from roomprint.operations.tracking.snapshots import People, rounded
 from roomprint.science.data.fingerprints import Floats
 from roomprint.storage.models import ListeningSpan, StoredZone
 from roomprint.storage.store import OpenSite
@@ -79,11 +79,11 @@ class Use(Output):
     utilisation: float | None = Field(description="The mean divided by the capacity.")
 
 
-class PeriodUse(Use, _Period):
+class PeriodUse(People, Use, _Period):
     """A zone's counts in one period."""
 
 
-class HourlyUse(Use, _HourOfWeek):
+class HourlyUse(People, Use, _HourOfWeek):
     """A zone's counts at one hour of the day, on one weekday, or both."""
 
 
@@ -188,6 +188,7 @@ def _rows(
     sums, peaks = _tally(site, spans, len(keys), zone_ids)
     listened_s = sums[0]
     means = np.divide(sums[1:], listened_s, out=np.full_like(sums[1:], np.nan), where=listened_s > 0)
+    means, estimates = means[: len(SUMS) - 1], means[len(SUMS) - 1 :]
     names: Sequence[str | None] = zones
     if is_total:
         # The zones' peaks need not coincide, so only what was recorded of them together gives theirs.
@@ -196,6 +197,7 @@ def _rows(
         peaks = np.where(is_recorded, peaks[:, -1:], -1)
         kinds = np.where(most_s > 0, np.nansum(means[1:, :, :-1], axis=2, keepdims=True), np.nan)
         means = np.concatenate([np.where(is_recorded, means[:1, :, -1:], np.nan), kinds])
+        estimates = estimates[..., :-1].sum(axis=2, keepdims=True) if zones else estimates
         listened_s = listened_s[:, :-1].sum(axis=1, keepdims=True) / max(len(zones), 1)
         set_today = [capacity_of[zone] for zone in zones if zone in capacity_of]
         names, capacities = [query.group], [sum(filter(None, set_today)) or None if all(set_today) else None]
@@ -208,6 +210,7 @@ def _rows(
         **{kind: _cells(values, 3) for kind, values in zip(("in_use", *KINDS), means, strict=True)},
         "peak": _cells(np.where(peaks < 0, np.nan, peaks // _TIMES), 0),
         "peak_time": _cells(np.where(peaks < _TIMES, np.nan, _TIMES - 1 - peaks % _TIMES), 0),
+        **{name: _cells(values, 1) for name, values in zip(People.model_fields, estimates, strict=True)},
         "capacity": capacities * len(keys),
         "utilisation": _cells(mean / np.array(capacities, float), 4),
     }
@@ -221,24 +224,30 @@ def _rows(
 def _tally(
     site: OpenSite, spans: Sequence[tuple[int, int, int]], labels: int, zone_ids: list[int]
 ) -> tuple[Floats, Any]:
-    """`SUMS`, shape (sums, labels, zones), and peaks with their times or -1, shape (labels, zones)."""
+    """`SUMS` and then `People`, shape (sums, labels, zones); and peaks with their times or -1."""
     # The last column takes the zones that were not asked for.
     width = len(zone_ids) + 1
     column_of = np.full(max(zone_ids, default=0) + 2, width - 1)
     column_of[zone_ids] = np.arange(len(zone_ids))
     sums, peaks = np.zeros((len(SUMS), labels * width)), np.full(labels * width, -1, np.int64)
+    models = {key: model for key, model in people.models(site).items() if key in zone_ids}
+    estimates = np.full((len(People.model_fields), labels, width), np.nan)
+    estimates[..., column_of[list(models)]] = 0
     first, last = periods.recorded(site)
     recorded = [(max(start, first), min(end, last), label) for start, end, label in spans]
     for tallies, label, start in periods.read(site, recorded):
         cells = label * width + column_of.take(tallies["zone_id"], mode="clip")
         for total, name in zip(sums, SUMS, strict=True):
             np.add.at(total, cells, tallies[name].astype(float))
+        for rows, person_seconds in people.person_seconds(tallies, models):
+            np.add.at(estimates.reshape(len(estimates), -1).T, cells[rows], person_seconds)
         np.maximum.at(
             peaks,
             cells,
             (tallies["peak"].astype(np.int64) + 1) * _TIMES - 1 - start - tallies["peak_after_s"],
         )
-    return sums.reshape(len(SUMS), labels, width)[..., :-1], peaks.reshape(labels, width)[:, :-1]
+    totals = np.concatenate([sums.reshape(len(SUMS), labels, width), estimates])
+    return totals[..., :-1], peaks.reshape(labels, width)[:, :-1]
 
 
 def _while_open(site: OpenSite, spans: list[tuple[int, int, int]]) -> Iterator[tuple[int, int, int]]:

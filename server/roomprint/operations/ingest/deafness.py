@@ -53,8 +53,8 @@ class DeafnessCheck:
             health = health.model_copy(update={"listening": True, "problem": None, "fix": None})
         if entry.readings or entry.links:
             self._hear([*(reading[:2] for reading in entry.readings[:_SAMPLE]), *entry.links[:_SAMPLE]], now)
-        elif health and (health.mode != "capture" or not health.listening):
-            self._devices.clear()  # its silence is explained
+        elif health and (health.mode != "capture" or not health.listening or health.chosen_only):
+            self._devices.clear()  # its silence is explained, or is for its hub to judge
             return health
         elif not (health and health.frames_per_s):
             self._is_deaf = self._is_deaf or self._has_gone_deaf(now, cadence_s or 0, site_heard)

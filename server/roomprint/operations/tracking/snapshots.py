@@ -41,7 +41,17 @@ class Estimate(TypedDict):
     time: float
 
 
-class ZoneCount(Output):
+class People(Output):
+    """Estimated people. All are null unless head counts calibrate the zone and it was listened to."""
+
+    people: float | None = Field(None, description="An estimate from the devices, by the zone's head counts.")
+    people_low: float | None = Field(
+        None, description="With the next, a range that holds eight times in ten."
+    )
+    people_high: float | None = None
+
+
+class ZoneCount(People):
     """The devices in one zone, by kind."""
 
     zone: str

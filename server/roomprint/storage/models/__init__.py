@@ -10,6 +10,7 @@ from roomprint.storage.models.clock import ClockRecord
 from roomprint.storage.models.history import (
     Count,
     Event,
+    HeadCount,
     ListeningSpan,
     Period,
     RecordedZone,
@@ -44,6 +45,7 @@ __all__ = [
     "Erasure",
     "Event",
     "Floor",
+    "HeadCount",
     "HubDevice",
     "HubMonitor",
     "HubPlace",

@@ -106,6 +106,18 @@ class Period(OfSite):
     tallies: Mapped[bytes]  # an array of `history.periods.TALLY`
 
 
+class HeadCount(OfSite):
+    """The people that an operator saw in a zone, and the devices that were counted there at that time."""
+
+    __tablename__ = "head_counts"
+    __table_args__ = (Index(None, "site_id", "zone_id", "time"), NO_REUSE)
+
+    zone_id: Mapped[int] = mapped_column(BigInteger)
+    time: Mapped[float]
+    people: Mapped[int]
+    devices: Mapped[float]
+
+
 class StayPack(OfSite):
     """A copy of a few days of one device's stays, so that a year's can be added up quickly."""
 

@@ -17,7 +17,16 @@ PLAN |= {"/groups", "/coverage/zones"}
 LIVE = {"/devices", "/devices/{}", "/devices/{}/estimate", "/estimates", "/occupancy", "/occupancy/history"}
 LIVE |= {"/events", "/events/stream", "/surveys/{}/table", "/jobs", "/jobs/{}", "/jobs/{}/files/{}"}
 LIVE |= {"/corrections", "/devices/{}/corrections"}
-LIVE |= {"/stays", "/occupancy/periods", "/utilisation", "/dwell", "/flows", "/gaps", "/report"}
+LIVE |= {
+    "/stays",
+    "/occupancy/periods",
+    "/utilisation",
+    "/dwell",
+    "/flows",
+    "/gaps",
+    "/report",
+    "/head-counts",
+}
 LIVE |= {"/rules", "/rules/{}", "/alerts", "/alerts/{}"}
 SURVEYING = {
     "POST /devices/{}/corrections",

@@ -6,6 +6,7 @@ import { save } from "../../ui/download.js";
 import { byName, counted, duration, number, percent } from "../../ui/format.js";
 import { card, empty, notice, table } from "../../ui/parts.js";
 import { figure, highest, steps, timeAxis, timeline, weekGrid } from "./charts.js";
+import { peopleText } from "./people.js";
 import { zoomButtons } from "./span.js";
 
 /** @typedef {import("./index.js").View} View */
@@ -33,6 +34,8 @@ export function occupancyCard(view) {
   }
   const [top, sparksOf] = [highest(sparks), Map.groupBy(sparks, ({ zone }) => zone)];
   const hasCapacity = zones.some(({ capacity }) => capacity);
+  const peopleOf = new Map(zones.map((use) => [use.zone, peopleText(use)]));
+  const hasPeople = [...peopleOf.values()].some(Boolean);
   const rows = zones
     .toSorted((a, b) => byName(String(a.zone), String(b.zone)))
     .map(({ zone, mean, peak, peak_time, in_use, utilisation, listened_s, seconds }) => ({
@@ -41,6 +44,7 @@ export function occupancyCard(view) {
         h("b", zone),
         h("div.spark", steps(sparksOf.get(zone) ?? [], span, top)),
         figure(mean),
+        ...(hasPeople ? [peopleOf.get(zone) || "–"] : []),
         peak === null ? "–" : number(peak),
         peak_time ? time.moment(peak_time) : "–",
         percent(in_use),
@@ -53,7 +57,15 @@ export function occupancyCard(view) {
     zoomButtons(span, centre, page.now(), (chosen) => choose("span", chosen)),
     download(view, "occupancy", "/occupancy/periods", { ...filter, period }),
   ];
-  const headings = ["Zone", "Over time", "#Mean", "#Peak", "Peak at", "#In use"];
+  const headings = [
+    "Zone",
+    "Over time",
+    "#Mean",
+    ...(hasPeople ? ["#Mean people"] : []),
+    "#Peak",
+    "Peak at",
+    "#In use",
+  ];
   return card(
     { title: "Occupancy", actions },
     chart.draw(time),

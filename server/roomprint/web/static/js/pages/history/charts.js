@@ -3,6 +3,7 @@
 import { roundStep } from "../../stage/geometry.js";
 import { h } from "../../ui/dom.js";
 import { duration, number } from "../../ui/format.js";
+import { peopleText } from "./people.js";
 
 /** @typedef {import("./span.js").Span} Span @typedef {import("./site-time.js").SiteTime} SiteTime */
 
@@ -193,7 +194,8 @@ const LEGEND = h(
 );
 
 /** @param {Api.PeriodUse} period @param {SiteTime} time */
-function readout({ start, end, seconds, listened_s, mean, peak, peak_time }, time) {
+function readout(period, time) {
+  const { start, end, seconds, listened_s, mean, peak, peak_time, people } = period;
   const when = h("b", `${time.moment(start)}, for ${duration(end - start)}`);
   if (mean === null) return [when, seconds ? ": not listened to" : ": closed"];
   const at =
@@ -204,6 +206,7 @@ function readout({ start, end, seconds, listened_s, mean, peak, peak_time }, tim
     when,
     `: mean ${figure(mean)}`,
     peak !== null && `, peak ${number(peak)}${at ? ` at ${at}` : ""}`,
+    people !== null && `. People: ${peopleText(period)}`,
     unheard > 0.02 * seconds && `. ${duration(unheard)} of it is not known`,
   ];
 }

@@ -9,13 +9,15 @@ import { byName } from "../../ui/format.js";
 import { heading, notice } from "../../ui/parts.js";
 import { deviceCard, dwellCard, flowsCard, occupancyCard, weekCard } from "./cards.js";
 import { OccupancyChart } from "./charts.js";
+import { headCountCard } from "./people.js";
 import { SiteTime } from "./site-time.js";
 import { askedOf, between, periodFor, spanControls } from "./span.js";
 
 /**
  * What the cards are drawn from.
  * @typedef {Awaited<ReturnType<typeof fetchAnswers>> & {
- *   page: Page, time: SiteTime, devices: string[], chart: OccupancyChart, choose: (name: string, value: string) => unknown
+ *   page: Page, time: SiteTime, devices: string[], zoneNames: string[], reload: () => unknown,
+ *   chart: OccupancyChart, choose: (name: string, value: string) => unknown
  * }} View
  */
 
@@ -32,6 +34,7 @@ export async function history(page) {
     page.api.list("devices"),
   ]);
   const [time, devices] = [new SiteTime(settings.time_zone), namesOf(enrolled).sort(byName)];
+  const zoneNames = namesOf(zones).sort(byName);
   const deviceFirst = page.params.has("device");
   const param = (/** @type {string} */ name) => page.params.get(name) ?? "";
   /** @type {View | undefined} */
@@ -56,7 +59,7 @@ export async function history(page) {
       const chart = new OccupancyChart(answers.periods, answers.span, draw, (...ends) =>
         choose("span", between(...ends)),
       );
-      [view, refusal] = [{ ...answers, page, time, devices, chart, choose }, ""];
+      [view, refusal] = [{ ...answers, page, time, devices, zoneNames, chart, choose, reload: load }, ""];
     }
     draw();
     // Once it has been edited, an input no longer follows its attribute.
@@ -68,7 +71,7 @@ export async function history(page) {
     /** @type {[string, string][]} */
     const places = [["", "All zones"]];
     for (const { name } of groups) places.push([`group:${name}`, `All of ${name}`]);
-    for (const name of namesOf(zones).sort(byName)) places.push([`zone:${name}`, name]);
+    for (const name of zoneNames) places.push([`zone:${name}`, name]);
     if (!places.some(([value]) => value === param("place"))) places.push([param("place"), placeOf(page)[1]]);
     const span = view?.span ?? { since: page.now() - 3600, until: page.now() };
     /** @type {Props["onchange"]} */
@@ -83,7 +86,7 @@ export async function history(page) {
 
   function draw() {
     const lead = [
-      `Counts are of devices, not people. Times are in ${time.zone}. `,
+      `Counts are of devices, unless they say people. Times are in ${time.zone}. `,
       page.isAdmin && time.zone === "UTC" && h("a", { href: page.link("settings") }, "Set the time zone"),
     ];
     const report = async () =>
@@ -97,6 +100,7 @@ export async function history(page) {
       view && [occupancyCard(view), weekCard(view)],
       view && devices.length > 0 && h("div.history-pair", dwellCard(view), flowsCard(view)),
       !deviceFirst && ofDevice,
+      view && headCountCard(view),
     );
   }
 
@@ -134,8 +138,8 @@ async function fetchAnswers(page, devices) {
       rows.push(Object.values(part).find(Array.isArray) ?? []);
     return rows.flat();
   }
-  /** @type {[Api.PeriodUse[], Api.PeriodUse[], Api.HourlyUse[], Api.Dwell[], Api.Flow[], Api.StayInfo[], Api.Gap[]]} */
-  const [totals, sparks, week, dwell, flows, stays, gaps] = await Promise.all([
+  /** @type {[Api.PeriodUse[], Api.PeriodUse[], Api.HourlyUse[], Api.Dwell[], Api.Flow[], Api.StayInfo[], Api.Gap[], Api.HeadCountInfo[]]} */
+  const [totals, sparks, week, dwell, flows, stays, gaps, headCounts] = await Promise.all([
     all("/occupancy/periods", { ...query, period, total: "true" }),
     all("/occupancy/periods", { ...query, period: periodFor(asked, MOST_SPARK_PERIODS, now) }),
     all("/utilisation", { ...query, total: "true" }),
@@ -143,7 +147,22 @@ async function fetchAnswers(page, devices) {
     all("/flows", query),
     isKnown ? all("/stays", { ...span, device, limit: 10000 }) : [],
     isKnown ? all("/gaps", span) : [],
+    all("/head-counts", { zone: filter.zone, group: filter.group }),
   ]);
   const zones = /** @type {Api.PeriodUse[]} */ (periods);
-  return { span, filter, period, device, zones, periods: totals, sparks, week, dwell, flows, stays, gaps };
+  return {
+    span,
+    filter,
+    period,
+    device,
+    zones,
+    periods: totals,
+    sparks,
+    week,
+    dwell,
+    flows,
+    stays,
+    gaps,
+    headCounts,
+  };
 }

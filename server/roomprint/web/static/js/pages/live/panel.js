@@ -4,6 +4,7 @@ import { button, iconButton } from "../../ui/controls.js";
 import { h } from "../../ui/dom.js";
 import { byName, listed, number, percent } from "../../ui/format.js";
 import { bars, empty, item, levels } from "../../ui/parts.js";
+import { peopleText } from "../history/people.js";
 import { STATES, stateBadge, statesOf } from "./states.js";
 
 const MOST_ROWS = 50;
@@ -53,6 +54,7 @@ export function zoneList({ zones, unplaced }, countOf) {
   const busiest = zones.toSorted((a, b) => b.devices - a.devices || byName(a.zone, b.zone));
   return [
     bars(busiest.map((each) => [each.zone, each.devices / (busiest[0].devices || 1), countOf(each)])),
+    busiest.map((each) => each.people !== null && h("p", h("b", each.zone), `: ${peopleText(each)} people`)),
     unplaced > 0 && h("p.muted", `${number(unplaced)} more heard, but in no zone.`),
   ];
 }
