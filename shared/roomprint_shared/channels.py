@@ -14,6 +14,12 @@ def band_of(channel: int) -> Band:
     return "2.4" if channel <= 14 else "5" if channel < SIX_GHZ_OFFSET else "6"
 
 
+def is_channel(number: int) -> bool:
+    """Whether it is one of IEEE 802.11's 20 MHz channels, which an adapter can be tuned to."""
+    six_ghz = range(SIX_GHZ_OFFSET + 1, SIX_GHZ_OFFSET + 234, 4)
+    return number in (*range(1, 15), *range(32, 69, 4), *range(96, 145, 4), *range(149, 178, 4), *six_ghz)
+
+
 def frequency_mhz(channel: int) -> int:
     """The centre frequency of a channel."""
     if channel > SIX_GHZ_OFFSET:

@@ -1,3 +1,5 @@
+from urllib.parse import quote
+
 import segno
 from fastapi import Request, Response
 from pydantic import Field
@@ -5,9 +7,10 @@ from pydantic import Field
 from roomprint.api.access import API, Admin, Anyone, PathName, api_router
 from roomprint.api.files import download, gives
 from roomprint.operations.access import installer, tokens
-from roomprint.operations.schema import Output
+from roomprint.operations.schema import Input, Output
+from roomprint.storage.models import Device
 from roomprint_shared.errors import ForbiddenError
-from roomprint_shared.wire import Joined
+from roomprint_shared.wire import Joined, Name
 
 router = api_router("bringing in monitors and phones", API)
 
@@ -20,6 +23,12 @@ class JoinCode(Output):
     server: str = Field(description="An address that the monitor can reach; never localhost.")
     command: str = Field(description="To run on the monitor.")
     warning: str | None
+
+
+class PhoneLinkRequest(Input):
+    """What a phone's link tells its surveyor."""
+
+    device: Name | None = Field(None, description="The enrolled device that they will carry.")
 
 
 class PhoneLink(Output):
@@ -45,12 +54,15 @@ def issue_join_code(caller: Admin, name: PathName, request: Request) -> JoinCode
 
 
 @router.post("/sites/{site}/phone-link", status_code=201)
-def issue_phone_link(caller: Admin, request: Request) -> PhoneLink:
+def issue_phone_link(caller: Admin, request: Request, wanted: PhoneLinkRequest | None = None) -> PhoneLink:
     """Issue a link and QR code that sign a phone in as a surveyor, for a day."""
+    carried = ""
     with caller.edit() as site:
+        if wanted and wanted.device:
+            carried = f"&device={quote(site.named(Device, wanted.device).name, safe='')}"
         token = tokens.issue_for_site(site, tokens.TokenRequest(role="survey", label="phone", days=1))
     server, warning = installer.reachable_url(caller.runtime.settings, str(request.base_url))
-    link = f"{server}/#token={token.token}"
+    link = f"{server}/#token={token.token}{carried}"
     rows = ["".join(map(str, row)) for row in segno.make_qr(link).matrix]
     return PhoneLink(link=link, expires=token.expires, warning=warning, qr=rows)
 

@@ -116,7 +116,15 @@ def add_mark(caller: Surveyor, number: PathId, mark: Mark, create: bool = True) 
 def take_back_mark(caller: Surveyor, number: PathId, mark: PathName) -> Walk:
     """Undo a mark. What was recorded under it is left out of the survey."""
     with caller.record() as site:
-        walks.take_back(site, _own(caller, site, number).id, mark)
+        walks.set_taken_back(site, _own(caller, site, number).id, mark, taken_back=True)
+    return _described(caller, number)
+
+
+@router.post("/walks/{number}/marks/{mark}/put-back")
+def put_back_mark(caller: Surveyor, number: PathId, mark: PathName) -> Walk:
+    """Redo a mark that was taken back. What was recorded under it counts again."""
+    with caller.record() as site:
+        walks.set_taken_back(site, _own(caller, site, number).id, mark, taken_back=False)
     return _described(caller, number)
 
 

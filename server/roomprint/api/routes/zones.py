@@ -1,7 +1,7 @@
 from roomprint.api.access import Admin, PathName, PlanReader, api_router
 from roomprint.operations.schema import Output
 from roomprint.operations.site import groups, zones
-from roomprint.operations.site.zones import Merge, ZoneChange, ZoneInfo
+from roomprint.operations.site.zones import Doorways, Merge, ZoneChange, ZoneInfo
 from roomprint.operations.surveying import reassigning
 from roomprint.storage.models import StoredZone
 
@@ -34,6 +34,13 @@ def list_groups(caller: PlanReader) -> ZoneGroups:
         return ZoneGroups(
             groups=[ZoneGroup(name=name, zones=own) for name, own in groups.listed(site).items()]
         )
+
+
+@router.get("/doorways")
+def list_doorways(caller: PlanReader) -> Doorways:
+    """The pairs of zones that a door or stairs join. The site's settings change them."""
+    with caller.read() as site:
+        return zones.doorways(site)
 
 
 @router.get("/zones")

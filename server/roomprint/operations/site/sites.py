@@ -20,6 +20,8 @@ from roomprint.storage.models import (
     StoredZone,
 )
 from roomprint.storage.store import OpenSite, Store
+from roomprint_shared.channels import SIX_GHZ_OFFSET, is_channel
+from roomprint_shared.errors import BadInputError
 from roomprint_shared.wire import RADIOS, Radio
 
 
@@ -70,6 +72,7 @@ def ensure(store: Store, name: str) -> None:
 
 def configure(site: OpenSite, change: SiteSettings) -> None:
     """Set what was given, and keep the rest."""
+    _check_channels(change.wifi_channels)
     before = settings_of(site.row)
     stored = dict(site.row.settings)
     for key, value in change.given().items():
@@ -80,6 +83,18 @@ def configure(site: OpenSite, change: SiteSettings) -> None:
     after = settings_of(site.row)
     if (before.recipe, before.doorways) != (after.recipe, after.doorways):
         job_queue.rebuild_maps(site)
+
+
+def _check_channels(channels: list[int]) -> None:
+    """Not a validator of `SiteSettings`, which must still read whatever an earlier version stored."""
+    for channel in channels:
+        if not is_channel(channel):
+            raise BadInputError(
+                f"there is no Wi-Fi channel {channel}; use 1 to 14 for 2.4 GHz, one such as 36, 40 or 149 "
+                f"for 5 GHz, or {SIX_GHZ_OFFSET} more than its number for 6 GHz"
+            )
+        if channels.count(channel) > 1:
+            raise BadInputError(f"Wi-Fi channel {channel} is listed more than once")
 
 
 def delete(site: OpenSite) -> None:

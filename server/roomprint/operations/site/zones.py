@@ -1,5 +1,6 @@
 """Zones: named areas, optionally drawn as polygons."""
 
+from dataclasses import replace
 from typing import Annotated, Final
 
 import shapely
@@ -10,6 +11,7 @@ from roomprint.operations.schema import ETag, Input, Output
 from roomprint.operations.site import filters, floors, recorded_zones, renaming
 from roomprint.operations.site.settings import settings_of
 from roomprint.science.data import layout
+from roomprint.science.tracking import motion
 from roomprint.storage import etags
 from roomprint.storage.models import Correction, Monitor, StoredSurvey, StoredZone
 from roomprint.storage.store import OpenSite
@@ -20,6 +22,8 @@ from roomprint_shared.wire import Name
 MAX_ZONES: Final = 10_000
 # Rooms are drawn up to their walls, so zones this far apart are neighbours when they are merged.
 WALL_M: Final = 0.6
+# Wide enough to stay open when corners are rounded to the centimetre.
+SLIT_M: Final = 0.03
 
 Corners = list[Annotated[list[Metres], Field(min_length=2, max_length=2)]]
 
@@ -27,9 +31,7 @@ Corners = list[Annotated[list[Metres], Field(min_length=2, max_length=2)]]
 def _simple(corners: Corners) -> Corners:
     shape = shapely.Polygon(corners)
     if not shape.is_valid or shape.area == 0:
-        raise ValueError(
-            f"the corners must enclose an area without crossing ({shapely.is_valid_reason(shape)})"
-        )
+        raise ValueError("the outline must enclose an area without crossing or touching itself")
     return corners
 
 
@@ -61,6 +63,14 @@ class ZoneInfo(Output):
     capacity: int | None
     groups: list[str]
     etag: ETag
+
+
+class Doorways(Output):
+    """Which zones a device can move between. Each pair is sorted by name."""
+
+    doorways: list[list[str]] = Field(description="The pairs that are joined.")
+    listed: bool = Field(description="Whether the site's settings list them. If not, all that touch are.")
+    touching: list[list[str]] = Field(description="The pairs whose outlines touch.")
 
 
 def ensure(site: OpenSite, name: str) -> StoredZone:
@@ -139,6 +149,17 @@ def delete(site: OpenSite, name: str) -> None:
     job_queue.rebuild_maps(site)
 
 
+def doorways(site: OpenSite) -> Doorways:
+    """The pairs of zones that the tracker takes to be joined, and those that touch."""
+
+    def pairs(drawing: layout.Layout) -> list[list[str]]:
+        return sorted(sorted(pair) for pair in motion.doorways(drawing) if len(pair) == 2)
+
+    drawing = layout_of(site)
+    touching = pairs(replace(drawing, doorways=()))
+    return Doorways(doorways=pairs(drawing), listed=bool(drawing.doorways), touching=touching)
+
+
 def layout_of(site: OpenSite) -> layout.Layout:
     """The drawn zones, doorways and monitors' places, for building a map."""
     floor_of = {zone.name: zone.floor for zone in site.all(StoredZone)}
@@ -169,7 +190,21 @@ def _outline(shapes: list[shapely.Polygon]) -> Corners | None:
     whole = grown.buffer(-WALL_M / 2, join_style="mitre").simplify(0.01)
     if not isinstance(whole, shapely.Polygon) or whole.is_empty:
         raise ConflictError("these zones do not touch, so no one polygon outlines them; reshape one first")
+    for hole in whole.interiors:
+        whole = _slit(whole, shapely.Polygon(hole))
     return [[round(x, 3), round(y, 3)] for x, y in whole.exterior.coords[:-1]]
+
+
+def _slit(shape: shapely.Polygon, hole: shapely.Polygon) -> shapely.Polygon:
+    """Cut through from a hole to the next boundary, since an outline has no holes and must not fill one."""
+    inside = hole.buffer(-2 * SLIT_M).representative_point()
+    left = inside.x + SLIT_M / 3  # off the round numbers at which surveys put their points
+    strip = shapely.box(left, inside.y, left + SLIT_M, shape.bounds[3] + 1)
+    cuts = [cut for cut in shapely.get_parts(shape & strip) if cut.area and cut.dwithin(hole, 1e-6)]
+    # The last that starts at the hole cannot end at it too, and so leaves the shape in one piece.
+    last = max(cuts, key=lambda cut: cut.bounds[3])
+    opened: shapely.Polygon = shape - last.buffer(1e-6, join_style="mitre")
+    return opened
 
 
 def _disown(site: OpenSite, name: str) -> None:

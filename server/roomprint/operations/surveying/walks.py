@@ -122,12 +122,10 @@ def backfill(site: OpenSite, journal: Journal, config: SiteConfig, number: int, 
     add_carried_scans(site, [(walk.id, scan) for scan in scans])
 
 
-def take_back(site: OpenSite, number: int, mark_id: str) -> StoredWalk:
-    """The mark becomes a pause, or its scans would be credited to the mark before."""
-    walk = _open(site, number)
-    if note := site.db.get(WalkNote, (walk.id, "mark", mark_id)):
-        note.content = wire.Mark(id=mark_id, kind="pause").model_dump() | {"taken_back": True}
-    return walk
+def set_taken_back(site: OpenSite, number: int, mark_id: str, *, taken_back: bool) -> None:
+    """Take a mark back, or put it back. An unknown mark is ignored."""
+    if note := site.db.get(WalkNote, (_open(site, number).id, "mark", mark_id)):
+        note.content = {**note.content, "taken_back": taken_back}
 
 
 def add_scans(site: OpenSite, number: int, request: wire.Scans) -> StoredWalk:
@@ -313,8 +311,18 @@ def _recorded(
     """The survey so far, the marks that stand, and all scans."""
     columns = select(WalkNote.kind, WalkNote.time, WalkNote.content)
     notes = site.db.execute(columns.filter_by(walk_id=walk.id).order_by(WalkNote.time, WalkNote.key)).all()
-    marks = [(time, wire.Mark(**content)) for kind, time, content in notes if kind == "mark"]
-    taken_back = {content["id"] for kind, _, content in notes if kind == "mark" and "taken_back" in content}
+    taken_back = {content["id"] for _, _, content in notes if content.get("taken_back")}
+    # A mark that was taken back acts as a pause, or its scans would be credited to the mark before.
+    marks = [
+        (
+            time,
+            wire.Mark(id=content["id"], kind="pause")
+            if content["id"] in taken_back
+            else wire.Mark(**content),
+        )
+        for kind, time, content in notes
+        if kind == "mark"
+    ]
     scans = []
     for kind, time, content in notes:
         if kind == "scan":

@@ -13,7 +13,7 @@ ANYONE |= {"GET /home-assistant/integration"}
 OWN_CREDENTIAL = {"/join", "/hub/join", "/session", "/session/password"}
 PLAN = {"", "/floors", "/floors/{}", "/floors/{}/plan", "/zones", "/zones/{}", "/monitors", "/monitors/{}"}
 PLAN |= {"/surveys", "/surveys/{}", "/maps", "/maps/{}", "/self-survey", "/coverage", "/whoami"}
-PLAN |= {"/groups", "/coverage/zones"}
+PLAN |= {"/groups", "/doorways", "/coverage/zones"}
 LIVE = {"/devices", "/devices/{}", "/devices/{}/estimate", "/estimates", "/occupancy", "/occupancy/history"}
 LIVE |= {"/events", "/events/stream", "/surveys/{}/table", "/jobs", "/jobs/{}", "/jobs/{}/files/{}"}
 LIVE |= {"/corrections", "/devices/{}/corrections"}
@@ -41,6 +41,7 @@ SURVEYING = {
 SURVEYING |= {
     "POST /walks/{}/marks",
     "DELETE /walks/{}/marks/{}",
+    "POST /walks/{}/marks/{}/put-back",
     "POST /walks/{}/scans",
     "POST /walks/{}/finish",
 }
@@ -184,6 +185,14 @@ def test_a_phone_link_holds_a_surveyors_token(harness):
     link = harness.call("POST", "/phone-link")
     assert harness.call("GET", "/whoami", token=link["link"].partition("#token=")[2])["role"] == "survey"
     assert link["qr"][0].startswith("1111111")
+
+
+def test_a_phone_link_can_name_the_device_to_carry(harness):
+    harness.call("PUT", "", {})
+    harness.call("PUT", "/devices/A+B & co", {"address": "c0:ff:ee:00:00:01"})
+    link = harness.call("POST", "/phone-link", {"device": "A+B & co"})["link"]
+    assert link.endswith("&device=A%2BB%20%26%20co")
+    assert "'keys'" in harness.refused(404, "POST", "/phone-link", {"device": "keys"})
 
 
 def test_the_server_hands_out_its_script_and_an_agent_without_itself(harness):

@@ -32,6 +32,15 @@ def test_putting_a_site_again_keeps_its_settings(site):
     assert "retension" in site.refused(422, "PUT", "", {"retension": {}})
 
 
+def test_wifi_channels_must_exist_and_differ(site):
+    real = [1, 14, 36, 144, 149, 177, 601, 833]
+    site.call("PUT", "", {"wifi_channels": real})
+    for channel in (15, 37, 99, 148, 500, 600, 837):
+        assert f"no Wi-Fi channel {channel}" in site.refused(422, "PUT", "", {"wifi_channels": [1, channel]})
+    assert "6 is listed more than once" in site.refused(422, "PUT", "", {"wifi_channels": [1, 6, 6]})
+    assert site.get("")["settings"]["wifi_channels"] == real
+
+
 @pytest.mark.parametrize(
     "name", ["007", "Lab 1/2", "50%2F", "..", "Küche ☕", "a'; DROP TABLE zones;--", "<b>?#"]
 )

@@ -145,6 +145,10 @@ def test_marks_may_come_late_or_twice_and_can_be_taken_back(walking):
     assert scan(walking, ROOMS["study"])["fingerprints"] == 6
     walk = walking.call("DELETE", f"/walks/1/marks/{wrong}")
     assert (walk["fingerprints"], len(walk["marks"])) == (3, 1)
+    walking.call("PUT", "/zones/hall", {"name": "lobby"})
+    for _ in range(2):
+        walk = walking.call("POST", f"/walks/1/marks/{wrong}/put-back")
+        assert (walk["fingerprints"], [each["zone"] for each in walk["marks"]]) == (6, ["kitchen", "lobby"])
 
 
 def test_a_stay_with_a_length_ends_though_the_phone_has_died(walking):
