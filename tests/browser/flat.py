@@ -104,6 +104,7 @@ class Air:
             None,
             {},
         )
+        self._beacons = {}
         self._modes, self._noise, self._stop = {}, random.Random(0), threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
 
@@ -125,6 +126,15 @@ class Air:
                     for address, rssi in heard.items()
                     if mode == "capture"
                 ]
+                readings += [
+                    {
+                        "address": STRANGER,
+                        "beacon": beacon,
+                        "rssi": levels(MONITORS[sender], self._noise)[name],
+                    }
+                    for sender, beacon in self._beacons.items()
+                    if beacon and mode == "capture" and sender in MONITORS
+                ]
                 health = {
                     "mode": mode,
                     "listening": mode == "capture",
@@ -137,7 +147,8 @@ class Air:
                     "readings": readings,
                     "health": health,
                 }
-                self._modes[name] = client.call("POST", "/readings", batch)["mode"]
+                orders = client.call("POST", "/readings", batch)
+                self._modes[name], self._beacons[name] = orders["mode"], orders["beacon"]
             if self.laptop:
                 self._scan(self.laptop)
             self._stop.wait(0.5)

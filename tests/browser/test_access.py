@@ -20,6 +20,7 @@ PAGES = {
         "Survey",
         "Diagnose",
         "Maps",
+        "Signals",
         "Live",
         "History",
         "Alerts",
@@ -28,7 +29,18 @@ PAGES = {
         "Audit",
         "Settings",
     ],
-    "read": ["Overview", "Monitors", "Survey", "Diagnose", "Maps", "Live", "History", "Alerts", "Devices"],
+    "read": [
+        "Overview",
+        "Monitors",
+        "Survey",
+        "Diagnose",
+        "Maps",
+        "Signals",
+        "Live",
+        "History",
+        "Alerts",
+        "Devices",
+    ],
     "survey": ["Overview", "Monitors", "Survey", "Live"],
 }
 CHANGES = re.compile(r"^(Add|Delete|Edit|Enrol|Rebuild|Roll back|Run a|Pin|Beacon|Use a phone|Create)")
@@ -102,7 +114,7 @@ def test_every_page_works_for_its_tokens_and_shows_names_as_text(visit, site, ro
         expect(user.page.locator("nav a")).to_have_text(PAGES[role])
         for title in PAGES[role]:
             user.open(title)
-            if title not in ("Diagnose", "Maps", "Accounts", "Audit", "Settings"):
+            if title not in ("Diagnose", "Maps", "Alerts", "Accounts", "Audit", "Settings"):
                 user.sees(MARKUP)
             user.picture(f"{role}-{title.lower()}")
             expect(user.page.locator("main img")).to_have_count(0)

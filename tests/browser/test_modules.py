@@ -90,3 +90,12 @@ def test_text_has_the_contrast_that_wcag_asks(browser, server, theme):
         darker, lighter = sorted(map(luminance, pair))
         assert (lighter + 0.05) / (darker + 0.05) >= 4.5, pair
     user.context.close()
+
+
+@given(
+    corners=st.lists(
+        st.lists(st.integers(0, 5), min_size=2, max_size=2), min_size=4, max_size=7, unique_by=tuple
+    )
+)
+def test_the_page_refuses_the_outlines_that_the_server_would(call, corners):
+    assert call("stage/geometry", "crossesItself", corners) != shapely.Polygon(corners).is_valid

@@ -3,10 +3,12 @@
 import io
 
 import pytest
+import shapely
 from PIL import Image, ImageDraw
 from playwright.sync_api import expect
 
 from tests.browser import flat
+from tests.browser.browsers import in_both_browsers
 from tests.daemons import eventually
 
 
@@ -53,9 +55,18 @@ def test_each_edit_of_a_zone_is_saved_and_can_be_undone_and_redone(visit, site):
 def test_bad_input_is_explained_and_changes_nothing(visit, site):
     user = visit("plan")
     user.expects_refusal(422)
+    user.press("Draw zone")
+    user.tap((1, 1), (4, 1), (1, 4), (4, 4))
+    user.press("Finish")
+    user.sees("Add a corner that leads round")
+    expect(user.dialog).to_have_count(0)
+    user.press("Undo the last point")
+    user.tap((3, -0.5))
+    user.sees("Choose another corner")
+    user.press("Select")
     user.tap((2, 2))
     user.drag((0, 0), (8, 2.5))
-    user.sees("without crossing")
+    user.sees("without crossing or touching itself. kitchen stays as it was")
     user.press("Rename")
     for name, why in (("..", "A browser cannot use"), ("hall", "is taken"), ("  ", "more than spaces")):
         user.fill(name=name)
@@ -72,6 +83,7 @@ def test_bad_input_is_explained_and_changes_nothing(visit, site):
 
 
 def test_a_zone_that_surveys_name_is_not_deleted_unasked(visit, site):
+    site.call("PUT", "/monitors/pi-kitchen", {"zone": "kitchen"})
     flat.add_survey(site, flat.survey_rows(1))
     user = visit("plan")
     user.tap((2, 2))
@@ -79,6 +91,20 @@ def test_a_zone_that_surveys_name_is_not_deleted_unasked(visit, site):
     user.sees("Survey rows carry its name")
     user.press("Cancel")
     assert zones(site) == flat.ROOMS
+
+    user.press("Rename the floor")
+    user.answer("Rename", name="first")
+    user.press("Delete")
+    user.answer("Delete")
+    user.press("Undo deleting kitchen")
+    expect(user.button("Undo renaming ground")).to_be_enabled()
+    assert site.call("GET", "/monitors/pi-kitchen")["zone"] == "kitchen"
+    assert all(
+        zone["fingerprints"] == 6 for zone in site.call("GET", "/coverage/zones", radio="ble")["zones"]
+    )
+    assert zones(site) == flat.ROOMS
+    user.press("Merge")
+    user.sees("after it nor can your earlier edits")
 
 
 def test_once_surveyed_a_dragged_monitor_is_asked_about(visit, site):
@@ -147,6 +173,19 @@ def test_a_spot_in_the_picture_is_shown_at_its_metres(visit, site, y_up):
     expect(user.button("Undo turning the picture")).to_be_visible()
     eventually(lambda: is_red((-4, 8 if y_up else -8)))
 
+    spot = [-4, 8 if y_up else -8]
+    site.call("PUT", "/zones/loft", {"floor": "attic", "polygon": [spot, [0, 0], [-4, 0]]})
+    site.call("PUT", "/monitors/pi-loft", {"floor": "attic", "x": spot[0], "y": spot[1]})
+    user.page.reload()
+    user.press("Turn the picture")
+    user.picture("turning")
+    user.answer("Turn")
+    turned = [-8, -4 if y_up else 4]  # where a second quarter turn takes the spot
+    monitor = site.call("GET", "/monitors/pi-loft")
+    assert zones(site)["loft"][0] == [monitor["x"], monitor["y"]] == turned
+    user.press("Undo turning the picture")
+    eventually(lambda: zones(site)["loft"][0] == spot)
+
 
 def test_an_svg_becomes_pixels_and_its_script_never_runs(visit, site):
     user = visit("plan")
@@ -193,3 +232,81 @@ def test_fingers_pan_and_pinch(visit):
     middle, beside = user.pixels([(7.5, 2.5), (8.5, 2.5)])
     assert middle == pytest.approx((x, y + 40), abs=3)
     assert (beside[0] - middle[0]) / (far - x) == pytest.approx(3, rel=0.05)
+
+
+@in_both_browsers
+def test_a_drag_that_cannot_be_saved_goes_back_and_says_so(visit, site):
+    def is_shown_at(name, point):
+        box = user.button(name).bounding_box()
+        return [(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)] == near(user.pixels([point]), 2)
+
+    user = visit("plan")
+    user.expects_refusal("ERR_")
+    user.expects_problem("Error: “")
+    user.tap((12, 3))
+    user.page.route("**/api/**", lambda route: route.abort())
+    user.drag((15, 5), (13, 4.5))
+    user.sees("“reshaping study” could not be saved")
+    eventually(lambda: is_shown_at("Corner 3", (15, 5)))
+    user.drag((7.5, 1), (6, 1))
+    user.sees("“moving pi-hall” could not be saved")
+    eventually(lambda: is_shown_at("Monitor pi-hall", (7.5, 1)))
+    user.picture("plan-offline")
+    site.call("PUT", "/zones/study", {"name": "office"})
+    user.page.unroute("**/api/**")
+    user.sees("office")
+    expect(user.button("Undo")).to_be_disabled()
+
+
+def test_a_zone_changes_floor_and_doorways_and_undo_shows_what_it_did(visit, site):
+    def doorways():
+        return sorted(map(sorted, site.call("GET")["settings"]["doorways"]))
+
+    site.call("PUT", "/floors/first", {})
+    user = visit("plan")
+    user.tap((12, 3))
+    user.press("Move")
+    user.answer("Move", floor="first")
+    expect(user.page.get_by_role("heading", name="first")).to_be_visible()
+    assert site.call("GET", "/zones/study")["floor"] == "first"
+
+    user.press("Change its doorways")
+    user.dialog.get_by_label("hall").check()
+    user.picture("doorways-dialog")
+    user.answer("Save")
+    assert doorways() == [["hall", "kitchen"], ["hall", "study"]]  # those that touch stay joined
+    user.press("ground")
+    user.tap((7, 3))
+    user.sees("From hall: kitchen, study.")
+    user.picture("doorways")
+    user.press("Change its doorways")
+    user.dialog.get_by_label("kitchen").uncheck()
+    site.call("PUT", "", {"doorways": [*doorways(), ["kitchen", "study"]]})
+    user.answer("Save")
+    assert doorways() == [["hall", "study"], ["kitchen", "study"]]
+    user.press("Join all that touch")
+    eventually(lambda: doorways() == [])
+
+    user.press("first")
+    user.page.keyboard.press("Control+z")
+    user.sees("Undid joining all zones that touch, on ground.")
+    expect(user.page.get_by_role("heading", name="ground")).to_be_visible()
+    assert len(doorways()) == 2
+
+
+def test_on_a_phone_no_monitor_covers_a_zones_predicted_accuracy(visit, site):
+    for name, x in zip(flat.MONITORS, (3, 7.5, 12.5), strict=True):
+        site.call("PUT", f"/monitors/{name}", {"x": x, "y": 0.7})
+    user = visit("plan", "phone")
+    expect(user.page.locator(".zone-label .predicted")).to_have_count(3)
+    user.picture("plan-labels")
+    labels, monitors = (
+        shapely.union_all(
+            [
+                shapely.box(box["x"], box["y"], box["x"] + box["width"], box["y"] + box["height"])
+                for box in (each.bounding_box() for each in user.page.locator(selector).all())
+            ]
+        )
+        for selector in (".zone-label", "button.monitor")
+    )
+    assert (labels & monitors).area == 0

@@ -8,19 +8,22 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser import flat
+from tests.browser.browsers import in_both_browsers
 from tests.daemons import eventually
+from tests.harness import TAG
 
 
 @pytest.fixture
-def walker(server, site, new_user):
+def walker(server, site, new_user, engine):
     token = site.call("POST", "/tokens", {"role": "survey"})["token"]
     with closing(server.site(site.name, token)) as surveyor:  # a survey token can use only its own walks
         walk = surveyor.call("POST", "/walks", {"radio": "ble"})["id"]
-    user = new_user(server.url, "phone").sign_in(token, f"{site.name}/survey?walk={walk}")
+    screen = "narrow" if engine == "firefox" else "phone"
+    user = new_user(server.url, screen).sign_in(token, f"{site.name}/survey?walk={walk}")
     user.sees("Go to point 1")
-    user.page.get_by_text("Signals and options").tap()
+    user.page.get_by_text("Signals and options").click()
     user.page.get_by_label("Time at each point").select_option("60")
-    user.page.get_by_text("Signals and options").tap()
+    user.page.get_by_text("Signals and options").click()
     return user
 
 
@@ -115,6 +118,9 @@ def test_a_stay_ends_by_itself_on_the_page_and_on_the_server(walker, site):
 def test_lines_are_marked_corner_by_corner(walker, site):
     walker.page.get_by_text("Signals and options").tap()
     walker.press("Walk lines")
+    walker.page.reload()
+    walker.sees("Go to point 1")
+    walker.press("Fit to view")
     walker.tap((1, 2), (9, 2))
     walker.sees("Walk straight")
     walker.press("Pause")
@@ -124,6 +130,74 @@ def test_lines_are_marked_corner_by_corner(walker, site):
     walker.answer("Discard")
     walker.sees("No surveys yet")
     assert site.call("GET", "/walks")["walks"] == []
+
+
+def places(site):
+    return [(round(mark["x"]), mark["seconds"]) for mark in marks(site) if mark["kind"] != "pause"]
+
+
+@in_both_browsers
+def test_slips_of_the_thumb_lose_nothing(walker, site):
+    site.call("PUT", "/zones/study", {"polygon": [[10, 0], [12, 0], [12, 5], [10, 5]]})
+    walker.page.reload()
+    walker.sees("Go to point 1")
+    walker.press("Fit to view")
+    walker.tap((7, 6.5))
+    walker.sees("off the plan")
+    walker.tap((14, 2))
+    walker.sees("That spot is in no zone")
+    walker.picture("walk-in-no-zone")
+    walker.press("Cancel")
+    walker.page.mouse.dblclick(*walker.pixels([(2, 1)])[0])
+    walker.tap((7, 2))
+    eventually(lambda: places(site) == [(2, 60), (7, 60)])
+    walker.press("Finish")
+    walker.press("Cancel")
+    walker.sees("Stand here")
+    assert marks(site)[-1]["kind"] == "stay"
+
+    path = f"/walks/{site.call('GET', '/walks')['walks'][0]['id']}"
+    site.call("POST", f"{path}/scans", {"scans": [{"id": "in the hall", "rssi": {"pi-hall": -40}}]})
+    walker.double_click("Take back")
+    walker.sees("Took back the mark in hall.")
+    eventually(lambda: site.call("GET", path)["fingerprints"] == 0)
+    assert places(site) == [(2, 60)]
+    walker.picture("walk-taken-back")
+    walker.page.reload()
+    walker.press("Put back")
+    walker.sees("1 fingerprint")
+    assert places(site) == [(2, 60), (7, 60)]
+
+    walker.press("Finish")
+    walker.answer("Finish and save")
+    expect(walker.card("Stored surveys")).to_contain_text("walk")
+    walker.page.evaluate("history.back()")
+    walker.page.wait_for_timeout(1000)
+    assert "walk=" not in walker.page.url
+    assert walker.page.get_by_text("Survey saved").count() <= 1
+
+
+@pytest.mark.parametrize(("method", "ending"), [("POST", "/finish"), ("DELETE", "")])
+def test_marks_that_missed_the_end_of_their_walk_are_named(walker, site, method, ending):
+    walker.expects_refusal("(ERR_|409|404)")
+    walker.press("Pick a zone")
+    walker.press(re.compile("^kitchen"))
+    eventually(lambda: marks(site))
+    path = f"/walks/{site.call('GET', '/walks')['walks'][0]['id']}"
+    site.call("POST", f"{path}/scans", {"scans": [{"id": "in the kitchen", "rssi": {"pi-kitchen": -40}}]})
+    walker.context.set_offline(True)
+    walker.press("Take back")
+    walker.press("Pick a zone")
+    walker.press(re.compile("^hall"))
+    walker.sees("1 mark kept here")
+    site.call(method, path + ending)
+    walker.context.set_offline(False)
+    walker.sees("ended before this browser could send all")
+    walker.page.reload()
+    walker.sees(re.compile("Nothing was recorded at hall .* what you took back at kitchen"))
+    walker.picture("walk-unsent")
+    walker.press("OK")
+    expect(walker.page.get_by_role("alert")).to_have_count(0)
 
 
 def test_a_table_is_imported_exported_and_set_aside(visit, site):
@@ -150,16 +224,21 @@ def test_a_table_is_imported_exported_and_set_aside(visit, site):
     user.picture("survey-delete")
 
 
-def test_the_phones_link_opens_the_survey_and_no_more(visit, server, new_user):
+def test_the_phones_link_opens_the_survey_with_its_device_and_no_more(visit, server, site, new_user):
+    site.call("PUT", "/devices/Tag +1 & é", {"address": TAG})
     user = visit("survey")
     user.press("Use a phone")
+    user.answer("Make the link")
     expect(user.page.get_by_role("img", name="QR code")).to_be_visible()
     user.picture("phone-link")
     token = user.dialog.locator(".copyable code").inner_text().partition("#token=")[2]
     phone = new_user(server.url, "phone").sign_in(token)
-    expect(phone.button("Start a walk")).to_be_visible()
     phone.press("Menu")
     phone.picture("menu")
     expect(phone.page.get_by_role("navigation").get_by_role("link")).to_have_text(
-        ["Overview", "Monitors", "Survey"]
+        ["Overview", "Monitors", "Survey", "Live"]
     )
+    phone.page.reload()
+    phone.press("Start a walk")
+    phone.answer("Start")
+    assert site.call("GET", "/walks")["walks"][0]["device"] == "Tag +1 & é"

@@ -110,6 +110,8 @@ def test_rescaling_turning_and_their_undo_are_one_request_and_one_version_each(v
     assert named(site, "zones")["shed"]["polygon"] == [[30, 0], [32, 0], [32, 10], [30, 10]]
     assert flat.built(site) == version + 1
     user.press("Turn the picture")
+    user.dialog.get_by_label("Turn only the picture").check()
+    user.answer("Turn")
     user.press("Undo turning the picture")
     user.press("Undo setting the scale")
     expect(user.button("Redo setting the scale")).to_be_visible()

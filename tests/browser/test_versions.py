@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser import flat
+from tests.browser.user import JOB_MS
 
 
 def zones(site):
@@ -28,6 +29,12 @@ def test_a_survey_in_centimetres_waits_and_says_why(visit, site, screen):
         user.picture(f"held-{page.lower()}")
     user.press("Preview")
     expect(user.dialog).to_contain_text("readings of enrolled devices", timeout=30_000)
+    with flat.Air(site):
+        user.page.wait_for_timeout(3000)
+        user.dialog.get_by_label("Include strangers").check()
+        user.press("Try again")
+        expect(user.dialog).to_contain_text("Mean confidence", timeout=JOB_MS)
+    user.picture("preview")
     user.answer("Close")
     if screen == "phone":
         user.press("Accept")
@@ -46,12 +53,14 @@ def test_rolling_back_says_what_will_change_and_can_be_undone(visit, site, scree
     site.call("POST", "/zones/living/merge", {"zones": ["kitchen", "hall"]})
     merged = flat.built(site)
     user = visit("maps", screen)
-    user.press("Roll back")
+    user.double_click("Roll back")
     expect(user.dialog).to_contain_text("These zones come back: 'hall', 'kitchen'.")
     user.picture("roll-back")
     user.answer("Roll back")
     assert zones(site) == set(flat.ROOMS)
-    user.press("Follow the newest")
+    user.sees(f"Rolled back from version {merged}.")
+    user.picture("rolled-back")
+    user.press("Follow the newest" if screen == "phone" else f"Return to version {merged}")
     user.answer("Activate")
     user.sees(f"Version {merged} is locating devices")
     assert zones(site) == {"living", "study"}

@@ -18,6 +18,7 @@ declare namespace Api {
     jobs: JobInfo;
     devices: RegisteredDevice;
     rules: RuleInfo;
+    corrections: CorrectionInfo;
     notifiers: NotifierInfo;
     webhooks: WebhookInfo;
     tokens: TokenInfo;
@@ -94,6 +95,11 @@ declare namespace Api {
     capacity: number | null;
     groups: string[];
     etag: string;
+  }
+  interface Doorways {
+    doorways: string[][];
+    listed: boolean;
+    touching: string[][];
   }
   interface MonitorInfo {
     name: string;
@@ -220,6 +226,7 @@ declare namespace Api {
     fingerprints: number;
   }
   interface SelfSurveyInfo {
+    id: number;
     radio: Radio;
     state: "running" | "done";
     started: number;
@@ -228,10 +235,18 @@ declare namespace Api {
   }
   interface Result {
     monitors: string[];
+    links: LinkInfo[];
+    gains_db: Record<string, number>;
+    gains_applied: boolean;
     findings: Record<string, string>;
     heard_nobody: string[];
     compared: string[];
     note: string | null;
+  }
+  interface LinkInfo {
+    sender: string;
+    listener: string;
+    rssi: number;
   }
 
   interface MapInfo {

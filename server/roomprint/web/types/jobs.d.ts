@@ -82,6 +82,13 @@ declare namespace Api {
   interface Preview {
     changed_share: number;
     changes: { active_zone: string | null; tried_zone: string | null; device_seconds: number }[];
+    active: Behaviour;
+    tried: Behaviour;
+  }
+  interface Behaviour {
+    version: number;
+    zone_changes: number;
+    mean_confidence: number;
   }
   interface Comparison {
     verdict: "better" | "worse" | "mixed" | "unclear";

@@ -6,6 +6,7 @@ const KEY = "roomprint.token";
 // It changes at each sign-out. A tab keeps a copy with its token, so even one that was asleep finds out.
 const SIGN_OUTS = "roomprint.sign-outs";
 const BROWSER_KEY = "roomprint.browser-key.";
+const LINKED_DEVICE = "roomprint.linked-device";
 
 /** @typedef {{server: Client, who: Api.Whoami, sites: string[], clockOffsetS: number}} Session */
 
@@ -75,8 +76,13 @@ export function takeLinkedToken() {
   const token = /^#token=(.*)/.exec(location.hash)?.[1];
   if (token === undefined) return null;
   history.replaceState(null, "", location.pathname);
-  return new URLSearchParams(`token=${token.replaceAll("+", "%2B")}`).get("token");
+  const values = new URLSearchParams(`token=${token.replaceAll("+", "%2B")}`);
+  sessionStorage.setItem(LINKED_DEVICE, values.get("device") ?? "");
+  return values.get("token");
 }
+
+/** The device that this tab's sign-in link gave its surveyor to carry, or "". */
+export const linkedDevice = () => sessionStorage.getItem(LINKED_DEVICE) ?? "";
 
 /** @param {string} token @returns {Promise<Session>} */
 export async function openSession(token) {

@@ -14,6 +14,7 @@ import { monitors } from "./pages/monitors.js";
 import { overview } from "./pages/overview.js";
 import { plan } from "./pages/plan/index.js";
 import { settings } from "./pages/settings.js";
+import { signals } from "./pages/signals/index.js";
 import { survey } from "./pages/survey/index.js";
 import { serverIsBack } from "./polling.js";
 import { brand, doorstep } from "./sign-in.js";
@@ -35,6 +36,7 @@ const PAGES = [
   { group: "Radio map", title: "Survey", icon: "survey", roles: EVERYONE, open: survey },
   { group: "Radio map", title: "Diagnose", icon: "diagnose", roles: READERS, open: diagnose },
   { group: "Radio map", title: "Maps", icon: "maps", roles: READERS, open: maps },
+  { group: "Radio map", title: "Signals", icon: "signals", roles: READERS, open: signals },
   { group: "Watch", title: "Live", icon: "live", roles: EVERYONE, open: live },
   { group: "Watch", title: "History", icon: "history", roles: READERS, open: history },
   { group: "Watch", title: "Alerts", icon: "warn", roles: READERS, open: alerts },

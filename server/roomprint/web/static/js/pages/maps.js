@@ -5,7 +5,7 @@ import { h } from "../ui/dom.js";
 import { moment, number, RADIO_NAMES, sentence } from "../ui/format.js";
 import { badge, card, empty, heading, notice, table } from "../ui/parts.js";
 import { activate, compare } from "./comparing.js";
-import { goTo, waitingNotices } from "./versions.js";
+import { goTo, preview, waitingNotices } from "./versions.js";
 
 const REFRESH_MS = 1500;
 // Each zone drawn makes a version, so the list soon grows long.
@@ -44,6 +44,10 @@ export async function maps(page) {
   /** @param {Api.Radio} radio @param {Api.MapInfo[]} newestFirst @param {Api.MapNeeds} [needs] */
   function versions(radio, newestFirst, needs) {
     const active = newestFirst.find((map) => map.active);
+    const [leftRadio, leftVersion] = page.params.getAll("left");
+    const left = newestFirst.find(
+      (map) => radio === leftRadio && map.version === Number(leftVersion) && !map.active,
+    );
     const go = (/** @type {"previous" | "latest"} */ target) => () =>
       goTo(page, radio, target, newestFirst).finally(refresh);
     const actions = page.isAdmin && [
@@ -77,7 +81,19 @@ export async function maps(page) {
       active?.pinned &&
         notice(
           "info",
-          `Version ${active.version} is pinned: new versions are built, and wait.`,
+          [
+            left && `Rolled back from version ${left.version}. `,
+            `Version ${active.version} is pinned: new versions are built, and wait.`,
+          ],
+          page.isAdmin &&
+            left &&
+            button(
+              `Return to version ${left.version}`,
+              () => activate(page, left, newestFirst).finally(refresh),
+              {
+                icon: "redo",
+              },
+            ),
           page.isAdmin && button("Follow the newest", go("latest")),
         ),
       rows.length > 0 && table(["Version", "Built", "#Fingerprints", "#Zones", ""], rows),
@@ -104,6 +120,9 @@ export async function maps(page) {
           button(`Compare with v${earlier.version}`, () => compare(page, earlier, map, all).then(refresh), {
             look: "quiet",
           }),
+        !map.active &&
+          all.some(({ active }) => active) &&
+          button("Preview", () => preview(page, map.radio, map.version), { look: "quiet" }),
         map.active
           ? button("Pin", pin, { disabled: map.pinned })
           : !isWaiting && button("Activate", () => activate(page, map, all).finally(refresh)),

@@ -2,12 +2,20 @@
 
 import { Problem } from "../api.js";
 import { stepOf } from "../page.js";
-import { button } from "../ui/controls.js";
+import { button, check, field, select } from "../ui/controls.js";
 import { ask, Dialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
-import { number, RADIO_NAMES, sentence } from "../ui/format.js";
+import { number, percent, RADIO_NAMES, sentence } from "../ui/format.js";
 import { notice, progress, table } from "../ui/parts.js";
 import { toast } from "../ui/toast.js";
+
+/** @type {[string, string][]} How far back a preview can go, in minutes. */
+const PREVIEW_SPANS = [
+  ["10", "The last 10 minutes"],
+  ["60", "The last hour"],
+  ["480", "The last 8 hours"],
+  ["1440", "The last day"],
+];
 
 /** @param {string} list its tag and class @param {string[]} sentences */
 const bullets = (list, sentences) =>
@@ -19,6 +27,7 @@ const bullets = (list, sentences) =>
 
 /**
  * Say what going to a version will change, and go there. Any target but "latest" is pinned.
+ * After a roll-back, the address keeps the radio and the version that redoes it, as `left`.
  * @param {Page} page @param {Api.Radio} radio @param {"previous" | "latest" | number} target @param {Api.MapInfo[]} all
  */
 export async function goTo(page, radio, target, all) {
@@ -38,7 +47,11 @@ export async function goTo(page, radio, target, all) {
     undo !== null && undo !== version && h("p.muted", `To undo this, activate version ${undo}.`),
   ];
   const title = `${verb === "Roll back" ? "Roll back to" : verb} version ${version}?`;
-  return ask({ title, confirm: verb, body, danger: changes.length > 0 && undo === null }, go);
+  return ask({ title, confirm: verb, body, danger: changes.length > 0 && undo === null }, async () => {
+    await go();
+    if (verb === "Roll back" && active) page.remember("left", radio, String(undo ?? active.version));
+    else page.remember("left");
+  });
 }
 
 /**
@@ -79,29 +92,77 @@ function waitingNotice(page, radio, { version, problems }, refresh) {
   );
 }
 
-/** Where a version would have put the enrolled devices. @param {Page} page @param {Api.Radio} radio @param {number} version */
-async function preview(page, radio, version) {
-  const job = await page.api.post(`/maps/${radio}/preview`, { version });
-  await showJob(
-    page,
-    job,
-    `The last hour, on version ${version}`,
-    (/** @type {Api.Preview} */ found, dialog) =>
-      dialog.show([
-        h(
-          "p",
-          `It would have put enrolled devices in another zone ${Math.round(100 * found.changed_share)}% of the time.`,
-        ),
-        found.changes.length > 0 &&
-          table(
-            ["Active version", `Version ${version}`, "#Seconds"],
-            found.changes.map(({ active_zone, tried_zone, device_seconds }, key) => ({
-              key,
-              cells: [active_zone ?? "No zone", tried_zone ?? "No zone", number(device_seconds)],
-            })),
-          ),
-      ]),
-  );
+/** Where a version would have put the devices that were heard lately. @param {Page} page @param {Api.Radio} radio @param {number} version */
+export async function preview(page, radio, version) {
+  const dialog = new Dialog(`Preview of version ${version}`);
+  /** @param {string} minutes @param {boolean} strangers */
+  async function replay(minutes, strangers) {
+    const choices = [
+      field("Readings from", select({ name: "minutes" }, PREVIEW_SPANS, minutes)),
+      check(
+        "Include strangers",
+        { name: "strangers", checked: strangers },
+        "As far back as their readings are kept.",
+      ),
+    ];
+    const buttons = [button("Close", () => dialog.close()), h("button.button", "Try again")];
+    /** @param {Child} outcome */
+    const show = (outcome) =>
+      dialog.show([outcome, choices], buttons, (values) =>
+        replay(String(values.get("minutes")), values.has("strangers")),
+      );
+    dialog.show(progress("Starting…", 0));
+    try {
+      const job = await page.api.post(`/maps/${radio}/preview`, {
+        version,
+        minutes: Number(minutes),
+        strangers,
+      });
+      show(differences(await resultOf(page, job, dialog), strangers));
+    } catch (error) {
+      if (error instanceof Problem) show(notice("bad", error.message));
+      else if (!dialog.signal.aborted) throw error;
+    }
+  }
+  await replay("60", false);
+  await dialog.closed;
+}
+
+/** @param {Api.Preview} found @param {boolean} strangers */
+function differences({ changed_share, changes, active, tried }, strangers) {
+  const [whom, versions] = [strangers ? "devices" : "enrolled devices", [active, tried]];
+  return [
+    h(
+      "p",
+      `It would have put ${whom} in another zone ${percent(changed_share)} of the time. That does not say which version is right.`,
+    ),
+    table(
+      ["Version", "#Changes of zone", "#Mean confidence"],
+      versions.map(({ version, zone_changes, mean_confidence }, key) => ({
+        key,
+        cells: [key ? `v${version}` : `v${version}, active`, number(zone_changes), percent(mean_confidence)],
+      })),
+    ),
+    changes.length > 0 &&
+      table(
+        [`Zone on v${active.version}`, `Zone on v${tried.version}`, "#Seconds"],
+        changes.map(({ active_zone, tried_zone, device_seconds }, key) => ({
+          key,
+          cells: [active_zone ?? "No zone", tried_zone ?? "No zone", number(device_seconds)],
+        })),
+      ),
+  ];
+}
+
+/** Wait for a job, with its progress in a dialog. @param {Page} page @param {Api.JobInfo} job @param {Dialog} dialog */
+async function resultOf(page, job, dialog) {
+  try {
+    return await page.finished(job, (now) => dialog.show(progress(stepOf(now), now.progress)), dialog.signal);
+  } catch (error) {
+    // Nobody is waiting for it any more, and it would hold up other jobs.
+    if (dialog.signal.aborted) await page.api.delete(`/jobs/${job.id}`);
+    throw error;
+  }
 }
 
 /**
@@ -112,15 +173,10 @@ async function preview(page, radio, version) {
 export async function showJob(page, job, title, show) {
   const dialog = new Dialog(title);
   try {
-    show(
-      await page.finished(job, (now) => dialog.show(progress(stepOf(now), now.progress)), dialog.signal),
-      dialog,
-    );
+    show(await resultOf(page, job, dialog), dialog);
   } catch (error) {
-    // Nobody is waiting for it any more, and it would hold up other jobs.
-    if (dialog.signal.aborted) await page.api.delete(`/jobs/${job.id}`);
-    else if (error instanceof Problem) dialog.show(notice("bad", error.message));
-    else throw error;
+    if (error instanceof Problem) dialog.show(notice("bad", error.message));
+    else if (!dialog.signal.aborted) throw error;
   }
   await dialog.closed;
 }

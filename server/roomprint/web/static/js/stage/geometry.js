@@ -53,6 +53,38 @@ export function contains(polygon, [x, y]) {
   return spansAt(polygon, y).some(([from, to]) => from <= x && x <= to);
 }
 
+/** @param {Point[]} polygon @param {Point} point */
+export function distanceToOutline(polygon, point) {
+  const gaps = edges(polygon).map(([a, b]) => {
+    const along = (point[0] - a[0]) * (b[0] - a[0]) + (point[1] - a[1]) * (b[1] - a[1]);
+    return distance(point, between(a, b, Math.min(1, Math.max(0, along / distance(a, b) ** 2 || 0))));
+  });
+  return Math.min(...gaps);
+}
+
+/** Whether two edges that are not neighbours cross or touch. @param {Point[]} corners of a polygon, or of an open path */
+export function crossesItself(corners, closed = true) {
+  const sides = edges(corners)
+    .slice(0, closed ? undefined : -1)
+    .filter(([a, b]) => distance(a, b) > 0);
+  return sides.some((one, index) =>
+    sides.slice(index + 2, closed && !index ? -1 : undefined).some((other) => meet(one, other)),
+  );
+}
+
+/** @param {[Point, Point]} one @param {[Point, Point]} other */
+function meet(one, other) {
+  /** @param {[Point, Point]} line @param {Point} point */
+  const side = ([a, b], [x, y]) => Math.sign((b[0] - a[0]) * (y - a[1]) - (b[1] - a[1]) * (x - a[0]));
+  const [a, b] = [boxOf(one), boxOf(other)];
+  const boxesMeet = a[0] <= b[2] && b[0] <= a[2] && a[1] <= b[3] && b[1] <= a[3];
+  return (
+    boxesMeet &&
+    side(one, other[0]) * side(one, other[1]) <= 0 &&
+    side(other, one[0]) * side(other, one[1]) <= 0
+  );
+}
+
 /** @param {Point[]} polygon @param {number} y @returns {Point} [from x, to x] */
 export function widestSpan(polygon, y) {
   return nearest(spansAt(polygon, y), ([from, to]) => from - to) ?? [polygon[0][0], polygon[0][0]];

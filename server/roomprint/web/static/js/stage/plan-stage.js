@@ -16,8 +16,12 @@ const MOST_PIXELS = 4096;
 const GUESSED_WIDTH_M = 30;
 const LEAST_LABEL_PX = 30;
 const LABEL_INSET_PX = 15;
-// About the size of a zone's name, with a count beside it.
-const LABEL_PX = { letter: 7, rest: 40, height: 20 };
+// About the size of a zone's name, with a figure beside it.
+const LABEL_PX = { letter: 7, rest: 56, height: 20 };
+// Half the side of a monitor's icon.
+const MONITOR_PX = 12;
+// A label that a monitor would cover moves down by up to this many lines.
+const MOST_LABEL_STEPS = 3;
 const MOST_FLOOR_BUTTONS = 4;
 
 /** @param {Api.FloorInfo} floor @returns {Api.Scale} */
@@ -37,6 +41,8 @@ export class PlanStage extends Stage {
   floor = { name: "", plan: null, scale: null, etag: "" };
   /** @type {import("../building.js").DrawnZone[]} */
   zones = [];
+  /** @type {Point[]} */
+  #monitors = [];
   /** @type {Map<string, Blob>} by digest */
   #files = new Map();
   /** @type {{digest: string, bitmap: ImageBitmap, toned?: HTMLCanvasElement, dark?: boolean} | undefined} */
@@ -59,12 +65,12 @@ export class PlanStage extends Stage {
   showFloor(building, name, points = []) {
     const floor = building.floor(name);
     [this.floor, this.zones] = [floor, building.zonesOn(floor.name)];
+    this.#monitors = building.monitorsOn(floor.name).map(({ x, y }) => [x, y]);
     const framed = JSON.stringify(floor);
     if (framed === this.#framed) return this.redraw();
     this.#framed = framed;
     this.down = floor.scale?.y_up ? -1 : 1;
-    const monitors = building.monitorsOn(floor.name).map(({ x, y }) => /** @type {Point} */ ([x, y]));
-    const drawn = [...this.zones.flatMap((zone) => zone.polygon), ...monitors, ...points];
+    const drawn = [...this.zones.flatMap((zone) => zone.polygon), ...this.#monitors, ...points];
     const [left, top, right, bottom] = drawn.length
       ? boxOf(drawn)
       : [0, 0, GUESSED_WIDTH_M, GUESSED_WIDTH_M * 0.6];
@@ -102,35 +108,50 @@ export class PlanStage extends Stage {
 
   /** Names for the zones that are wide enough on screen. @param {(zone: string) => Child} [extra] @returns {(Marker & {box: Box})[]} with about the pixels that each covers */
   zoneLabels(extra) {
+    const monitors = this.#monitors.map((monitor) => this.toScreen(monitor));
+    const isClear = (/** @type {{box: Box}} */ { box: [left, top, right, bottom] }) =>
+      !monitors.some(
+        ([x, y]) =>
+          left < x + MONITOR_PX && x - MONITOR_PX < right && top < y + MONITOR_PX && y - MONITOR_PX < bottom,
+      );
     return this.zones.flatMap(({ name, polygon }) => {
-      // In the top corner, since devices and monitors gather in the middle.
-      const [, low, , high] = boxOf(polygon);
-      const inset = Math.min(LABEL_INSET_PX / this.scale, (high - low) / 2);
-      const y = this.down > 0 ? low + inset : high - inset;
-      const levels = [y, (low + high) / 2].map((level) => ({ level, span: widestSpan(polygon, level) }));
-      const [top, middle] = levels.map(({ span }) => span[1] - span[0]);
-      const { level, span } = levels[top < middle / 2 ? 1 : 0]; // a pointed top has no room
-      /** @type {Point} */
-      const at = [span[0], level];
-      const room = Math.round((span[1] - span[0]) * this.scale) - 8;
-      if (room < LEAST_LABEL_PX || !this.sees(this.toScreen(at), room)) return [];
+      const places = this.#labelPlaces(name, polygon);
+      if (!places.length || !this.sees(this.toScreen(places[0].at), places[0].room)) return [];
+      const { at, room, box } = places.find(isClear) ?? places[0];
       const content = h(
         "span.zone-label",
         { style: { "max-width": `${room}px` } },
         h("span", name),
         extra?.(name),
       );
-      const [left, centre] = this.toScreen(at);
-      const right = left + Math.min(room + 8, LABEL_PX.letter * name.length + LABEL_PX.rest);
-      return [
-        {
-          key: `zone ${name}`,
-          at,
-          content,
-          box: [left, centre - LABEL_PX.height / 2, right, centre + LABEL_PX.height / 2],
-        },
-      ];
+      return [{ key: `zone ${name}`, at, content, box }];
     });
+  }
+
+  /** Where a zone's label fits. The top comes first, since devices gather in the middle. @param {string} name @param {Point[]} polygon */
+  #labelPlaces(name, polygon) {
+    const [, low, , high] = boxOf(polygon);
+    const heightPx = (high - low) * this.scale;
+    const inset = Math.min(LABEL_INSET_PX, heightPx / 2);
+    const lines = Array.from({ length: MOST_LABEL_STEPS + 1 }, (_, step) =>
+      Math.min(inset + step * LABEL_PX.height, heightPx - inset),
+    );
+    const places = [...lines, heightPx / 2].map((depthPx) => {
+      const level = this.down > 0 ? low + depthPx / this.scale : high - depthPx / this.scale;
+      const [from, to] = widestSpan(polygon, level);
+      const [[left, centre], width] = [this.toScreen([from, level]), (to - from) * this.scale];
+      const right = left + Math.min(width, LABEL_PX.letter * name.length + LABEL_PX.rest);
+      /** @type {{at: Point, room: number, box: Box}} */
+      const place = {
+        at: [from, level],
+        room: Math.round(width) - 8,
+        box: [left, centre - LABEL_PX.height / 2, right, centre + LABEL_PX.height / 2],
+      };
+      return place;
+    });
+    const middle = places[places.length - 1];
+    // A pointed top has no room.
+    return places.filter(({ room }) => room >= Math.max(LEAST_LABEL_PX, middle.room / 2));
   }
 
   /** @override @param {Pen} pen */

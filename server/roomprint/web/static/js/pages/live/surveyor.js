@@ -2,6 +2,7 @@
 
 import { Problem } from "../../api.js";
 import { namesOf } from "../../building.js";
+import { linkedDevice } from "../../session.js";
 import { field, textInput } from "../../ui/controls.js";
 import { h } from "../../ui/dom.js";
 import { heading } from "../../ui/parts.js";
@@ -17,6 +18,7 @@ export async function liveForSurveyor(page) {
   const made = () => JSON.parse(sessionStorage.getItem(key) ?? "[]");
   /** @type {string[]} */
   let zones = [];
+  page.remember("device", page.params.get("device") ?? linkedDevice());
 
   function device() {
     const name = page.params.get("device");

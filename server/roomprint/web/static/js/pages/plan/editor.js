@@ -2,16 +2,19 @@
 
 import { Problem, tagsOf } from "../../api.js";
 import { Building } from "../../building.js";
+import { RETRY_MS } from "../../polling.js";
 import { PlanStage } from "../../stage/plan-stage.js";
 import { stamper } from "../../stage/symbols.js";
 import { h } from "../../ui/dom.js";
 import { icon } from "../../ui/icons.js";
 import { colour, series } from "../../ui/theme.js";
+import { toast } from "../../ui/toast.js";
+import { paintDoorways } from "./doorways.js";
 import { move } from "./monitors.js";
 import { suggestionMarkers, zoneFigures } from "./prediction.js";
 import { Predictor } from "./predictor.js";
 import { grab, handles, nudged, snapped, tap } from "./tools.js";
-import { UndoStack } from "./undo.js";
+import { notSaved, UndoStack } from "./undo.js";
 
 /** @typedef {"select" | "draw" | "scale" | "place"} Tool */
 
@@ -19,6 +22,8 @@ export class Editor {
   building = new Building([], [], []);
   /** @type {Api.CoveredPoint[]} Where surveys were made, to line the picture and the zones up with. */
   surveyed = [];
+  /** @type {Api.Doorways} */
+  doorways = { doorways: [], listed: false, touching: [] };
   /** @type {Tool} */
   tool = "select";
   /** @type {{zone?: string, monitor?: string}} */
@@ -32,13 +37,22 @@ export class Editor {
   /** @type {Point[]} */
   #dots = [];
   #reloads = 0;
+  /** Whether the plan could not be read again after an edit. */
+  #isBehind = false;
+  /** @type {WeakMap<object, {saved: object, waiting: number}>} What `saveShown` has changed: as last saved, and how many saves wait. */
+  #unsaved = new WeakMap();
 
   /** @param {Page} page @param {() => void} onChange */
   constructor(page, onChange) {
     this.page = page;
     this.api = page.api;
     this.onChange = onChange;
-    this.edits = new UndoStack(page.api, () => this.reload());
+    this.edits = new UndoStack(page.api, {
+      floor: () => this.floor.name,
+      started: onChange,
+      settled: (isReachable) => this.#settled(isReachable),
+    });
+    page.poll(RETRY_MS, async () => this.#isBehind && this.reload());
     this.predictor = new Predictor(this, () => this.#show());
     this.stage = new PlanStage(page, {
       paint: (pen) => this.#paint(pen),
@@ -95,13 +109,59 @@ export class Editor {
 
   async reload() {
     const turn = ++this.#reloads;
-    const building = await Building.load(this.api);
+    const [building, doorways] = await Promise.all([Building.load(this.api), this.api.get("/doorways")]);
     if (this.edits.busy || turn < this.#reloads) return; // a later edit reloads in its turn
     const open = this.floor.name;
     const { name } = building.floorAfter(this.building, open);
     if (open && name !== open) this.page.remember("floor", name);
-    this.building = building;
+    [this.building, this.doorways, this.#isBehind] = [building, doorways, false];
     this.draw();
+  }
+
+  /** A failure to read the plan again says nothing of the edit, so it is left to the poll. @param {boolean} isReachable */
+  async #settled(isReachable) {
+    this.#isBehind = true;
+    try {
+      if (isReachable) await this.reload();
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error;
+    }
+    if (this.#isBehind) this.draw();
+  }
+
+  /**
+   * Save an edit whose values are shown meanwhile, so that a drag does not jump back. If it fails, they go.
+   * @template {object} Thing
+   * @param {Thing} thing @param {Partial<Thing>} values @param {import("./undo.js").Edit} edit
+   */
+  async saveShown(thing, values, edit) {
+    const state = this.#unsaved.get(thing) ?? { saved: { ...thing }, waiting: 0 };
+    this.#unsaved.set(thing, state);
+    state.waiting += 1;
+    Object.assign(thing, values);
+    try {
+      await this.edits.make(edit);
+      Object.assign(state.saved, values);
+    } catch (error) {
+      throw notSaved(edit.what, error);
+    } finally {
+      state.waiting -= 1;
+      if (!state.waiting) Object.assign(thing, state.saved);
+      this.draw();
+    }
+  }
+
+  /** Undo or redo an edit where it can be seen, and say which. @param {"undo" | "redo"} direction */
+  async replay(direction) {
+    const edit = await this.edits[direction]();
+    if (!edit) return;
+    const elsewhere = this.building.floors.find(
+      ({ name }) => name === edit.floor && name !== this.floor.name,
+    );
+    if (elsewhere) this.openFloor(elsewhere.name);
+    toast(
+      `${direction === "undo" ? "Undid" : "Redid"} ${edit.what}${elsewhere ? `, on ${elsewhere.name}` : ""}.`,
+    );
   }
 
   draw() {
@@ -164,6 +224,7 @@ export class Editor {
         isChosen,
       );
     });
+    paintDoorways(this, pen);
     this.#dots
       .map((dot) => stage.toScreen(dot))
       .forEach(stamper(pen, { fill: colour("muted"), radius: 1.5 }));

@@ -8,6 +8,7 @@ import { check, field, numberInput } from "../../ui/controls.js";
 import { ask, askFirst, askName } from "../../ui/dialog.js";
 import { h } from "../../ui/dom.js";
 import { planStep, turned, uploadable } from "./picture.js";
+import { noWayBack } from "./undo.js";
 
 /** @typedef {import("./editor.js").Editor} Editor @typedef {import("../../api.js").Step} Step */
 
@@ -49,7 +50,7 @@ export function rename(editor) {
 export function remove(editor) {
   const { name } = editor.floor;
   const seen = editor.floorTags(name);
-  return askFirst(`Delete ${name}?`, "Its plan goes with it. This cannot be undone.", "Delete", () =>
+  return askFirst(`Delete ${name}?`, `Its plan goes with it. ${noWayBack(editor.edits)}`, "Delete", () =>
     editor.edits.make({ what: `deleting ${name}`, seen, apply: [["DELETE", at`/floors/${name}`]] }),
   );
 }
@@ -64,28 +65,94 @@ export async function upload(editor, file) {
   await replacePlan(editor, floor, "uploading the plan", () => picture, isResized ? null : floor.scale);
 }
 
-/** About its origin. What is drawn keeps its metres, since that is what the picture is being lined up with. @param {Editor} editor */
+/** Anything drawn on it is asked about first. @param {Editor} editor */
 export function turn(editor) {
-  const { scale, plan } = editor.floor;
+  const { building, floor } = editor;
+  if (!floor.scale || !(building.zonesOn(floor.name).length + building.monitorsOn(floor.name).length))
+    return turnPicture(editor, floor, false);
+  // Survey points cannot be turned, so with any of them neither answer is the safe one.
+  const isSurveyed = editor.surveyed.some((point) => building.floorOf(point) === floor.name);
+  const choice = { type: "radio", name: "turn", required: true };
+  const body = [
+    check(
+      "Turn the zones and monitors with it",
+      { ...choice, value: "all", checked: !isSurveyed },
+      isSurveyed
+        ? "Survey points keep their metres, and will fall in other zones or in none."
+        : "They stay where they are on the picture.",
+    ),
+    check(
+      "Turn only the picture",
+      { ...choice, value: "picture" },
+      "Everything else keeps its metres, and may end up off the picture. Use this to line the picture up with it.",
+    ),
+  ];
+  return ask({ title: "Turn the picture to the left?", confirm: "Turn", body }, async (values) => {
+    await editor.reload(); // so that a zone added in another tab is not left behind
+    await turnPicture(editor, editor.shown("floors", floor.name), values.get("turn") === "all");
+  });
+}
+
+/** A quarter turn to the left, about the origin. @param {Editor} editor @param {Api.FloorInfo} floor @param {boolean} withDrawing */
+function turnPicture(editor, floor, withDrawing) {
+  const { name, scale, plan } = floor;
   const after = scale &&
     plan && { ...scale, origin_x: scale.origin_y, origin_y: plan.width - scale.origin_x };
-  return replacePlan(editor, editor.floor, "turning the picture", turned, after);
+  const zones = withDrawing ? editor.building.zonesOn(name) : [];
+  const monitors = withDrawing ? editor.building.monitorsOn(name) : [];
+  return replacePlan(editor, floor, "turning the picture", turned, after, {
+    seen: { ...tagsOf("zones", ...zones), ...tagsOf("monitors", ...monitors) },
+    apply: drawingSteps(zones, monitors, ([x, y]) => (scale?.y_up ? [-y, x] : [y, -x])),
+    revert: drawingSteps(zones, monitors),
+  });
+}
+
+/**
+ * The steps that give zones and monitors their present metres, or what `convert` makes of them.
+ * @param {import("../../building.js").DrawnZone[]} zones @param {import("../../building.js").PlacedMonitor[]} monitors
+ * @param {(point: Point) => Point} convert @returns {Step[]}
+ */
+function drawingSteps(zones, monitors, convert = (point) => point) {
+  /** @type {Step[]} */
+  const steps = zones.map(({ name, polygon }) => [
+    "PUT",
+    at`/zones/${name}`,
+    { polygon: polygon.map(convert) },
+  ]);
+  for (const monitor of monitors) {
+    const [x, y] = convert([monitor.x, monitor.y]);
+    steps.push(["PUT", at`/monitors/${monitor.name}`, { x, y, changed: false }]);
+  }
+  return steps;
 }
 
 /**
  * @param {Editor} editor @param {Api.FloorInfo} floor @param {string} what
  * @param {(earlier: Blob) => Blob | Promise<Blob>} pictureFrom @param {Api.Scale | null} scale
+ * @param {Omit<Required<import("./undo.js").Edit>, "what" | "floor">} [also] changes to the drawing
  */
-async function replacePlan(editor, floor, what, pictureFrom, scale) {
+async function replacePlan(
+  editor,
+  floor,
+  what,
+  pictureFrom,
+  scale,
+  also = { seen: {}, apply: [], revert: [] },
+) {
   const path = at`/floors/${floor.name}`;
   const earlier = floor.plan && (await storedPlan(editor, floor));
   await editor.edits.make({
     what,
-    seen: tagsOf("floors", floor),
-    apply: [await planStep(path, await pictureFrom(earlier ?? new Blob())), ["PUT", path, { scale }]],
+    seen: { ...tagsOf("floors", floor), ...also.seen },
+    apply: [
+      await planStep(path, await pictureFrom(earlier ?? new Blob())),
+      ["PUT", path, { scale }],
+      ...also.apply,
+    ],
     revert: [
       earlier ? await planStep(path, earlier) : ["DELETE", `${path}/plan`],
       ["PUT", path, { scale: floor.scale }],
+      ...also.revert,
     ],
   });
 }
@@ -178,10 +245,7 @@ async function setScale(editor, name, scale, carry) {
     revert: [
       ["PUT", path, { scale: floor.scale, keep_on_picture: carry }],
       // Converting twice rounds twice, so the earlier metres are put back exactly.
-      ...zones.map(({ name, polygon }) => /** @type {Step} */ (["PUT", at`/zones/${name}`, { polygon }])),
-      ...monitors.map(
-        ({ name, x, y }) => /** @type {Step} */ (["PUT", at`/monitors/${name}`, { x, y, changed: false }]),
-      ),
+      ...drawingSteps(zones, monitors),
     ],
   });
   editor.use(building.zonesOn(floor.name).length ? "select" : "draw");

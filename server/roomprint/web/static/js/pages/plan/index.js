@@ -15,6 +15,9 @@ import { finish } from "./tools.js";
 export async function plan(page) {
   const editor = new Editor(page, () => draw(editor));
   addEventListener("keydown", (event) => shortcut(editor, event), { signal: page.signal });
+  addEventListener("beforeunload", (event) => editor.edits.busy && event.preventDefault(), {
+    signal: page.signal,
+  });
   editor.surveyed = await surveyedPoints(page.api);
   await editor.reload();
 }
@@ -61,19 +64,26 @@ function toolbar(editor) {
     ["scale", "Set scale", "ruler"],
   ];
   const usable = tools.filter(([name]) => (name === "scale" ? editor.floor.plan : !editor.needsScale));
+  const toUndo = draft.length ? "the last point" : (edits.done.at(-1)?.what ?? "");
   return h(
     "div.toolbar",
     segments("Tool", usable, tool, (name) => editor.use(name)),
     tool === "draw" && draft.length > 2 && button("Finish", () => finish(editor), { look: "primary" }),
     h("span.spacer"),
     overall(editor),
-    iconButton("undo", `Undo ${edits.done.at(-1)?.what ?? ""}`.trim(), () => edits.undo(), {
-      disabled: !edits.done.length,
+    edits.busy && h("span.saving", { role: "status" }, "Saving…"),
+    iconButton("undo", `Undo ${toUndo}`.trim(), () => undo(editor), {
+      disabled: !toUndo,
     }),
-    iconButton("redo", `Redo ${edits.undone.at(-1)?.what ?? ""}`.trim(), () => edits.redo(), {
+    iconButton("redo", `Redo ${edits.undone.at(-1)?.what ?? ""}`.trim(), () => editor.replay("redo"), {
       disabled: !edits.undone.length,
     }),
   );
+}
+
+/** The last point of what is being drawn, or else the last edit. @param {Editor} editor */
+function undo(editor) {
+  return editor.draft.pop() ? editor.draw() : editor.replay("undo");
 }
 
 /** @param {Editor} editor */
@@ -98,9 +108,9 @@ function shortcut(editor, event) {
   const key = event.key.toLowerCase();
   if ((event.ctrlKey || event.metaKey) && (key === "z" || key === "y")) {
     event.preventDefault();
-    if (key === "y" || event.shiftKey) editor.edits.redo();
-    else if (editor.draft.pop()) editor.draw();
-    else editor.edits.undo();
+    if (event.repeat) return; // or a key held too long would undo everything
+    if (key === "y" || event.shiftKey) editor.replay("redo");
+    else undo(editor);
   } else if (key === "escape") {
     if (editor.tool === "select") editor.chosen = {};
     editor.use(editor.draft.length ? editor.tool : "select");

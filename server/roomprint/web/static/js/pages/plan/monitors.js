@@ -6,6 +6,7 @@ import { distance } from "../../stage/geometry.js";
 import { check } from "../../ui/controls.js";
 import { ask, askName } from "../../ui/dialog.js";
 import { h } from "../../ui/dom.js";
+import { notSaved } from "./undo.js";
 
 // As on the server: a smaller change is a better drawing of the same place.
 const MOVED_M = 1;
@@ -19,12 +20,15 @@ export async function move(editor, monitor, to) {
     x !== null &&
     y !== null &&
     (editor.building.floorOf(monitor) !== editor.floor.name || distance([x, y], to) > MOVED_M);
-  const moved = isFar && (await editor.api.list("surveys")).length ? await askIfMoved(name) : false;
+  const what = `${x === null ? "placing" : "moving"} ${name}`;
+  const surveys = isFar
+    ? await editor.api.list("surveys").catch((error) => Promise.reject(notSaved(what, error)))
+    : [];
+  const moved = surveys.length ? await askIfMoved(name) : false;
   if (moved === undefined) return;
   const gains_db = Object.fromEntries(radios.map((radio) => [radio.radio, radio.gain_db]));
-  Object.assign(monitor, after); // so that it does not jump back while it is being saved
-  await editor.edits.make({
-    what: `${x === null ? "placing" : "moving"} ${name}`,
+  await editor.saveShown(monitor, after, {
+    what,
     seen: { ...tagsOf("monitors", monitor), ...editor.floorTags(floor, after.floor) },
     apply: [["PUT", path, { ...after, changed: moved }]],
     revert: [["PUT", path, { floor, x, y, changed_at: changed, gains_db }]],

@@ -8,6 +8,7 @@ import { icon } from "../../ui/icons.js";
 import { item } from "../../ui/parts.js";
 import { series } from "../../ui/theme.js";
 import { addMonitor } from "../joining.js";
+import { doorwaySection } from "./doorways.js";
 import * as floors from "./floors.js";
 import { predictionSection } from "./prediction.js";
 import * as zones from "./zones.js";
@@ -24,6 +25,7 @@ export function panel(editor) {
     floorSection(editor),
     predictionSection(editor),
     zoneSection(editor),
+    doorwaySection(editor),
     monitorSection(editor),
   );
 }
@@ -84,6 +86,8 @@ function zoneSection(editor) {
         h(
           "li.row",
           button("Rename", () => zones.rename(editor, zone), { look: "quiet", icon: "edit" }),
+          building.floors.length > 1 &&
+            button("Move", () => zones.moveToFloor(editor, zone), { look: "quiet", icon: "move" }),
           button("Merge", () => zones.merge(editor, zone), { look: "quiet", icon: "merge" }),
           button("Delete", () => zones.remove(editor, zone), { look: "quiet", icon: "remove" }),
           button("Capacity and groups", () => zones.describe(editor, zone), { look: "quiet", icon: "edit" }),

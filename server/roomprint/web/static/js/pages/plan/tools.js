@@ -7,6 +7,7 @@ import {
   boxOf,
   contains,
   cornersOf,
+  crossesItself,
   distance,
   edges,
   nearest,
@@ -16,7 +17,7 @@ import { ARROWS } from "../../stage/gestures.js";
 import { h } from "../../ui/dom.js";
 import { measure } from "./floors.js";
 import { move } from "./monitors.js";
-import { create, reshape } from "./zones.js";
+import { CROSSING, create, reshape } from "./zones.js";
 
 /** @typedef {import("./editor.js").Editor} Editor */
 
@@ -49,7 +50,11 @@ export async function tap(editor, point) {
   const isAt = (/** @type {Point} */ corner) => distance(corner, point) * stage.scale < SNAP_PX;
   if (tool === "draw" && draft.length > 2 && (isAt(draft[0]) || isAt(draft[draft.length - 1])))
     return finish(editor);
-  if (!draft.some(isAt)) draft.push(snapped(editor, point));
+  const corner = snapped(editor, point);
+  if (!draft.some(isAt)) {
+    if (crossesItself([...draft, corner], false)) throw new Problem(`${CROSSING} Choose another corner.`);
+    draft.push(corner);
+  }
   editor.draw();
   if (tool === "scale" && draft.length === 2)
     await measure(editor, draft[0], draft[1]).finally(() => editor.clearDraft());
@@ -58,6 +63,8 @@ export async function tap(editor, point) {
 /** Make a zone of the corners so far. @param {Editor} editor */
 export async function finish(editor) {
   if (editor.tool !== "draw" || editor.draft.length < 3) return;
+  if (area(cornersOf(boxOf(editor.draft))) >= LEAST_AREA_M2 && crossesItself(editor.draft))
+    throw new Problem(`${CROSSING} Add a corner that leads round, or undo the last one.`);
   editor.cursor = undefined;
   const name = area(editor.draft) >= LEAST_AREA_M2 && (await create(editor, editor.draft));
   editor.clearDraft();

@@ -1,9 +1,16 @@
-import { Conflict } from "../../api.js";
+import { Conflict, Problem } from "../../api.js";
 
 /** @typedef {import("../../api.js").Step} Step @typedef {import("../../api.js").Tags} Tags */
 /**
  * `seen` has the tag of everything that the steps change or rely on, as the page showed it.
- * @typedef {{what: string, seen: Tags, apply: Step[], revert?: Step[]}} Edit
+ * `floor` is the one that was open when it was made.
+ * @typedef {{what: string, seen: Tags, apply: Step[], revert?: Step[], floor?: string}} Edit
+ */
+/**
+ * @typedef {object} Host
+ * @property {() => string} floor the one that is open
+ * @property {() => void} started called when something begins to wait for the server
+ * @property {(isReachable: boolean) => Promise<unknown>} settled called when nothing more is waiting, whether or not all went well
  */
 
 /**
@@ -21,13 +28,10 @@ export class UndoStack {
   #last = Promise.resolve();
   #waiting = 0;
 
-  /**
-   * @param {import("../../api.js").Client} api
-   * @param {() => Promise<unknown>} settled called when nothing more is waiting, whether or not all went well
-   */
-  constructor(api, settled) {
+  /** @param {import("../../api.js").Client} api @param {Host} host */
+  constructor(api, host) {
     this.api = api;
-    this.settled = settled;
+    this.host = host;
   }
 
   get busy() {
@@ -36,16 +40,19 @@ export class UndoStack {
 
   /** An edit that cannot be reverted also ends the chance to revert those before it. @param {Edit} edit */
   make(edit) {
+    edit.floor = this.host.floor();
     return this.#inTurn(async () => {
       await this.#save(edit, edit.apply, "The plan now shows what is stored.");
       [this.done, this.undone] = [edit.revert ? [...this.done, edit] : [], []];
     });
   }
 
+  /** @returns the edit that was undone, if there was one */
   undo() {
     return this.#inTurn(() => this.#replay(this.done, this.undone, "revert", "undone"));
   }
 
+  /** @returns the edit that was redone, if there was one */
   redo() {
     return this.#inTurn(() => this.#replay(this.undone, this.done, "apply", "redone"));
   }
@@ -57,6 +64,7 @@ export class UndoStack {
     try {
       await this.#save(edit, edit[direction] ?? [], `“${edit.what}” can no longer be ${verb}.`);
       to.push(...from.splice(-1));
+      return edit;
     } catch (error) {
       if (error instanceof Conflict) from.pop(); // or it would block the edits behind it for ever
       throw error;
@@ -89,16 +97,31 @@ export class UndoStack {
     }
   }
 
-  /** @param {() => Promise<void>} work */
+  /** @template T @param {() => Promise<T>} work */
   async #inTurn(work) {
     this.#waiting += 1;
+    this.host.started();
     const turn = this.#last.then(work);
     this.#last = turn.catch(() => {}); // the caller is told, below
+    let isReachable = true;
     try {
-      await turn;
+      return await turn;
+    } catch (error) {
+      isReachable = !(error instanceof Problem && error.passing);
+      throw error;
     } finally {
       this.#waiting -= 1;
-      if (!this.#waiting) await this.settled();
+      if (!this.#waiting) await this.host.settled(isReachable);
     }
   }
+}
+
+/** For the question before an edit that cannot be reverted. @param {UndoStack} edits */
+export const noWayBack = ({ done }) =>
+  done.length ? "This cannot be undone, and after it nor can your earlier edits." : "This cannot be undone.";
+
+/** The failure of a drag, which has no dialog to show what it was. A conflict says so itself. @param {string} what @param {unknown} error */
+export function notSaved(what, error) {
+  if (!(error instanceof Problem) || error instanceof Conflict) return error;
+  return new Problem(`“${what}” could not be saved. ${error.message}`, error.status);
 }

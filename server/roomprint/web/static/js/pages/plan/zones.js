@@ -2,10 +2,13 @@
 
 import { at, Problem, tagsOf } from "../../api.js";
 import { namesOf } from "../../building.js";
-import { check, field, numberInput, textInput } from "../../ui/controls.js";
+import { crossesItself } from "../../stage/geometry.js";
+import { check, field, numberInput, select, textInput } from "../../ui/controls.js";
 import { ask, askFirst, askName, textOf } from "../../ui/dialog.js";
 import { h } from "../../ui/dom.js";
+import { listed } from "../../ui/format.js";
 import { notice } from "../../ui/parts.js";
+import { noWayBack } from "./undo.js";
 
 /** @typedef {import("./editor.js").Editor} Editor @typedef {import("../../api.js").Step} Step */
 
@@ -15,6 +18,8 @@ const put = ({ name, floor, polygon, capacity, groups }) => [
   at`/zones/${name}`,
   { floor, polygon, capacity, groups },
 ];
+
+export const CROSSING = "An outline must go round its zone without crossing or touching itself.";
 
 /** A new zone, or the outline of one that a survey has named. @param {Editor} editor @param {Point[]} polygon */
 export function create(editor, polygon) {
@@ -37,15 +42,19 @@ export function create(editor, polygon) {
 }
 
 /** @param {Editor} editor @param {Api.ZoneInfo} zone @param {Point[]} polygon */
-export function reshape(editor, zone, polygon) {
+export async function reshape(editor, zone, polygon) {
+  if (crossesItself(polygon)) throw new Problem(`${CROSSING} ${zone.name} stays as it was.`);
   const [before, path] = [zone.polygon, at`/zones/${zone.name}`];
-  zone.polygon = polygon; // so that it does not jump back while it is being saved
-  return editor.edits.make({
-    what: `reshaping ${zone.name}`,
-    seen: { ...tagsOf("zones", zone), ...editor.floorTags(editor.floor.name) },
-    apply: [["PUT", path, { polygon }]],
-    revert: [["PUT", path, { polygon: before }]],
-  });
+  return editor.saveShown(
+    zone,
+    { polygon },
+    {
+      what: `reshaping ${zone.name}`,
+      seen: { ...tagsOf("zones", zone), ...editor.floorTags(editor.floor.name) },
+      apply: [["PUT", path, { polygon }]],
+      revert: [["PUT", path, { polygon: before }]],
+    },
+  );
 }
 
 /** @param {Editor} editor @param {Api.ZoneInfo} zone */
@@ -69,9 +78,32 @@ export function rename(editor, { name: old }) {
 }
 
 /** @param {Editor} editor @param {Api.ZoneInfo} zone */
+export function moveToFloor(editor, { name }) {
+  const others = namesOf(editor.building.floors).filter((floor) => floor !== editor.floor.name);
+  const hint =
+    "Its outline keeps its metres. Monitors, and survey rows that name a floor, stay where they are.";
+  const body = field("Floor", select({ name: "floor" }, others), hint);
+  return ask({ title: `Move ${name} to another floor`, confirm: "Move", body }, async (values) => {
+    const [zone, floor, path] = [
+      editor.shown("zones", name),
+      String(values.get("floor")),
+      at`/zones/${name}`,
+    ];
+    await editor.edits.make({
+      what: `moving ${name} to ${floor}`,
+      seen: { ...tagsOf("zones", zone), ...editor.floorTags(zone.floor, floor) },
+      apply: [["PUT", path, { floor }]],
+      revert: [["PUT", path, { floor: zone.floor }]],
+    });
+    editor.openFloor(floor);
+    editor.choose({ zone: name });
+  });
+}
+
+/** @param {Editor} editor @param {Api.ZoneInfo} zone */
 export function describe(editor, zone) {
   const { name, capacity, groups } = zone;
-  const [path, listed] = [at`/zones/${name}`, groups.join(", ")];
+  const [path, shown] = [at`/zones/${name}`, groups.join(", ")];
   const body = [
     field(
       "Capacity",
@@ -80,7 +112,7 @@ export function describe(editor, zone) {
     ),
     field(
       "Groups",
-      textInput("groups", { value: listed, required: false, maxlength: 4000 }),
+      textInput("groups", { value: shown, required: false, maxlength: 4000 }),
       "Such as a ward, with commas between them. Its floor is a group already.",
     ),
   ];
@@ -90,7 +122,7 @@ export function describe(editor, zone) {
       capacity: Number(values.get("capacity")) || null,
       // A name from the API may have a comma in it, and is kept while the text is.
       groups:
-        typed === listed
+        typed === shown
           ? groups
           : typed
               .split(",")
@@ -111,17 +143,18 @@ export async function remove(editor, zone) {
   const { labelled, reversal } = await wayBack(editor);
   const { seen, revert } = reversal([zone]);
   /** @type {import("./undo.js").Edit} */
-  const edit = { what: `deleting ${zone.name}`, seen, apply: [["DELETE", at`/zones/${zone.name}`]] };
-  if (!labelled.has(zone.name)) return editor.edits.make({ ...edit, revert });
+  const edit = { what: `deleting ${zone.name}`, seen, apply: [["DELETE", at`/zones/${zone.name}`]], revert };
+  if (!labelled.has(zone.name)) return editor.edits.make(edit);
   const text =
-    "Survey rows carry its name, and will lose it. Those with a position take whichever zone is drawn around them. A new zone of this name gets them back.";
+    "Survey rows carry its name, and will lose it. Those with a position take whichever zone is drawn around them. Undo, or a new zone of this name, gets them back.";
   return askFirst(`Delete ${zone.name}?`, text, "Delete", () => editor.edits.make(edit));
 }
 
 /** @param {Editor} editor @param {Api.ZoneInfo} zone */
 export async function merge(editor, zone) {
   const { building } = editor;
-  const { labelled, reversal } = await wayBack(editor);
+  const [{ labelled, reversal }, named] = await Promise.all([wayBack(editor), namedElsewhere(editor)]);
+  const isForGood = (/** @type {Api.ZoneInfo} */ { name }) => labelled.has(name) || named.has(name);
   const others = building.zones.filter(
     (other) => other.name !== zone.name && building.floorOf(other) === building.floorOf(zone),
   );
@@ -132,8 +165,11 @@ export async function merge(editor, zone) {
       "div.choices",
       others.map(({ name }) => check(name, { name: "zones", value: name })),
     ),
-    others.some(({ name }) => labelled.has(name)) &&
-      notice("warn", "Survey rows that carry a merged zone's name take the new one. That cannot be undone."),
+    others.some(isForGood) &&
+      notice(
+        "warn",
+        `If you merge ${listed(namesOf(others.filter(isForGood)))}: the survey rows, corrections, rules and webhooks that name it take the new name. ${noWayBack(editor.edits)}`,
+      ),
   ];
   return ask({ title: `Merge into ${zone.name}`, confirm: "Merge", body }, (values) => {
     const parts = others.filter(({ name }) => values.getAll("zones").includes(name));
@@ -143,12 +179,22 @@ export async function merge(editor, zone) {
       what: `merging into ${zone.name}`,
       seen,
       apply: [["POST", at`/zones/${zone.name}/merge`, { zones: namesOf(parts) }]],
-      revert: parts.some(({ name }) => labelled.has(name)) ? undefined : revert,
+      revert: parts.some(isForGood) ? undefined : revert,
     });
   });
 }
 
-/** The zones that survey rows name, which once gone cannot be brought back; and how to bring back any other. @param {Editor} editor */
+/** The zones that corrections, rules or webhooks name. @param {Editor} editor */
+async function namedElsewhere({ api }) {
+  const [corrections, ...filtered] = await Promise.all([
+    api.list("corrections"),
+    api.list("rules"),
+    api.list("webhooks"),
+  ]);
+  return new Set([...corrections.map(({ zone }) => zone), ...filtered.flat().flatMap(({ zones }) => zones)]);
+}
+
+/** The zones that survey rows name; and how to bring zones back, with their doorways and monitors. @param {Editor} editor */
 async function wayBack(editor) {
   const [surveys, site] = await Promise.all([editor.api.list("surveys"), editor.api.get("")]);
   const { doorways } = /** @type {Api.SiteInfo} */ (site).settings;
@@ -156,8 +202,15 @@ async function wayBack(editor) {
     labelled: new Set(surveys.flatMap((survey) => survey.zones)),
     /** @param {Api.ZoneInfo[]} zones */
     reversal(zones) {
-      const seen = { ...tagsOf("zones", ...zones), ...editor.floorTags(...zones.map(({ floor }) => floor)) };
+      const monitors = editor.building.monitors.filter(({ zone }) => zones.some(({ name }) => name === zone));
+      const seen = {
+        ...tagsOf("zones", ...zones),
+        ...tagsOf("monitors", ...monitors),
+        ...editor.floorTags(...zones.map(({ floor }) => floor)),
+      };
       const revert = zones.map(put);
+      for (const { name, zone } of monitors)
+        revert.push(["PUT", at`/monitors/${name}`, { zone, changed: false }]);
       if (zones.some(({ name }) => doorways.flat().includes(name))) {
         seen[""] = site.etag;
         revert.push(["PUT", "", { doorways }]);

@@ -8,6 +8,7 @@ import { save } from "../../ui/download.js";
 import { counted, listed, moment, number, RADIO_NAMES, sentence, surveyName } from "../../ui/format.js";
 import { badge, card, empty, heading, notice, progress, table } from "../../ui/parts.js";
 import { waitingNotices } from "../versions.js";
+import { refusedNotice, unsentNotices } from "./lost-marks.js";
 import { Outbox } from "./outbox.js";
 import { importTable, showPhoneLink, startSelfSurvey, startWalk } from "./starting.js";
 import { walking } from "./walk.js";
@@ -29,8 +30,8 @@ export async function survey(page) {
       page.canSurvey ? page.api.list("walks") : [],
     ]);
     // Marks made in a dead spot still have to go, although their page has been left.
-    for (const outbox of walks.map((open) => new Outbox(page, open)))
-      if (outbox.letters.length) await outbox.exchange();
+    const outboxes = walks.map((open) => new Outbox(page, open));
+    for (const outbox of outboxes) if (outbox.storage.state.letters.length) await outbox.exchange();
     const radios = [...new Set(surveys.map(({ radio }) => radio))];
     const coverages = await Promise.all(
       radios.map(async (radio) => coverage(radio, (await page.api.get("/coverage/zones", { radio })).zones)),
@@ -46,6 +47,8 @@ export async function survey(page) {
       h(
         "div.stack",
         waitingNotices(page, site.needs, refresh),
+        page.canSurvey && unsentNotices(page, walks, refresh),
+        outboxes.map(({ storage }) => refusedNotice(storage, refresh)),
         walks.map(openWalk),
         selfSurvey(selfSurveys.at(-1)),
       ),
@@ -85,7 +88,11 @@ export async function survey(page) {
           : "It had no earlier links to compare, so it cannot tell whether any has moved.",
       note && sentence(note),
     ];
-    return notice(Object.keys(findings).length ? "warn" : "info", sentences.filter(Boolean).join(" "));
+    return notice(
+      Object.keys(findings).length ? "warn" : "info",
+      sentences.filter(Boolean).join(" "),
+      page.canRead && button("See its links", page.link("signals")),
+    );
   }
 
   /** @param {Building} building @param {Api.SurveyInfo[]} surveys */

@@ -2,64 +2,61 @@
 // acknowledged, so that neither a dead spot nor a reload loses one. The server ignores a repeat.
 
 import { at, Problem } from "../../api.js";
+import { WalkStorage } from "./walk-storage.js";
 
 // A mark is dated by its arrival, so one that hangs on the way is better sent afresh.
 const TIMEOUT_MS = 5000;
 
-/** @typedef {{id: string, time: number, mark?: Api.Mark}} Letter made at `time`, in ms; with no mark, it takes `id` back */
-/** @typedef {Api.Mark & {time: number}} TimedMark */
+/** @typedef {import("./walk-storage.js").Letter} Letter @typedef {import("./walk-storage.js").TimedMark} TimedMark */
 
 export class Outbox {
   /** @type {Promise<void> | undefined} */
   #sending;
   #received = Date.now();
-  /** @type {(TimedMark & {reason: string})[]} Marks that the server would not take, for the surveyor to see. */
-  refused = [];
 
   /** @param {Page} page @param {Api.Walk} walk */
   constructor(page, walk) {
     this.api = page.api;
     this.path = `/walks/${walk.id}`;
-    this.key = `roomprint.outbox.${walk.id}.${page.site}`;
+    this.storage = new WalkStorage(page.site, walk.id);
     /** As the server last told of it. */
     this.walk = walk;
   }
 
-  /** Read afresh each time, as another tab may have the same walk open. @returns {Letter[]} */
-  get letters() {
-    return JSON.parse(localStorage.getItem(this.key) ?? "[]");
-  }
-
-  set letters(letters) {
-    if (letters.length) localStorage.setItem(this.key, JSON.stringify(letters));
-    else localStorage.removeItem(this.key);
-  }
-
   /** The marks that stand, the oldest first, whether or not the server has them yet. @returns {TimedMark[]} */
   get marks() {
-    const marks = new Map(
-      this.walk.marks.map((mark) => [mark.id, { ...mark, time: this.#received - 1000 * (mark.age ?? 0) }]),
-    );
-    for (const { id, time, mark } of this.letters) {
-      if (mark) marks.set(id, { ...mark, time });
-      else marks.delete(id);
+    let marks = this.walk.marks.map((mark) => ({ ...mark, time: this.#received - 1000 * (mark.age ?? 0) }));
+    for (const { action, mark } of this.storage.state.letters) {
+      marks = marks.filter(({ id }) => id !== mark.id);
+      if (action === "add") marks.push(mark);
+      else if (action === "put back") marks.splice(-1, 0, mark); // before the pause that taking it back made
     }
-    return [...marks.values()];
+    return marks;
   }
 
-  /** @param {Omit<Api.Mark, "id">} where */
+  /** A new place ends the chance to put marks back. @param {Omit<Api.Mark, "id">} where */
   mark(where) {
     const id = crypto.getRandomValues(new Uint32Array(3)).join("-"); // randomUUID is missing over plain HTTP
-    this.letters = [...this.letters, { id, time: Date.now(), mark: { ...where, id } }];
+    this.#queue("add", { ...where, id, time: Date.now() });
+    if (where.kind !== "pause") this.storage.update({ takenBack: [] });
   }
 
-  /** The mark before it does not resume, and the pause says so. @param {string} id */
-  takeBack(id) {
-    this.letters = [...this.letters, { id, time: Date.now() }];
+  /** The mark before it does not resume, and the pause says so. @param {TimedMark} mark */
+  takeBack(mark) {
+    this.#queue("take back", mark);
     this.mark({ kind: "pause" });
+    this.storage.update({ takenBack: [...this.storage.state.takenBack, mark] });
   }
 
-  /** Send every letter, in order, and learn how the walk stands. */
+  /** Undo the last `takeBack`. */
+  putBack() {
+    const { takenBack } = this.storage.state;
+    const mark = takenBack.pop();
+    if (mark) this.#queue("put back", mark);
+    this.storage.update({ takenBack });
+  }
+
+  /** Send every letter, in order, and learn how the walk stands. Once it has ended, the rest stay unsent. */
   exchange() {
     this.#sending ??= this.#exchange().finally(() => {
       this.#sending = undefined;
@@ -67,34 +64,47 @@ export class Outbox {
     return this.#sending;
   }
 
+  /** @param {Letter["action"]} action @param {TimedMark} mark */
+  #queue(action, mark) {
+    const { letters } = this.storage.state;
+    this.storage.update({ letters: [...letters, { action, mark, time: Date.now() }] });
+  }
+
   async #exchange() {
-    if (!this.letters.length) await this.#ask("GET", "");
-    for (let [next] = this.letters; next; [next] = this.letters) {
-      const { id, time, mark } = next;
+    if (!this.storage.state.letters.length) await this.#ask("GET", "");
+    while (this.walk.state === "open") {
+      const [letter] = this.storage.state.letters;
+      if (!letter) return;
       try {
-        // The page offers only zones and floors that exist, and must not bring back a renamed or deleted one.
-        if (mark)
-          await this.#ask("POST", "/marks?create=false", {
-            ...mark,
-            age: Math.max(0, Date.now() - time) / 1000,
-          });
-        else await this.#ask("DELETE", at`/marks/${id}`);
+        await this.#send(letter);
+        this.#replace(letter);
       } catch (error) {
         // After a new sign-in, a request that got a 401 can succeed.
         if (!(error instanceof Problem) || error.passing || error.status === 401) throw error;
-        if (mark && mark.kind !== "pause") {
-          // Without a pause in its place, the scans that follow would be credited to the place before.
-          this.letters = this.letters.map((letter) =>
-            letter.id === id && letter.mark ? { id, time, mark: { id, kind: "pause" } } : letter,
-          );
-          this.refused.push({ ...mark, time, reason: error.message });
-          continue;
-        }
-        this.#forget(next); // it can never be taken, and must not hold up the rest
-        throw error;
+        await this.#ask("GET", "");
+        if (this.walk.state === "open") this.#refuse(letter, error);
       }
-      this.#forget(next);
     }
+  }
+
+  /** @param {Letter} letter */
+  #send({ action, mark: { time, ...mark } }) {
+    if (action === "take back") return this.#ask("DELETE", at`/marks/${mark.id}`);
+    if (action === "put back") return this.#ask("POST", at`/marks/${mark.id}/put-back`);
+    // The page offers only zones and floors that exist, and must not bring back a renamed or deleted one.
+    return this.#ask("POST", "/marks?create=false", { ...mark, age: Math.max(0, Date.now() - time) / 1000 });
+  }
+
+  /** @param {Letter} letter @param {Problem} error */
+  #refuse(letter, error) {
+    const { action, mark } = letter;
+    if (action !== "add" || mark.kind === "pause") {
+      this.#replace(letter); // it can never be taken, and must not hold up the rest
+      throw error;
+    }
+    // Without a pause in its place, the scans that follow would be credited to the place before.
+    this.#replace(letter, { ...letter, mark: { id: mark.id, time: mark.time, kind: "pause" } });
+    this.storage.update({ refused: [...this.storage.state.refused, { ...mark, reason: error.message }] });
   }
 
   /** @param {string} method @param {string} path @param {object} [body] */
@@ -103,9 +113,11 @@ export class Outbox {
     this.#received = Date.now();
   }
 
-  /** @param {Letter} letter */
-  #forget({ id, mark }) {
-    this.letters = this.letters.filter((other) => other.id !== id || Boolean(other.mark) !== Boolean(mark));
+  /** Another tab may have dealt with it already. @param {Letter} letter @param {...Letter} others */
+  #replace(letter, ...others) {
+    const [first, ...rest] = this.storage.state.letters;
+    if (JSON.stringify(first) === JSON.stringify(letter))
+      this.storage.update({ letters: [...others, ...rest] });
   }
 }
 

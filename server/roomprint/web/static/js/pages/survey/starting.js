@@ -1,6 +1,7 @@
 // The ways to begin a survey: a walk, a phone to mark it on, a table, or the monitors alone.
 
 import { namesOf } from "../../building.js";
+import { linkedDevice } from "../../session.js";
 import { check, copyable, field, select } from "../../ui/controls.js";
 import { ask, Dialog, textOf } from "../../ui/dialog.js";
 import { h } from "../../ui/dom.js";
@@ -12,13 +13,13 @@ import { toast } from "../../ui/toast.js";
 const QUIET_ZONE = 4;
 
 /** @param {Building} building */
-function radioField(building) {
-  return field("Radio", select({ name: "radio" }, Object.entries(RADIO_NAMES), building.radios[0] ?? "ble"));
+function radioField(building, chosen = building.radios[0] ?? "ble") {
+  return field("Radio", select({ name: "radio" }, Object.entries(RADIO_NAMES), chosen));
 }
 
 /** @param {Page} page @param {Building} building */
 export async function startWalk(page, building) {
-  // A survey token may not list the devices, so its holder types the name.
+  // A survey token may not list the devices, so the name comes with its link, or is typed.
   const devices = page.canRead ? namesOf(await page.api.list("devices")).sort(byName) : undefined;
   const canCarry = devices?.length !== 0;
   const way = { type: "radio", name: "way" };
@@ -39,7 +40,7 @@ export async function startWalk(page, building) {
           "Device",
           devices
             ? select({ name: "device" }, devices)
-            : h("input", { name: "device", autocapitalize: "off" }),
+            : h("input", { name: "device", value: linkedDevice(), autocapitalize: "off" }),
         ),
       ),
     check(
@@ -61,8 +62,20 @@ export async function startWalk(page, building) {
 
 /** @param {Page} page */
 export async function showPhoneLink(page) {
-  /** @type {{link: string, warning: string | null, qr: string[]}} */
-  const { link, warning, qr } = await page.api.post("/phone-link");
+  const devices = namesOf(await page.api.list("devices")).sort(byName);
+  const body = field(
+    "Device to carry",
+    select({ name: "device" }, [...devices, ["", "None: a laptop"]]),
+    "The link tells the phone its name, since a surveyor cannot list the devices.",
+  );
+  /** @type {{link: string, warning: string | null, qr: string[]} | undefined} */
+  const issued = devices.length
+    ? await ask({ title: "What will the surveyor carry?", confirm: "Make the link", body }, (values) =>
+        page.api.post("/phone-link", { device: values.get("device") || null }),
+      )
+    : await page.api.post("/phone-link");
+  if (!issued) return;
+  const { link, warning, qr } = issued;
   const squares = qr.flatMap((row, y) => [...row].map((bit, x) => (bit === "1" ? `M${x} ${y}h1v1h-1z` : "")));
   const side = qr.length + 2 * QUIET_ZONE;
   new Dialog("Survey with your phone").show([
@@ -108,12 +121,12 @@ export async function importTable(page, building, file) {
   else if (survey) toast(`Imported ${counted(survey.fingerprints, "fingerprint")}. The map is being built.`);
 }
 
-/** @param {Page} page @param {Building} building */
-export function startSelfSurvey(page, building) {
+/** @param {Page} page @param {Building} building @param {Api.Radio} [radio] */
+export function startSelfSurvey(page, building, radio) {
   const text =
     "The monitors take turns to beacon and listen to each other. That teaches the map about the walls between them, with no walk; later it finds a monitor that has moved or gone deaf.";
   return ask(
-    { title: "Run a self-survey", confirm: "Run", body: [h("p", text), radioField(building)] },
+    { title: "Run a self-survey", confirm: "Run", body: [h("p", text), radioField(building, radio)] },
     (values) => page.api.post("/self-survey", { radio: values.get("radio") }),
   );
 }

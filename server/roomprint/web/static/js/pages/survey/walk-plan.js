@@ -1,6 +1,6 @@
 // The plan during a walk: what is covered, the suggested path, and where the surveyor is.
 
-import { cornersOf, distance, nearest, rounded } from "../../stage/geometry.js";
+import { contains, cornersOf, distance, distanceToOutline, nearest, rounded } from "../../stage/geometry.js";
 import { monitorMarker, PlanStage } from "../../stage/plan-stage.js";
 import { stamper } from "../../stage/symbols.js";
 import { h } from "../../ui/dom.js";
@@ -12,6 +12,10 @@ import { suggestPath } from "./path.js";
 const NEAR_M = 1.5;
 // At this scale a thumb lands within half a metre.
 const THUMB_PX_PER_M = 22;
+// A tap this near a zone is on its wall, or in its doorway.
+const BESIDE_ZONE_M = 0.5;
+// A stay that was paused sooner than this has not seen to its point.
+const LEAST_STAY_MS = 5000;
 
 /** @param {Api.Mark | Api.CoveredPoint} thing @returns {Point | undefined} */
 export const placeOf = ({ x, y }) => (x == null || y == null ? undefined : [x, y]);
@@ -53,12 +57,16 @@ export class WalkPlan {
     this.path = suggestPath([lacking, stage.zones].find((zones) => zones.length) ?? wholeFloor);
   }
 
-  /** @param {Api.Walk} walk @param {Api.Mark[]} marks @param {boolean} isRecording */
+  /** @param {Api.Walk} walk @param {import("./walk-storage.js").TimedMark[]} marks @param {boolean} isRecording */
   update(walk, marks, isRecording) {
     const hasPaused = this.#isRecording && !isRecording;
     [this.walk, this.#marks, this.#isRecording] = [walk, marks, isRecording];
-    const visited = [...this.#here(marks), ...this.#here(walk.points)];
-    const strolled = new Set(marks.filter((mark) => !placeOf(mark)).map((mark) => mark.zone));
+    const completed = marks.filter(({ kind, time }, index) => {
+      const next = marks.at(index + 1);
+      return kind !== "stay" || next?.kind !== "pause" || next.time - time >= LEAST_STAY_MS;
+    });
+    const visited = [...this.#here(completed), ...this.#here(walk.points)];
+    const strolled = new Set(completed.filter((mark) => !placeOf(mark)).map((mark) => mark.zone));
     const isNear = (/** @type {import("./path.js").Stop} */ stop, /** @type {Point} */ at) =>
       distance(at, stop.at) < NEAR_M && (!stop.zone || this.stage.zoneAt(at)?.name === stop.zone);
     this.ahead = this.path.filter(
@@ -69,6 +77,15 @@ export class WalkPlan {
       stage.approach(next.at, this.#isNewFloor ? THUMB_PX_PER_M : 0);
     if (stage.width) this.#isNewFloor = false;
     stage.redraw();
+  }
+
+  /** With neither zones nor a picture, any point may be inside. @param {Point} at */
+  whereIs(at) {
+    const { stage } = this;
+    const isBeside = stage.zones.some(({ polygon }) => distanceToOutline(polygon, at) < BESIDE_ZONE_M);
+    if (isBeside || stage.zoneAt(at)) return "inside";
+    if (stage.floor.plan && !contains(cornersOf(stage.pictureBox), at)) return "off the plan";
+    return stage.zones.length ? "in no zone" : "inside";
   }
 
   /** The first that is left of the path, counting on from where the surveyor last was. */

@@ -2,15 +2,20 @@
 
 import { Problem } from "../../api.js";
 import { Building } from "../../building.js";
+import { distance } from "../../stage/geometry.js";
 import { floorPicker } from "../../stage/plan-stage.js";
-import { button, copyable, iconButton, segments, select } from "../../ui/controls.js";
-import { ask, askFirst, Dialog } from "../../ui/dialog.js";
+import { button, check, copyable, iconButton, segments, select } from "../../ui/controls.js";
+import { ask, Dialog } from "../../ui/dialog.js";
 import { h } from "../../ui/dom.js";
-import { clock, counted, listed } from "../../ui/format.js";
+import { counted, listed } from "../../ui/format.js";
 import { badge, bar, item, levels, notice } from "../../ui/parts.js";
 import { toast } from "../../ui/toast.js";
+import { discard, finish } from "./finishing.js";
+import { placeInWords, refusedNotice, unsent } from "./lost-marks.js";
 import { Outbox, secondsLeft } from "./outbox.js";
-import { WalkPlan } from "./walk-plan.js";
+import { placeOf, WalkPlan } from "./walk-plan.js";
+
+/** @typedef {import("./walk-storage.js").TimedMark} TimedMark */
 
 const REFRESH_MS = 1000;
 const CLOCK_MS = 250;
@@ -18,11 +23,17 @@ const STAYS_S = [10, 15, 30, 60];
 // A zone is strolled through, which takes longer than standing at a point.
 const STROLL_FACTOR = 3;
 const BUZZ_MS = 200;
+// A second tap this soon and this near is a bounce of the thumb: nobody walks that little.
+const BOUNCE = { ms: 1000, metres: 1.5 };
 
 /** @param {Page} page @param {number} id */
 export async function walking(page, id) {
-  /** @type {[Building, Api.Walk]} */
-  const [building, walk] = await Promise.all([Building.load(page.api), page.api.get(`/walks/${id}`)]);
+  /** @type {[Building, Api.Walk | undefined]} */
+  const [building, walk] = await Promise.all([
+    Building.load(page.api),
+    page.api.get(`/walks/${id}`).catch((error) => (error.status === 404 ? undefined : Promise.reject(error))),
+  ]);
+  if (walk?.state !== "open") return leave(page, `Walk ${id} has already ended.`);
   const view = new Walking(page, building, walk, await page.api.list("coverage", { radio: walk.radio }));
   if (page.signal.aborted) return;
   const timer = setInterval(() => view.draw(), CLOCK_MS);
@@ -31,10 +42,14 @@ export async function walking(page, id) {
   await page.every(REFRESH_MS, () => view.refresh());
 }
 
-class Walking {
-  /** @type {"stay" | "move"} */
-  kind = "stay";
-  stayS = 15;
+/** The walk's address is replaced, so that Back does not lead into it again. @param {Page} page @param {string} message */
+function leave(page, message, to = "survey") {
+  if (page.signal.aborted || !location.hash.includes("walk=")) return;
+  toast(message);
+  location.replace(page.link(to));
+}
+
+export class Walking {
   isOffline = false;
   #wasRecording = false;
 
@@ -43,7 +58,8 @@ class Walking {
     this.page = page;
     this.building = building;
     this.outbox = new Outbox(page, walk);
-    this.plan = new WalkPlan(page, building, walk, earlier, (at) => this.markPoint(at));
+    this.storage = this.outbox.storage;
+    this.plan = new WalkPlan(page, building, walk, earlier, (at) => this.tap(at));
     this.plan.openFloor(page.params.get("floor"));
   }
 
@@ -52,10 +68,10 @@ class Walking {
   }
 
   async refresh() {
-    const refusals = this.outbox.refused.length;
+    const refusals = this.storage.state.refused.length;
     try {
       await this.outbox.exchange();
-      if (this.outbox.refused.length > refusals) await this.reloadBuilding();
+      if (this.storage.state.refused.length > refusals) await this.reloadBuilding();
       this.isOffline = false;
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
@@ -63,11 +79,13 @@ class Walking {
       if (error.status === 404) return this.leave("This walk has been discarded.");
       if (!error.passing) toast(error.message, "bad");
     }
-    if (this.walk.state === "finished")
-      return this.leave(
-        `Survey saved: ${counted(this.walk.fingerprints, "fingerprint")}. The map is being built.`,
-      );
+    this.leaveIfFinished();
     this.draw();
+  }
+
+  leaveIfFinished() {
+    if (this.walk.state === "finished")
+      this.leave(`Survey saved: ${counted(this.walk.fingerprints, "fingerprint")}. The map is being built.`);
   }
 
   /** A mark is most often refused because someone has renamed or deleted its zone or floor. */
@@ -77,12 +95,9 @@ class Walking {
     this.plan.openFloor(this.building.floorAfter(earlier, this.plan.stage.floor.name).name);
   }
 
-  /** @param {string} message */
-  leave(message) {
-    if (this.page.signal.aborted || !location.hash.includes("walk=")) return;
-    this.outbox.letters = [];
-    toast(message);
-    this.page.go("survey");
+  /** @param {string} message @param {string} [to] a page */
+  leave(message, to) {
+    leave(this.page, message, to);
   }
 
   /** @param {Omit<Api.Mark, "id">} where */
@@ -96,17 +111,31 @@ class Walking {
     this.refresh();
   }
 
+  /** A tap on the plan, which may be a slip. @param {Point} at */
+  async tap(at) {
+    const { plan, scale } = this.plan.stage.floor;
+    if (plan && !scale) return toast("This floor's plan has no scale yet, so pick a zone instead.", "bad");
+    const last = this.outbox.marks.at(-1);
+    const lastAt = last && Date.now() - last.time < BOUNCE.ms && placeOf(last);
+    if (lastAt && distance(lastAt, at) < BOUNCE.metres) return;
+    const where = this.plan.whereIs(at);
+    if (where === "off the plan") return toast("That spot is off the plan, so it was not marked.", "bad");
+    if (where === "inside" || !this.storage.state.asksOutsideZones) return this.markPoint(at);
+    const body = [
+      h("p", "Mark it only if you really are there, as in a corridor that has not been drawn."),
+      check("Do not ask again during this walk", { name: "always" }),
+    ];
+    await ask({ title: "That spot is in no zone", confirm: "I am there", body }, (values) => {
+      this.storage.update({ asksOutsideZones: !values.has("always") });
+      this.markPoint(at);
+    });
+  }
+
   /** @param {Point} at */
   markPoint([x, y]) {
-    const { name, plan, scale } = this.plan.stage.floor;
-    if (plan && !scale) return toast("This floor's plan has no scale yet, so pick a zone instead.", "bad");
-    this.mark({
-      kind: this.kind,
-      floor: name || null,
-      x,
-      y,
-      seconds: this.kind === "stay" ? this.stayS : null,
-    });
+    const { kind, stayS } = this.storage.state;
+    const floor = this.plan.stage.floor.name || null;
+    this.mark({ kind, floor, x, y, seconds: kind === "stay" ? stayS : null });
   }
 
   draw() {
@@ -135,8 +164,8 @@ class Walking {
             "aria-label": "Back to surveys",
           }),
           h("div", h("h1", `Walk ${walk.id}`), h("p.muted", counted(walk.fingerprints, "fingerprint"))),
-          iconButton("remove", "Discard the walk", () => this.discard()),
-          button("Finish", () => this.finish(), { icon: "good" }),
+          iconButton("remove", "Discard the walk", () => discard(this)),
+          button("Finish", () => finish(this), { icon: "good" }),
         ),
         h(
           "div.card.canvas-card",
@@ -150,7 +179,8 @@ class Walking {
         ),
         h(
           "div.card.controls",
-          this.refusals(),
+          refusedNotice(this.storage, () => this.draw()),
+          this.takenBack(),
           this.trouble(),
           this.status(recording, marks.length > 0),
           this.controls(recording, marks),
@@ -166,26 +196,29 @@ class Walking {
     return heard ? badge("good", `${counted(heard, "monitor")} heard`) : badge("warn", "Nothing heard");
   }
 
-  refusals() {
-    const { refused } = this.outbox;
-    if (!refused.length) return null;
-    const places = refused.map(
-      ({ zone, x, y, time }) => `${zone ?? `${x} m, ${y} m`} (${clock(time / 1000)})`,
-    );
-    const dismiss = () => {
-      this.outbox.refused = [];
-      this.draw();
+  takenBack() {
+    const marks = this.storage.state.takenBack;
+    const last = marks.at(-1);
+    if (!last) return null;
+    const [at, { stage }] = [placeOf(last), this.plan];
+    const drawn = at && this.building.floorOf(last) === stage.floor.name && stage.zoneAt(at)?.name;
+    const zone = last.zone ?? drawn;
+    const place = zone ? `in ${zone}` : `at ${placeInWords(last)}`;
+    const more = marks.length > 1 ? `, and ${counted(marks.length - 1, "later mark")}` : "";
+    const putBack = () => {
+      this.outbox.putBack();
+      this.sent();
     };
     return notice(
-      "bad",
-      `Nothing was recorded at ${listed(places)}. ${refused[refused.length - 1].reason} Go back and mark it again.`,
-      button("OK", dismiss),
+      "info",
+      `Took back the mark ${place}${more}.`,
+      button("Put back", putBack, { icon: "redo" }),
     );
   }
 
   trouble() {
     const { walk, page } = this;
-    const waiting = this.outbox.letters.filter(({ mark }) => mark && mark.kind !== "pause").length;
+    const waiting = unsent(this.storage.state.letters).missing.length;
     if (this.isOffline)
       return notice(
         "warn",
@@ -208,7 +241,7 @@ class Walking {
     ]);
   }
 
-  /** @param {import("./outbox.js").TimedMark | undefined} recording @param {boolean} begun */
+  /** @param {TimedMark | undefined} recording @param {boolean} begun */
   status(recording, begun) {
     const [title, text] = recording ? whileRecording(recording) : whereNext(this.plan, begun);
     const wholeS = recording?.seconds;
@@ -220,12 +253,12 @@ class Walking {
     );
   }
 
-  /** @param {Api.Mark | undefined} recording @param {Api.Mark[]} marks */
+  /** @param {Api.Mark | undefined} recording @param {TimedMark[]} marks */
   controls(recording, marks) {
     const { next } = this.plan;
     const last = marks.findLast((mark) => mark.kind !== "pause");
     const takeBack = () => {
-      if (last) this.outbox.takeBack(last.id);
+      if (last) this.outbox.takeBack(last);
       this.sent();
     };
     return h(
@@ -248,8 +281,12 @@ class Walking {
   details() {
     const { walk } = this;
     const silent = walk.beacons.filter((beacon) => !beacon.beaconing).map((beacon) => beacon.monitor);
-    /** @param {Partial<Pick<Walking, "kind" | "stayS">>} choice */
-    const choose = (choice) => Object.assign(this, choice).draw();
+    const { kind, stayS } = this.storage.state;
+    /** @param {Parameters<typeof this.storage.update>[0]} choice */
+    const choose = (choice) => {
+      this.storage.update(choice);
+      this.draw();
+    };
     return h(
       "details",
       { open: matchMedia("(min-width: 900px)").matches },
@@ -264,13 +301,13 @@ class Walking {
               ["stay", "Stand"],
               ["move", "Walk lines"],
             ],
-            this.kind,
+            kind,
             (kind) => choose({ kind }),
           ),
           select(
             { "aria-label": "Time at each point" },
             STAYS_S.map((seconds) => [String(seconds), `${seconds} s a point`]),
-            String(this.stayS),
+            String(stayS),
             (value) => choose({ stayS: Number(value) }),
           ),
         ),
@@ -290,7 +327,7 @@ class Walking {
         const { visits = 0, enough = false } = this.walk.zones.find((each) => each.zone === name) ?? {};
         const onclick = () => {
           dialog.close();
-          this.mark({ kind: "stay", zone: name, seconds: this.stayS * STROLL_FACTOR });
+          this.mark({ kind: "stay", zone: name, seconds: this.storage.state.stayS * STROLL_FACTOR });
         };
         return item(
           { key: name, onclick },
@@ -299,35 +336,6 @@ class Walking {
         );
       });
     dialog.show(h("ul.items.large", rows));
-  }
-
-  finish() {
-    const lacking = this.walk.zones.filter((zone) => !zone.enough).map((zone) => zone.zone);
-    const body = [
-      h("p", "It is stored as a survey, and the map is built again."),
-      lacking.length > 0 &&
-        notice(
-          "info",
-          `A zone can be judged once it has had two separate visits. Still short: ${listed(lacking)}.`,
-        ),
-    ];
-    if (secondsLeft(this.outbox.marks.at(-1))) this.mark({ kind: "pause" });
-    return ask({ title: "Finish this walk?", confirm: "Finish and save", body }, async () => {
-      const refusals = this.outbox.refused.length;
-      await this.outbox.exchange();
-      if (this.outbox.refused.length > refusals)
-        throw new Problem("A mark was refused just now. Cancel to see which, or finish without it.");
-      await this.page.api.post(`/walks/${this.walk.id}/finish`);
-      await this.refresh();
-    });
-  }
-
-  discard() {
-    const text = `The ${counted(this.walk.fingerprints, "fingerprint")} recorded so far will be lost.`;
-    return askFirst("Discard this walk?", text, "Discard", async () => {
-      await this.page.api.delete(`/walks/${this.walk.id}`);
-      this.leave("The walk has been discarded.");
-    });
   }
 }
 
