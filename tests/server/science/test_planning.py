@@ -7,8 +7,7 @@ import pytest
 
 from roomprint.science import Layout, Placement, Zone, predict_accuracy
 from roomprint.science.planning.confusion import confusion
-from roomprint.science.planning.states import States
-from roomprint.science.spatial.path_loss import SHADOWING_DB
+from roomprint.science.planning.states import SCATTER_DB, States
 from roomprint.science.spatial.walls import Walls
 from roomprint_shared.errors import BadInputError, TooLargeError
 
@@ -48,8 +47,8 @@ def test_the_confusion_agrees_with_counting_hits():
     levels = states.levels(np.array(["", ""]), np.array([[1.0, 2], [7, 2]]))
     random = np.random.default_rng(1)
     true = random.choice(len(levels), 20_000, p=states.prior)
-    heard = random.normal(levels[true], SHADOWING_DB)
-    likelihood = np.exp(-0.5 * (((heard[:, None] - levels) / SHADOWING_DB) ** 2).sum(axis=2))
+    heard = random.normal(levels[true], SCATTER_DB)
+    likelihood = np.exp(-0.5 * (((heard[:, None] - levels) / SCATTER_DB) ** 2).sum(axis=2))
     answer = (likelihood * states.prior @ np.eye(3)[states.zone]).argmax(axis=1)
     counted = [np.bincount(answer[states.zone[true] == zone]) for zone in range(3)]
     assert confusion(states, levels) == pytest.approx(counted / np.sum(counted, axis=1)[:, None], abs=0.03)
@@ -60,7 +59,7 @@ def test_spread_monitors_beat_bunched_ones_and_walls_help():
     assert spread.accuracy > 0.9 > 0.8 > bunched.accuracy
     assert [zone.confused_with for zone in bunched.zones][2] == "b"
     open_plan = predict_accuracy(placed(2, 6, 10), wall_db=0)
-    assert open_plan.accuracy < spread.accuracy - 0.1
+    assert 1 - open_plan.accuracy > 0.05 > 1 - spread.accuracy
     assert predict_accuracy(placed(2, 6, 10), open_zones=["a", "b", "c"]) == open_plan
 
 

@@ -53,7 +53,7 @@ class PredictionRequest(Input):
 
 
 class PredictionInfo(Output):
-    """Predicted, not measured: the share of single fingerprints that would be given the right zone."""
+    """Predicted, not measured: the share of the time in the right zone, once the site is surveyed."""
 
     note: str = Field(CAVEAT, description="Show it with the figures.")
     monitors: int = Field(description="How many are placed.")

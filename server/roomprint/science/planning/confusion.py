@@ -1,12 +1,11 @@
-"""The confusion between zones of the Bayes classifier, by Monte Carlo simulation of single fingerprints."""
+"""The confusion between zones of the Bayes classifier, by Monte Carlo simulation of fingerprints."""
 
 from typing import Final
 
 import numpy as np
 
 from roomprint.science.data.fingerprints import Floats, Levels
-from roomprint.science.planning.states import States, audible
-from roomprint.science.spatial.path_loss import SHADOWING_DB
+from roomprint.science.planning.states import SCATTER_DB, States, audible
 
 SAMPLES: Final = 3_000  # budget: the overall accuracy then repeats to about half a percentage point
 LEAST_SAMPLES_PER_ZONE: Final = 40
@@ -24,7 +23,7 @@ def confusion(states: States, levels: Levels, seed: int = 0) -> Floats:
     starts = np.unique(states.zone, return_index=True)[1]
     count = max(SAMPLES, LEAST_SAMPLES_PER_ZONE * len(starts))
     drawn = np.searchsorted(np.cumsum(states.prior), (np.arange(count) + 0.5) / count)
-    mean = (levels - levels.mean(axis=0)) / np.float32(SHADOWING_DB)
+    mean = (levels - levels.mean(axis=0)) / np.float32(SCATTER_DB)
     noise = np.random.default_rng(seed).standard_normal((levels.shape[1], count), np.float32).T
     bias = (np.log(states.prior) - 0.5 * (mean**2).sum(axis=1)).astype(np.float32)
     is_heard = audible(levels).any(axis=1)

@@ -1,8 +1,8 @@
 """Choosing places for more monitors, one at a time, each where it tells the zones apart best.
 
 Simulating every candidate would take minutes. Instead, two states whose levels are d dB apart count as alike
-by the kernel exp(-(d / 2s)²), for a scatter of s dB. A layout scores the share of each state's likeness
-that is in its own zone.
+by the kernel exp(-(d / 2s)²), where s is the shadowing, which no drawing shows. A layout scores the share
+of each state's likeness that is in its own zone.
 """
 
 from collections.abc import Iterator
@@ -13,12 +13,11 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from roomprint.science.data.fingerprints import Floats, Levels, Mask, Names
-from roomprint.science.maps.links import SENSITIVITY_DBM
-from roomprint.science.planning.states import States, audible
+from roomprint.science.planning.states import FAINTEST_DBM, States, audible
 from roomprint.science.spatial.path_loss import SAME_SPOT_M, SHADOWING_DB
 
 # Gaussian features of a level, whose dot products give the kernel to within 1%.
-_CENTRES_DBM: Final = np.arange(SENSITIVITY_DBM - 2 * SHADOWING_DB, -30, 1.3 * SHADOWING_DB, dtype=np.float32)
+_CENTRES_DBM: Final = np.arange(FAINTEST_DBM - 2 * SHADOWING_DB, -30, 1.3 * SHADOWING_DB, dtype=np.float32)
 _NEGLIGIBLE: Final = 1e-12  # a likeness; products of much smaller ones become subnormal, which is slow
 
 

@@ -66,7 +66,7 @@ class CurvePoint:
 
 @dataclass(frozen=True)
 class Prediction:
-    """Predicted, not measured: the share of single fingerprints that would be given the right zone."""
+    """Predicted, not measured: the share of the time in the right zone, once the site is surveyed."""
 
     monitors: int  # placed so far
     accuracy: float  # the mean over the zones

@@ -15,6 +15,13 @@ from roomprint.science.spatial.walls import Walls
 
 # physical: devices' transmit powers differ by about this much, and the server is not told which is which
 POWERS_DB: Final = np.array([-6.0, 0.0, 6.0])
+# physical: the loss over a tenfold distance in free space. The usual 28 dB indoors includes walls, which are
+# counted one by one here, as in the multi-wall model of COST 231.
+DB_PER_DECADE: Final = -20.0
+# physical: a tracked level's scatter about the surveyed one. Shadowing is fixed, so a survey learns it.
+SCATTER_DB: Final = 3.0
+# physical: fading lifts some of a window's frames above the sensitivity, from a mean this low
+FAINTEST_DBM: Final = SENSITIVITY_DBM - 4.0
 
 
 def points_in(zones: Sequence[Zone], most: int) -> tuple[Ints, Names, Floats]:
@@ -46,17 +53,18 @@ class States:
         self.prior: Floats = 1 / (len(zones) * np.bincount(self.zone)[self.zone])
 
     def levels(self, floor: Names, xy: Floats) -> Levels:
-        """(states, monitors): the mean dBm at monitors in these places, and never below their sensitivity."""
-        level = PathLoss.typical().levels(path_terms(self._floor, self._xy, floor, xy)) + DEVICE_DB
-        in_reach = level + POWERS_DB.max() > SENSITIVITY_DBM
+        """(states, monitors): the mean dBm at monitors in these places, and never below `FAINTEST_DBM`."""
+        at_1_m, _, per_floor = PathLoss.typical().coefficients
+        level = path_terms(self._floor, self._xy, floor, xy) @ [at_1_m + DEVICE_DB, DB_PER_DECADE, per_floor]
+        in_reach = level + POWERS_DB.max() > FAINTEST_DBM
         # A path from another floor is taken to cross the walls of the device's floor.
         for name, walls in self._walls.items() if self._wall_db else ():
             point, monitor = np.nonzero(in_reach & (self._floor == name)[:, None])
             level[point, monitor] -= self._wall_db * walls.crossed(self._xy[point], xy[monitor])
         level = np.repeat(level, len(POWERS_DB), axis=0) + self.power_db[:, None]
-        return np.maximum(level, SENSITIVITY_DBM).astype(np.float32)
+        return np.asarray(np.maximum(level, FAINTEST_DBM), np.float32)
 
 
 def audible(levels: Levels) -> Mask:
     """Which of the levels from `States.levels` a monitor would hear."""
-    return levels > SENSITIVITY_DBM
+    return levels > FAINTEST_DBM
