@@ -17,6 +17,11 @@ def some(readings, kept):
     return Readings(*(getattr(readings, field.name)[kept] for field in fields(Readings)))
 
 
+def level_between(building, a, b):
+    """The mean dBm of an ordinary device at one place of a simulated building, as heard at another."""
+    return float(building.radio.mean_levels([a], [b])[0, 0])
+
+
 def louder(recording, db):
     """A survey or readings with every level changed. What falls below -100 dBm is no longer heard."""
     rssi = (recording.rssi + db).astype(np.float32)

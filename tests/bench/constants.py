@@ -80,7 +80,7 @@ REMOVED = {
     "other floors": {"FLOOR_CORRELATIONS": (0.0,)},
     "clusters in a zone": {"MAX_PARTS": 1},
     "shrinkage without positions": {"UNPLACED_CONTRAST": 1},
-    "the geometric median": {"MEDIAN_ROUNDS": 0},
+    "the geometric median": {"MEDIAN_SOFTENING_M": 1e6},
 }
 MOST_SURVEY_ROWS = 8000  # a larger survey is thinned while choosing, and whole when it is scored
 UNCALIBRATED = Recipe(tune=False)

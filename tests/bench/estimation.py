@@ -1,6 +1,6 @@
 """Speed, memory and tracking quality of estimation, beside scikit-learn's brute-force kNN.
 
-    python -m tests.bench.estimation [ticks] [large] [churn] [builds] [ternary] [quality]
+    python -m tests.bench.estimation [ticks] [alone] [large] [churn] [builds] [ternary] [quality]
 
 Times are CPU seconds on one thread. Each part runs in a process of its own, to have its own peak memory.
 """
@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_limits
 from roomprint.science import FreeLocKNN, Recipe, Survey, Tracker, build_map, raw_vectors, track
 from roomprint.science.simulation import Building
 from roomprint.tables import read_survey
+from tests.bench.tracks import case
 from tests.cases import placed, quarter_dead, recording, rooms
 from tests.measures import Trace, calibration_error, in_bursts, louder, zones_of
 from tests.reference import REFERENCE
@@ -98,6 +99,16 @@ def ticks(columns=8, rows=5, points=500, seconds=6):
     print(f"  brute-force kNN, predict only {knn_s:.3f} s, {(guesses == truth).mean():.0%} right")
 
 
+def alone():
+    """One device, played as `roomprint track` plays it, with learning from use."""
+    for name in ("sphere", "wifi-house"):
+        survey, test = case(f"tracks/full/{name}")
+        ticks, took = timed(sum, (1 for _ in track(build_map(survey), test.readings)))
+        knn = KNeighborsClassifier(algorithm="brute").fit(raw_vectors(survey.rssi), survey.zone)
+        _, knn_s = timed(list, map(knn.predict, raw_vectors(survey.rssi[:500, None])))
+        print(f"{name}: {ticks / took:,.0f} times real time; kNN, a row at a time, {500 / knn_s:,.0f}")
+
+
 def large():
     ticks(50, 40, points=6_000, seconds=3)
 
@@ -175,7 +186,7 @@ def run(name):
         PARTS[name]()
 
 
-PARTS = {part.__name__: part for part in (ticks, large, churn, builds, ternary, quality)}
+PARTS = {part.__name__: part for part in (ticks, alone, large, churn, builds, ternary, quality)}
 
 if __name__ == "__main__":
     for chosen in sys.argv[1:] or PARTS:

@@ -98,17 +98,20 @@ def sphere_hour():
     return survey, sphere([1, 2])[0].take(slice(HOUR_S)), test, survey.monitors
 
 
-def wifi_hour():
+def wifi_hour(number):
     (survey, test), use = wifi_house([1, 2], 3), wifi_house([0], 3)[0]
-    return survey, use.take(use.time < use.time[0] + HOUR_S), test, survey.monitors[::2]
+    return survey, use.take((use.time - use.time[0]) // HOUR_S == number), test, survey.monitors[::2]
 
 
 def monitors():
     print(f"{'wrong':26}{'before':>9}{'an hour on':>12}{'new survey':>12}{'recovered':>11}")
-    for name, load in {"sphere": sphere_hour, "wifi-house": wifi_hour}.items():
+    # The phone is in 4 of the 14 zones during the first of these hours, and in 12 during the other.
+    hours = {"sphere": sphere_hour, "wifi, quiet": lambda: wifi_hour(0), "wifi, busy": lambda: wifi_hour(2)}
+    for name, load in hours.items():
         survey, use, test, changed = load()
         test, whole = in_pieces(test), build_map(survey, Recipe(tune=False))
         best, wrong = scored(whole, test)[0], {"added": [], "swapped": []}
+        print(f"{name + ', unchanged':26}{best:9.3f}{scored(whole, test, use)[0]:12.3f}")
         for number, monitor in enumerate(changed):
             others = [each for each in survey.monitors if each != monitor]
             lacking = build_map(survey.with_monitors(others), Recipe(tune=False))

@@ -24,7 +24,7 @@ from roomprint.science.simulation import Building
 from roomprint.tables import read_readings, read_survey
 from roomprint.tables.monitors import read_monitors
 from tests.bench.tracks import Recording, case, features, figures, ours, simulated
-from tests.measures import some
+from tests.measures import level_between, some
 from tests.reference import REFERENCE
 
 PIECE_S = 300  # long recordings are cut up and tracked side by side, which takes fewer ticks
@@ -74,7 +74,7 @@ def building(*, placed=False, drawn=False, linked=False):
     floor, xy = np.array([at.floor for at in plan.monitors]), np.array([(at.x, at.y) for at in plan.monitors])
     rooms = tuple(map(MonitorZone, site.monitors, plan.zones_at(floor, xy).tolist()))
     places = dict(zip(site.monitors, site.monitor_places, strict=True))
-    links = [(a, b, site.level_between(places[a], places[b])) for a in places for b in places if a != b]
+    links = [(a, b, level_between(site, places[a], places[b])) for a in places for b in places if a != b]
     layout = Layout(
         zones=plan.zones * drawn,
         monitors=plan.monitors * placed,

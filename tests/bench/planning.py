@@ -80,21 +80,19 @@ def by_zone(layouts, **options):
     return np.array([[z.accuracy for z in predict_accuracy(each, **options).zones] for each in layouts])
 
 
-def office_layout(cuts=3):
-    """One open office of 20.7 m by 17.7 m, cut into `cuts` by `cuts` equal zones."""
-    zones = grid_zones(np.linspace(0, 20.7, cuts + 1), np.linspace(0, 17.7, cuts + 1))
+def office_layout():
+    """One open office of 20.7 m by 17.7 m, cut into 3 by 3 equal zones."""
+    zones = grid_zones(np.linspace(0, 20.7, 4), np.linspace(0, 17.7, 4))
     return Layout(zones, read_monitors(OFFICE / "monitors.csv.gz").monitors)
 
 
 def office():
     """office-walks, on single fingerprints from all over the floor, with a third of the points held out."""
-    for cuts in (2, 3, 4):
-        survey = office_layout(cuts).label(read_survey(OFFICE / "survey.csv.gz"))
-        fold = np.random.default_rng(0).permutation(points(survey).max() + 1)[points(survey)] % 3
-        layouts = list(subsets(office_layout(cuts), 25))
-        right = np.array([right_held_out(survey, fold, layout) for layout in layouts])
-        print(f"{cuts**2} zones")
-        report(layouts, {"prediction": by_zone(layouts, wall_db=0).mean(axis=1)}, {"right zone": right})
+    survey = office_layout().label(read_survey(OFFICE / "survey.csv.gz"))
+    fold = np.random.default_rng(0).permutation(points(survey).max() + 1)[points(survey)] % 3
+    layouts = list(subsets(office_layout(), 15))
+    right = np.array([right_held_out(survey, fold, layout) for layout in layouts])
+    report(layouts, {"prediction": by_zone(layouts, wall_db=0).mean(axis=1)}, {"right zone": right})
 
 
 def right_held_out(survey, fold, layout):

@@ -6,7 +6,10 @@ import numpy as np
 import pytest
 
 from roomprint.science import Recipe, build_map, freeloc_distances, track
+from roomprint.science.tracking.learning.fitting import learn_from_use
+from roomprint.science.tracking.learning.sample import around_moves
 from roomprint.tables import read_survey
+from tests.bench.learning import wifi_hour
 from tests.cases import placed, quarter_dead, recording, rooms
 from tests.fingerprint_cases import after_a_continuous_walk, calibration, errors, pairs
 from tests.measures import Trace, calibration_error, in_bursts, louder, some
@@ -18,7 +21,9 @@ def test_freeloc_distance_to_itself_is_as_measured_on_one_floor():
     assert np.diag(freeloc_distances(rssi, rssi)).mean() == pytest.approx(248, abs=0.5)
 
 
-@pytest.mark.parametrize("name", ["aware-home", "library-drift", "sod-hcxy", "a continuous walk"])
+@pytest.mark.parametrize(
+    "name", ["aware-home", "ble-power", "library-drift", "sod-hcxy", "a continuous walk"]
+)
 def test_radius_and_confidence_come_true_within_five_points(name):
     coverage, error = calibration(after_a_continuous_walk() if "walk" in name else pairs(f"cases/{name}"))
     assert coverage == pytest.approx(0.9, abs=0.05)
@@ -44,7 +49,7 @@ def test_a_louder_or_weaker_device_loses_only_a_few_points(db):
     )
     assert after >= before - 0.02
     house = recording("house-rooms")
-    assert house.trace(louder(house.readings, db)).accuracy >= house.trace().accuracy - 0.04
+    assert house.trace(louder(house.readings, db)).accuracy >= house.trace().accuracy - 0.02
 
 
 def test_a_quarter_of_the_monitors_dead_is_close_to_a_map_built_without_them():
@@ -91,3 +96,9 @@ def test_a_map_of_the_wrong_rooms_tracks_badly():
     rolled = replace(house.survey, rssi=np.roll(house.survey.rssi, 1, axis=1))
     first = some(house.readings, house.readings.device == "wrist2-2")
     assert Trace(track(build_map(rolled, Recipe(tune=False)), first), house.truth).right.mean() < 0.4
+
+
+def test_an_hour_in_few_rooms_gives_no_gain_to_a_monitor_that_has_not_changed():
+    survey, use, *_ = wifi_hour(0)
+    sample = around_moves(replace(use, zone=np.full(len(use), "")))
+    assert learn_from_use(build_map(survey, Recipe(tune=False)), sample) is None

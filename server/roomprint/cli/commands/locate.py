@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 COLUMNS = ("zone", "floor", "x", "y", "confidence")
+TICKS_PER_REPORT = 10  # of progress, which costs as much as a tenth of an idle tick
 SurveyPath = Annotated[Path, typer.Argument(metavar="SURVEY", help="Fingerprints with zones or positions.")]
 Estimator = Annotated[
     Literal["default", "freeloc", "knn"],
@@ -76,8 +77,9 @@ def track(
     table.writerow(("time", "device", *COLUMNS))
     # On a terminal the rows themselves show the progress, and a bar would garble them.
     with nullcontext(silent) if sys.stdout.isatty() else progress_bar() as progress:
-        for tick in tracking.track(radio_map, readings):
-            progress("tracking", int(readings.time.searchsorted(tick.time)) / len(readings))
+        for number, tick in enumerate(tracking.track(radio_map, readings)):
+            if not number % TICKS_PER_REPORT:
+                progress("tracking", int(readings.time.searchsorted(tick.time)) / len(readings))
             rows = zip(tick.devices, _cells(tick.estimates), strict=True)
             table.writerows(sorted((int(tick.time), device, *cells) for device, cells in rows))
 

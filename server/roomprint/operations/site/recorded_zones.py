@@ -55,5 +55,11 @@ def rename(site: OpenSite, old: str, new: str) -> None:
         site.db.execute(update(column.class_).where(mine, column == old).values({column: new}))
 
 
+def note_merge(site: OpenSite, part: str, whole: str) -> None:
+    """History keeps the two apart, but the moves that were learned in the part now count for the whole."""
+    if row := site.last(RecordedZone, RecordedZone.name == part):
+        row.merged_into = ensure(site, [whole])[whole]
+
+
 def _members(zone_ids: Iterable[int]) -> str:
     return ",".join(map(str, sorted(zone_ids)))

@@ -136,6 +136,7 @@ def merge(site: OpenSite, name: str, request: Merge) -> ZoneInfo:
     row.polygon = _outline([shapely.Polygon(zone.polygon) for zone in (row, *parts) if zone.polygon])
     for part in parts:
         _follow(site, part.name, name)
+        recorded_zones.note_merge(site, part.name, name)
         site.db.delete(part)
     job_queue.rebuild_maps(site)
     return describe(row)

@@ -11,6 +11,7 @@ import numpy as np
 
 from roomprint.operations.maps import learning
 from roomprint.operations.site.config import ActiveMap, SiteConfig, device_key
+from roomprint.operations.tracking import past_moves
 from roomprint.operations.tracking.map_cache import MapCache
 from roomprint.operations.tracking.sightings import Move, Sighting, SightingLog
 from roomprint.operations.tracking.snapshots import EstimateSnapshot, find
@@ -32,6 +33,7 @@ TICK_S: Final = 1.0
 # seconds on a busy site, it is at most this much of the newest (300,000 readings), in only so many ticks.
 CATCH_UP_BYTES: Final = 10_000_000
 CATCH_UP_TICKS: Final = 15
+RECOUNT_S: Final = 600.0  # how often a tracker takes in the moves that other workers have tracked
 
 
 @dataclass
@@ -61,6 +63,8 @@ class RadioTracker:
         self._config = config
         self._followed: tuple[int, ActiveMap | None] | None = None
         self._using: object = None
+        self._zones: tuple[str, ...] = ()
+        self.recount_at = -np.inf  # when the moves in history are next counted, in steady time
         self._fit: object = None
         self._fit_followed: object = None
         self._carried_heard: dict[str, int] = {}  # since the last tick, with the channel
@@ -72,7 +76,7 @@ class RadioTracker:
             return
         for key in self._config.enrolled.keys() - config.enrolled.keys():
             self.tracker.forget(key)
-            self.tracker.moves.clear()
+            self.recount_at = -np.inf
         self._follow_corrections(config)
         self._config, self._followed = config, (config.revision, version)
         self.tracker.keep(config.enrolled)
@@ -81,7 +85,8 @@ class RadioTracker:
         self.tracker.set_gains(config.gains_db(self.radio))
         ignoring = config.moved_since(version) if version else []
         if self._using != (version, ignoring):
-            self._using = (version, ignoring)
+            self._using, self.recount_at = (version, ignoring), -np.inf
+            self._zones = radio_map.zones if radio_map else ()
             self.tracker.use_map(radio_map, ignoring=ignoring)
 
     def follow_fit(self, store: Store) -> None:
@@ -91,6 +96,13 @@ class RadioTracker:
             if self._fit != (wanted := (self._using, fit and fit.id)):
                 self.tracker.use_learned(learning.load(store, self._config, self.radio))
             self._fit, self._fit_followed = wanted, self._followed
+
+    def follow_moves(self, store: Store) -> None:
+        """Count the moves in history again, now and then, and when the map changes or a device is deleted."""
+        if self._zones and (now := store.clock.steady()) >= self.recount_at:
+            with store.read(self._config.name) as site:
+                self.tracker.use_moves(past_moves.counted(site, set(self._zones)))
+            self.recount_at = now + RECOUNT_S
 
     def _follow_corrections(self, config: SiteConfig) -> None:
         """Ids only rise, so an earlier correction that an undo brings back is not taken for a new one."""
@@ -195,6 +207,8 @@ class Trackers:
                 latest |= {(item.site, move.device): move for move in item.moves}
                 if item.sightings:
                     timed.append((item.sightings[0].time, TickChanges(item.site, sightings=item.sightings)))
+        for tracker in self._trackers.values():
+            tracker.recount_at = -np.inf  # history had these moves already
         timed += [(move.time, TickChanges(site, [move])) for (site, _), move in latest.items()]
         return [changes for _, changes in sorted(timed, key=lambda pair: pair[0])]
 
@@ -270,6 +284,7 @@ class Trackers:
             if is_new:
                 self._restore(tracker, config)
             tracker.follow_fit(self._store)
+            tracker.follow_moves(self._store)
         except RoomprintError as error:  # with the database away, tracking goes on with what it has
             self._warnings.warning("site %r: %s", config.name, error, kind=config.name)
         self._trackers[config.id, radio] = tracker

@@ -16,7 +16,6 @@ from roomprint.science.parameters import (
     ERROR_SHAPE,
     INVERSE_TEMPERATURE,
     LEAST_LABELLED,
-    MEDIAN_ROUNDS,
     MEDIAN_SOFTENING_M,
     NEAR_M,
     OUTSIDE_CONFIDENCE,
@@ -113,7 +112,7 @@ class Decoder:
         """A position is the belief's geometric median, which has the least mean error; or else its mean."""
         self.zone_names, self.zone_of = _numbered_from_blank(cells.zone)
         self.floor_names, self._floor_of = _numbered_from_blank(cells.floor)
-        self.calibration, self._rounds = calibration, MEDIAN_ROUNDS * median
+        self.calibration, self._median = calibration, median
         # Where zones are drawn, a measured point outside them all is in none. Elsewhere it is not known.
         drawn = np.isin(cells.floor, [zone.floor for zone in layout.zones]) & ~cells.virtual
         # Nor can modelled ground far from the survey, or what is left of a deleted zone, be in any.
@@ -177,7 +176,7 @@ class Decoder:
         weights /= np.where(total > LEAST_LABELLED, total, np.nan)
         points = self._xy.take(posterior.cells, axis=1)
         centre = np.vecdot(points, weights)
-        for _ in range(self._rounds):
+        if self._median:  # one step of Weiszfeld's algorithm; more change the error by 0.1%
             pull = weights / np.sqrt(_squared_distances(points, centre) + MEDIAN_SOFTENING_M**2)
             centre = np.vecdot(points, pull) / pull.sum(axis=1)
         squares = _squared_distances(points, centre) + self._own_variance.take(posterior.cells)
@@ -196,7 +195,7 @@ class Decoder:
             near = _near_probability(radius_m) * _near_probability(SPACING_RADIUS * self._spacing_m)
             confidence = guesses.floor_chance * np.nan_to_num(near)
         # What is like nothing in the survey may be in none of its zones.
-        trust = np.where(outside, OUTSIDE_CONFIDENCE, 1)
+        trust = np.where(outside, OUTSIDE_CONFIDENCE / np.maximum(confidence, OUTSIDE_CONFIDENCE), 1)
         return Estimates(
             zone=self.zone_names[zone],
             floor=self.floor_names[floor],

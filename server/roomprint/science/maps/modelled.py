@@ -16,6 +16,7 @@ from roomprint.science.data.fingerprints import (
     Floats,
     Ints,
     Mask,
+    Names,
     any_heard,
     heard,
     listening,
@@ -251,11 +252,24 @@ def _rows_wanted(ground: Regions, model: SiteModel, measured: Survey | None) -> 
     # In a zone that was walked enough, modelled rows would only take measured spots from neighbours.
     walked = coverage(measured.take(~measured.has_position))
     wanted[np.isin(ground.zone, [zone for zone in walked if walked[zone].visits >= ENOUGH_VISITS])] = 0
+    wanted[(rows > 0) & ~ground.placed & np.isin(ground.zone, _sharing_a_monitor(model, measured))] = 0
     points = measured.take(measured.has_position)
     wanted[ground.gap_m(points.floor, points.xy) < REACH_M] = 0
     if measured.has_zone.any():
         wanted[(ground.zone == "") & ~_far_from_survey(ground, model, measured)] = 0
     return np.asarray(wanted)
+
+
+def _sharing_a_monitor(model: SiteModel, measured: Survey) -> Names:
+    """The zones whose monitor is also the loudest in a measured zone that has none.
+
+    All that their modelled rows say is that this monitor is the loudest, which is as true of the neighbour.
+    """
+    others = measured.take(measured.has_zone & ~np.isin(measured.zone, model.places.zone))
+    if not len(others):
+        return others.zone
+    loudness = totals(numbered(others.zone)) @ np.fmax(others.levels_at(model.monitors), FAINTEST_DBM)
+    return np.asarray(model.places.zone[loudness.argmax(axis=1)])
 
 
 def _far_from_survey(ground: Regions, model: SiteModel, measured: Survey) -> Mask:

@@ -108,7 +108,7 @@ class RadioMap:
 
     def batches(self, rows: Ints) -> list[Ints]:
         """The rows in pieces that are small enough to score at once."""
-        size = max(256, _BATCH_ENTRIES // max(len(self.monitors), len(self.model.cells), 4000))
+        size = max(256, _BATCH_ENTRIES // max(len(self.monitors), len(self.model.cells), 2000))
         return [rows[start : start + size] for start in range(0, len(rows), size)]
 
     def to_bytes(self) -> bytes:

@@ -48,6 +48,11 @@ class ZoneModel:
     moves: Floats  # (states, states): how often the survey went from each to each
     seconds: Floats  # (states,): how long it was timed in each
 
+    @property
+    def usual_rows(self) -> float:
+        """The measured fingerprints of the median zone."""
+        return float(np.median(np.bincount(numbered(self.zone), self.rows)))
+
     def arrays(self) -> dict[str, NDArray[Any]]:
         """The model as a stored map holds it."""
         return {_PREFIX + field.name: getattr(self, field.name) for field in fields(self)}

@@ -52,20 +52,16 @@ class Building:
         self.layout = plan.LAYOUT
         self.monitors = tuple(placement.monitor for placement in self.layout.monitors)
         self.monitor_places = tuple(Place(at.floor, at.x, at.y) for at in self.layout.monitors)
-        self._radio = Radio(seed)
+        self.radio = Radio(seed)
         self._gains_db = np.random.default_rng([seed, 1]).normal(0, MONITOR_GAIN_DB, len(self.monitors))
 
     def walls(self, floor: str) -> list[tuple[Point, Point]]:
         """A floor's walls, each as its two ends in metres."""
         return plan.walls(floor)
 
-    def level_between(self, a: Place, b: Place) -> float:
-        """The mean dBm of an ordinary device at one place, as heard at the other."""
-        return float(self._radio.mean_levels([a], [b])[0, 0])
-
     def mean_levels(self, places: Sequence[Place]) -> Floats:
         """The mean dBm of an ordinary device at each place, as (places, monitors)."""
-        return self._radio.mean_levels(places, self.monitor_places) + self._gains_db
+        return self.radio.mean_levels(places, self.monitor_places) + self._gains_db
 
     def fingerprints(
         self, places: Sequence[Place], random: np.random.Generator, power_db: Floats | float = 0.0

@@ -4,20 +4,25 @@ import numpy as np
 
 from roomprint.science.data.fingerprints import Floats, Ints
 from roomprint.science.estimators.posterior import EncodedEstimates
-from roomprint.science.parameters import ENTER_ABOVE, LEAVE_AFTER_S, LEAVE_BELOW
+from roomprint.science.parameters import LEAVE_AFTER_S, LEAVE_BELOW
 
 
 def shown_zones(
-    shown: Ints, progress: Floats, guesses: EncodedEstimates, pause_s: Floats, confirm_s: float
+    shown: Ints,
+    progress: Floats,
+    guesses: EncodedEstimates,
+    pause_s: Floats,
+    enter_above: float,
+    confirm_s: float,
 ) -> tuple[Ints, Floats]:
     """Each device's zone after one more guess, and its progress towards leaving that zone, from 0 to 1.
 
-    A rival must be above `ENTER_ABOVE` for `confirm_s`. Where rivals share the probability, the best of
+    A rival must be above `enter_above` for `confirm_s`. Where rivals share the probability, the best of
     them is taken once the zone has been below `LEAVE_BELOW` for `LEAVE_AFTER_S`.
     """
     best = guesses.zones[:, 0]
     own = (guesses.chances * (guesses.zones == shown[:, None])).sum(axis=1)
-    clear = (best != shown) & (guesses.chances[:, 0] > ENTER_ABOVE)
+    clear = (best != shown) & (guesses.chances[:, 0] > enter_above)
     # Ticks are a second apart on average, and an early one must count as much as a late one.
     step = np.maximum(pause_s, 1) / np.where(clear, confirm_s, LEAVE_AFTER_S)
     progress = np.where(clear | (own < LEAVE_BELOW), progress + step, 0)

@@ -20,7 +20,9 @@ from roomprint.science.estimators.posterior import EncodedEstimates, Posterior, 
 from roomprint.science.maps.radio_map import RadioMap
 from roomprint.science.maps.zone_model import ZoneModel
 from roomprint.science.parameters import (
-    FILTERED_WEIGHT,
+    BRIEF_ROWS,
+    ENTER_ABOVE,
+    ENTER_ABOVE_BRIEF,
     LEARNED_STAYS_S,
     LEAVE_BELOW,
     STEP_GAP_S,
@@ -57,6 +59,10 @@ class Placer:
         cells = model.cells
         self._has_modelled_zones = not set(radio_map.zones) <= set(cells.zone[~cells.virtual].tolist())
         self._positioned = bool(model.cells.placed.any())
+        brief = (
+            radio_map.zone_model and not self._positioned and radio_map.zone_model.usual_rows <= BRIEF_ROWS
+        )
+        self._enter_above = ENTER_ABOVE_BRIEF if brief else ENTER_ABOVE
         self._learned: Learned | None = None
         self._follow(radio_map.zone_model, self._columns, self._ignored)
         mass = np.bincount(decoder.zone_of, model.prior, len(decoder.zone_names))
@@ -71,7 +77,6 @@ class Placer:
         if learned is self._learned:
             return
         self._learned = learned
-        self._used.clear()  # a fit has counted those moves itself
         if learned:
             columns = np.array([self._monitors[name].number for name in learned.monitors])
             self._follow(learned.zone_model, columns, learned.zone_model.known.sum(axis=0) == 0)
@@ -83,16 +88,21 @@ class Placer:
             chances = self._zone_filter.spread(before.by_zone(devices.zone_state.chances))
             devices.zone_state = replace(devices.zone_state, chances=chances)
 
+    def use_moves(self, used: MoveCounts) -> None:
+        """Bring the zone filter up to date with these moves, and add to them from now on."""
+        self._used = used
+        # A fit that has added states has counted the moves between them itself.
+        surveyed = self.map.zone_model
+        if self._zone_filter and surveyed and self.states <= len(surveyed.zone):
+            self._zone_filter.learn(used)
+
     def _follow(self, model: ZoneModel | None, columns: Ints, ignored: Mask) -> None:
         """`columns` are the numbers of the zone model's monitors."""
         self._zone_columns, self._zone_numbers = columns, np.where(ignored, -1, np.arange(len(columns)))
         self._new_columns, self._near_dbm = columns[:0], np.empty(0)  # of monitors known only from use
-        self._zone_filter: ZoneFilter | None = None
-        if model:
-            self._zone_filter = ZoneFilter(
-                model, self.map.decoder.zone_names, self.map.layout, self._used, positioned=self._positioned
-            )
+        self._zone_filter: ZoneFilter | None = ZoneFilter(self.map, model) if model else None
         self.states = self._zone_filter.states if self._zone_filter else 0
+        self.use_moves(self._used)
 
     def start_in(self, devices: DeviceTable, slots: Ints, zones: Sequence[str]) -> None:
         """Start devices in these zones, unless they have been placed already or the map lacks the zone."""
@@ -260,7 +270,6 @@ class Placer:
                 # A burst after a pause is one noisy sample, which the last position steadies.
                 if (paused := pause_s > WINDOW_S).any():
                     for_zones = for_zones.with_rows(paused, posterior)
-                    weight[paused] *= FILTERED_WEIGHT
             by_cells = decoder.zone_chances(for_zones).astype(np.float32)
             by_cells[:, 0] += np.maximum(1 - by_cells.sum(axis=1), 0)  # ground whose zone is not known
             chances = self._zone_filter.update(
@@ -293,7 +302,9 @@ class Placer:
         stays, before = devices.stays, devices.guesses.zones[slots, 0]
         # The zone filter allows for the odd fingerprint by itself. The cell filter needs a second one.
         confirm_s = 1 if self._zone_filter else 2
-        shown, progress = shown_zones(before, stays.progress[slots], guesses, pause_s, confirm_s)
+        shown, progress = shown_zones(
+            before, stays.progress[slots], guesses, pause_s, self._enter_above, confirm_s
+        )
         shown = np.where(np.isinf(pause_s), guesses.zones[:, 0], np.where(pause_s > 0, shown, before))
         stays.progress[slots] = np.where(pause_s > 0, progress, 0)
         if (moved := shown != before).any():
@@ -310,6 +321,6 @@ class Placer:
         rows = np.flatnonzero(sound & (stays.came_from[slots] > 0) & devices.presence.kept[slots])
         for row in rows.tolist():
             self._used.add(str(names[stays.came_from[slots[row]]]), str(names[left[row]]), float(stay_s[row]))
-        if len(rows) and self._zone_filter:
-            self._zone_filter.learn(self._used)
+        if len(rows):
+            self.use_moves(self._used)
         stays.since[slots], stays.came_from[slots] = now, np.where(sound, left, 0)

@@ -35,10 +35,8 @@ class Tracker:
     tracker adds to it, and another tracker can go on from it. `spots` applies corrections to kept devices.
     """
 
-    def __init__(
-        self, radio_map: RadioMap | None, *, max_devices: int = 50_000, moves: MoveCounts | None = None
-    ) -> None:
-        self.moves = moves or MoveCounts()
+    def __init__(self, radio_map: RadioMap | None, *, max_devices: int = 50_000) -> None:
+        self.moves = MoveCounts()
         self.spots = SpotFilter()
         self._max_devices = max_devices
         self._monitors, self._devices, self._windows = MonitorTable(), DeviceTable(), Windows.empty()
@@ -64,6 +62,12 @@ class Tracker:
         """Add what `learn_from_use` made of the present map, or take it away. Devices stay where they are."""
         if self._placer:
             self._placer.use_learned(self._devices, learned)
+
+    def use_moves(self, moves: MoveCounts) -> None:
+        """Go on from these moves between zones, in place of those counted so far."""
+        self.moves = moves
+        if self._placer:
+            self._placer.use_moves(moves)
 
     def set_gains(self, gains_db: Mapping[str, float]) -> None:
         """How much louder each monitor reads than it did in the survey."""

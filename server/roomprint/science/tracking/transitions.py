@@ -40,11 +40,6 @@ class MoveCounts:
         self.moves[zone] = {name: count * kept for name, count in moves.items()}
         self.seconds[zone] = (self.seconds.get(zone, 0) + min(stay_s, LEARNED_STAYS_S[1])) * kept
 
-    def clear(self) -> None:
-        """Forget every move."""
-        self.moves.clear()
-        self.seconds.clear()
-
     def among(self, zones: Names) -> tuple[Floats, Floats]:
         """The moves, (zones, zones), and the seconds, (zones,), of these zones."""
         number_of = {name: number for number, name in enumerate(zones.tolist())}
@@ -64,8 +59,7 @@ class Transitions:
         members = np.eye(len(self._zones))[zone]
         same = zone[:, None] == zone
         share = 1 / members.sum(axis=0)[zone]
-        # A doorway that was walked one way can be walked the other.
-        moves, seconds = (model.moves + model.moves.T) / 2, model.seconds + 1
+        moves, seconds = model.moves, model.seconds + 1
         zone_moves, zone_seconds = members.T @ (moves * ~same) @ members, seconds @ members
 
         self._within = (moves / seconds[:, None] + WANDER_PER_S * share) * same

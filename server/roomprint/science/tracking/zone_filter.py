@@ -5,10 +5,12 @@ from typing import Final, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.special import log_ndtr
 
-from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, Names
-from roomprint.science.data.layout import Layout
+from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask
+from roomprint.science.estimators.models import LogLinearModel
 from roomprint.science.estimators.tiles import Scores
+from roomprint.science.maps.radio_map import RadioMap
 from roomprint.science.maps.zone_model import ZoneModel
 from roomprint.science.parameters import (
     ANYWHERE_AFTER_S,
@@ -20,6 +22,7 @@ from roomprint.science.parameters import (
     HALF_TRUST_ROWS,
     PAUSE_WEIGHT,
     POSITION_WEIGHT,
+    REACH_DB,
     STATE_WEIGHT,
     TAIL_DEGREES,
     WINDOW_S,
@@ -56,12 +59,13 @@ class Catches(NamedTuple):
 
 
 class ZoneFilter:
-    """Tracks devices over a zone model's states. Zones are numbered as in `zone_names`."""
+    """Tracks devices over a zone model's states. Zones are numbered as in the map's decoder."""
 
-    def __init__(
-        self, model: ZoneModel, zone_names: Names, layout: Layout, used: MoveCounts, *, positioned: bool
-    ) -> None:
-        self._model, self._transitions = model, Transitions(model, layout)
+    def __init__(self, radio_map: RadioMap, model: ZoneModel) -> None:
+        """`model` is the map's zone model, or one that was learned from use of it."""
+        assert isinstance(radio_map.model, LogLinearModel)  # a baseline has no zone model
+        field, zone_names = radio_map.model.field, radio_map.decoder.zone_names
+        self._model, self._transitions = model, Transitions(model, radio_map.layout)
         self.states = len(model.zone)
         self._zone = np.searchsorted(zone_names, model.zone)
         self._members = np.eye(len(zone_names), dtype=np.float32)[self._zone]
@@ -69,10 +73,11 @@ class ZoneFilter:
         self._prior = (share / share.sum()).astype(np.float32)
 
         # After a short survey, or with one a zone, the states are crude and the estimator says more.
-        zones = np.unique(self._zone)
-        rows = np.median(np.bincount(self._zone, model.rows)[zones])
+        rows, zones = model.usual_rows, np.unique(self._zone)
         trust = min(rows / (rows + HALF_TRUST_ROWS), 1 if self.states > len(zones) else 0.5)
-        self._cell_weight = np.float32(POSITION_WEIGHT if positioned else CELL_WEIGHT * (1 - trust))
+        self._cell_weight = np.float32(
+            POSITION_WEIGHT if field.cells.placed.any() else CELL_WEIGHT * (1 - trust)
+        )
         self.confidence_exponent = float(np.interp(trust, (0, 1), CONFIDENCE_EXPONENTS))
         weight = np.float32(STATE_WEIGHT * trust)
         level, spread, detection = (each.T[:, None] for each in (model.level, model.spread, model.detection))
@@ -80,7 +85,11 @@ class ZoneFilter:
         caught = np.log(detection / spread) - (TAIL_DEGREES + 1) / 2 * tails
         self._caught = (weight * caught).reshape(-1, self.states)  # (monitors times levels, states)
         self._missed = weight * np.log1p(-model.detection.T)
-        self.learn(used)
+        # A weak device is missed wherever its gain takes a level below the sensitivity.
+        margin = (model.level - field.sensitivity_dbm) / model.spread
+        in_reach = np.exp(log_ndtr(margin - REACH_DB / model.spread) - log_ndtr(margin))
+        self._missed_weak = weight * np.log1p(-model.detection * in_reach).T - self._missed
+        self.learn(MoveCounts())
 
     def learn(self, used: MoveCounts) -> None:
         """Bring the transition matrix up to date with the moves that have been tracked."""
@@ -160,6 +169,9 @@ class ZoneFilter:
             )
             found = sparse.csr_array(entries, (len(gain_db), len(self._caught))) @ self._caught
         found += catches.misses @ self._missed
+        if len(weak := (gain_db < 0).nonzero()[0]):
+            share = np.minimum(-gain_db[weak, None] / REACH_DB, 1)
+            found[weak] += (share * catches.misses[weak]) @ self._missed_weak
         return np.asarray(found)
 
     def _learn_gains(self, state: ZoneFilterState, slots: Ints, catches: Catches, likeliest: Ints) -> None:

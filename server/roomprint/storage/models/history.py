@@ -81,6 +81,7 @@ class RecordedZone(OfSite):
 
     name: Mapped[str | None]
     members: Mapped[str | None]  # of several: their ids, in order and with commas, or "" for the whole site
+    merged_into: Mapped[int | None] = mapped_column(BigInteger)  # the zone that it last became part of
 
 
 class ListeningSpan(OfSite):

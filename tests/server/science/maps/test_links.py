@@ -10,6 +10,7 @@ from roomprint.science.maps import links
 from roomprint.science.maps.links import Links
 from roomprint.science.maps.radio_map import Recipe, build_map
 from roomprint.science.simulation import Building
+from tests.measures import level_between
 
 BUILDING = Building(1)
 COUNT = len(BUILDING.monitors)
@@ -21,7 +22,7 @@ def measured(seed, places=BUILDING.monitor_places, hearing_db=(0,) * COUNT):
         (
             BUILDING.monitors[j],
             BUILDING.monitors[i],
-            BUILDING.level_between(*sorted((places[i], places[j]))) + hearing_db[i],
+            level_between(BUILDING, *sorted((places[i], places[j]))) + hearing_db[i],
         )
         for i in range(COUNT)
         for j in range(COUNT)

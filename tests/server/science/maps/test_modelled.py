@@ -155,3 +155,12 @@ def test_a_large_site_keeps_to_its_budget_and_all_its_rooms(monkeypatch):
 def test_with_nothing_known_there_is_no_map():
     with pytest.raises(BadInputError, match="a survey, or monitors"):
         build_map(NOTHING)
+
+
+def test_a_visited_room_is_not_modelled_where_its_monitor_is_the_loudest_in_a_room_with_none():
+    levels = {"study": [-55, -80], "landing": [-60, -75], "kitchen": [-85, -50]}
+    visits = Survey.of(["m0", "m1"], np.repeat([*levels.values()], 20, axis=0), zone=np.repeat([*levels], 20))
+    layout = in_rooms("study", "kitchen")
+    assert set(modelled_rows(layout, visits).zone) == {"kitchen"}
+    assert set(modelled_rows(layout, visits.take(visits.zone != "landing")).zone) == {"study", "kitchen"}
+    assert set(modelled_rows(layout, visits.take(visits.zone != "study")).zone) == {"study", "kitchen"}

@@ -7,6 +7,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from roomprint.science.data.fingerprints import heard
 from roomprint.science.simulation import FLOORS, Building, Place, radio
+from tests.measures import level_between
 
 BUILDING = Building()
 
@@ -45,14 +46,14 @@ def test_zones_can_be_told_apart_but_not_trivially():
 
 def test_a_path_is_the_same_both_ways():
     a, b = BUILDING.monitor_places[1], BUILDING.monitor_places[9]
-    assert BUILDING.level_between(a, b) == pytest.approx(BUILDING.level_between(b, a))
+    assert level_between(BUILDING, a, b) == pytest.approx(level_between(BUILDING, b, a))
 
 
 def test_walls_and_floors_weaken_and_doors_do_not(monkeypatch):
     monkeypatch.setattr(radio, "SHADOWING_DB", 0)
     start = Place("ground", 2, 4)
     in_room, through_door, through_wall = (
-        BUILDING.level_between(a, b)
+        level_between(BUILDING, a, b)
         for a, b in [
             (start, Place("ground", 5, 4)),
             (start, Place("ground", 2, 7)),
@@ -61,7 +62,7 @@ def test_walls_and_floors_weaken_and_doors_do_not(monkeypatch):
     )
     assert through_door == pytest.approx(in_room)
     assert through_wall == pytest.approx(in_room - radio.WALL_LOSS_DB)
-    assert BUILDING.level_between(start, Place("first", 2, 4)) < in_room - radio.FLOOR_LOSS_DB
+    assert level_between(BUILDING, start, Place("first", 2, 4)) < in_room - radio.FLOOR_LOSS_DB
 
 
 def test_shadows_are_alike_nearby_and_unrelated_far_away():

@@ -187,7 +187,7 @@ def test_enrolled_devices_teach_the_ways_between_rooms_and_strangers_do_not():
         flat.run(16, {"tag": SPOTS[own], "stranger": SPOTS[other]}, step=2)
     learned = MoveCounts(**asdict(flat.tracker.moves))
     assert learned.moves.keys() == {"kitchen", "bed"}
-    rate = rates_between(flat_map(), Tracker(None, moves=learned).moves)
+    rate = rates_between(flat_map(), learned)
     assert rate("kitchen", "bed") > 5 * rate("kitchen", "lounge")
     for _ in range(1000):
         learned.add("lounge", "kitchen", 1e6)

@@ -42,7 +42,6 @@ from roomprint.science.parameters import (
     STATE_NOISE_DB,
     SURVEYED_ROW_VOTES,
     SURVEYED_VARIANCE,
-    TRUSTED_USE_ROWS,
     UNHEARD_S,
     UNKNOWN_SPREAD_DB,
     USE_GAIN_ROUNDS,
@@ -56,7 +55,6 @@ from roomprint.science.tracking.learning.sample import clock_of, gaps_s, windowe
 from roomprint.science.tracking.learning.smoothing import ZoneSmoother
 from roomprint.science.tracking.spot_filter import LEAVE_DB
 from roomprint.science.tracking.spots import ANY_DEVICE, SAME_DEVICE, Spot, distances_db, floored, levels_of
-from roomprint.science.tracking.transitions import MoveCounts
 
 
 class Fit(NamedTuple):
@@ -100,7 +98,7 @@ def learn_from_use(
     # At first, rows that only new monitors heard take the zone of the rows around them.
     by_known = _only(rows.rssi, known & any_heard(windowed(rows)[:, known])[:, None])
     for rssi in [by_known] + [rows.rssi] * (LEARNING_ROUNDS - 1):
-        smoother = _smoother(radio_map, model)
+        smoother = ZoneSmoother(radio_map, model)
         chances = smoother.smooth(rssi, log_by_cells, gap_s)
         rows = replace(rows, zone=names[smoother.by_zone(chances).argmax(axis=1)])
         used = ~outside & ~(at_spot & (rows.zone[:, None] != spot_zones)).any(axis=1)
@@ -118,13 +116,6 @@ def _at_spots(rows: Survey, spots: Sequence[Spot]) -> Mask:
     levels, shrinkage = floored(windowed(rows)), np.where(own, SAME_DEVICE, ANY_DEVICE)
     near = distances_db(levels, levels_of(spots, rows.monitors), shrinkage) < LEAVE_DB[0]
     return np.asarray(near & (own | np.array([spot.shared for spot in spots], bool)))
-
-
-def _smoother(radio_map: RadioMap, model: ZoneModel) -> ZoneSmoother:
-    positioned = bool(radio_map.model.cells.placed.any())
-    return ZoneSmoother(
-        model, radio_map.decoder.zone_names, radio_map.layout, MoveCounts(), positioned=positioned
-    )
 
 
 def _only(rssi: Levels, monitors: Mask) -> Levels:
@@ -175,7 +166,7 @@ def _without_gains(
         return sample, {}
     device, smoother, gap_s, rows = (
         numbered(sample.device),
-        _smoother(radio_map, model),
+        ZoneSmoother(radio_map, model),
         gaps_s(sample),
         sample,
     )
@@ -188,6 +179,9 @@ def _without_gains(
         zone = smoother.by_zone(chances).argmax(axis=1)
         gains = fit_gains(sample.rssi - chances @ model.level, usable, period, device, zone)
         rows = _less(sample, gains.monitors[period] + gains.devices[device, None])
+        # Labels lean towards hiding a gain, but the first round finds over half of one.
+        if not gains.clear(leeway=0.5).any():
+            break
     # A period with too few zones says nothing, so the gain of the one before it stands.
     monitors_db = gains.clear()
     for number in reversed(range(len(monitors_db) - 1)):
@@ -210,7 +204,7 @@ def _filled(radio_map: RadioMap, model: ZoneModel, rows: Survey, known: Mask, us
     log_by_zone = np.where(
         radio_map.decoder.zone_names == rows.zone[:, None], np.float32(0), np.float32(-1e6)
     )
-    shares = _smoother(radio_map, model).smooth(_only(rows.rssi, known), log_by_zone, gaps_s(rows))[used].T
+    shares = ZoneSmoother(radio_map, model).smooth(_only(rows.rssi, known), log_by_zone, gaps_s(rows))[used].T
     rssi = rows.rssi[used]
     levels = np.where(heard(rssi), rssi, 0).astype(float)
     moments = shares @ np.stack([listening(rssi), heard(rssi), levels, levels**2])
@@ -246,10 +240,8 @@ def _uncontested(lived: ZoneModel, surveyed: ZoneModel) -> ZoneModel:
     votes = np.exp(-squares.sum(axis=2) / 2) * np.append(SURVEYED_ROW_VOTES * surveyed.rows, lived.rows)
     support = (votes * (lived.zone[:, None] == both.zone)).sum(axis=1) / votes.sum(axis=1)
     kept = lived.take(support >= LEAST_SUPPORT)
-    # Labels that the map gave itself earn the states less trust than a survey of the same length would.
-    in_zone = (kept.zone[:, None] == kept.zone) @ kept.rows
-    moves = kept.moves * np.where(kept.zone[:, None] == kept.zone, 1, USE_WEIGHT)
-    return replace(kept, rows=kept.rows * np.minimum(TRUSTED_USE_ROWS / in_zone, 1), moves=moves)
+    # Moves between labels that the map gave itself are partly its mistakes.
+    return replace(kept, moves=kept.moves * np.where(kept.zone[:, None] == kept.zone, 1, USE_WEIGHT))
 
 
 def _visited(zones: Names) -> list[str]:

@@ -26,9 +26,9 @@ class Gains(NamedTuple):
     zones: Floats  # (periods, monitors): how many zones' worth of evidence each rests on
     devices: Floats  # (devices,)
 
-    def clear(self) -> Floats:
-        """The monitors' gains, with 0 for those that a few odd spots could explain."""
-        least_db = np.maximum(CLEAR_GAIN_DB, GAIN_STANDARD_ERRORS * self.error_db)
+    def clear(self, leeway: float = 1.0) -> Floats:
+        """The gains, with 0 for those that a few odd spots could explain. `leeway` scales that bound."""
+        least_db = leeway * np.maximum(CLEAR_GAIN_DB, GAIN_STANDARD_ERRORS * self.error_db)
         return np.asarray(self.monitors * (np.abs(self.monitors) >= least_db))
 
 
@@ -51,7 +51,7 @@ def fit_gains(excess_db: Levels, usable: Mask, period: Ints, device: Ints, zone:
         monitors = total / (zones + (PLACE_NOISE_DB / MONITOR_GAIN_SPREAD_DB) ** 2)
         # What is common to the monitors is the devices' own, and most monitors are as they were.
         counted = (zones >= 1) | (zones < 1).all(axis=1, keepdims=True)
-        common = np.nanmedian(np.where(counted, monitors, np.nan), axis=1)
+        common = np.array([np.median(own[kept]) for own, kept in zip(monitors, counted, strict=True)])
         monitors = (monitors - common[:, None]) * (zones >= 1)
     # The zones' own scatter about a gain, starting from the usual noise with the weight of two zones.
     votes = by_place @ weight
