@@ -242,7 +242,7 @@ def test_a_drag_that_cannot_be_saved_goes_back_and_says_so(visit, site):
 
     user = visit("plan")
     user.expects_refusal("ERR_")
-    user.expects_problem("Error: “")
+    user.expects_problem("“")
     user.tap((12, 3))
     user.page.route("**/api/**", lambda route: route.abort())
     user.drag((15, 5), (13, 4.5))

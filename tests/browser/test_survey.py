@@ -74,6 +74,17 @@ def test_a_mark_whose_answer_is_lost_is_stored_once(walker, site):
     assert [mark["zone"] for mark in marks(site)] == ["hall"]
 
 
+def test_a_slow_mark_is_not_overtaken_by_the_next(walker, site):
+    held = []
+    walker.page.route("**/walks/*/marks**", lambda route: held.append(route), times=1)
+    walker.press("I am at point 1")
+    walker.press("Pause")
+    walker.page.wait_for_timeout(1000)
+    with walker.page.expect_response(lambda answer: '"pause"' in (answer.request.post_data or "")):
+        held[0].continue_()
+    assert [mark["kind"] for mark in marks(site)] == ["stay", "pause"]
+
+
 def test_a_refused_mark_pauses_the_recording_and_the_surveyor_is_told(walker, site):
     walker.expects_refusal(409)
     walker.press("Pick a zone")

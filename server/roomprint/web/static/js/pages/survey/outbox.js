@@ -13,6 +13,8 @@ export class Outbox {
   /** @type {Promise<void> | undefined} */
   #sending;
   #received = Date.now();
+  /** When the server dated the last mark sent, in ms by this clock. */
+  #lastDated = 0;
 
   /** @param {Page} page @param {Api.Walk} walk */
   constructor(page, walk) {
@@ -88,11 +90,14 @@ export class Outbox {
   }
 
   /** @param {Letter} letter */
-  #send({ action, mark: { time, ...mark } }) {
+  async #send({ action, mark: { time, ...mark } }) {
     if (action === "take back") return this.#ask("DELETE", at`/marks/${mark.id}`);
     if (action === "put back") return this.#ask("POST", at`/marks/${mark.id}/put-back`);
+    // A slow request dates its mark late, and the next mark must still come after it.
+    const age = Math.max(0, Date.now() - Math.max(time, this.#lastDated + 1)) / 1000;
     // The page offers only zones and floors that exist, and must not bring back a renamed or deleted one.
-    return this.#ask("POST", "/marks?create=false", { ...mark, age: Math.max(0, Date.now() - time) / 1000 });
+    await this.#ask("POST", "/marks?create=false", { ...mark, age });
+    this.#lastDated = this.#received - 1000 * (this.walk.marks.find(({ id }) => id === mark.id)?.age ?? 0);
   }
 
   /** @param {Letter} letter @param {Problem} error */
