@@ -20,8 +20,6 @@ from roomprint_shared.walks import Metres
 from roomprint_shared.wire import Name
 
 MAX_ZONES: Final = 10_000
-# Rooms are drawn up to their walls, so zones this far apart are neighbours when they are merged.
-WALL_M: Final = 0.6
 # Wide enough to stay open when corners are rounded to the centimetre.
 SLIT_M: Final = 0.03
 
@@ -187,9 +185,7 @@ def layout_of(site: OpenSite) -> layout.Layout:
 def _outline(shapes: list[shapely.Polygon]) -> Corners | None:
     if not shapes:
         return None
-    grown = shapely.union_all([shape.buffer(WALL_M / 2, join_style="mitre") for shape in shapes])
-    whole = grown.buffer(-WALL_M / 2, join_style="mitre").simplify(0.01)
-    if not isinstance(whole, shapely.Polygon) or whole.is_empty:
+    if (whole := layout.joined_outline(shapes)) is None:
         raise ConflictError("these zones do not touch, so no one polygon outlines them; reshape one first")
     for hole in whole.interiors:
         whole = _slit(whole, shapely.Polygon(hole))
