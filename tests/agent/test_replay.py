@@ -53,7 +53,7 @@ def test_a_table_s_radio_follows_its_channels_and_a_monitor_sends_its_own_rows(t
     with pytest.raises(BadInputError, match="no readings of devices at m9"):
         read_recording(table, "m9", None)
     table.write_text("time,monitor,device,rssi,channel\n100,m1,phone,-50,36\n")
-    assert read_recording(table, None, None) == [(100, "m1", "wifi", ("phone", -50, 36, None, None))]
+    assert read_recording(table, None, None) == [(100, "m1", "wifi", ("phone", -50, 36, None, None, None))]
 
 
 def test_a_capture_needs_a_monitor_and_leaves_access_points_out(tmp_path):

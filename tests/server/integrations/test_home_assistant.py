@@ -128,13 +128,16 @@ def test_any_names_make_valid_and_distinct_topics(names):
 
 
 def test_a_broker_alone_turns_on_no_input(monkeypatch):
-    assert len(services(ServerSettings())) == 1
+    def on_the_broker():
+        return [service.args[1].name for service in services(ServerSettings()) if hasattr(service, "args")]
+
+    assert on_the_broker() == []
     monkeypatch.setenv("ROOMPRINT_MQTT_URL", "mqtts://me%40home:p@ss%2F@[::1]")
     monkeypatch.setenv("ROOMPRINT_MQTT_SITE", "home")
     assert Login.of(MqttSettings().mqtt_url) == ("::1", 8883, True, "me@home", "p@ss/")
-    assert len(services(ServerSettings())) == 2
+    assert on_the_broker() == ["MQTT output", "MQTT alerts"]
     monkeypatch.setenv("ROOMPRINT_MQTT_INPUTS", "espresense")
-    assert len(services(ServerSettings())) == 3
+    assert on_the_broker() == ["MQTT input", "MQTT output", "MQTT alerts"]
 
 
 @pytest.mark.parametrize(

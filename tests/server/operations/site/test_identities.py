@@ -171,7 +171,7 @@ def test_a_device_says_that_it_was_never_heard_until_it_is(harness):
         return harness.get("/devices/tag")["never_heard"], harness.estimate()["never_heard"]
 
     def count_write(connection, cursor, statement, *_):
-        writes.extend([statement] * statement.startswith("UPDATE devices"))
+        writes.extend([statement] * statement.startswith("UPDATE devices SET heard"))
 
     writes = []
     harness.call("PUT", "", {})
