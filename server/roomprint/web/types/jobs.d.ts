@@ -13,9 +13,14 @@ declare namespace Api {
     notes: string[];
     warnings?: string[]; // a diagnosis from an earlier release has none
   }
+  interface Range {
+    low: number;
+    high: number;
+  }
   interface Verdict {
     grade: "good" | "fair" | "poor" | "unjudged";
     sentence: string;
+    tracking: string;
   }
   interface Size {
     rows: number;
@@ -69,6 +74,9 @@ declare namespace Api {
     accuracy: number | null;
     error: PositionError | null;
     zones: ZoneScore[];
+    accuracy_range: Range | null;
+    floor_accuracy: number | null;
+    mean_error_range_m: Range | null;
   }
   interface PositionError {
     mean_m: number;
@@ -95,6 +103,8 @@ declare namespace Api {
     summary: string;
     changes: MeasureChange[];
     differences: string[];
+    before: Evaluation;
+    after: Evaluation;
   }
   interface MeasureChange {
     measure: "accuracy" | "floor_accuracy" | "mean_error_m";
