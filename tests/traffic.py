@@ -1,12 +1,18 @@
 """Monitors that post to real servers and, like our agent, keep a batch until it is acknowledged."""
 
 import itertools
+import shutil
+import sqlite3
 import threading
 import time
 from collections import Counter
+from contextlib import ExitStack, closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from roomprint.settings import ServerSettings
-from roomprint.storage.data_folder import open_database, open_journal
+from roomprint.storage.buffered_journal import BUFFER_FILE, BufferedJournal
+from roomprint.storage.database import Database
+from roomprint.storage.journal import JOURNAL_FILE, Journal
 from roomprint_shared.errors import OverloadedError, UnavailableError
 from tests.daemons import eventually
 from tests.harness import MONITORS, ROOMS, survey_table
@@ -29,18 +35,31 @@ def answer(site, path, **params):
         return None
 
 
+def journal_entries(data, whose, since, until, database_url=None):
+    """Of site 1. A running server's files are read from a copy, since only it may open its buffer."""
+    with ExitStack() as stack:
+        if database_url:
+            journal = Journal(Database.at_url(database_url))
+        else:
+            copy = Path(stack.enter_context(TemporaryDirectory()))
+            shutil.copy(data / BUFFER_FILE, copy)  # first, or a flush could fall between the two
+            with (
+                closing(sqlite3.connect(data / JOURNAL_FILE)) as source,
+                closing(sqlite3.connect(copy / JOURNAL_FILE)) as target,
+            ):
+                source.backup(target)
+            database = Database.in_file(copy / JOURNAL_FILE, survives="a killed process")
+            journal = BufferedJournal(database, copy / BUFFER_FILE)
+        with closing(journal):
+            return list(journal.read(1, whose, since, until))
+
+
 def stored_batches(data, database_url=None):
     """How often each batch of a `Traffic` is in the journal, by its number."""
-    settings = ServerSettings(data=data, database_url=database_url)
-    database = open_database(settings)
-    journal = open_journal(settings, database)
-    entries = journal.read(1, "strangers", 0, time.time() + 60)
-    found = Counter(
+    entries = journal_entries(data, "strangers", 0, time.time() + 60, database_url)
+    return Counter(
         round((-rssi - 100) * 1e4) for e in entries for _, rssi, _, _ in e.readings if rssi <= -100
     )
-    journal.database.close()
-    database.close()
-    return found
 
 
 class Traffic:

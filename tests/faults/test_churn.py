@@ -15,7 +15,7 @@ def test_memory_and_disk_level_off(flat):
         flat.runtime.journal.database.engine.clear_compiled_cache()
         gc.collect()
         return sys.getallocatedblocks(), sum(
-            path.stat().st_size for path in flat.settings.data.glob("journal.db*")
+            path.stat().st_size for path in flat.settings.data.glob("journal.*")
         )
 
     def run(hours):

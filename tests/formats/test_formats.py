@@ -48,7 +48,7 @@ def copy_to_postgres(folder, data, url):
             manifest = backup._manifest(file)
             database.upgrade(db, manifest.revision)
             backup._fill(db.connection(), file, manifest, silent)
-        for table in (journal._BATCH_IDS, *map(journal._table, source.segments())):
+        for table in (journal.BATCH_IDS, *map(journal._table, source.segments())):
             table.create(db.connection())
             with source.database.reading() as stored:
                 columns = [column for column in table.c if column.name != "id"]

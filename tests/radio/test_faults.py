@@ -3,11 +3,10 @@
 import math
 import signal
 
-from roomprint.storage.database import Database
-from roomprint.storage.journal import JOURNAL_FILE, Journal
 from roomprint_shared.wire import RADIOS
 from tests.radio.flat import MONITORS, ROOMS, address
 from tests.radio.lab.machine import SERVER_IN_GUEST, until
+from tests.traffic import journal_entries
 
 # No other link is this loud.
 KEY_DBM = -20
@@ -140,10 +139,9 @@ def test_an_outage_a_crash_and_a_jump_of_the_clock_lose_nothing(flat):
         lambda radio: radio["last_contact"] > restarted and not radio["health"]["spooled"], "the backlog"
     )
     assert [radio["health"]["dropped"] for radio in caught_up] == [0] * 2 * len(MONITORS)
-    journal = Journal(Database.in_file(flat.server.data / JOURNAL_FILE, survives="a killed process"))
     stored = [
         (entry.monitor, entry.time - age, entry.time)
-        for entry in journal.read(1, "enrolled", restarted - 60, math.inf)
+        for entry in journal_entries(flat.server.data, "enrolled", restarted - 60, math.inf)
         for _, rssi, age, _ in entry.readings
         if rssi == KEY_DBM
     ]

@@ -180,7 +180,7 @@ class Runtime(ABC):
         """Write the waiting audit entries, and close the databases."""
         with suppress(UnavailableError):  # the server must stop even while its database is away
             self.audit_buffer.write(counts=True)
-        self.journal.database.close()
+        self.journal.close()
         self.store.database.close()
 
     @asynccontextmanager

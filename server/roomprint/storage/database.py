@@ -127,6 +127,18 @@ class Database:
         if not self.is_sqlite:
             session.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
 
+    def drop_table(self, name: str) -> None:
+        """Delete a table, if it exists. The name is not quoted."""
+        statement = f"DROP TABLE IF EXISTS {name}"
+        if self.is_sqlite:
+            # Outside a transaction, or SQLite would first copy the whole table to a temporary file.
+            with _outages_named(), self._turn, self.engine.connect() as connection:
+                connection.connection.cursor().execute(statement)
+        else:
+            with self.writing() as session:
+                self.lock_schema(session)
+                session.connection().exec_driver_sql(statement)
+
     def occupy(self, *, alone: bool) -> None:
         """Refuse to share a PostgreSQL database with a server that would track the same devices again."""
         if self.is_sqlite:  # its folder has a lock

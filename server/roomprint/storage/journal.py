@@ -8,7 +8,7 @@ so that one which heard nothing can later be told from one that was not listenin
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import compress
@@ -18,6 +18,7 @@ from pydantic_core import from_json, to_json
 from sqlalchemy import (
     Boolean,
     Column,
+    Connection,
     Double,
     LargeBinary,
     MetaData,
@@ -49,7 +50,7 @@ LATE_S: Final = 60
 ENROLLED_PREFIX: Final = "e"
 
 _SEGMENT_NAME = re.compile(r"journal1_(\d+)_(strangers|enrolled|heartbeats)_(\d+)")
-_BATCH_IDS = Table(
+BATCH_IDS: Final = Table(
     "journal1_batch_ids",
     MetaData(),
     Column("digest", LargeBinary, primary_key=True),
@@ -88,6 +89,11 @@ class Segment(NamedTuple):
     def end(self) -> int:
         """The Unix time at which the next segment starts."""
         return self.start + SEGMENT_S[self.whose]
+
+
+# New rows of the journal, as values by column.
+Rows = dict[Segment, list[dict[str, Any]]]
+ROW_COLUMNS: Final = ("time", "monitor", "radio", "listening", "censored", "cadence_s", "readings")
 
 
 @lru_cache(maxsize=256)
@@ -143,8 +149,8 @@ class Journal:
         self.database = database
         self._made: set[Segment] = set()
         self._heartbeats = _Heartbeats()
-        self._claim = database.insert(_BATCH_IDS).on_conflict_do_nothing().returning(_BATCH_IDS.c.digest)
-        self._make(_BATCH_IDS)
+        self._claim = database.insert(BATCH_IDS).on_conflict_do_nothing().returning(BATCH_IDS.c.digest)
+        self._make(BATCH_IDS)
         self._make(SAMPLES)
 
     def append(
@@ -167,11 +173,8 @@ class Journal:
         for segment in set(rows).union(*parts) - self._made:
             self._make(_table(segment))
             self._made.add(segment)
-        # In order, so that two processes with the same ids cannot deadlock.
-        times = sorted({entry.digest: entry.time for entry in entries if entry.digest}.items())
-        with self.database.writing() as session:
-            connection = session.connection()
-            unseen = set(connection.scalars(self._claim, [{"digest": d, "time": t} for d, t in times]))
+
+        def rows_of(unseen: set[bytes]) -> Rows:
             for index, (entry, part) in enumerate(zip(entries, parts, strict=True)):
                 if entry.digest and entry.digest not in unseen:
                     entry.readings, entry.links, fresh[index] = [], [], False
@@ -179,9 +182,9 @@ class Journal:
                     unseen.remove(entry.digest)
                     for segment, row in part.items():
                         rows[segment].append(row)
-            for segment, new_rows in rows.items():
-                connection.execute(_table(segment).insert(), new_rows)
-            before_commit()
+            return rows
+
+        self._commit({entry.digest: entry.time for entry in entries if entry.digest}, rows_of, before_commit)
         return fresh
 
     def read(self, site: int, whose: Whose, since: float, until: float) -> Iterator[Entry]:
@@ -221,9 +224,7 @@ class Journal:
     def drop(self, segment: Segment) -> None:
         """Delete a segment with all its readings."""
         self._made.discard(segment)
-        with self.database.writing() as session:
-            self.database.lock_schema(session)
-            _table(segment).drop(session.connection(), checkfirst=True)
+        self.database.drop_table(_table(segment).name)
 
     def check_segments_again(self) -> None:
         """For when the clock has stepped into a time whose segments another process may have dropped."""
@@ -231,10 +232,10 @@ class Journal:
 
     def forget_batch_ids(self, now: float) -> None:
         """Delete the batch ids that are too old for an agent to send again."""
-        old = select(_BATCH_IDS.c.digest).where(_BATCH_IDS.c.time < now - BATCH_IDS_KEPT_S).limit(CHUNK)
+        old = select(BATCH_IDS.c.digest).where(BATCH_IDS.c.time < now - BATCH_IDS_KEPT_S).limit(CHUNK)
         while True:
             with self.database.writing() as session:
-                gone = session.connection().execute(delete(_BATCH_IDS).where(_BATCH_IDS.c.digest.in_(old)))
+                gone = session.connection().execute(delete(BATCH_IDS).where(BATCH_IDS.c.digest.in_(old)))
             if gone.rowcount < CHUNK:
                 return
 
@@ -247,6 +248,27 @@ class Journal:
             for row in session.execute(select(table).where(table.c.id.in_(ids)).with_for_update()).all():
                 _keep(session, table, row.id, [r for r in from_json(row.readings) if r[0] != device])
         return rows[-1].id if len(rows) == CHUNK else None
+
+    def close(self) -> None:
+        """Close its database."""
+        self.database.close()
+
+    def _commit(
+        self, ids: Mapping[bytes, float], rows_of: Callable[[set[bytes]], Rows], before: Callable[[], None]
+    ) -> None:
+        """Store the digests that are new, with their times, and the rows that `rows_of` gives for those."""
+        # In order, so that two processes with the same ids cannot deadlock.
+        claims = [{"digest": digest, "time": time} for digest, time in sorted(ids.items())]
+        with self.database.writing() as session:
+            connection = session.connection()
+            self._insert(connection, rows_of(set(connection.scalars(self._claim, claims))))
+            before()
+
+    def _insert(self, connection: Connection, rows: Rows, *, create: bool = False) -> None:
+        for segment, own in rows.items():
+            if create:
+                _table(segment).create(connection, checkfirst=True)
+            connection.execute(_table(segment).insert(), own)
 
     def _chunk(self, table: Table, after: int, *conditions: Any) -> Sequence[Any]:
         query = select(table).where(table.c.id > after, *conditions).order_by(table.c.id).limit(CHUNK)
@@ -276,8 +298,7 @@ def _segment(site: int, whose: Whose, time: float) -> Segment:
 
 
 def _row(entry: Entry, readings: list[Any]) -> dict[str, Any]:
-    columns = ("time", "monitor", "radio", "listening", "censored", "cadence_s")
-    return {name: getattr(entry, name) for name in columns} | {"readings": to_json(readings)}
+    return {name: getattr(entry, name) for name in ROW_COLUMNS} | {"readings": to_json(readings)}
 
 
 def _parts(entry: Entry) -> dict[Segment, dict[str, Any]]:

@@ -69,7 +69,7 @@ def restore(
             journal = open_journal(settings, database)
             for segment in journal.segments():
                 journal.drop(segment)
-            journal.database.close()
+            journal.close()
     typer.echo(f"Restored {_contents(manifest)}.", err=True)
 
 
