@@ -2,12 +2,9 @@
 
 from functools import partial
 
-from roomprint.operations.jobs import child_process
 from roomprint.operations.jobs.runner import Planner
-from roomprint.operations.maps import analyses, gains, predictions, previews, versions
+from roomprint.operations.maps import analyses, gains, previews, versions
 from roomprint.storage.journal import Journal
-
-child_process.preload(__name__, predictions.__name__)
 
 
 def planners(journal: Journal) -> dict[str, Planner]:

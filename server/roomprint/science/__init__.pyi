@@ -12,8 +12,8 @@ from .data.vectors import freeloc_distances as freeloc_distances
 from .data.vectors import raw_vectors as raw_vectors
 from .data.vectors import ternary_vectors as ternary_vectors
 from .diagnostics import diagnose as diagnose
-from .estimators import FreeLocKNN as FreeLocKNN
-from .estimators import RawKNN as RawKNN
+from .estimators.neighbours import FreeLocKNN as FreeLocKNN
+from .estimators.neighbours import RawKNN as RawKNN
 from .evaluation import compare as compare
 from .evaluation import evaluate as evaluate
 from .evaluation.tracks import score_track as score_track

@@ -1,10 +1,16 @@
 """Ways to tell, from a fingerprint, where a device is."""
 
-from typing import Final
+from typing import TYPE_CHECKING, Any, Final
 
-from roomprint.science.estimators.neighbours import FreeLocKNN, NeighbourClassifier, RawKNN
+if TYPE_CHECKING:
+    from roomprint.science.estimators.neighbours import NeighbourClassifier
 
-BASELINES: Final[dict[str, type[NeighbourClassifier]]] = {"freeloc": FreeLocKNN, "knn": RawKNN}
+BASELINES: Final = ("freeloc", "knn")
 ESTIMATORS: Final = ("default", *BASELINES)
 
-__all__ = ["BASELINES", "ESTIMATORS", "FreeLocKNN", "RawKNN"]
+
+def baseline(name: str, **settings: Any) -> "NeighbourClassifier":
+    """One of the `BASELINES`. They need scikit-learn, whose 90 MB a server with a default map is spared."""
+    from roomprint.science.estimators.neighbours import FreeLocKNN, RawKNN
+
+    return FreeLocKNN(**settings) if name == "freeloc" else RawKNN(**settings)

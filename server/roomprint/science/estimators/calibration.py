@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 
 from roomprint.science.data.fingerprints import Floats, Ints, Mask, any_heard
 from roomprint.science.data.layout import Layout
@@ -69,6 +68,8 @@ class HeldOut:
 
     def calibration(self) -> Calibration:
         """The corrections under which the held-out rows' confidence and radius come true."""
+        from scipy.optimize import minimize_scalar
+
         default, placed = Calibration(), np.isfinite(self.error_m)
         exponent, factor = default.inverse_temperature, default.radius_per_spread
         if self.zoned.any():

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, heard, listening
 from roomprint.science.estimators.field import SignalField
-from roomprint.science.estimators.neighbours import NeighbourClassifier, tie_breaks
 from roomprint.science.estimators.posterior import Posterior
 from roomprint.science.estimators.scorers import Scorers
 from roomprint.science.estimators.tiles import Scores
@@ -19,6 +18,10 @@ from roomprint.science.parameters import (
     MISFIT_INSIDE_DB,
 )
 from roomprint.science.spatial.cells import Cells
+from roomprint.science.spatial.neighbours import tie_breaks
+
+if TYPE_CHECKING:
+    from roomprint.science.estimators.neighbours import NeighbourClassifier
 
 
 class Known(NamedTuple):
@@ -110,7 +113,7 @@ class KnnModel:
     """A baseline: each of a fingerprint's nearest survey rows votes for its own cell."""
 
     cells: Cells
-    classifier: NeighbourClassifier  # fitted with cell numbers as its labels
+    classifier: "NeighbourClassifier"  # fitted with cell numbers as its labels
 
     @property
     def prior(self) -> Floats:

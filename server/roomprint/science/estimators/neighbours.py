@@ -9,15 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, any_heard, heard
 from roomprint.science.data.ternary import DELTA_DB, agreements, raw_vectors
 from roomprint.science.estimators.classifying import FingerprintClassifier
-from roomprint.science.spatial.neighbours import mean_squared_distances, smallest
+from roomprint.science.spatial.neighbours import mean_squared_distances, smallest, tie_breaks
 from roomprint_shared.errors import BadInputError
 
 _BLOCK_DISTANCES: Final = 20_000_000  # 80 MB of distances at a time
-
-
-def tie_breaks(count: int) -> NDArray[np.float32]:
-    """Tiny additions to the votes of so many neighbours, each greater than all the further ones together."""
-    return np.asarray(1e-3 * 0.5 ** np.arange(count), np.float32)
 
 
 class NeighbourClassifier(FingerprintClassifier):

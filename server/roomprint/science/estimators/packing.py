@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 from scipy import sparse
 
-from roomprint.science.estimators import BASELINES
+from roomprint.science.estimators import BASELINES, baseline
 from roomprint.science.estimators.field import SignalField
 from roomprint.science.estimators.models import KnnModel, LogLinearModel, Model
 from roomprint.science.spatial.cells import Cells
@@ -36,7 +36,7 @@ def unpacked(estimator: str, settings: dict[str, Any], arrays: Arrays) -> Model:
     """The model that `packed` took apart."""
     cells = Cells(arrays["floor"], arrays["zone"], arrays["xy"], arrays["virtual"])
     if estimator in BASELINES:
-        return KnnModel(cells, BASELINES[estimator](**settings).fit_levels(arrays["rssi"], arrays["cell"]))
+        return KnnModel(cells, baseline(estimator, **settings).fit_levels(arrays["rssi"], arrays["cell"]))
     level, exemplars = arrays["level"], arrays["exemplars"]
     shares = sparse.csr_array(
         (arrays["shares"], arrays["share_columns"], arrays["share_starts"]), (len(level), len(exemplars))

@@ -8,7 +8,6 @@ from typing import Final
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import rankdata
 
 from roomprint.science.data.fingerprints import Ints, Levels, Mask, heard
 from roomprint.science.estimators.field import SignalField
@@ -38,6 +37,14 @@ _LEAST_NORM: Final = np.float32(1e-3)  # vectors that share no monitor are a dis
 def loudness(level: Levels) -> Levels:
     """The level in dB above silence; 0 where it is lower, not heard or not listening."""
     return np.asarray(np.fmax(level - SILENCE_DB, 0))
+
+
+def column_ranks(values: NDArray[np.floating]) -> NDArray[np.float64]:
+    """Each value's rank in its column, from 1; ties share theirs. scipy.stats would cost a server 40 MB."""
+    ranks = np.empty(values.shape)
+    for column, (own, ordered) in enumerate(zip(values.T, np.sort(values.T), strict=True)):
+        ranks[:, column] = ordered.searchsorted(own) + ordered.searchsorted(own, "right") + 1
+    return ranks / 2
 
 
 def rank_weight(rank: NDArray[np.floating]) -> Levels:
@@ -73,7 +80,7 @@ class Tile:
         )
         own = MEAN_SHARE * np.eye(len(cells))
         self._shares = -np.vstack([(1 - MEAN_SHARE) * shares[:, used].toarray().T, own], dtype=np.float32)
-        self._ranks = _DiceTable(rank_weight(rankdata(-strength, axis=0)) * (strength > 0), unknown)
+        self._ranks = _DiceTable(rank_weight(column_ranks(-strength)) * (strength > 0), unknown)
 
     def likelihood(
         self, level: Levels, not_listening: Scores | None, sums: Scores, gain_precision: Scores

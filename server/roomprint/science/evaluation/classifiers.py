@@ -1,7 +1,6 @@
 """Locating with any scikit-learn classifier, so that it is tested on the same folds as our estimators."""
 
 import numpy as np
-from sklearn.base import clone
 
 from roomprint.science.data.fingerprints import Levels
 from roomprint.science.data.grouping import numbered, points
@@ -21,6 +20,8 @@ def locate_with_classifier(
 
     A `random_state` that is not set takes the seed, so that the same input gives the same result.
     """
+    from sklearn.base import clone
+
     by_zone = bool(train.has_zone.any())
     train = train.take(train.has_zone if by_zone else train.has_position)
     label = numbered(train.zone) if by_zone else points(train)

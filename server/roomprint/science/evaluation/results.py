@@ -3,7 +3,6 @@
 from typing import Annotated, Any, Final, Literal, Protocol, cast, runtime_checkable
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator
-from sklearn.base import is_classifier
 
 from roomprint.science.interpolation.options import Method
 from roomprint.science.model_selection import HeldOutUnit, SplitChoice
@@ -38,8 +37,11 @@ def _name_or_classifier(given: object) -> "Estimator | Classifier":
     """JSON can only name one of our estimators, so a request never makes the server import anything."""
     if isinstance(given, type):
         raise ValueError(f"give a classifier and not its class, as in {given.__name__}()")
-    if isinstance(given, Classifier) and hasattr(given, "__sklearn_tags__") and is_classifier(given):
-        return given
+    if isinstance(given, Classifier) and hasattr(given, "__sklearn_tags__"):
+        from sklearn.base import is_classifier
+
+        if is_classifier(given):
+            return given
     if isinstance(given, str) and given in ESTIMATOR_NAMES:
         return cast(Estimator, given)
     raise ValueError(f"{given!r} is not one of {', '.join(ESTIMATOR_NAMES)}, nor a scikit-learn classifier")

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from roomprint.science.data.fingerprints import Floats, Levels, Mask
 from roomprint.science.data.survey import Survey, checked_labels
-from roomprint.science.estimators import BASELINES
+from roomprint.science.estimators import ESTIMATORS, baseline
 from roomprint.science.estimators.classifying import FingerprintClassifier
 from roomprint.science.estimators.neighbours import NeighbourClassifier
 from roomprint.science.maps.radio_map import Recipe, build_map
@@ -52,10 +52,6 @@ class ZoneClassifier(FingerprintClassifier):
 
 def make_classifier(name: str = "default", **settings: Any) -> ZoneClassifier | NeighbourClassifier:
     """An estimator by the name that it has on the command line."""
-    classifiers: dict[str, type[ZoneClassifier | NeighbourClassifier]] = {
-        "default": ZoneClassifier,
-        **BASELINES,
-    }
-    if name not in classifiers:
-        raise BadInputError(f"there is no estimator {name!r}; there are {', '.join(classifiers)}")
-    return classifiers[name](**settings)
+    if name not in ESTIMATORS:
+        raise BadInputError(f"there is no estimator {name!r}; there are {', '.join(ESTIMATORS)}")
+    return ZoneClassifier(**settings) if name == "default" else baseline(name, **settings)

@@ -18,7 +18,7 @@ from roomprint.science.data.grouping import POINT_M, numbered
 from roomprint.science.data.inputs import levels_of
 from roomprint.science.data.layout import Layout, Renaming
 from roomprint.science.data.survey import Survey
-from roomprint.science.estimators import BASELINES
+from roomprint.science.estimators import BASELINES, baseline
 from roomprint.science.estimators.calibration import calibrate
 from roomprint.science.estimators.field import learn_field
 from roomprint.science.estimators.models import KnnModel, LogLinearModel, Model, posterior_of
@@ -220,7 +220,7 @@ def _usable(survey: Survey, layout: Layout) -> Survey:
 
 def _baseline(survey: Survey, recipe: Recipe) -> KnnModel:
     cell = cell_numbers(survey, POINT_M)
-    classifier = BASELINES[recipe.estimator]()
+    classifier = baseline(recipe.estimator)
     # More voters than a zone has rows would always outvote it.
     rows_per_zone = int(np.median(np.bincount(numbered(survey.floor, survey.zone))))
     classifier.n_neighbors = min(classifier.n_neighbors, rows_per_zone, max(1, len(survey) // 4))

@@ -11,7 +11,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import block_diag
-from sklearn.cluster import KMeans
 
 from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, Names, heard, listening
 from roomprint.science.data.grouping import numbered
@@ -144,6 +143,8 @@ def _smoothed(rssi: Levels, gap_s: Floats, window_s: float) -> Floats:
 
 def _states(levels: Floats, zone: Ints, parts: Ints, seed: int) -> Ints:
     """Each row's state: one of its zone's k-means clusters, of which `parts` has the number."""
+    from sklearn.cluster import KMeans
+
     cluster = np.zeros(len(zone), np.int64)
     for number in np.flatnonzero(parts > 1):
         own = levels[zone == number]

@@ -47,6 +47,11 @@ def smallest(distance: NDArray[np.floating[Any]], k: int) -> Neighbours:
     return found
 
 
+def tie_breaks(count: int) -> NDArray[np.float32]:
+    """Tiny additions to the votes of so many neighbours, each greater than all the further ones together."""
+    return np.asarray(1e-3 * 0.5 ** np.arange(count), np.float32)
+
+
 def mean_squared_distances(
     queries: NDArray[np.floating[Any]], references: NDArray[np.floating[Any]]
 ) -> NDArray[np.floating[Any]]:

@@ -3,7 +3,6 @@
 from typing import Final
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from roomprint.science.data.fingerprints import Floats, Levels, listening
 from roomprint.science.data.grouping import numbered, squares
@@ -26,6 +25,8 @@ def swapped_monitors(matches: Matches) -> FailedCheck | None:
     both_heard = usable & (measured > 0) & (expected > 0)
     if both_heard.any(axis=1).sum() < _MIN_PLACES:
         return None
+    from scipy.optimize import linear_sum_assignment
+
     power_db = np.median((measured - expected)[both_heard])
     a = np.where(usable & (measured > 0), np.maximum(measured - power_db, 0), 0)
     b, on = np.where(usable, expected, 0), usable.astype(float)
