@@ -28,6 +28,8 @@ SWITCH_INTERVAL_S: Final = 0.0002
 GC_THRESHOLD: Final = 50_000
 # Longer than the slowest monitor's cadence, so that it keeps its connection.
 KEEP_ALIVE_S: Final = 75
+# The kernel closes a connection whose client has taken none of the waiting data for this long.
+UNREAD_S: Final = 600
 
 
 def prepare_process() -> None:
@@ -88,4 +90,6 @@ def _listen(host: str, port: int) -> socket.socket:
     except OSError as error:
         raise ConflictError(f"cannot listen on {host}, port {port}: {error.strerror}") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    if sys.platform == "linux":
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 1_000 * UNREAD_S)
     return listener

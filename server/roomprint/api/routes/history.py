@@ -4,12 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Annotated, Any, Final, TypeVar, get_args
 
-from fastapi import Depends, Header, Query, Response
+from fastapi import Query, Response
 from fastapi.responses import StreamingResponse
-from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import BaseModel
 
-from roomprint.api import streams
 from roomprint.api.access import Caller, Reader, api_router
 from roomprint.api.files import download, gives
 from roomprint.api.lists import ALSO_CSV, csv_download
@@ -23,7 +21,6 @@ from roomprint.operations.history.spans import PagedSpan, Span
 from roomprint.operations.history.stays import StayPage, StayQuery
 from roomprint.operations.history.usage_report import ReportQuery
 from roomprint.operations.history.utilisation import PeriodPage, PeriodQuery, Utilisation, UtilisationQuery
-from roomprint.operations.schema import Cursor
 from roomprint.operations.site.times import time_zone_of
 from roomprint.storage.store import OpenSite
 
@@ -41,28 +38,6 @@ Result = TypeVar("Result")
 async def list_events(caller: Reader, query: Annotated[EventQuery, Query()]) -> Response:
     """Enrolled devices entering and leaving zones, and monitors going down and coming back."""
     return await _list(caller, query, events.page, "events")
-
-
-async def _stream_start(caller: Reader, last_event_id: Annotated[Cursor | None, Header()] = None) -> int:
-    """A dependency, so that an unknown site is refused before the stream's headers are sent."""
-    newest = await _read(caller, _LISTING, events.last_id)
-    return newest if last_event_id is None else last_event_id
-
-
-@router.get("/events/stream", response_class=EventSourceResponse)
-async def stream_events(
-    caller: Reader, after: Annotated[int, Depends(_stream_start)]
-) -> AsyncIterator[ServerSentEvent]:
-    """Server-sent events, from now or from after `Last-Event-ID`."""
-
-    async def read() -> list[ServerSentEvent]:
-        nonlocal after
-        page = await _read(caller, _LISTING, partial(events.page, query=EventQuery(after=after)))
-        after = page.events[-1].id if page.events else after
-        return [ServerSentEvent(id=str(event.id), event=event.kind, data=event) for event in page.events]
-
-    async for event in streams.polling(caller, read):
-        yield event
 
 
 @router.get("/stays", response_model=StayPage, responses=ALSO_CSV)

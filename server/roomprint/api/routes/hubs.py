@@ -1,10 +1,9 @@
 import asyncio
-from collections.abc import AsyncIterator
-from typing import Annotated
+from typing import Annotated, Final
 
 from anyio import from_thread
 from fastapi import Depends, Query, Request, Response
-from fastapi.sse import EventSourceResponse, ServerSentEvent
+from fastapi.sse import format_sse_event
 from pydantic import Field
 
 from roomprint.api import streams
@@ -15,12 +14,16 @@ from roomprint.operations.access.tokens import JoinedHub
 from roomprint.operations.history import expiry
 from roomprint.operations.hubs import inventory, tracked
 from roomprint.operations.hubs.inventory import HubMonitors, Inventory
-from roomprint.operations.hubs.state import HubReader, HubState
+from roomprint.operations.hubs.state import HubReader
 from roomprint.operations.hubs.tracked import TrackRequest
 from roomprint.operations.schema import Output
 from roomprint_shared.errors import ForbiddenError
 
 router = api_router("Home Assistant", API)
+
+# Apart from the event streams, so that viewers cannot keep Home Assistant out.
+MAX_STREAMS: Final = 50
+_STREAMS: Final = streams.Streams[bytes](MAX_STREAMS)
 
 
 class HubJoinCode(Output):
@@ -87,24 +90,27 @@ def release_hub_device(caller: Hub, hub: HubName, name: PathName) -> None:
     expiry.erase(caller.runtime.store, caller.runtime.journal, seconds=1)
 
 
-@router.get("/sites/{site}/hub/stream", response_class=EventSourceResponse)
+@router.get("/sites/{site}/hub/stream", **gives(streams.MEDIA_TYPE))
 async def stream_hub_state(
     caller: Hub,
     hub: HubName,
     counts: Annotated[bool, Query(description="Also send each zone's count.")] = False,
-) -> AsyncIterator[ServerSentEvent]:
+) -> Response:
     """Server-sent events: the hub's devices and the site's zones, now and after each change."""
     runtime, reader = caller.runtime, HubReader(caller.runtime.store, hub, counts=counts)
-    sent: HubState | None = None
+    sent = b""
 
-    async def read() -> list[ServerSentEvent]:
-        nonlocal sent
+    async def read() -> bytes:
         config = await runtime.config_cache.config(caller.site)
-        before, sent = sent, await asyncio.to_thread(reader.read, config, runtime.snapshots(config.id))
-        return [] if sent == before else [ServerSentEvent(event="state", data=sent)]
+        state = await asyncio.to_thread(reader.read, config, runtime.snapshots(config.id))
+        return format_sse_event(data_str=state.model_dump_json(), event="state")
 
-    async for event in streams.polling(caller, read):
-        yield event
+    async def unsent(latest: bytes) -> bytes:
+        nonlocal sent
+        before, sent = sent, latest
+        return b"" if latest == before else latest
+
+    return _STREAMS.response(caller, read, unsent, hub, counts)
 
 
 @router.get("/home-assistant/integration", **gives("application/zip"))
