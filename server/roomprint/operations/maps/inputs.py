@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from itertools import compress
-from typing import Any, Final
+from itertools import compress, pairwise
+from typing import Final
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -19,13 +19,15 @@ from roomprint.science.data.layout import Layout, Renaming
 from roomprint.science.data.walks import coverage
 from roomprint.science.maps import links
 from roomprint.science.maps.radio_map import Recipe
-from roomprint.storage import arrays
+from roomprint.storage import arrays, map_parts
 from roomprint.storage.models import Json, Map, Monitor, StoredSurvey, StoredZone
 from roomprint.storage.store import OpenSite
 from roomprint_shared.errors import ConflictError
 from roomprint_shared.wire import Radio
 
 _LAYOUT: Final = TypeAdapter(Layout)
+# A correction stores the last run of the corrections' rows again. Each run repeats the monitors' names.
+_PART_ROWS: Final = 500
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ class MapInputs:
     def of(cls, version: Map, *, as_named_then: bool = False) -> "MapInputs":
         """The inputs that a version stored, by default with today's names for zones and floors."""
         names = Renaming() if as_named_then else renaming.of(version)
-        survey, layout = arrays.unpack(version.arrays), _LAYOUT.validate_python(version.layout)
+        survey, layout = map_parts.survey_of(version), _LAYOUT.validate_python(map_parts.layout_of(version))
         recipe = Recipe.model_validate(version.recipe)
         return cls(names.survey(survey), names.layout(layout), recipe, version.summary["surveys"])
 
@@ -114,13 +116,18 @@ class MapInputs:
         ids = np.array([0, *(origin["id"] for origin in self.surveys)])
         return ids[np.searchsorted([origin["offset"] for origin in self.surveys], self.survey.row)]
 
-    def columns(self) -> dict[str, Any]:
-        """What a version stores so that `of` can read it back."""
-        return {
-            "arrays": arrays.pack(self.survey),
-            "layout": _LAYOUT.dump_python(self.layout, mode="json"),
-            "recipe": self.recipe.model_dump(mode="json"),
-        }
+    def packed(self) -> tuple[list[bytes], Json]:
+        """The rows and the layout, for a version to store so that `of` can read them back.
+
+        Rows are cut into runs, and where each survey starts, so that the next version shares most.
+        """
+        edges = [0, *(np.flatnonzero(np.diff(self._origins())) + 1), max(len(self.survey), 1)]
+        runs = [
+            self.survey.take(slice(start, min(start + _PART_ROWS, end)))
+            for first, end in pairwise(edges)
+            for start in range(first, end, _PART_ROWS)
+        ]
+        return list(map(arrays.pack, runs)), _LAYOUT.dump_python(self.layout, mode="json")
 
     def summary(self) -> Json:
         """What a version records of its inputs: their origins, size and coverage."""

@@ -14,7 +14,7 @@ from roomprint.science.data.fingerprints import any_heard
 from roomprint.science.data.layout import Renaming
 from roomprint.science.data.relabelling import RowLabel
 from roomprint.science.data.survey import Survey
-from roomprint.storage import arrays
+from roomprint.storage import arrays, map_parts
 from roomprint.storage.models import Correction, Floor, Json, Map, Monitor, StoredSurvey, StoredZone
 from roomprint.storage.store import OpenSite
 
@@ -88,11 +88,12 @@ class Setup(BaseModel):
     @classmethod
     def of(cls, site: OpenSite, version: Map) -> "Setup":
         """As it stood when a version was built, with today's names for what has been renamed since."""
-        then = cls.model_validate(version.setup) if version.setup else _inferred(site, version)
+        stored = map_parts.setup_of(version)
+        then = cls.model_validate(stored) if stored else _inferred(site, version)
         return then._renamed(renaming.of(version))
 
     def stored(self) -> Json:
-        """As a version's column holds it."""
+        """As a version stores it."""
         return self.model_dump(mode="json", exclude_defaults=True)
 
     def _renamed(self, names: Renaming) -> "Setup":

@@ -19,7 +19,7 @@ from roomprint.operations.surveying import surveys
 from roomprint.science.data.layout import Renaming
 from roomprint.science.maps.radio_map import RadioMap, Recipe, StaleMapError, build_map
 from roomprint.science.progress import Progress, part_of
-from roomprint.storage import etags
+from roomprint.storage import etags, map_parts
 from roomprint.storage.models import Floor, Job, Json, Map, StoredSurvey, StoredZone
 from roomprint.storage.store import OpenSite, Store
 from roomprint_shared.errors import ConflictError, NotFoundError
@@ -131,7 +131,7 @@ def plan_build(site: OpenSite, job: Job) -> Work:
     """Read today's inputs for a new version. It goes live unless a check holds it or another is pinned."""
     radio, read_at, names = job.radio, site.now_in_sequence(), _names(site)
     review, setup = Review.of(site, radio), Setup.today(site).stored()
-    columns = review.inputs.columns()
+    packed = review.inputs.packed()
     newest, current = (site.last(Map, Map.radio == radio, *only) for only in ((), (Map.active,)))
     newest_id, current_id = newest and newest.id, current and current.id
 
@@ -150,18 +150,19 @@ def plan_build(site: OpenSite, job: Job) -> Work:
             surveys.note_mistake(survey, mistakes[survey.id])
         number = latest.version if latest else 0
         for index, draft in enumerate(outcome.result["drafts"]):
-            built = outcome.files.get(str(index))
+            built, left_out = outcome.files.get(str(index)), draft["left_out"]
+            survey_parts, layout = review.inputs.without(left_out).packed() if left_out else packed
             row = site.add(
                 Map(
                     radio=radio,
                     version=(number := number + 1),
                     created=min(read_at, site.now_in_sequence()),  # the clock may have gone back meanwhile
                     problems=draft["problems"] or None,
-                    setup=setup,
+                    recipe=review.inputs.recipe.model_dump(mode="json"),
                     summary=draft["summary"],
                     built=built,
                     built_at=site.now if built else None,
-                    **(review.inputs.without(draft["left_out"]).columns() if draft["left_out"] else columns),
+                    **map_parts.columns(site, survey_parts, layout, setup),
                 )
             )
             if not row.problems and not (active and active.pinned) and map_sources.can_build(site, radio):

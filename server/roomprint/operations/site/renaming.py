@@ -15,6 +15,7 @@ import numpy as np
 from roomprint.science.data.layout import Renaming
 from roomprint.science.data.relabelling import RowLabel, relabelled
 from roomprint.science.data.survey import Survey
+from roomprint.storage import map_parts
 from roomprint.storage.models import Json, Map, StoredSurvey, StoredWalk, WalkNote
 from roomprint.storage.store import OpenSite
 
@@ -64,7 +65,8 @@ def follow(site: OpenSite, table: type[StoredSurvey] | type[Map], kind: Kind, ol
 def follow_zone_in_maps(site: OpenSite, old: str, new: str) -> None:
     """Rename a zone in every version. Where a zone that has since gone had the new name, they stay apart."""
     for row in site.all(Map):
-        stored = row.setup["zones"] if row.setup else row.summary["coverage"]
+        setup = map_parts.setup_of(row)
+        stored = setup["zones"] if setup else row.summary["coverage"]
         if {old, new} <= (names := set(map(of(row).of_zone, stored))):
             candidates = (f"{new[:120]} ({number})" for number in count(2))
             _rename(row, "zone", new, next(name for name in candidates if name not in names))

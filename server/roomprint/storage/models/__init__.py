@@ -19,7 +19,7 @@ from roomprint.storage.models.history import (
 )
 from roomprint.storage.models.hubs import HubDevice, HubMonitor, HubPlace
 from roomprint.storage.models.jobs import Job, JobFile
-from roomprint.storage.models.maps import Map, UseFit
+from roomprint.storage.models.maps import Map, MapPart, UseFit
 from roomprint.storage.models.site import Device, Erasure, Floor, Monitor, MonitorRadio, OptOut, StoredZone
 from roomprint.storage.models.surveying import (
     Correction,
@@ -55,6 +55,7 @@ __all__ = [
     "Link",
     "ListeningSpan",
     "Map",
+    "MapPart",
     "Monitor",
     "MonitorRadio",
     "Named",

@@ -4,11 +4,12 @@ from typing import Any
 
 from sqlalchemy import (
     BigInteger,
+    ForeignKey,
     UniqueConstraint,
 )
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from roomprint.storage.models.base import NO_REUSE, Json, OfSite
+from roomprint.storage.models.base import NO_REUSE, Base, BigId, Json, OfSite
 from roomprint_shared.wire import Radio
 
 
@@ -24,16 +25,45 @@ class Map(OfSite):
     active: Mapped[bool] = mapped_column(default=False)
     pinned: Mapped[bool] = mapped_column(default=False)
     problems: Mapped[list[Any] | None]  # why it was held back; null once an admin has accepted it
-    # The zones and the decisions about surveys, as they stood. Versions of format 1 have none.
-    setup: Mapped[Json | None] = mapped_column(deferred=True)
     recipe: Mapped[Json]
-    layout: Mapped[Json] = mapped_column(deferred=True)
-    arrays: Mapped[bytes] = mapped_column(deferred=True)  # the rows that it was built from
-    renamed: Mapped[Json] = mapped_column(default=dict)
+    # Ids of `MapPart`s, which storage/map_parts.py reads.
+    survey_parts: Mapped[list[Any]]
+    layout_part: Mapped[int] = mapped_column(BigInteger)
+    setup_part: Mapped[int | None] = mapped_column(BigInteger)
     summary: Mapped[Json]
     # Only a cache: the columns above are enough to build it again, with any version of any library.
     built: Mapped[bytes | None] = mapped_column(deferred=True)
     built_at: Mapped[float | None]
+    renaming: Mapped["MapRenaming | None"] = relationship(lazy="joined")
+
+    @property
+    def renamed(self) -> Json:
+        """Today's names for its zones and floors, as operations/site/renaming.py describes them."""
+        return self.renaming.names if self.renaming else {}
+
+    @renamed.setter
+    def renamed(self, names: Json) -> None:
+        self.renaming = self.renaming or MapRenaming()
+        self.renaming.names = names
+
+
+class MapRenaming(Base):
+    """A version's new names. They are apart from it, since SQLite rewrites a whole row for any change."""
+
+    __tablename__ = "map_renamings"
+
+    map_id: Mapped[int] = mapped_column(BigId, ForeignKey("maps.id", ondelete="CASCADE"), primary_key=True)
+    names: Mapped[Json]
+
+
+class MapPart(OfSite):
+    """Some rows, a layout or a setup, stored once for all the versions that have it."""
+
+    __tablename__ = "map_parts"
+    __table_args__ = (UniqueConstraint("site_id", "digest"), NO_REUSE)
+
+    digest: Mapped[bytes]  # SHA-256 of the content
+    content: Mapped[bytes] = mapped_column(deferred=True)
 
 
 class UseFit(OfSite):

@@ -73,7 +73,7 @@ def test_rolling_back_restores_the_site_and_can_be_undone(drawn, edit, released)
     after = seen(drawn)
     if released:
         with drawn.runtime.store.database.writing() as db:
-            db.execute(update(Map).values(setup=None))
+            db.execute(update(Map).values(setup_part=None))
     effects = drawn.get("/maps/ble/effects")
     assert (effects["version"], effects["undo"], seen(drawn)) == (version, version + 1, after)
     assert effects["changes"]
