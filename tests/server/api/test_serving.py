@@ -19,7 +19,7 @@ pytestmark = pytest.mark.slow
 
 def test_from_the_first_start_to_live_events_and_past_a_kill(tmp_path, database_url):
     with Server(tmp_path, admin_token=None, database_url=database_url) as server:
-        (token,) = re.findall(r"rp_\w+", server.log.read_text())
+        (token,) = set(re.findall(r"rp_\w+", server.log.read_text()))
         with pytest.raises(UnauthorizedError):
             server.site().call("GET")
         site = server.site(token=token)
@@ -53,5 +53,5 @@ def test_from_the_first_start_to_live_events_and_past_a_kill(tmp_path, database_
             command, env=server.options["env"], capture_output=True, text=True, check=True
         )
         assert server.site(token=another.stdout.strip()).call("GET", "/whoami")["role"] == "admin"
-    assert server.log.read_text().count(token) == 1
+    assert server.log.read_text().count(token) == 2  # at the first start: alone, and in the link
     assert STRANGER not in server.log.read_text()

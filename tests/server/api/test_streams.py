@@ -14,11 +14,11 @@ from tests.harness import SITE
 
 
 class Viewer:
-    def __init__(self, home, token=ADMIN_TOKEN, after=None, method="GET"):
+    def __init__(self, home, token=ADMIN_TOKEN, after=None, method="GET", route="/events/stream"):
         self.status, self.text, self.reading, self.leaving = None, b"", asyncio.Event(), asyncio.Event()
         self.reading.set()
         headers = {"authorization": f"Bearer {token}"} | ({} if after is None else {"last-event-id": after})
-        path = f"{SITE}/events/stream"
+        path = SITE + route
         scope = {"type": "http", "method": method, "path": path, "raw_path": path.encode()}
         scope |= {"query_string": b"", "headers": [(k.encode(), v.encode()) for k, v in headers.items()]}
         self.task = asyncio.create_task(home.app(scope, self._receive, self._send))
@@ -117,5 +117,21 @@ def test_a_stream_is_kept_alive_and_ends_with_its_token_or_its_site(home, monkey
         assert (revoked.ids, admin.task.done()) == ([], False)
         home.call("DELETE", "")
         await until(admin.task.done)
+
+    asyncio.run(run())
+
+
+def test_a_hub_is_sent_its_state_at_once_and_again_only_when_it_changes(home):
+    code = home.call("POST", "/hubs/ha/join-code")["code"]
+    token = home.call("POST", "/api/v1/hub/join", token=code)["token"]
+
+    async def run():
+        first = await joined(home, token=token, route="/hub/stream")
+        await until(lambda: b"event: state" in first.text)
+        home.call("PUT", "/zones/attic", {})
+        second = await joined(home, token=token, route="/hub/stream")
+        await until(lambda: b"attic" in first.text and b"attic" in second.text)
+        await asyncio.sleep(0.05)
+        assert [viewer.text.count(b"event: state\ndata: {") for viewer in (first, second)] == [2, 1]
 
     asyncio.run(run())
