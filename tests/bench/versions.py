@@ -78,7 +78,7 @@ def start(home):
         started = time.process_time()
         home.wait(1)
         print(
-            f"{count} sites: start {started - began:.2f} CPU s, first round {time.process_time() - started:.2f}"
+            f"{count} sites: start {started - began:.2f} CPU s, a round {time.process_time() - started:.2f}"
         )
 
 

@@ -32,6 +32,6 @@ def test_a_rename_writes_no_versions_row(flat):
         flat.runtime.store.database.engine, "after_cursor_execute", lambda *e: statements.append(e[2])
     )
     for old, new in (("hall", "lobby"), ("lobby", "foyer")):
-        flat.call("POST", f"/zones/{old}/rename", {"name": new})
+        flat.call("PUT", f"/zones/{old}", {"name": new})
     assert not [statement for statement in statements if statement.startswith("UPDATE maps ")]
     assert "foyer" in flat.get("/maps")["maps"][0]["coverage"]
