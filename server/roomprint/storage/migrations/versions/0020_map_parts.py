@@ -7,8 +7,8 @@ import zlib
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0019"
-down_revision = "0018"
+revision = "0020"
+down_revision = "0019"
 
 BIG_ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 MAPS = sa.table(
