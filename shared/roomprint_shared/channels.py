@@ -1,4 +1,4 @@
-"""Wi-Fi channel numbers, frequencies and bands.
+"""Wi-Fi channel numbers, frequencies, bands and dwells.
 
 The 6 GHz band reuses the numbers of the other two, so its channel n is written 600 + n.
 """
@@ -7,6 +7,11 @@ from typing import Final, Literal
 
 Band = Literal["2.4", "5", "6"]
 SIX_GHZ_OFFSET: Final = 600
+# A few steps, so that the dwell seldom changes. At the longest, three channels are each left for about 5 s,
+# which is the tracker's window.
+DWELLS_S: Final = (0.25, 0.5, 1.0, 1.5, 2.0)
+# The most of each dwell that should go on tuning.
+_TUNING_SHARE: Final = 1 / 3
 
 
 def band_of(channel: int) -> Band:
@@ -40,3 +45,9 @@ def channel_at(mhz: int) -> int | None:
     if 5955 <= mhz <= 7115:
         return SIX_GHZ_OFFSET + (mhz - 5950) // 5
     return None
+
+
+def dwell_for(tune_s: float | None) -> float:
+    """Seconds to stay on each channel, so that an adapter that takes `tune_s` to tune mostly listens."""
+    enough = (dwell_s for dwell_s in DWELLS_S if (tune_s or 0) <= _TUNING_SHARE * dwell_s)
+    return next(enough, DWELLS_S[-1])

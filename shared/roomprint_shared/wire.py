@@ -5,6 +5,8 @@ from typing import Annotated, Final, Literal, NotRequired
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, with_config
 from typing_extensions import TypedDict
 
+from roomprint_shared.channels import DWELLS_S, frequency_mhz
+
 Radio = Literal["wifi", "ble"]
 Mode = Literal["capture", "beacon", "idle"]
 RADIOS: Final[tuple[Radio, ...]] = ("wifi", "ble")
@@ -56,9 +58,17 @@ class Reading(TypedDict):
 class WideChannel(Message):
     """A Wi-Fi channel on which an access point uses more than 20 MHz."""
 
+    model_config = ConfigDict(frozen=True)
+
     channel: Channel = Field(description="The primary channel.")
     width_mhz: int = Field(gt=20, le=320)
     centre_mhz: int = Field(ge=2_400, le=7_200, description="The middle of the whole width.")
+
+    def is_real(self) -> bool:
+        """Whether the primary channel is one of the 20 MHz parts of a width that Wi-Fi has."""
+        lowest_mhz = self.centre_mhz - self.width_mhz // 2 + 10
+        parts = range(lowest_mhz, lowest_mhz + self.width_mhz, 20)
+        return self.width_mhz in (40, 80, 160, 320) and frequency_mhz(self.channel) in parts
 
 
 class Health(Message):
@@ -100,7 +110,9 @@ class Orders(Message):
     mode: Mode = "capture"
     beacon: str | None = Field(None, description="To beacon as: an iBeacon identity, or a Wi-Fi BSSID.")
     channels: list[int] = Field([], description="Wi-Fi: hop over these; beacon on the first.")
-    dwell_s: float = Field(0.25, description="Be on channels[floor(server time / dwell_s) % len(channels)].")
+    dwell_s: float = Field(
+        DWELLS_S[0], description="Be on channels[floor(server time / dwell_s) % len(channels)]."
+    )
     widths: list[WideChannel] = Field([], description="Wi-Fi: the channels to listen on at over 20 MHz.")
 
 

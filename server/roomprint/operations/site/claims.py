@@ -1,4 +1,4 @@
-"""What one monitor's health may change for the whole site: its Wi-Fi channels, and which addresses count.
+"""What one monitor's health may change for the whole site: its Wi-Fi hopping, and which addresses count.
 
 A monitor's token speaks for that monitor alone, so each monitor has one vote and a few addresses.
 """
@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from typing import Final, NamedTuple
 
 from roomprint_shared.addresses import mac_bytes
-from roomprint_shared.channels import channel_at, frequency_mhz
-from roomprint_shared.wire import Health, Radio
+from roomprint_shared.channels import DWELLS_S, channel_at, dwell_for, frequency_mhz
+from roomprint_shared.wire import Health, Radio, WideChannel
 
 # Each one more takes a share of the listening time from all the others.
 HOPPED_CHANNELS: Final = 3
@@ -26,17 +26,21 @@ class Claims(NamedTuple):
     ignored_addresses: list[str]  # past the limit, or not MAC addresses
     channel_votes: list[int]  # the channels to hop over, busiest first
     channels: list[int]  # that it listens on
+    widths: list[WideChannel]  # of nearby access points, one for each channel
+    dwell_s: float  # the shortest that suits its adapter
 
     @classmethod
     def of(cls, health: Health | None, radio: Radio) -> "Claims":
         """Without repeats, and cut to the limits."""
         if health is None:
-            return cls([], [], [], [])
+            return cls([], [], [], [], [], DWELLS_S[0])
         named = dict.fromkeys(mac.hex(":") if (mac := mac_bytes(own)) else own for own in health.addresses)
         addresses = [own for own in named if mac_bytes(own)][: MAX_OWN_ADDRESSES[radio]]
         ignored = [own for own in named if own not in addresses]
         votes = _real(health.nearby_channels)[:HOPPED_CHANNELS] if radio == "wifi" else []
-        return cls(addresses, ignored, votes, _real(health.channels))
+        widths = {wide.channel: wide for wide in health.nearby_widths if radio == "wifi" and wide.is_real()}
+        dwell_s = dwell_for(health.tune_s if radio == "wifi" else None)
+        return cls(addresses, ignored, votes, _real(health.channels), [*widths.values()], dwell_s)
 
 
 def elected_channels(claims: Sequence[Claims]) -> list[int]:
@@ -47,6 +51,19 @@ def elected_channels(claims: Sequence[Claims]) -> list[int]:
         ranks.update({channel: rank for rank, channel in enumerate(claim.channel_votes)})
     leaders = sorted(votes, key=lambda channel: (-votes[channel], ranks[channel], channel))[:HOPPED_CHANNELS]
     return [channel for channel in leaders if votes[channel] >= LEAST_SUPPORT * votes[leaders[0]]]
+
+
+def elected_widths(claims: Sequence[Claims], channels: Sequence[int]) -> list[WideChannel]:
+    """The widest use of each channel, which covers the narrower ones. Between equals, most votes win."""
+    votes = Counter(wide for claim in claims for wide in claim.widths)
+    ranked = sorted(votes, key=lambda wide: (wide.width_mhz, votes[wide], wide.centre_mhz))
+    widest = {wide.channel: wide for wide in ranked}
+    return [widest[channel] for channel in channels if channel in widest]
+
+
+def common_dwell_s(claims: Sequence[Claims]) -> float:
+    """Monitors hop in step, so all stay as long on each channel as the slowest adapter needs."""
+    return max((claim.dwell_s for claim in claims), default=DWELLS_S[0])
 
 
 def channels_in_use(claims: Sequence[Claims], ordered: Sequence[int]) -> frozenset[int]:

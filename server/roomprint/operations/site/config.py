@@ -32,7 +32,7 @@ from roomprint.storage.models import (
 from roomprint.storage.store import OpenSite
 from roomprint_shared.addresses import BEACON_BSSID_PREFIX, ibeacon
 from roomprint_shared.channels import band_of
-from roomprint_shared.wire import RADIOS, Health, Mode, Orders, Radio
+from roomprint_shared.wire import RADIOS, Health, Mode, Orders, Radio, WideChannel
 
 # The three that do not overlap at 2.4 GHz, until a monitor has seen what is in use nearby.
 DEFAULT_CHANNELS: Final = (6, 1, 11)
@@ -148,6 +148,8 @@ class SiteConfig:
     self_surveys: dict[Radio, BeaconSchedule]
     channels: list[int]  # Wi-Fi, as ordered
     channels_in_use: frozenset[int]  # as reported
+    widths: list[WideChannel]
+    dwell_s: float
 
     @classmethod
     def of(cls, site: OpenSite) -> "SiteConfig":
@@ -207,6 +209,8 @@ class SiteConfig:
             },
             channels=channels,
             channels_in_use=claims.channels_in_use(voters, channels),
+            widths=claims.elected_widths(voters, channels),
+            dwell_s=claims.common_dwell_s(voters),
         )
 
     @cached_property
@@ -304,6 +308,8 @@ class SiteConfig:
             mode=mode,
             beacon=self.beacon_of(monitor, radio) if mode == "beacon" else None,
             channels=channels if radio == "wifi" else [],
+            widths=self.widths if radio == "wifi" else [],
+            dwell_s=self.dwell_s,
         )
 
 

@@ -153,6 +153,8 @@ declare namespace Api {
     takes_orders: boolean;
     frames_per_s: number;
     channels: number[];
+    tune_s: number | null;
+    listening_share: number | null;
     spooled: number;
     dropped: number;
   }

@@ -33,6 +33,34 @@ def test_one_monitor_on_its_own_channel_does_not_void_the_silence_of_the_others(
     assert channels_in_use(claims, ordered=[1, 6, 36]) == {1, 6, 36}
 
 
+def test_all_monitors_dwell_as_long_as_the_slowest_adapter_needs_while_it_is_there(harness):
+    harness.call("PUT", "", {})
+
+    def dwell_s(tune_s):
+        harness.post("quick", radio="wifi", health={"mode": "capture", "tune_s": 0.02})
+        harness.post("slow", radio="wifi", health={"mode": "capture", "tune_s": tune_s})
+        harness.work()
+        return harness.post("first release", radio="wifi", health={"mode": "capture"})["dwell_s"]
+
+    assert [dwell_s(tune_s) for tune_s in (None, 0.06, 0.45, 0.8, 60, None)] == [0.25, 0.25, 1.5, 2, 2, 0.25]
+
+
+def test_monitors_are_told_the_widest_real_use_of_each_of_the_site_s_channels(harness):
+    harness.call("PUT", "", {"wifi_channels": [6, 11, 44]})
+    seen = {
+        "m1": [(44, 40, 5230), (6, 40, 2447), (149, 80, 5775)],
+        "m2": [(44, 80, 5210), (6, 40, 2427)],
+        "m3": [(44, 160, 5570), (6, 40, 2427), (11, 60, 2462)],  # only the second exists
+    }
+    for monitor, widths in seen.items():
+        nearby = [dict(zip(("channel", "width_mhz", "centre_mhz"), each, strict=True)) for each in widths]
+        harness.post(monitor, radio="wifi", health={"mode": "capture", "nearby_widths": nearby})
+    harness.work()
+    ordered = harness.post("m1", radio="wifi")["widths"]
+    assert [tuple(each.values()) for each in ordered] == [(6, 40, 2427), (44, 80, 5210)]
+    assert harness.post("m1")["widths"] == []
+
+
 def test_a_monitors_own_addresses_are_few_shown_and_of_one_radio(flat):
     own = ["e0:00:00:00:00:01", "e0:00:00:00:00:02"]
     flat.post("m1", health={"mode": "capture", "addresses": ["wrist-7", *own, own[0].upper(), STRANGER]})

@@ -170,10 +170,17 @@ export async function monitors(page) {
 const rateOf = ({ status, health }) => (status === "up" ? health?.frames_per_s : undefined);
 
 /** What it has said that affects the whole site. @param {Api.RadioInfo} radio */
-function claims({ own_addresses, channel_votes }) {
+function claims({ own_addresses, channel_votes, status, health }) {
+  const { tune_s, listening_share } = (status === "up" && health) || {};
   return [
     own_addresses.length > 0 && h("small.fix", `Its own, so not counted: ${own_addresses.join(", ")}`),
     channel_votes.length > 0 && h("small.fix", `Votes for channel ${channel_votes.join(", ")}`),
+    typeof tune_s === "number" &&
+      typeof listening_share === "number" &&
+      h(
+        "small.fix",
+        `Tunes in ${Math.round(1000 * tune_s)} ms, and listens ${Math.round(100 * listening_share)}% of the time`,
+      ),
   ];
 }
 
