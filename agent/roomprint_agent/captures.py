@@ -12,7 +12,7 @@ from roomprint_agent.frames import ppi
 from roomprint_agent.frames.ble import decode_ble
 from roomprint_agent.frames.ble_sniffers import decode_le_with_header, decode_nordic
 from roomprint_agent.frames.heard import Heard, MalformedFrameError, NoSignalError
-from roomprint_agent.frames.wifi import decode_wifi
+from roomprint_agent.frames.wifi import ClientFilter, FrameFilter, any_sender, decode_wifi
 from roomprint_shared.errors import BadInputError
 from roomprint_shared.wire import Radio
 
@@ -46,7 +46,7 @@ class Captured(NamedTuple):
 
 def read_capture(path: Path, *, clients_only: bool = False) -> Iterator[Captured]:
     """Every usable frame or advertising report, in file order. What was skipped is logged at the end."""
-    decoders = _decoders(clients_only)
+    decoders = _decoders(ClientFilter() if clients_only else any_sender)
     skipped: Counter[str] = Counter()
     link_types: set[int] = set()
     usable = untimed = 0
@@ -82,10 +82,10 @@ def read_capture(path: Path, *, clients_only: bool = False) -> Iterator[Captured
         log.warning("%s: %d frame(s) were saved without a time, and are given the time 0", path.name, untimed)
 
 
-def _decoders(clients_only: bool) -> dict[int, tuple[Radio, _Decoder]]:
+def _decoders(keep: FrameFilter) -> dict[int, tuple[Radio, _Decoder]]:
     return {
-        _RADIOTAP: ("wifi", lambda data: [decode_wifi(data, clients_only=clients_only)]),
-        _PPI: ("wifi", lambda data: [ppi.decode_ppi(data, clients_only=clients_only)]),
+        _RADIOTAP: ("wifi", lambda data: [decode_wifi(data, keep)]),
+        _PPI: ("wifi", lambda data: [ppi.decode_ppi(data, keep)]),
         H4: ("ble", partial(_hci_event, 0, b"\x04")),
         _H4_WITH_DIRECTION: ("ble", partial(_hci_event, 4, b"\x04")),
         BTMON: ("ble", partial(_hci_event, 2, b"\x00\x03")),

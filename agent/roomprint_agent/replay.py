@@ -11,6 +11,7 @@ from typing import Final, NamedTuple
 from roomprint_agent.capture_files import NotACaptureError
 from roomprint_agent.captures import read_capture
 from roomprint_agent.frames.heard import Heard
+from roomprint_agent.frames.levels import LevelCheck
 from roomprint_agent.tally import Tally
 from roomprint_agent.uplink import BATCH_S, Uplink
 from roomprint_shared.errors import (
@@ -22,7 +23,7 @@ from roomprint_shared.errors import (
 )
 from roomprint_shared.tables import reading_rows
 from roomprint_shared.uptime import uptime_s
-from roomprint_shared.wire import Health, Orders, Radio
+from roomprint_shared.wire import RADIOS, Health, Orders, Radio, is_possible
 
 log = logging.getLogger(__name__)
 
@@ -52,9 +53,26 @@ def read_recording(path: Path, monitor: str | None, radio: Radio | None) -> list
         if monitor is None:
             raise BadInputError("a capture does not say which monitor made it: give --monitor, or its token")
         recording = [Recorded(at, monitor, its, heard) for at, its, heard in captured if radio in (None, its)]
+        recording = _with_usable_levels(recording, path.name)
     if not recording:
         raise BadInputError(f"{path.name} has no readings of devices" + (f" at {monitor}" if monitor else ""))
     return sorted(recording, key=lambda each: each.time)
+
+
+def _with_usable_levels(recording: list[Recorded], name: str) -> list[Recorded]:
+    """Refuses a radio's readings if its driver's levels are all useless, and leaves out single bad ones."""
+    for radio in RADIOS:
+        levels = LevelCheck(least_frames=1)
+        levels.add([each.heard for each in recording if each.radio == radio])
+        if problem := levels.problem():
+            said = f"{name}: the {radio} adapter that made it {problem}. Use another adapter or driver"
+            if not levels.usable:
+                raise BadInputError(said)
+            log.warning("%s", said)
+    usable = [each for each in recording if is_possible(each.heard.rssi)]
+    if skipped := len(recording) - len(usable):
+        log.warning("%s: skipped %d frame(s) with an impossible signal level", name, skipped)
+    return usable
 
 
 def _table(path: Path, monitor: str | None, radio: Radio | None) -> list[Recorded]:

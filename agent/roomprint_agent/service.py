@@ -39,7 +39,7 @@ def run_monitor(settings: Settings) -> None:
     stations = []
     for driver in drivers(settings, folder):
         driver.release()  # what a crash left behind
-        stations.append(Station(monitor, driver, uplink, folder and folder / f"{driver.radio}-orders.json"))
+        stations.append(Station(monitor, driver, uplink, folder))
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())

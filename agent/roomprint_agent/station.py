@@ -9,6 +9,7 @@ from typing import Final
 
 from pydantic import ValidationError
 
+from roomprint_agent import health_files
 from roomprint_agent.radios.base import POLL_S, Driver, HungError, RadioError, Task
 from roomprint_agent.radios.wifi.hopping import dwell_s
 from roomprint_agent.tally import Tally
@@ -42,15 +43,16 @@ class Station:
         monitor: str,
         driver: Driver,
         uplink: Uplink,
-        orders_file: Path | None = None,
+        folder: Path | None = None,
         clock: Callable[[], float] = uptime_s,
     ) -> None:
-        """`orders_file` carries orders over a restart, so that an idle monitor stays idle in an outage."""
+        """`folder` carries orders over a restart, so that an idle monitor stays idle in an outage."""
         self.monitor = monitor
         self.radio: Radio = driver.radio
-        self._driver, self._uplink, self._orders_file, self._clock = driver, uplink, orders_file, clock
+        self._driver, self._uplink, self._folder, self._clock = driver, uplink, folder, clock
+        self._orders_file = folder and folder / f"{driver.radio}-orders.json"
         self.stepped_at = self._batch_at = now = clock()
-        self._orders, self._ordered_at = _last_orders(orders_file), -math.inf
+        self._orders, self._ordered_at = _last_orders(self._orders_file), -math.inf
         self._created_at = now
         # What is being done or tried; a task is started afresh when this changes.
         self._doing: Orders | None = None
@@ -95,6 +97,9 @@ class Station:
             and not self._watchdog.deaf,
             channels=list(task.channels[:64]) if task else [],
             nearby_channels=list(self._driver.nearby_channels[:64]),
+            nearby_widths=list(self._driver.nearby_widths[:64]),
+            tune_s=task.tune_s if task else None,
+            listening_share=task.listening_share if task else None,
             addresses=list(self._driver.addresses[:16]),
             frames_per_s=round(self._frames_per_s, 1),
             dropped=self._tally.dropped + (task.dropped if task else 0),
@@ -124,6 +129,8 @@ class Station:
             self._frames_per_s, self._frames = self._frames / (now - self._batch_at), 0
             self._batch_at = now
             self._uplink.submit(self, now, self._tally.take(now))
+            if self._folder:
+                health_files.write(self._folder, self.radio, self.health(now))
         if orders and self._task and len(self._task.channels) > 1:
             return min(POLL_S, -self._uplink.server_clock.at(now) % dwell_s(orders))
         return POLL_S
@@ -131,6 +138,8 @@ class Station:
     def close(self) -> None:
         """Stop the task, submit the last readings, and leave the adapter as it was found."""
         self._stop()
+        if self._folder:
+            health_files.write(self._folder, self.radio, None)
         self._uplink.submit(self, self._clock(), self._tally.take(self._clock()))
         self._driver.release()
 

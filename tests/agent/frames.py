@@ -29,6 +29,12 @@ def wifi(kind, subtype, sender, direction=0, payload=b"a private payload"):
     return bytes(radiotap() / frame / payload)
 
 
+def control(subtype, sender, receiver):
+    """A control frame with both addresses, and the start of a block ack's body."""
+    addresses = bytes.fromhex((receiver + sender).replace(":", ""))
+    return bytes(radiotap() / Dot11(type=1, subtype=subtype))[: len(radiotap()) + 4] + addresses + b"\x04\0"
+
+
 def _event(kind, reports):
     return bytes(bt.HCI_Event_Hdr() / bt.HCI_Event_LE_Meta() / kind(reports=reports))
 

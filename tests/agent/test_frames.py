@@ -10,9 +10,9 @@ from scapy.layers.dot11 import Dot11, RadioTap
 
 from roomprint_agent.frames.ble import decode_ble
 from roomprint_agent.frames.heard import Heard, MalformedFrameError, NoSignalError
-from roomprint_agent.frames.wifi import decode_wifi
+from roomprint_agent.frames.wifi import NAMED_CONTROL, ClientFilter, decode_wifi
 from tests.agent import frames
-from tests.agent.frames import MONITOR, PHONE, ROUTER, extended, legacy, probe, radiotap, wifi
+from tests.agent.frames import MONITOR, PHONE, ROUTER, control, extended, legacy, probe, radiotap, wifi
 
 addresses = st.binary(min_size=6, max_size=6).map(lambda mac: mac.hex(":"))
 levels = st.integers(-128, 20)
@@ -73,7 +73,26 @@ CLIENT_CASES = [
 @pytest.mark.parametrize(("frame", "kept"), CLIENT_CASES, ids=range(len(CLIENT_CASES)))
 def test_a_monitor_keeps_clients_frames_and_other_monitors_beacons(frame, kept):
     assert decode_wifi(frame)
-    assert bool(decode_wifi(frame, clients_only=True)) == kept
+    assert bool(decode_wifi(frame, ClientFilter())) == kept
+
+
+@pytest.mark.parametrize("subtype", [8, 9, 10, 11], ids=["block ack request", "block ack", "PS-Poll", "RTS"])
+@pytest.mark.parametrize(
+    "taught_by", [None, wifi(0, 8, ROUTER), wifi(2, 0, MONITOR, direction=1)], ids=range(3)
+)
+def test_a_control_frame_counts_only_from_a_client_to_a_known_access_point(subtype, taught_by):
+    clients, frame = ClientFilter([] if taught_by else [ROUTER]), control(subtype, PHONE, ROUTER)
+    if taught_by:
+        assert decode_wifi(frame, clients) is None
+        decode_wifi(taught_by, clients)
+    assert RadioTap(frame).addr2 == PHONE
+    assert decode_wifi(frame, clients) == Heard(PHONE, -61, 6)
+    assert decode_wifi(control(subtype, "a5" + PHONE[2:], ROUTER), clients).address == PHONE
+    assert decode_wifi(control(subtype, ROUTER, PHONE), clients) is None
+    assert decode_wifi(control(subtype, PHONE, ROUTER), ClientFilter([PHONE, ROUTER])) is None  # a mesh
+    assert decode_wifi(frame) is None
+    with pytest.raises(MalformedFrameError):
+        decode_wifi(frame[:-3], clients)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="socket filters are Linux's")
@@ -94,8 +113,9 @@ def test_the_kernel_filter_chooses_as_the_decoder_does_and_passes_no_payload():
                         passed = None
                         with suppress(BlockingIOError):
                             passed = receiver.recv(1000)
-                        wanted = decode_wifi(frame, clients_only=True)
-                        assert passed == (wanted and frame.removesuffix(b"private"))
+                        wanted = decode_wifi(frame, ClientFilter(["00:00:00:00:00:00"]))
+                        kept = len(header) + (16 if kind in NAMED_CONTROL else 24)
+                        assert passed == (wanted and frame[:kept])
 
 
 @pytest.mark.parametrize("event", [legacy, extended])

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from roomprint_agent.frames.ble_sniffers import decode_le_with_header, decode_nordic
 from roomprint_agent.frames.heard import Heard, MalformedFrameError, NoSignalError
 from roomprint_agent.frames.ppi import decode_ppi
+from roomprint_agent.frames.wifi import ClientFilter
 from tests.agent.frames import IBEACON, IBEACON_DATA, PHONE, ROUTER, advert, nordic, ppi, sniffed, wifi
 
 UNCHECKED, CODED = 0x0013, 0x8000
@@ -64,7 +65,7 @@ def test_ppi_gives_what_radiotap_would():
     beacon = wifi(0, 8, ROUTER)
     beacon = ppi(beacon[beacon[2] :])
     assert decode_ppi(beacon).address == ROUTER
-    assert decode_ppi(beacon, clients_only=True) is None
+    assert decode_ppi(beacon, ClientFilter()) is None
 
 
 @pytest.mark.parametrize(("decode", "packet"), PACKETS, ids=range(len(PACKETS)))

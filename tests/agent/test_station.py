@@ -66,10 +66,10 @@ class Scripted(Driver, Task):
 
 
 class Rig(Link):
-    def __init__(self, orders_file=None):
+    def __init__(self, folder=None):
         super().__init__()
         self.radio = Scripted(self)
-        self.station = Station("m1", self.radio, self.uplink, orders_file, self.clock)
+        self.station = Station("m1", self.radio, self.uplink, folder, self.clock)
 
     def run(self, seconds, step_s=0.25):
         """Gives the radio's health at the end."""
@@ -135,10 +135,10 @@ def test_without_the_server_a_beacon_goes_back_to_capture(rig):
 
 @pytest.mark.parametrize(("last", "mode"), [(Orders(mode="idle"), "idle"), (BEACON, "capture")])
 def test_a_restart_during_an_outage_keeps_an_idle_monitor_idle(tmp_path, last, mode):
-    before = Rig(tmp_path / "orders")
+    before = Rig(tmp_path)
     before.orders = last
     before.run(2)
-    after = Rig(tmp_path / "orders")
+    after = Rig(tmp_path)
     after.trouble = httpx2.ConnectError("refused")
     assert after.run(30).mode == mode
     assert bool(after.radio.times("capture")) == (mode == "capture")

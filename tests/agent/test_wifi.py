@@ -51,7 +51,7 @@ def test_abilities_follow_the_regulatory_domain():
 
 
 def test_a_scan_gives_only_levels_in_dbm_and_a_network_s_name_cannot_mislead_it():
-    assert parse_scan(SCAN) == [("10:20:30:40:50:60", 6, -48)]
+    assert parse_scan(SCAN) == [("10:20:30:40:50:60", 6, -48, None)]
 
 
 def test_near_access_points_outweigh_far_ones_and_monitors_do_not_count():

@@ -22,7 +22,6 @@ MAX_RESIDENT_MB, MAX_CORE_SHARE = 80, 0.10
 
 def be_the_agent(fd):
     sys.modules["cryptography"] = None  # scapy would load it, but a monitor is installed without it
-    import roomprint_agent.radios.ble.beacon
     import roomprint_agent.radios.ble.driver
     import roomprint_agent.radios.wifi.driver  # noqa: F401
     from roomprint_agent import service

@@ -11,7 +11,7 @@ import atheris
 with atheris.instrument_imports(include=["roomprint_agent"]):
     from roomprint_agent.frames.ble import decode_ble
     from roomprint_agent.frames.heard import MalformedFrameError, NoSignalError
-    from roomprint_agent.frames.wifi import decode_wifi
+    from roomprint_agent.frames.wifi import ClientFilter, any_sender, decode_wifi
 
 from roomprint_shared.addresses import canonical, mac_bytes
 
@@ -19,9 +19,9 @@ from roomprint_shared.addresses import canonical, mac_bytes
 def decode(data):
     """Any bytes give well-formed readings, nothing, or one of the two errors that are counted."""
     found = []
-    for clients_only in (False, True):
+    for keep in (any_sender, ClientFilter(["00:00:00:00:00:00"])):
         with suppress(MalformedFrameError, NoSignalError):
-            found += filter(None, [decode_wifi(data, clients_only=clients_only)])
+            found += filter(None, [decode_wifi(data, keep)])
     with suppress(MalformedFrameError):
         found += decode_ble(data)
     for heard in found:

@@ -3,7 +3,8 @@
 import os
 import sys
 from contextlib import closing
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Final
 
 import httpx2
 import typer
@@ -18,6 +19,7 @@ from roomprint_shared.errors import BadInputError, UnauthorizedError, Unavailabl
 from roomprint_shared.wire import Joined
 
 app = typer.Typer()
+_REPORT_FILE: Final = Path("roomprint-report.txt")
 
 
 @app.command()
@@ -85,6 +87,10 @@ def doctor(
     listen: Annotated[
         bool, typer.Option("--listen", help="Also capture for a few seconds on each radio.")
     ] = False,
+    report: Annotated[
+        bool,
+        typer.Option("--report", help=f"Also write {_REPORT_FILE}, with no addresses or secrets."),
+    ] = False,
     config: Config = None,
     server: Server = None,
     site: Site = None,
@@ -94,14 +100,18 @@ def doctor(
     ble: Ble = None,
 ) -> None:
     """Check the server, permissions and each adapter, and say how to mend what is wrong."""
+    from roomprint_agent import bug_report
     from roomprint_agent.doctor import examine
 
     settings = load_settings(config, server=server, site=site, token=token, ca=ca, wifi=wifi, ble=ble)
-    failed = False
-    for verdict, subject, text in examine(settings, listen=listen):
-        typer.echo(f"{verdict:<5} {subject}: {text}")
-        failed |= verdict == "FAIL"
-    raise typer.Exit(failed)
+    findings = []
+    for finding in examine(settings, listen=listen):
+        typer.echo(str(finding))
+        findings.append(finding)
+    if report:
+        _REPORT_FILE.write_text(bug_report.report(settings, findings), encoding="utf-8")
+        typer.echo(f"wrote {_REPORT_FILE.resolve()}, which you can attach to a bug report", err=True)
+    raise typer.Exit(any(finding.verdict == "FAIL" for finding in findings))
 
 
 @app.command()

@@ -54,6 +54,13 @@ def decode_ble(event: bytes) -> list[Heard]:
     return heard
 
 
+def reports_in(event: bytes) -> int:
+    """How many advertising reports an event has, counting those without a level."""
+    return (
+        event[3] if len(event) > 3 and event[0] == LE_META_EVENT and event[2] in (_LEGACY, _EXTENDED) else 0
+    )
+
+
 def beacon_and_battery_in(event: bytes, at: int, end: int) -> tuple[str | None, Battery | None]:
     """Steps from one advertising structure to the next, and looks inside only the kinds wanted."""
     beacon = battery = None

@@ -4,7 +4,7 @@ from struct import Struct
 from typing import Final
 
 from roomprint_agent.frames.heard import Heard, MalformedFrameError, NoSignalError
-from roomprint_agent.frames.wifi import transmitter_of
+from roomprint_agent.frames.wifi import FrameFilter, any_sender
 from roomprint_shared.channels import channel_at
 
 # Version, flags, the length of the header with its fields, and the link type of what follows.
@@ -28,15 +28,15 @@ def payload(packet: bytes) -> bytes:
     return packet[_header(packet)[1] :]
 
 
-def decode_ppi(packet: bytes, *, clients_only: bool = False) -> Heard | None:
+def decode_ppi(packet: bytes, keep: FrameFilter = any_sender) -> Heard | None:
     """As `decode_wifi`, for a bare 802.11 frame whose level is in PPI's 802.11-Common field."""
     header_flags, start, _ = _header(packet)
     flags, mhz, dbm = _common_field(packet[:start], aligned=bool(header_flags & _ALIGNED))
-    if flags & _BAD_FCS_OR_PHY_ERROR or not (transmitter := transmitter_of(packet, start, clients_only)):
+    if flags & _BAD_FCS_OR_PHY_ERROR or not (sender := keep(packet, start)):
         return None
     if dbm == _UNKNOWN_DBM:
         raise NoSignalError
-    return Heard(transmitter, dbm, channel_at(mhz))
+    return Heard(sender.hex(":"), dbm, channel_at(mhz))
 
 
 def _header(packet: bytes) -> tuple[int, int, int]:

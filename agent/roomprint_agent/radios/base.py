@@ -7,7 +7,7 @@ from typing import Final
 
 from roomprint_agent.frames.heard import Heard
 from roomprint_shared.errors import UnavailableError
-from roomprint_shared.wire import Orders, Radio
+from roomprint_shared.wire import Orders, Radio, WideChannel
 
 AUTO, OFF = "auto", "off"
 # Frames wait in the kernel and are read in one go: waking for each would cost more than decoding it.
@@ -29,12 +29,6 @@ class HungError(RadioError):
         super().__init__(problem, "The agent resets it; if this lasts, unplug it and check its power supply.")
 
 
-def blocked(adapter: str, kind: str) -> RadioError:
-    """The error for an rfkill block. The agent never lifts one, as it may be deliberate or regulatory."""
-    country = " (a Raspberry Pi needs its Wi-Fi country set first)" if kind == "wifi" else ""
-    return RadioError(f"{adapter} is blocked by rfkill", f"Run `sudo rfkill unblock {kind}`{country}.")
-
-
 class Task(ABC):
     """One period of capturing or beaconing. Any method but `close` may raise `RadioError`."""
 
@@ -48,6 +42,9 @@ class Task(ABC):
     # Something that the operator should hear of, but that a restart would not mend.
     trouble: RadioError | None = None
     listening = True
+    # Wi-Fi: how long a change of channel takes, and the share of the time spent on the agreed channel.
+    tune_s: float | None = None
+    listening_share: float | None = None
     # After this long the task is started afresh.
     lifetime_s = math.inf
 
@@ -72,6 +69,7 @@ class Driver(ABC):
     expected = True
     addresses: Sequence[str] = ()
     nearby_channels: Sequence[int] = ()
+    nearby_widths: Sequence[WideChannel] = ()
 
     @abstractmethod
     def find(self) -> str:

@@ -30,9 +30,10 @@ KERNEL_OPTIONS = (
 )
 AGENT_MODULES = [
     "httpcore2",
+    "roomprint_agent.bug_report",
     "roomprint_agent.cli.app",
     "roomprint_agent.doctor",
-    "roomprint_agent.radios.ble.beacon",
+    "roomprint_agent.radios.ble.bluez_beacon",
     "roomprint_agent.radios.ble.driver",
     "roomprint_agent.radios.wifi.capture",
     "roomprint_agent.radios.wifi.driver",
@@ -79,7 +80,7 @@ class Machine:
 
     def agent(self, name, *arguments, privileged=True, **environment):
         """Start `roomprint-agent`, with a runtime folder that belongs to this name."""
-        environment["RUNTIME_DIRECTORY"] = f"/run/{name}"
+        environment.setdefault("RUNTIME_DIRECTORY", f"/run/{name}")
         self.call("launch", name, [str(word) for word in arguments], environment, privileged)
         self.agents[name] = Process(self, name)
         return self.agents[name]

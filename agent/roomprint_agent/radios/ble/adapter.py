@@ -10,8 +10,8 @@ from pathlib import Path
 from struct import pack
 from typing import Final
 
-from roomprint_agent.radios.base import HungError, RadioError, blocked
-from roomprint_agent.radios.linux import PRIVILEGE_FIX, is_blocked
+from roomprint_agent.radios.base import HungError, RadioError
+from roomprint_agent.radios.linux import PRIVILEGE_FIX, ensure_unblocked
 from roomprint_shared.addresses import canonical
 
 _CONTROLLERS: Final = Path("/sys/class/bluetooth")
@@ -47,8 +47,7 @@ class BleAdapter:
 
     def ensure_unblocked(self) -> None:
         """Raise RadioError if rfkill blocks it."""
-        if is_blocked(_CONTROLLERS / self.name):
-            raise blocked(self.name, "bluetooth")
+        ensure_unblocked(self.name, _CONTROLLERS / self.name, "bluetooth")
 
     def ensure_working(self) -> None:
         """Raise RadioError, naming the cause, unless it is plugged in and powered."""

@@ -1,105 +1,77 @@
-"""Advertising as an iBeacon, through BlueZ's D-Bus interface."""
+"""Advertising as an iBeacon, through the kernel's management socket.
 
-import asyncio
-from collections.abc import Coroutine
+This works without bluetoothd, and on the kernels that refuse the extended commands which BlueZ sends
+(https://github.com/raspberrypi/linux/issues/7473).
+"""
+
 from contextlib import suppress
-from typing import Annotated, Any, Final, TypeVar
+from struct import Struct, pack
+from typing import Final
 
-from dbus_fast import BusType, DBusError, Message, PropertyAccess, Variant
-from dbus_fast.aio import MessageBus
-from dbus_fast.annotations import DBusSignature, DBusStr, DBusUInt32
-from dbus_fast.service import ServiceInterface, dbus_method, dbus_property
 from typing_extensions import override
 
 from roomprint_agent.frames.ble import APPLE, IBEACON, IBEACON_PREFIX
 from roomprint_agent.frames.heard import Heard
 from roomprint_agent.radios.base import RadioError, Task
+from roomprint_agent.radios.ble.adapter import BleAdapter
+from roomprint_agent.radios.ble.management import advertising_interval, command
 from roomprint_shared.addresses import parse_ibeacon
 from roomprint_shared.wire import Orders
 
-_Result = TypeVar("_Result")
-
-_PATH: Final = "/roomprint/beacon"
-_ADAPTER, _MANAGER = "org.bluez.Adapter1", "org.bluez.LEAdvertisingManager1"
-_PROPERTIES: Final = "org.freedesktop.DBus.Properties"
 # The iBeacon specification's interval: ten chances to be heard in each second of a survey.
 INTERVAL_MS: Final = 100
 # The format requires a level at one metre. Ours is nominal, and nothing in roomprint reads it.
 _ONE_METRE_DBM: Final = -59
-_TIMEOUT_S: Final = 10
-_BLUEZ_FIX: Final = "Install bluez and run `sudo systemctl enable --now bluetooth`."
+_MANUFACTURER_DATA: Final = 0xFF
+_SET_LE, _READ_FEATURES, _ADD_ADVERTISING, _REMOVE_ADVERTISING = 0x000D, 0x003D, 0x003E, 0x003F
+# Instance, flags (none, so nothing can connect), duration, timeout, and the data's and response's lengths.
+_ADVERTISEMENT: Final = Struct("<BIHHBB")
+# In the answer to _READ_FEATURES.
+_MOST_INSTANCES_AT, _INSTANCES_AT = 6, 8
+# The kernel keeps an advertisement when its process dies, so ours has a timeout and is renewed in time.
+_TIMEOUT_S, _RENEWAL_CHECKS = 15, 5
 
 
-class _Advertisement(ServiceInterface):
-    def __init__(self, apple_data: bytes) -> None:
-        super().__init__("org.bluez.LEAdvertisement1")
-        self.released = False
-        self._apple_data = apple_data
-
-    @dbus_property(PropertyAccess.READ, name="Type")
-    def kind(self) -> DBusStr:
-        return "broadcast"  # nothing can connect
-
-    @dbus_property(PropertyAccess.READ, name="ManufacturerData")
-    def manufacturer_data(self) -> Annotated[dict[int, Variant], DBusSignature("a{qv}")]:
-        return {APPLE: Variant("ay", self._apple_data)}
-
-    @dbus_property(PropertyAccess.READ, name="MinInterval")
-    def min_interval(self) -> DBusUInt32:
-        return INTERVAL_MS
-
-    @dbus_property(PropertyAccess.READ, name="MaxInterval")
-    def max_interval(self) -> DBusUInt32:
-        return INTERVAL_MS
-
-    @dbus_method(name="Release")
-    def release(self) -> None:
-        self.released = True
+def apple_data(identity: str | None) -> bytes:
+    """The manufacturer data that announces an iBeacon identity."""
+    if (parts := parse_ibeacon(identity or "")) is None or max(parts[1:]) > 0xFFFF:
+        raise RadioError("the server gave no iBeacon identity", "Upgrade the agent to the server's version.")
+    uuid, major, minor = parts
+    return IBEACON_PREFIX + IBEACON.pack(uuid.bytes, major, minor, _ONE_METRE_DBM)
 
 
-class BluezBeacon(Task):
-    """Advertises one iBeacon identity until it is closed."""
+class KernelBeacon(Task):
+    """Advertises one iBeacon identity until it is closed. Needs CAP_NET_ADMIN, and a powered adapter."""
 
-    def __init__(self, adapter: str, identity: str | None) -> None:
-        if (parts := parse_ibeacon(identity or "")) is None or max(parts[1:]) > 0xFFFF:
-            raise RadioError(
-                "the server gave no iBeacon identity", "Upgrade the agent to the server's version."
-            )
-        uuid, major, minor = parts
+    def __init__(self, adapter: BleAdapter, identity: str | None) -> None:
         self._adapter = adapter
-        self._advertisement = _Advertisement(
-            IBEACON_PREFIX + IBEACON.pack(uuid.bytes, major, minor, _ONE_METRE_DBM)
-        )
-        self._loop = asyncio.Runner()
-        self._bus: MessageBus | None = None
+        structure = pack("<BH", _MANUFACTURER_DATA, APPLE) + apple_data(identity)
+        self._data = bytes([len(structure)]) + structure
+        self._checks = 0
+        self._command(_SET_LE, b"\x01")  # bluetoothd does this, where it runs
+        features = self._command(_READ_FEATURES)
+        free = set(range(1, features[_MOST_INSTANCES_AT] + 1)).difference(features[_INSTANCES_AT:])
+        if not free:
+            raise RadioError(
+                f"{adapter.name} has no room for another advertisement", "Stop others that advertise on it."
+            )
+        self._instance = min(free)
+        self._advertise()
+
+    def _command(self, opcode: int, parameters: bytes = b"") -> bytes:
         try:
-            self._bluetoothd = self._run(self._register())
-        except RadioError:
-            self.close()
-            raise
+            return command(self._adapter.number, opcode, parameters)
+        except OSError as error:
+            self._adapter.ensure_working()
+            raise RadioError(
+                f"{self._adapter.name} cannot advertise: {error}",
+                "Stop other programs that use it, or try another adapter. `sudo dmesg` may say more.",
+            ) from error
 
-    def _run(self, work: Coroutine[Any, Any, _Result]) -> _Result:
-        try:
-            return self._loop.run(asyncio.wait_for(work, _TIMEOUT_S))
-        except (DBusError, OSError, EOFError) as error:
-            cause = str(error) or "no answer"
-            raise RadioError(f"BlueZ cannot advertise on {self._adapter}: {cause}", _BLUEZ_FIX) from error
-
-    async def _call(self, interface: str, member: str, signature: str, *body: object) -> Message:
-        assert self._bus
-        path = f"/org/bluez/{self._adapter}"
-        reply = await self._bus.call(
-            Message("org.bluez", path, interface, member, signature=signature, body=[*body])
-        )
-        if reply.error_name:
-            raise DBusError(reply.error_name, reply.body[0] if reply.body else reply.error_name)
-        return reply
-
-    async def _register(self) -> str | None:
-        self._bus = await MessageBus(bus_type=BusType.SYSTEM).connect()
-        self._bus.export(_PATH, self._advertisement)
-        await self._call(_PROPERTIES, "Set", "ssv", _ADAPTER, "Powered", Variant("b", True))
-        return (await self._call(_MANAGER, "RegisterAdvertisement", "oa{sv}", _PATH, {})).sender
+    def _advertise(self) -> None:
+        head = _ADVERTISEMENT.pack(self._instance, 0, 0, _TIMEOUT_S, len(self._data), 0)
+        with advertising_interval(self._adapter.number, INTERVAL_MS):
+            self._command(_ADD_ADVERTISING, head + self._data)
 
     @override
     def poll(self, orders: Orders, server_time: float) -> list[Heard]:
@@ -107,18 +79,15 @@ class BluezBeacon(Task):
 
     @override
     def check(self) -> None:
-        powered = self._run(self._call(_PROPERTIES, "Get", "ss", _ADAPTER, "Powered"))
-        if powered.sender != self._bluetoothd:
-            raise RadioError("bluetoothd restarted, and forgot the advertisement")
-        if self._advertisement.released or not powered.body[0].value:
-            raise RadioError(f"BlueZ stopped advertising on {self._adapter}")
+        self._adapter.ensure_working()
+        if self._instance not in self._command(_READ_FEATURES)[_INSTANCES_AT:]:
+            # bluetoothd removes every advertisement when it starts.
+            raise RadioError(f"another program stopped the advertisement on {self._adapter.name}")
+        self._checks += 1
+        if self._checks % _RENEWAL_CHECKS == 0:
+            self._advertise()
 
     @override
     def close(self) -> None:
-        with self._loop:
-            if self._bus:
-                with suppress(RadioError):
-                    self._run(self._call(_MANAGER, "UnregisterAdvertisement", "o", _PATH))
-                with suppress(RadioError):
-                    self._bus.disconnect()
-                    self._run(self._bus.wait_for_disconnect())  # type: ignore[no-untyped-call]
+        with suppress(OSError):  # it is gone already
+            command(self._adapter.number, _REMOVE_ADVERTISING, bytes([self._instance]))

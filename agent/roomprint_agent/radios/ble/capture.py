@@ -8,12 +8,13 @@ import time
 from collections import deque
 from contextlib import suppress
 from struct import pack
-from typing import Final
+from typing import Final, Literal
 
 from typing_extensions import override
 
-from roomprint_agent.frames.ble import LE_META_EVENT, decode_ble
+from roomprint_agent.frames.ble import LE_META_EVENT, decode_ble, reports_in
 from roomprint_agent.frames.heard import Heard, MalformedFrameError
+from roomprint_agent.frames.levels import LevelCheck
 from roomprint_agent.radios import sockets
 from roomprint_agent.radios.base import HungError, RadioError, Task
 from roomprint_agent.radios.ble.adapter import BleAdapter
@@ -32,13 +33,25 @@ _WINDOW: Final = 96
 _COMMAND_TIMEOUT_S: Final = 3
 # Silence counts as a fault only after this many devices were heard in most of the last checks.
 _CROWD_DEVICES, _CROWD_CHECKS = 3, 5
+# Checks come each second, and tags advertise at least every ten.
+_SILENT_CHECKS: Final = 10
+
+ScanKind = Literal["extended", "legacy"]
 
 
 class HciCapture(Task):
-    """A passive scan that talks to the controller directly. Needs CAP_NET_RAW."""
+    """A passive scan that talks to the controller directly. Needs CAP_NET_RAW.
 
-    def __init__(self, adapter: BleAdapter) -> None:
+    Some controllers claim extended scanning, and then refuse it or report nothing (Linux's
+    HCI_QUIRK_BROKEN_EXT_SCAN). So until one kind of scan has given a report, the two take turns.
+    """
+
+    def __init__(self, adapter: BleAdapter, proven: ScanKind | None = None) -> None:
+        """`proven` is the kind of scan that has given reports on this adapter before."""
+        self.proven = proven
         self._adapter = adapter
+        self._checks = 0
+        self._levels = LevelCheck()
         self._senders: set[str] = set()
         self._crowds: deque[int] = deque(maxlen=_CROWD_CHECKS)
         self._socket = adapter.open()
@@ -52,16 +65,31 @@ class HciCapture(Task):
             raise
 
     def _start(self) -> None:
-        # A controller refuses a mixture of legacy and extended commands, so choose as the kernel does.
         supported = self._command(_READ_COMMANDS)[1:].ljust(64, b"\0")
-        self._extended = supported[_EXTENDED_SCAN_OCTET] & _EXTENDED_SCAN_BITS == _EXTENDED_SCAN_BITS
-        if self._extended:
+        has_extended = supported[_EXTENDED_SCAN_OCTET] & _EXTENDED_SCAN_BITS == _EXTENDED_SCAN_BITS
+        # A sound controller that has extended commands refuses legacy ones, so extended comes first.
+        self._kinds: list[ScanKind] = ["extended", "legacy"] if has_extended else ["legacy"]
+        self._kinds.sort(key=lambda kind: kind != self.proven)
+        self._scan()
+
+    def _scan(self) -> None:
+        """Start the first kind of scan that the controller accepts, and give up those that it does not."""
+        while len(self._kinds) > 1:
+            with suppress(RadioError):  # refused, or not answered
+                self._scan_by_first_kind()
+                return
+            del self._kinds[0]
+        self._scan_by_first_kind()
+
+    def _scan_by_first_kind(self) -> None:
+        if self._kinds[0] == "extended":
+            opcode = _SET_EXTENDED_SCAN
             settings = pack("<BBBBHH", _PUBLIC_ADDRESS, _ACCEPT_ALL, _PHY_1M, _PASSIVE, _WINDOW, _WINDOW)
         else:
+            opcode = _SET_SCAN
             settings = pack("<BHHBB", _PASSIVE, _WINDOW, _WINDOW, _PUBLIC_ADDRESS, _ACCEPT_ALL)
         self._enable(False)  # settings cannot change during a scan; if there is none, this may be refused
-        status = self._command(_SET_EXTENDED_SCAN if self._extended else _SET_SCAN, settings)[0]
-        if status := status or self._enable(True):
+        if status := self._command(opcode, settings)[0] or self._enable(True):
             raise RadioError(
                 f"{self._adapter.name} refused to scan (HCI status {status:#04x})",
                 "Stop other programs that scan on it, and check that it has Bluetooth 4.0 or later.",
@@ -69,7 +97,7 @@ class HciCapture(Task):
 
     def _enable(self, on: bool) -> int:
         """The zeros turn off the duplicate filter and the time limit."""
-        if self._extended:
+        if self._kinds[0] == "extended":
             return self._command(_ENABLE_EXTENDED_SCAN, pack("B5x", on))[0]
         return self._command(_ENABLE_SCAN, pack("Bx", on))[0]
 
@@ -90,6 +118,7 @@ class HciCapture(Task):
     @override
     def poll(self, orders: Orders, server_time: float) -> list[Heard]:
         heard: list[Heard] = []
+        reports = 0
         try:
             for packet in sockets.waiting(self._socket):
                 if _completed(packet) in (_RESET, _ENABLE_SCAN, _ENABLE_EXTENDED_SCAN):
@@ -100,15 +129,29 @@ class HciCapture(Task):
                     )
                 with suppress(MalformedFrameError):
                     heard += decode_ble(packet[1:])
+                    reports += reports_in(packet[1:])
         except BrokenPipeError as error:
             raise RadioError(f"{self._adapter.name} was unplugged") from error
-        self.pulse += len(heard)
+        if reports:
+            self.proven = self._kinds[0]
+        self.pulse += reports
+        self._levels.add(heard, without_level=reports - len(heard))
         self._senders.update(one.address for one in heard)
         return heard
 
     @override
     def check(self) -> None:
         self._adapter.ensure_working()
+        self._checks += 1
+        if not self.proven and len(self._kinds) > 1 and self._checks % _SILENT_CHECKS == 0:
+            self._enable(False)
+            self._kinds.reverse()
+            self._scan()
+        problem = self._levels.problem()
+        self.trouble = (
+            RadioError(f"{self._adapter.name} {problem}", "Use another adapter.") if problem else None
+        )
+        self.listening = self._levels.usable
         if self._senders:
             self._crowds.append(len(self._senders))
             self._senders.clear()

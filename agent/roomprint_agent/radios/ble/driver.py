@@ -6,14 +6,14 @@ from typing_extensions import override
 
 from roomprint_agent.radios.base import AUTO, Driver, RadioError, Task
 from roomprint_agent.radios.ble.adapter import BleAdapter, ble_adapters
+from roomprint_agent.radios.ble.beacon import KernelBeacon
 from roomprint_agent.radios.ble.capture import HciCapture
-from roomprint_agent.radios.ble.interval import advertising_interval
 from roomprint_agent.radios.linux import CAP_NET_ADMIN, CAP_NET_RAW, has_capability
 from roomprint_shared.wire import Orders
 
 
 class BleDriver(Driver):
-    """Captures by raw HCI where it is allowed to and through bleak otherwise; beacons through BlueZ."""
+    """Captures and beacons through the kernel's sockets where it may, and otherwise through BlueZ."""
 
     radio = "ble"
     _adapter: BleAdapter
@@ -22,6 +22,7 @@ class BleDriver(Driver):
         """`wanted` is an adapter's name or address, or "auto" for the first."""
         self._wanted = wanted
         self._found_off: bool | None = None
+        self._capture: HciCapture | None = None
 
     @override
     def find(self) -> str:
@@ -52,15 +53,18 @@ class BleDriver(Driver):
             return BleakCapture(self._adapter.name)
         if not self._adapter.is_up():
             self._adapter.power(on=True)
-        return HciCapture(self._adapter)
+        self._capture = HciCapture(self._adapter, self._capture.proven if self._capture else None)
+        return self._capture
 
     @override
     def beacon(self, orders: Orders) -> Task:
-        from roomprint_agent.radios.ble.beacon import INTERVAL_MS, BluezBeacon
-
         self._take()
-        with advertising_interval(self._adapter.number, INTERVAL_MS):
+        if not has_capability(CAP_NET_ADMIN):
+            from roomprint_agent.radios.ble.bluez_beacon import BluezBeacon
+
             return BluezBeacon(self._adapter.name, orders.beacon)
+        self._adapter.power(on=True)
+        return KernelBeacon(self._adapter, orders.beacon)
 
     @override
     def reset(self) -> None:

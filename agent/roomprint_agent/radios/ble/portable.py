@@ -3,8 +3,9 @@
 import asyncio
 import sys
 from collections import Counter
+from collections.abc import Coroutine
 from contextlib import suppress
-from typing import Final
+from typing import Any, Final, TypeVar
 
 from bleak import BleakScanner
 from bleak.backends.device import BLEDevice
@@ -16,9 +17,12 @@ from typing_extensions import override
 from roomprint_agent.frames import batteries
 from roomprint_agent.frames.ble import APPLE, eddystone_in, ibeacon_in
 from roomprint_agent.frames.heard import Heard
+from roomprint_agent.frames.levels import LevelCheck
 from roomprint_agent.radios.base import Driver, RadioError, Task
 from roomprint_shared.addresses import canonical
 from roomprint_shared.wire import Orders
+
+_Result = TypeVar("_Result")
 
 _BATTERIES: Final = {normalize_uuid_16(uuid): decode for uuid, decode in batteries.DECODERS.items()}
 _EDDYSTONE_SERVICE: Final = "0000feaa-0000-1000-8000-00805f9b34fb"
@@ -27,6 +31,8 @@ _TIMEOUT_S: Final = 15
 _TURN_S: Final = 0.02
 # A chip that filters duplicates gives one report of each device in ten seconds.
 _RATE_WINDOW_CHECKS, _POOR_GAP_S = 20, 4
+# On macOS and Windows, bleak keeps every address and name that it has seen until the scan starts again.
+_RESTART_CHECKS: Final = 60
 
 
 class BleakCapture(Task):
@@ -36,11 +42,19 @@ class BleakCapture(Task):
         self._heard: list[Heard] = []
         self._reports: Counter[str] = Counter()
         self._checks = 0
+        self._levels = LevelCheck()
+        self._poor_rate: RadioError | None = None
         self._loop = asyncio.Runner()
         try:
-            self._scanner = self._loop.run(asyncio.wait_for(self._start(adapter), _TIMEOUT_S))
-        except (BleakError, OSError) as error:
+            self._scanner = self._run(self._start(adapter))
+        except RadioError:
             self._loop.close()
+            raise
+
+    def _run(self, work: Coroutine[Any, Any, _Result]) -> _Result:
+        try:
+            return self._loop.run(asyncio.wait_for(work, _TIMEOUT_S))
+        except (BleakError, OSError, EOFError) as error:
             raise RadioError(
                 f"the system's Bluetooth service cannot scan: {error}",
                 "Turn Bluetooth on and allow this program to use it; on Linux, start bluetoothd.",
@@ -77,6 +91,7 @@ class BleakCapture(Task):
         self._loop.run(asyncio.sleep(_TURN_S))
         heard, self._heard = self._heard, []
         self.pulse += len(heard)
+        self._levels.add(heard)
         self._reports.update(one.address for one in heard)
         return heard
 
@@ -84,13 +99,19 @@ class BleakCapture(Task):
     def check(self) -> None:
         self._checks += 1
         if self._checks % _RATE_WINDOW_CHECKS == 0 and self._reports:
-            self.trouble = poor_rate(_RATE_WINDOW_CHECKS / max(self._reports.values()))
+            self._poor_rate = poor_rate(_RATE_WINDOW_CHECKS / max(self._reports.values()))
             self._reports.clear()
+        problem = self._levels.problem()
+        self.trouble = RadioError(f"the adapter {problem}", "Use another.") if problem else self._poor_rate
+        self.listening = self._levels.usable
+        if self._checks % _RESTART_CHECKS == 0:
+            self._run(self._scanner.stop())
+            self._run(self._scanner.start())
 
     @override
     def close(self) -> None:
-        with self._loop, suppress(BleakError, OSError, EOFError):
-            self._loop.run(asyncio.wait_for(self._scanner.stop(), _TIMEOUT_S))
+        with self._loop, suppress(RadioError):
+            self._run(self._scanner.stop())
 
 
 def poor_rate(best_gap_s: float) -> RadioError | None:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Final
 
-from roomprint_agent.radios.base import RadioError, blocked
-from roomprint_agent.radios.linux import is_blocked, run
+from roomprint_agent.radios.base import RadioError
+from roomprint_agent.radios.linux import ensure_unblocked, run
 from roomprint_agent.radios.wifi.iw import Abilities, AccessPoint, parse_abilities, parse_scan
 from roomprint_shared.addresses import canonical
 from roomprint_shared.channels import frequency_mhz
@@ -18,8 +18,8 @@ _NET: Final = Path("/sys/class/net")
 _IFF_UP: Final = 1
 _ARPHRD_RADIOTAP: Final = 803
 ADAPTER_FIX: Final = (
-    "Plug in a USB adapter whose driver has monitor mode (mt76, ath9k_htc or rt2800usb); "
-    "the Pi's own Wi-Fi has none, and BLE alone works."
+    "Plug in a USB adapter with an MT7612U, MT7610U or RT3070 chip; "
+    "the Pi's own Wi-Fi has no monitor mode, and BLE alone works."
 )
 
 
@@ -54,8 +54,7 @@ class WifiAdapter:
 
     def ensure_unblocked(self) -> None:
         """Raise RadioError if rfkill blocks it."""
-        if is_blocked(_NET / self.name / "phy80211"):
-            raise blocked(self.name, "wifi")
+        ensure_unblocked(self.name, _NET / self.name / "phy80211", "wifi")
 
     def ensure_working(self, *, monitoring: bool) -> None:
         """Raise RadioError if it is unplugged, down or out of monitor mode. Reads only sysfs."""
@@ -79,9 +78,9 @@ class WifiAdapter:
         if up:
             run("ip", "link", "set", "dev", self.name, "up")
 
-    def tune(self, channel: int) -> None:
-        """Move it to a channel. This takes tens of milliseconds on some adapters."""
-        run("iw", "dev", self.name, "set", "freq", frequency_mhz(channel))
+    def tune(self, channel: int, *width: int | str) -> None:
+        """Move it to a channel, with any width as `iw` takes it. Some adapters need half a second."""
+        run("iw", "dev", self.name, "set", "freq", frequency_mhz(channel), *width)
 
     def scan(self, channels: Sequence[int] = ()) -> list[AccessPoint]:
         """Listen for beacons, on these channels or on all. Nothing is transmitted."""

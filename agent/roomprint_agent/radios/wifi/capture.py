@@ -1,7 +1,7 @@
 """Listening in monitor mode."""
 
 import socket
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import ExitStack, suppress
 from random import uniform
 from struct import Struct
@@ -10,64 +10,71 @@ from typing import Final
 from typing_extensions import override
 
 from roomprint_agent.frames.heard import Heard, MalformedFrameError, NoSignalError
-from roomprint_agent.frames.wifi import decode_wifi
+from roomprint_agent.frames.levels import LevelCheck
+from roomprint_agent.frames.wifi import ClientFilter, decode_wifi
 from roomprint_agent.radios import sockets
 from roomprint_agent.radios.base import RadioError, Task
+from roomprint_agent.radios.linux import country_fix
 from roomprint_agent.radios.wifi import hopping, kernel_filter
 from roomprint_agent.radios.wifi.adapter import ADAPTER_FIX, WifiAdapter
+from roomprint_agent.radios.wifi.iw import AccessPoint, busiest_channels, widest_channels
 from roomprint_agent.radios.wifi.packets import packet_socket
+from roomprint_agent.radios.wifi.widths import WidestTuner
 from roomprint_shared.wire import Orders
 
 _SOL_PACKET, _PACKET_STATISTICS = 263, 6
 _SEEN_AND_DROPPED: Final = Struct("II")
 # Access points change channel now and then, and looking for them costs ten seconds of listening.
 _RESCAN_S: Final = 6 * 3600
-# A pinned channel is set again this often, in case another program has moved the adapter.
-_RETUNE_S: Final = 30
-# One frame without a level can be our own; this many, and none with one, is the driver's fault.
-_LEVELLESS_FRAMES: Final = 20
+# With less of its time on the agreed channel, a monitor's silence says little about a device.
+_LEAST_SHARE: Final = 0.4
 
 
 class FrameReader:
     """Decodes what the kernel's filter lets through to a socket."""
 
-    def __init__(self, sock: socket.socket) -> None:
-        self.malformed = 0
-        # Frames without a level since the last that had one.
-        self.levelless = 0
-        self._socket = sock
+    def __init__(self, sock: socket.socket, access_points: Iterable[str] = ()) -> None:
+        self.levels = LevelCheck()
+        self._socket, self._clients = sock, ClientFilter(access_points)
         kernel_filter.attach(sock, kernel_filter.CLIENT_HEADERS)
         sockets.prepare(sock)
 
     def read(self) -> list[Heard]:
-        """Decode the frames that are waiting, without blocking, and count those that give no reading."""
-        heard = []
+        """Decode the frames that are waiting, without blocking."""
+        heard, without_level = [], 0
         for frame in sockets.waiting(self._socket):
             try:
-                if one := decode_wifi(frame, clients_only=True):
+                if one := decode_wifi(frame, self._clients):
                     heard.append(one)
             except MalformedFrameError:
-                self.malformed += 1
+                continue
             except NoSignalError:
-                self.levelless += 1
-        if heard:
-            self.levelless = 0
+                without_level += 1
+        self.levels.add(heard, without_level)
         return heard
 
 
 class WifiCapture(Task):
     """Listens in monitor mode, changing channel in step with the site's other monitors."""
 
-    def __init__(self, adapter: WifiAdapter, usable: Collection[int], nearby: Sequence[int]) -> None:
-        self._adapter, self._usable, self._nearby = adapter, usable, nearby
-        self._tuned: tuple[int, float] | None = None
+    def __init__(
+        self,
+        adapter: WifiAdapter,
+        usable: Collection[int],
+        access_points: Sequence[AccessPoint],
+        tuning: hopping.TuningTime,
+    ) -> None:
+        self._adapter, self._usable, self._tuning = adapter, usable, tuning
+        self._nearby, self._widths = busiest_channels(access_points), widest_channels(access_points)
+        self._hopper = hopping.Hopper(WidestTuner(adapter.tune).tune, usable, tuning)
+        self.tune_s = tuning.seconds
         self.lifetime_s = _RESCAN_S * uniform(0.8, 1.2)  # so that a site's monitors do not pause together
         adapter.configure("monitor", up=True)
         with ExitStack() as opened:
             self._frames, self._all = (
                 opened.enter_context(packet_socket(adapter.name)).ins for _ in range(2)
             )
-            self._reader = FrameReader(self._frames)
+            self._reader = FrameReader(self._frames, (each.address for each in access_points))
             # This one is never read. The kernel counts what it was offered, access points' beacons included.
             kernel_filter.attach(self._all, kernel_filter.FIRST_BYTE)
             self._all.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 0)
@@ -80,10 +87,10 @@ class WifiCapture(Task):
         except OSError:
             self.check()  # raises a RadioError that names the cause
             raise
-        if self._tuned is None:
+        if (tuned := self._hopper.channel) is None:
             heard = []  # from whichever channel the adapter woke on
         else:
-            heard = [one if one.channel else one._replace(channel=self._tuned[0]) for one in heard]
+            heard = [one if one.channel else one._replace(channel=tuned) for one in heard]
         self._hop(orders, server_time)
         return heard
 
@@ -91,33 +98,38 @@ class WifiCapture(Task):
         rota = hopping.rota(orders, self._nearby)
         self.channels = sorted({channel for channel in rota if channel in self._usable})
         self.expects_traffic = any(channel in self._nearby for channel in self.channels)
-        channel = hopping.channel_now(rota, hopping.dwell_s(orders), server_time, self._usable)
-        if channel is None:
-            self._tuned = None
-        elif (channel, server_time // _RETUNE_S) != self._tuned:
-            try:
-                self._adapter.tune(channel)
-            except RadioError:
-                self.check()
-                raise
-            self._tuned = (channel, server_time // _RETUNE_S)
+        try:
+            self._hopper.follow(rota, orders.widths + self._widths, hopping.dwell_s(orders), server_time)
+        except RadioError:
+            self.check()
+            raise
+        self.tune_s = self._tuning.seconds
 
     @override
     def check(self) -> None:
         self._adapter.ensure_working(monitoring=True)
         self.pulse += _seen_and_dropped(self._all)[0]
         self.dropped += _seen_and_dropped(self._frames)[1]
-        self.trouble = None
+        self.listening_share = self._hopper.listening_share
+        too_slow = self.listening_share is not None and self.listening_share < _LEAST_SHARE
+        self.trouble = self._trouble(too_slow)
+        self.listening = bool(self.channels) and self._reader.levels.usable and not too_slow
+
+    def _trouble(self, too_slow: bool) -> RadioError | None:
+        name = self._adapter.name
         if not self.channels:
-            self.trouble = RadioError(
-                f"{self._adapter.name} cannot listen on any of the site's channels",
-                "Choose channels in its bands, or set the country with `iw reg set`.",
+            return RadioError(
+                f"{name} cannot listen on any of the site's channels",
+                f"Choose channels in its bands, or {country_fix()}",
             )
-        elif self._reader.levelless >= _LEVELLESS_FRAMES:
-            self.trouble = RadioError(
-                f"{self._adapter.name} gives frames without a signal level", ADAPTER_FIX
+        if problem := self._reader.levels.problem():
+            return RadioError(f"{name} {problem}", f"Its driver is at fault. {ADAPTER_FIX}")
+        if too_slow:
+            return RadioError(
+                f"{name} changes channel so slowly that it listens under {_LEAST_SHARE:.0%} of the time",
+                "The server allows for this by itself. If it lasts, give the site only one Wi-Fi channel.",
             )
-        self.listening = self.trouble is None
+        return None
 
     @override
     def close(self) -> None:

@@ -7,7 +7,7 @@ from typing import Final
 from typing_extensions import override
 
 from roomprint_agent.radios.base import AUTO, Driver, HungError, RadioError, Task
-from roomprint_agent.radios.linux import find_tool
+from roomprint_agent.radios.linux import country_fix, find_tool
 from roomprint_agent.radios.wifi.adapter import (
     ADAPTER_FIX,
     WifiAdapter,
@@ -17,7 +17,8 @@ from roomprint_agent.radios.wifi.adapter import (
 )
 from roomprint_agent.radios.wifi.beacon import HostapdBeacon, InjectedBeacon
 from roomprint_agent.radios.wifi.claim import claim, is_claimed, restore
-from roomprint_agent.radios.wifi.iw import busiest_channels
+from roomprint_agent.radios.wifi.hopping import TuningTime
+from roomprint_agent.radios.wifi.iw import AccessPoint, busiest_channels, widest_channels
 from roomprint_shared.addresses import mac_bytes
 from roomprint_shared.channels import band_of
 from roomprint_shared.wire import Orders
@@ -39,6 +40,8 @@ class WifiDriver(Driver):
         self._wanted, self._folder, self._server_host = wanted, folder, server_host
         self.expected = wanted != AUTO
         self._scanned = self._was_reset = False
+        self._access_points: list[AccessPoint] = []
+        self._tuning = TuningTime()
 
     @override
     def find(self) -> str:
@@ -83,7 +86,7 @@ class WifiDriver(Driver):
         self._claim()
         if not self._scanned:
             self._look_for_access_points()
-        return WifiCapture(self._adapter, abilities.channels, self.nearby_channels)
+        return WifiCapture(self._adapter, abilities.channels, self._access_points, self._tuning)
 
     @override
     def refresh(self) -> None:
@@ -93,15 +96,16 @@ class WifiDriver(Driver):
         try:
             self._adapter.configure("managed", up=True)
             # A scan stays on a channel for about one beacon, so it can miss a lone access point.
-            found = busiest_channels(self._adapter.scan() or self._adapter.scan())
+            found = self._adapter.scan() or self._adapter.scan()
         except HungError:
             raise
         except RadioError as error:  # capturing may still work
             log.warning("wifi: could not look for access points: %s", error)
             found = []
         # After a reset for silence, finding none means that the adapter is still deaf.
-        if found or not self._was_reset:
-            self.nearby_channels = found
+        if busiest_channels(found) or not self._was_reset:
+            self._access_points = found
+            self.nearby_channels, self.nearby_widths = busiest_channels(found), widest_channels(found)
         self._scanned, self._was_reset = True, False
 
     @override
@@ -115,7 +119,7 @@ class WifiDriver(Driver):
         if channel not in abilities.transmit_channels or band_of(channel) == "6":
             raise RadioError(
                 f"{name} may not beacon on channel {channel} in this regulatory domain",
-                "Choose channel 1, 6 or 11, or set the country with `iw reg set`.",
+                f"Choose channel 1, 6 or 11, or {country_fix()}",
             )
         if "AP" in abilities.modes and find_tool("hostapd"):
             self._claim()

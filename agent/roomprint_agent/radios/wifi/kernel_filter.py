@@ -22,8 +22,9 @@ _A_TO_X, _X_TO_A, _IF_EQUAL, _KEEP_BYTES, _KEEP_A_BYTES = 0x07, 0x87, 0x15, 0x06
 # An opcode and its operand; then, for a test, the labels to go to if it holds and if it fails.
 _Instruction = tuple[int, int] | tuple[int, int, str, str]
 Program = Sequence[str | _Instruction]
+_NEXT: Final = "the next instruction"
 
-# The same choice as `decode_wifi(clients_only=True)`.
+# The same choice as `ClientFilter`, which alone knows the access points that control frames must be sent to.
 CLIENT_HEADERS: Final[Program] = (
     # X = the radiotap header's length, which is little-endian.
     (_LOAD_BYTE, 3),
@@ -33,8 +34,9 @@ CLIENT_HEADERS: Final[Program] = (
     (_OR_X, 0),
     (_A_TO_X, 0),
     (_LOAD_BYTE_AT_X, 0),
-    (_IF_EQUAL, wifi.PROBE_REQUEST, "keep", "beacon?"),
-    "beacon?",
+    (_IF_EQUAL, wifi.PROBE_REQUEST, "keep", "control?"),
+    "control?",
+    *((_IF_EQUAL, kind, "keep addresses", _NEXT) for kind in wifi.NAMED_CONTROL),
     (_IF_EQUAL, wifi.BEACON, "monitor's?", "data?"),
     "monitor's?",
     (_LOAD_WORD_AT_X, wifi.TRANSMITTER_AT),
@@ -50,6 +52,10 @@ CLIENT_HEADERS: Final[Program] = (
     "keep",
     (_X_TO_A, 0),
     (_ADD, wifi.HEADER_BYTES),
+    (_KEEP_A_BYTES, 0),
+    "keep addresses",
+    (_X_TO_A, 0),
+    (_ADD, wifi.TRANSMITTER_END),
     (_KEEP_A_BYTES, 0),
     "drop",
     (_KEEP_BYTES, 0),
@@ -68,6 +74,7 @@ def attach(sock: socket.socket, program: Program) -> None:
             steps.append(line)
     code = (bpf_insn * len(steps))()
     for at, (opcode, operand, *targets) in enumerate(steps):
+        labels[_NEXT] = at + 1
         if_true, if_false = [labels[target] - at - 1 for target in targets] or (0, 0)
         code[at] = bpf_insn(opcode, if_true, if_false, operand)
     pointer = ctypes.cast(code, ctypes.POINTER(bpf_insn))

@@ -43,11 +43,12 @@ class Advertiser:
         self.world, self.name = world, name
         self.public = self.random = bytes.fromhex(address.replace(":", ""))[::-1]
         self.is_random, self.data, self.interval_s = 0, b"", 1.28
-        self._timer = None
+        self.advertising, self._timer = False, None
 
     def advertise(self, on):
         if self._timer:
             self._timer.cancel()
+        self.advertising = bool(on)
         if on:
             self._timer = self.world.loop.call_later(self.interval_s, self._send)
 
@@ -65,6 +66,7 @@ class Controller(Advertiser):
         super().__init__(world, name, address)
         self.extended = extended
         self.scanning = self.active = self.filtering = self.hung = False
+        self.quirk, self._mute = None, False
         self._seen = set()
         self._fd = os.open("/dev/vhci", os.O_RDWR | os.O_NONBLOCK)
         os.write(self._fd, b"\xff\x00")
@@ -76,7 +78,7 @@ class Controller(Advertiser):
         os.close(self._fd)
 
     def report(self, is_random, address, data, rssi):
-        if self.hung or (self.filtering and address in self._seen):
+        if self.hung or self._mute or (self.filtering and address in self._seen):
             return
         self._seen.add(address)
         if self.extended:
@@ -104,7 +106,15 @@ class Controller(Advertiser):
     def _answer(self, opcode, given):
         if self.extended and SET_ADVERTISING <= opcode <= SCAN:
             return DISALLOWED
-        if not self.extended and X_SET_RANDOM_ADDRESS <= opcode <= X_SCAN:
+        if self.quirk == "refuses to advertise" and opcode == ADVERTISE and given[0]:
+            return DISALLOWED
+        if (
+            self.quirk in ("refuses extended scans", "is silent in extended scans")
+            and opcode == READ_COMMANDS
+        ):
+            return bytes(38) + b"\x60" + bytes(26)
+        is_mute = self.quirk == "is silent in extended scans" and opcode in (X_SET_SCAN, X_SCAN)
+        if not self.extended and not is_mute and X_SET_RANDOM_ADDRESS <= opcode <= X_SCAN:
             return UNKNOWN_COMMAND
         if opcode in (SET_SCAN, X_SET_SCAN) and self.scanning:
             return DISALLOWED
@@ -136,6 +146,7 @@ class Controller(Advertiser):
             self.active = bool(given[3 if self.extended else 0])
         elif opcode in (SCAN, X_SCAN):
             self.scanning, self.filtering, self._seen = bool(given[0]), bool(given[1]), set()
+            self._mute = opcode == X_SCAN and not self.extended
 
 
 class BleAir:
@@ -167,6 +178,13 @@ class BleAir:
         return {
             key: getattr(self.controllers[name], key) for key in ("scanning", "active", "filtering", "hung")
         }
+
+    def set_quirk(self, name, quirk):
+        """Give a legacy controller one of the faults in `Controller._answer`, or with None mend it."""
+        self.controllers[name].quirk = quirk
+
+    def is_advertising(self, name):
+        return self.controllers[name].advertising
 
     def interval_s(self, name):
         return self.controllers[name].interval_s

@@ -33,13 +33,13 @@ class Guest:
     def ble(self, method, *arguments):
         return self._ble.call(method, *arguments)
 
-    def chatter(self, namespace, interface, frame_hex, gap_s):
-        """Send a frame again and again, for as long as the guest runs."""
+    def chatter(self, namespace, interface, frame_hex, gap_s, times=10**9):
+        """Send a frame again and again, by default for as long as the guest runs."""
 
         def send():
             assert ctypes.CDLL(None).setns(os.open(f"/run/netns/{namespace}", os.O_RDONLY), 0) == 0
             with socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as sock:
-                while True:
+                for _ in range(times):
                     time.sleep(gap_s)
                     with suppress(OSError):
                         sock.sendto(bytes.fromhex(frame_hex), (interface, 0))

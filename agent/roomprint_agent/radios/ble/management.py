@@ -1,8 +1,4 @@
-"""The kernel's default advertising interval, through its management socket (BlueZ's doc/mgmt-api.txt).
-
-Without --experimental, BlueZ 5.66 ignores the interval that an advertisement asks for. A controller
-with extended advertising then gets the default of 1.28 s, and would be missing from some scans of a survey.
-"""
+"""The kernel's Bluetooth management socket (BlueZ's doc/mgmt-api.txt). It needs CAP_NET_ADMIN."""
 
 import logging
 from collections.abc import Iterator
@@ -24,17 +20,34 @@ _TIMEOUT_S: Final = 3
 _REPLY: Final = Struct("<HHHHB")
 
 
+def command(controller: int, opcode: int, parameters: bytes = b"") -> bytes:
+    """The kernel's answer. Raises OSError if the command fails."""
+    with bound_socket(_NO_CONTROLLER, _CONTROL_CHANNEL) as sock:
+        sock.settimeout(_TIMEOUT_S)
+        sock.send(pack("<HHH", opcode, controller, len(parameters)) + parameters)
+        while True:
+            reply = sock.recv(1024)
+            event, _, _, answered, status = _REPLY.unpack_from(reply.ljust(_REPLY.size))
+            if event in (_COMMAND_COMPLETE, _COMMAND_STATUS) and answered == opcode:
+                if status:
+                    raise OSError(f"the kernel answered command {opcode:#06x} with status {status:#04x}")
+                return reply[_REPLY.size :]
+
+
 @contextmanager
 def advertising_interval(controller: int, interval_ms: int) -> Iterator[None]:
-    """Advertisements that are registered meanwhile take this interval, and keep it."""
+    """Advertisements that are added meanwhile take this interval, and keep it.
+
+    The kernel's default of 1.28 s would leave a monitor out of some scans of a survey.
+    """
     slots = round(interval_ms / _SLOT_MS)
     ours = b"".join(pack("<HBH", kind, 2, slots) for kind in _SHORTEST_AND_LONGEST_INTERVAL)
     with ExitStack() as afterwards:
         try:
-            found = _intervals(_command(controller, _READ_DEFAULTS))
-            _command(controller, _SET_DEFAULTS, ours)
+            found = _intervals(command(controller, _READ_DEFAULTS))
+            command(controller, _SET_DEFAULTS, ours)
             afterwards.callback(_put_back, controller, found)
-        except OSError as error:  # without CAP_NET_ADMIN, or before Linux 5.9
+        except OSError as error:  # before Linux 5.9
             log.warning(
                 "ble: beacons may be too slow for a survey, as their interval cannot be set: %s", error
             )
@@ -43,7 +56,7 @@ def advertising_interval(controller: int, interval_ms: int) -> Iterator[None]:
 
 def _put_back(controller: int, found: bytes) -> None:
     with suppress(OSError):  # it was unplugged
-        _command(controller, _SET_DEFAULTS, found)
+        command(controller, _SET_DEFAULTS, found)
 
 
 def _intervals(defaults: bytes) -> bytes:
@@ -55,16 +68,3 @@ def _intervals(defaults: bytes) -> bytes:
             found += defaults[at:end]
         at = end
     return found
-
-
-def _command(controller: int, opcode: int, parameters: bytes = b"") -> bytes:
-    with bound_socket(_NO_CONTROLLER, _CONTROL_CHANNEL) as sock:
-        sock.settimeout(_TIMEOUT_S)
-        sock.send(pack("<HHH", opcode, controller, len(parameters)) + parameters)
-        while True:
-            reply = sock.recv(1024)
-            event, _, _, answered, status = _REPLY.unpack_from(reply.ljust(_REPLY.size))
-            if event in (_COMMAND_COMPLETE, _COMMAND_STATUS) and answered == opcode:
-                if status:
-                    raise OSError(f"the kernel answered with status {status:#04x}")
-                return reply[_REPLY.size :]
