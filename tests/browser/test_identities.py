@@ -22,12 +22,14 @@ def test_what_can_never_match_is_refused_and_what_was_never_heard_says_so(visit,
     user.picture("never-heard")
     batch = {"monitor": "pi-hall", "radio": "wifi", "batch": "1", "readings": [{"address": TAG, "rssi": -50}]}
     health = {"mode": "capture", "addresses": [STRANGER, "wrist-7"], "nearby_channels": [6, 6, 11]}
+    health |= {"tune_s": 0.45, "listening_share": 0.7}
     site.call("POST", "/readings", batch | {"health": health})
     expect(user.card("1 device")).not_to_contain_text("Never heard")
 
     user.open("Monitors")
     user.sees(f"Its own, so not counted: {STRANGER}")
     user.sees("Votes for channel 6, 11")
+    user.sees("Tunes in 450 ms, and listens 70% of the time")
     user.picture("claims")
 
     user.open("Settings")
