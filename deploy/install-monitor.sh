@@ -5,14 +5,15 @@ set -eu
 
 usage() {
     cat <<'USAGE'
-usage: install.sh SERVER [CODE] [--ca FILE] [--wifi ADAPTER] [--ble ADAPTER]
-       install.sh --upgrade
+usage: install.sh SERVER [CODE] [--ca FILE] [--wifi ADAPTER] [--ble ADAPTER] [--remote-upgrades WHEN]
+       install.sh --upgrade [--remote-upgrades WHEN]
        install.sh --uninstall
 
   CODE         the one-time join code; or set ROOMPRINT_JOIN_CODE, or type it when asked
   --ca FILE    the PEM certificate of a private CA
   --wifi, --ble  an adapter's name or address, auto (the default) or off
   --upgrade    install the server's present version, and keep the settings
+  --remote-upgrades  when the server may start an upgrade: tls (the default), always or never
   --root DIR   put the files under DIR and start nothing
 
 ROOMPRINT_PYTHON names the Python to use, 3.11 or later.
@@ -24,16 +25,18 @@ say() { printf '%s\n' "$*" >&2; }
 die() { say "error: $*"; exit 1; }
 
 parse() {
-    action=install server='' code=${ROOMPRINT_JOIN_CODE:-} ca='' root=''
+    action=install server='' code=${ROOMPRINT_JOIN_CODE:-} ca='' root='' remote_upgrades='' for_server=''
     while [ $# -gt 0 ]; do
         case $1 in
-            --upgrade | --upgrade-with-this-script | --uninstall) action=${1#--} ;;
-            --ca | --wifi | --ble | --root)
+            --upgrade | --upgrade-with-this-script | --answer-request | --uninstall) action=${1#--} ;;
+            --for-server) for_server=yes ;;
+            --ca | --wifi | --ble | --remote-upgrades | --root)
                 [ $# -gt 1 ] || die "$1 needs a value"
                 case $1 in
                     --ca) ca=$2 ;;
                     --wifi) export ROOMPRINT_WIFI="$2" ;;
                     --ble) export ROOMPRINT_BLE="$2" ;;
+                    --remote-upgrades) remote_upgrades=$2 ;;
                     --root) root=$(realpath -m -- "$2") ;;
                 esac
                 shift
@@ -44,12 +47,21 @@ parse() {
         esac
         shift
     done
+    case $remote_upgrades in
+        '' | tls | always | never) ;;
+        *) die "--remote-upgrades is tls, always or never" ;;
+    esac
     home=$root/opt/roomprint-agent
     etc=$root/etc/roomprint-agent
     link=$root/usr/local/bin/roomprint-agent
     unit=$root/etc/systemd/system/roomprint-agent.service
     account=$root/etc/sysusers.d/roomprint-agent.conf
     rule=$root/etc/polkit-1/rules.d/60-roomprint-agent.rules
+    upgrader=$root/etc/systemd/system/roomprint-agent-upgrade
+    # The agent's upgrades.py uses these three files too. It can write only the request.
+    policy=$etc/remote-upgrades
+    request=$root/run/roomprint-agent/upgrade-request
+    failure_note=$root/run/roomprint-agent-upgrade-failure
 }
 
 unit_text() {
@@ -75,10 +87,36 @@ polkit.addRule(function (action, subject) {
 RULE
 }
 
+# The agent has no right to upgrade itself. It writes a request, on which systemd runs this script as root.
+install_upgrader() {
+    cat >"$upgrader.path" <<'PATH_UNIT'
+[Unit]
+Description=roomprint monitor's requests to be upgraded
+
+[Path]
+PathChanged=/run/roomprint-agent/upgrade-request
+
+[Install]
+WantedBy=multi-user.target
+PATH_UNIT
+    cat >"$upgrader.service" <<'SERVICE_UNIT'
+[Unit]
+Description=roomprint monitor's upgrade
+
+[Service]
+Type=oneshot
+ExecStart=/opt/roomprint-agent/install.sh --answer-request
+# Less than the server waits.
+TimeoutStartSec=25min
+SERVICE_UNIT
+    [ -z "$remote_upgrades" ] || echo "$remote_upgrades" >"$policy"
+    [ -e "$policy" ] || echo tls >"$policy"
+}
+
 # download PATH FILE. The secret goes in on standard input, where other users cannot see it.
 download() {
     printf 'Authorization: Bearer %s\n' "$secret" |
-        curl --silent --show-error --fail --connect-timeout 20 --header @- ${ca:+--cacert "$ca"} \
+        curl --silent --show-error --fail --no-insecure --connect-timeout 20 --header @- ${ca:+--cacert "$ca"} \
             --dump-header "$work/headers" --output "$2" --url "$server/api/v1/agent/$1" 2>"$work/errors"
 }
 
@@ -121,7 +159,7 @@ install_tools() {
         say "installing$missing"
         apt-get -qq update
         # shellcheck disable=SC2086 # a list of words
-        DEBIAN_FRONTEND=noninteractive apt-get -qqy install --no-install-recommends $missing
+        DEBIAN_FRONTEND=noninteractive apt-get -qqy -o DPkg::Lock::Timeout=300 install --no-install-recommends $missing
     else
         say "warning: install these with the system's package manager:$missing"
     fi
@@ -144,8 +182,10 @@ build_version() {
     "$python" -m venv "$version"
     # Where dbus-fast has no wheel, this builds it without a compiler.
     SKIP_CYTHON=1 "$version/bin/python" -m pip install --quiet --no-input --disable-pip-version-check \
-        "$work/${wheel}[agent]"
-    "$version/bin/roomprint-agent" --help >/dev/null
+        "$work/${wheel}[agent]" || die "pip could not install the agent; it needs a package index, and free disk"
+    "$version/bin/roomprint-agent" --help >/dev/null || die "the new agent does not run"
+    # After a loss of power, the link must not lead to files that were never written.
+    [ -n "$root" ] || sync --file-system "$version"
 }
 
 activate_version() {
@@ -158,6 +198,7 @@ activate_version() {
     [ ! -e "$unit" ] || cp "$unit" "$work/previous.service"
     cp "$work/new.service" "$unit"
     rule_text >"$rule"
+    install_upgrader
     printf '%s\n' 'u roomprint-agent - "roomprint monitor"' 'm roomprint-agent bluetooth' >"$account"
     [ -n "$root" ] || start_service
     for folder in "$home"/version-*; do
@@ -168,18 +209,32 @@ activate_version() {
 start_service() {
     systemd-sysusers "$account"
     systemctl daemon-reload
-    systemctl --quiet enable roomprint-agent
-    if ! systemctl restart roomprint-agent; then
-        if [ -n "$previous" ] && [ -e "$work/previous.service" ]; then
-            say "going back to the version before"
-            ln -sfn "$previous" "$home/current"
-            cp "$work/previous.service" "$unit"
-            unfinished=$version
-            systemctl daemon-reload
-            systemctl restart roomprint-agent
-        fi
-        die "the new agent did not start; see: journalctl -u roomprint-agent"
+    systemctl --quiet --no-reload enable roomprint-agent roomprint-agent-upgrade.path
+    systemctl start roomprint-agent-upgrade.path
+    systemctl restart roomprint-agent || go_back "the new agent did not start"
+    # Nobody is at a monitor that the server upgrades, and a silent agent could not be upgraded again.
+    [ -z "$for_server" ] || await_report || go_back "the new agent did not reach the server"
+}
+
+await_report() {
+    for _ in $(seq 60); do
+        [ "$(systemctl show --value --property StatusText roomprint-agent)" != reporting ] || return 0
+        sleep 2
+    done
+    return 1
+}
+
+# go_back PROBLEM. Ends the script, with the version before running again if there is one.
+go_back() {
+    if [ -z "$previous" ] || [ ! -e "$work/previous.service" ]; then
+        die "$1; see: journalctl -u roomprint-agent"
     fi
+    ln -sfn "$previous" "$home/current"
+    cp "$work/previous.service" "$unit"
+    unfinished=$version
+    systemctl daemon-reload
+    systemctl restart roomprint-agent || die "$1, and the version before does not start; see: journalctl -u roomprint-agent"
+    die "$1, so the version before was put back; see: journalctl -u roomprint-agent"
 }
 
 # Raspberry Pi OS starts with radios blocked. systemd-rfkill saves this change for later boots.
@@ -236,26 +291,57 @@ upgrade_monitor() {
     [ -n "${ROOMPRINT_PYTHON:-}" ] || [ ! -x "$home/current/bin/python" ] ||
         python=$(realpath "$home/current/bin/python")
     server=$(setting server) secret=$(setting token) ca=$(setting ca)
+    [ -z "$for_server" ] || check_policy
     fetch install.sh "$work/install.sh"
     if [ "$action" = upgrade ]; then
+        # Each upgrade deletes the other versions, so two must not overlap.
+        exec 9<"$etc/agent.toml"
+        flock --nonblock 9 || die "another upgrade is running on this monitor"
         # The server's script knows the unit that suits the server's package.
-        sh "$work/install.sh" --upgrade-with-this-script ${root:+--root "$root"}
+        sh "$work/install.sh" --upgrade-with-this-script ${root:+--root "$root"} ${for_server:+--for-server} \
+            ${remote_upgrades:+--remote-upgrades "$remote_upgrades"} 9<&-
     else
         unit_text >"$work/new.service"
         build_version
         activate_version
-        [ -n "$root" ] || "$link" doctor || say "The monitor picks up an adapter as soon as it is mended."
+        [ -n "$root$for_server" ] || "$link" doctor || say "The monitor picks up an adapter as soon as it is mended."
         say "Upgraded."
     fi
 }
 
+# An upgrade runs the server's script as root. Only files that root owns decide whether it may.
+check_policy() {
+    case $(cat "$policy"):$server in
+        always:* | tls:https://*) ;;
+        tls:*) die "this monitor takes upgrades from the server only over TLS" ;;
+        *) die "this monitor takes no upgrades from the server" ;;
+    esac
+}
+
+# The request's content is never read. A failure is noted under the request's date, for the agent to report.
+answer_request() {
+    [ -e "$request" ] || return 0
+    rm -f "$failure_note"
+    { sh "$home/install.sh" --upgrade --for-server ${root:+--root "$root"} 2>&1 || : >"$work/failed"; } |
+        tee "$work/log"
+    [ -e "$work/failed" ] || return 0
+    tail -n 1 "$work/log" | sed 's/^error: //' >"$failure_note"
+    touch --no-dereference --reference "$request" "$failure_note"
+    exit 1
+}
+
 uninstall_monitor() {
+    if [ -z "$root" ] && [ -e "$upgrader.path" ]; then
+        systemctl --quiet --no-reload disable roomprint-agent-upgrade.path
+        systemctl stop roomprint-agent-upgrade.path roomprint-agent-upgrade.service
+    fi
     # Stopping the agent gives its adapters back.
     [ -n "$root" ] || [ ! -e "$unit" ] || systemctl --quiet disable --now roomprint-agent
     rm -rf "$home" "$etc" "$link" "$unit" "$account" "$rule" "$root/run/roomprint-agent" \
-        "$root/var/lib/roomprint-agent"
+        "$root/var/lib/roomprint-agent" "$upgrader.path" "$upgrader.service" "$failure_note"
     if [ -z "$root" ]; then
         systemctl daemon-reload
+        systemctl reset-failed 'roomprint-agent*'
         ! id roomprint-agent >/dev/null 2>&1 || userdel roomprint-agent
     fi
     say "Removed. Delete the monitor on the server too, which revokes its token."
@@ -275,6 +361,7 @@ main() {
     case $action in
         install) install_monitor ;;
         uninstall) uninstall_monitor ;;
+        answer-request) answer_request ;;
         *) upgrade_monitor ;;
     esac
 }

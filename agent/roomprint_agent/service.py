@@ -17,6 +17,7 @@ from roomprint_agent.radios.choice import driver_for
 from roomprint_agent.settings import Settings, runtime_folder
 from roomprint_agent.spool import Spool
 from roomprint_agent.station import Station
+from roomprint_agent.upgrades import Upgrades
 from roomprint_agent.uplink import REQUEST_TIMEOUT_S, Uplink
 from roomprint_shared.client import SiteClient
 from roomprint_shared.errors import BadInputError
@@ -35,7 +36,7 @@ def run_monitor(settings: Settings) -> None:
     monitor = settings.monitor or monitor_of_token(client)
     folder = runtime_folder()
     spool = open_spool(settings, folder)
-    uplink = Uplink(client, spool)
+    uplink = Uplink(client, spool, upgrades=Upgrades(client.server, folder))
     stations = []
     for driver in drivers(settings, folder):
         driver.release()  # what a crash left behind
@@ -103,7 +104,8 @@ def serve(stations: Sequence[Station], uplink: Uplink, stopping: threading.Event
         try:
             while not wait(threads, timeout=1, return_when=FIRST_COMPLETED).done:
                 if all(uptime_s() - station.stepped_at < _STUCK_S for station in stations):
-                    _tell_systemd("WATCHDOG=1")
+                    # After an upgrade, the installer waits for this status.
+                    _tell_systemd("WATCHDOG=1" + "\nSTATUS=reporting" * uplink.has_reported)
         finally:
             stopping.set()
             uplink.submitted.set()

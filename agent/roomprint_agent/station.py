@@ -17,7 +17,7 @@ from roomprint_agent.uplink import BATCH_S, Uplink
 from roomprint_agent.watchdog import Recovery, Watchdog
 from roomprint_shared.retrying import ThrottledLog
 from roomprint_shared.uptime import uptime_s
-from roomprint_shared.wire import Health, Orders, Radio
+from roomprint_shared.wire import Health, Orders, Radio, one_line
 
 log = logging.getLogger(__name__)
 
@@ -89,8 +89,8 @@ class Station:
         attentive = now - self._started_at >= BATCH_S and now - self.stepped_at < _STALLED_S
         return Health(
             mode=mode,
-            problem=_one_line(fault.problem) if fault else None,
-            fix=_one_line(fault.fix) if fault and fault.fix else None,
+            problem=one_line(fault.problem) if fault else None,
+            fix=one_line(fault.fix) if fault and fault.fix else None,
             listening=mode == "capture"
             and attentive
             and bool(task and task.listening)
@@ -230,8 +230,3 @@ def _last_orders(file: Path | None) -> Orders:
         return Orders.model_validate_json(file.read_bytes()) if file else Orders()
     except (FileNotFoundError, ValidationError):
         return Orders()
-
-
-def _one_line(text: str) -> str:
-    """Tools print anything, and the server takes 500 printable characters."""
-    return " ".join("".join(char if char.isprintable() else " " for char in text).split())[:500]

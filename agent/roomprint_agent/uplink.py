@@ -13,6 +13,7 @@ from pydantic_core import to_json
 
 from roomprint_agent.clocks import ServerClock
 from roomprint_agent.spool import Spool, Spooled
+from roomprint_agent.upgrades import Upgrades
 from roomprint_shared.client import SiteClient, error_of
 from roomprint_shared.errors import RoomprintError, UnavailableError
 from roomprint_shared.retrying import ThrottledLog, backoff_s
@@ -60,13 +61,20 @@ class Uplink:
     Any thread may `submit`; one thread calls `step`.
     """
 
-    def __init__(self, client: SiteClient, spool: Spool, clock: Callable[[], float] = uptime_s) -> None:
+    def __init__(
+        self,
+        client: SiteClient,
+        spool: Spool,
+        clock: Callable[[], float] = uptime_s,
+        upgrades: Upgrades | None = None,
+    ) -> None:
         self.spool = spool
         self.server_clock = ServerClock()
         self.submitted = threading.Event()
         self.accepted = 0
+        self.has_reported = False
         self.failure: RoomprintError | None = None
-        self._client, self._clock = client, clock
+        self._client, self._clock, self._upgrades = client, clock, upgrades
         self._due: dict[Reporter, float] = {}
         self._failures = 0
         self._drop_warnings = ThrottledLog(log, _DROP_WARNING_GAP_S, clock)
@@ -112,8 +120,12 @@ class Uplink:
         batch = self.spool.newest_of(reporter.monitor, reporter.radio, since=now - _HEARTBEAT_S)
         health.dropped += self.spool.dropped[reporter.radio]
         health.spooled = max(0, self.spool.depth[reporter.radio] - (batch is not None))
+        health.agent = self._upgrades.state() if self._upgrades else None
         if receipt := self._send(reporter.monitor, reporter.radio, batch, health):
+            self.has_reported = True
             reporter.obey(receipt, self._clock())
+            if receipt.upgrade and self._upgrades:
+                self._upgrades.request(receipt.upgrade)
 
     def _send(
         self, monitor: str, radio: Radio, batch: Spooled | None, health: Health | None

@@ -9,6 +9,7 @@ from roomprint_shared.channels import DWELLS_S, frequency_mhz
 
 Radio = Literal["wifi", "ble"]
 Mode = Literal["capture", "beacon", "idle"]
+RemoteUpgrades = Literal["accepted", "needs TLS", "refused", "no installer"]
 RADIOS: Final[tuple[Radio, ...]] = ("wifi", "ble")
 
 # A second of a crowded hall, summarised per device, fits; the body stays under a megabyte.
@@ -31,6 +32,11 @@ Count = Annotated[int, Field(ge=0, le=2**53)]
 def is_possible(rssi_dbm: float) -> bool:
     """Whether a receiver can have measured this level."""
     return WEAKEST_DBM <= rssi_dbm < 0
+
+
+def one_line(text: str) -> str:
+    """Whatever a tool has printed, cut down to a valid `Text`."""
+    return " ".join("".join(char if char.isprintable() else " " for char in text).split())[:500]
 
 
 class Message(BaseModel):
@@ -71,6 +77,21 @@ class WideChannel(Message):
         return self.width_mhz in (40, 80, 160, 320) and frequency_mhz(self.channel) in parts
 
 
+class UpgradeFailure(Message):
+    """Why a monitor could not carry out an order to upgrade."""
+
+    attempt: Text = Field(description="The receipt's `upgrade`.")
+    problem: Text
+
+
+class AgentState(Message):
+    """What roomprint's own agent says of itself."""
+
+    build: Text = Field(description="A digest of its code.")
+    remote_upgrades: RemoteUpgrades = Field(description="Whether it takes an order to upgrade.")
+    failure: UpgradeFailure | None = None
+
+
 class Health(Message):
     """What one of a monitor's radios is really doing."""
 
@@ -90,6 +111,7 @@ class Health(Message):
     dropped: Count = Field(0, description="Readings lost since the agent started.")
     spooled: Count = Field(0, description="Batches waiting to be sent.")
     version: Text = ""
+    agent: AgentState | None = None
     takes_orders: bool = Field(True, description="False for other makers' nodes, which only ever capture.")
     chosen_only: bool = Field(False, description="It reports only the devices that its hub tracks.")
 
@@ -122,6 +144,9 @@ class Receipt(Orders):
     accepted: int = Field(description="Readings taken; 0 for a repeated batch.")
     impossible: int = Field(0, description="Readings dropped because no receiver measures such a level.")
     time: float = Field(description="The server's clock, in Unix seconds.")
+    upgrade: Name | None = Field(
+        None, description="While it is the monitor's turn to upgrade: the attempt's id."
+    )
 
 
 class Joined(Message):

@@ -27,7 +27,7 @@ UNAUDITED: Final = frozenset(
         for paths in (
             ("/", "/sites", "/whoami", "/agent/install.sh", "/agent/package", "/home-assistant/integration"),
             ("/floors", "/floors/{name}", "/floors/{name}/plan", "/zones", "/zones/{name}"),
-            ("/monitors", "/monitors/{name}", "/opt-outs"),
+            ("/monitors", "/monitors/{name}", "/rollout", "/opt-outs"),
             ("/rules", "/rules/{name}", "/notifiers", "/notifiers/{name}"),
             ("/surveys", "/surveys/{number}", "/coverage", "/coverage/zones", "/self-survey", "/jobs"),
             ("/maps", "/maps/{radio}", "/maps/{radio}/effects"),

@@ -16,6 +16,7 @@ SECTIONS: Final = {
         "join-code",
         "home-assistant",
         "monitor",
+        "upgrade-agents",
         "zone",
         "floor",
         "self-survey",

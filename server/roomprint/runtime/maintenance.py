@@ -6,6 +6,7 @@ from typing import Final
 from roomprint.operations.history import events, expiry
 from roomprint.operations.history.trimming import Trimmer
 from roomprint.operations.ingest.config_cache import ConfigCache
+from roomprint.operations.site import rollouts
 from roomprint.operations.site.config import SiteConfig
 from roomprint.operations.surveying import self_surveys, walks
 from roomprint.science.tracking.monitors import DOWN_AFTER_S
@@ -17,7 +18,7 @@ EXPIRY_PERIOD_S: Final = 60.0
 
 
 class Maintenance:
-    """Expires old data, records monitors' events, and ends walks and self-surveys."""
+    """Expires old data, records monitors' events, advances rollouts, and ends walks and self-surveys."""
 
     def __init__(
         self,
@@ -51,9 +52,12 @@ class Maintenance:
             running_s = min(self._store.clock.steady() - self._started, self._store.clock.undisturbed_s())
             announce = running_s > DOWN_AFTER_S and events.monitors_changed(site)
             surveys_due = walks.forgotten(site) or self_surveys.has_work(site)
-        if announce or surveys_due:
+            rolling_out = running_s > DOWN_AFTER_S and rollouts.is_running(site)
+        if announce or surveys_due or rolling_out:
             with self._store.record(config.name) as site:
                 if announce:
                     events.announce_monitors(site)
+                if rolling_out:
+                    rollouts.advance(site, running_s)
                 walks.close_forgotten(site)
                 self_surveys.advance(site)

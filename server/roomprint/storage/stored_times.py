@@ -18,6 +18,9 @@ _Columns = Iterable[tuple[Any, Any]]
 
 # The start or the end of a duration that is under way. These move with every step.
 _TIMERS: Final[_Columns] = (
+    (m.AgentUpgrade.arrived, true()),
+    (m.AgentUpgrade.back, true()),
+    (m.AgentUpgrade.since, true()),
     (m.Condition.since, true()),
     (m.Condition.false_since, true()),
     (m.Device.battery_time, true()),

@@ -12,6 +12,7 @@ from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.text import Text
 
+from roomprint.cli.commands.upgrade_agents import failures
 from roomprint.cli.remote import LOCAL, Authority, Server, Site, Token, connect, plain, say, table
 from roomprint.cli.versions import why_it_waits
 from roomprint_shared.errors import OverloadedError, UnavailableError
@@ -30,13 +31,14 @@ def status(server: Server = LOCAL, site: Site = None, token: Token = None, ca: A
     """Show a site's maps and monitors, and what needs attention."""
     with closing(connect(server, site, token, ca)) as client:
         about, monitors = client.call("GET"), client.call("GET", "/monitors")["monitors"]
+        rollout = client.call("GET", "/rollout")
     typer.echo(plain(f"Site {about['name']}: " + ", ".join(f"{k} {n}" for k, n in about["counts"].items())))
     maps = ", ".join(f"{radio} version {version}" for radio, version in about["maps"].items())
     typer.echo(f"Maps: {maps or 'none'}\n")
     if monitors:
         rows = (row for monitor in monitors for row in _monitor_rows(monitor))
         Console().print(table(("Monitor", "Radio", "Status", "Mode", "Listening"), rows), "")
-    for sentence in _needs(about, monitors):
+    for sentence in (*_needs(about, monitors), *_agent_needs(monitors, rollout)):
         typer.echo(plain(f"! {sentence}"))
 
 
@@ -93,6 +95,19 @@ def _needs(about: dict[str, Any], monitors: list[dict[str, Any]]) -> Iterator[st
         for radio in (radio for radio in monitor["radios"] if radio["problem"]):
             advice = "; ".join(filter(None, (radio["problem"], radio["fix"])))
             yield f"{monitor['name']} ({radio['radio']}): {advice}"
+
+
+def _agent_needs(monitors: list[dict[str, Any]], rollout: dict[str, Any]) -> Iterator[str]:
+    """Out-of-date agents, grouped by what to do about them."""
+    action = "is under way" if rollout["state"] == "running" else "upgrades them"
+    by_advice = defaultdict(list)
+    for monitor in monitors:
+        if (agent := monitor["agent"]) and agent["out_of_date"]:
+            by_hand = agent["problem"] and f"For each, {agent['problem']}; {agent['fix']}"
+            by_advice[by_hand or f"`roomprint upgrade-agents` {action}"].append(monitor["name"])
+    for advice, names in by_advice.items():
+        yield f"Out-of-date agents: {', '.join(names)}. {advice}."
+    yield from failures(rollout)
 
 
 def _new_monitor(again: dict[str, Any], learning: dict[str, list[str]] | None) -> str:

@@ -89,7 +89,11 @@ class Ingest:
         now = self._store.clock()
         orders = config.orders(batch.monitor, batch.radio, now)
         return Receipt(
-            accepted=len(possible) if fresh else 0, impossible=impossible, time=now, **vars(orders)
+            accepted=len(possible) if fresh else 0,
+            impossible=impossible,
+            time=now,
+            upgrade=config.upgrading.get(monitor.id),
+            **vars(orders),
         )
 
     def forget_addresses(self) -> None:

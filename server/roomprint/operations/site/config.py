@@ -16,6 +16,7 @@ from roomprint.science.maps.radio_map import FORMAT
 from roomprint.science.tracking.spots import Signature, Spot
 from roomprint.storage.journal import ENROLLED_PREFIX
 from roomprint.storage.models import (
+    AgentUpgrade,
     Correction,
     Device,
     HubMonitor,
@@ -146,6 +147,7 @@ class SiteConfig:
     corrected: dict[str, Corrected]  # by device key
     newest_correction: int  # its id, or 0
     self_surveys: dict[Radio, BeaconSchedule]
+    upgrading: dict[int, str]  # by monitor id, the attempt of each whose turn it is
     channels: list[int]  # Wi-Fi, as ordered
     channels_in_use: frozenset[int]  # as reported
     widths: list[WideChannel]
@@ -206,6 +208,10 @@ class SiteConfig:
             self_surveys={
                 row.radio: BeaconSchedule(row.id, row.started, row.ends, row.turns)
                 for row in site.all(SelfSurvey, SelfSurvey.result.is_(None))
+            },
+            upgrading={
+                row.monitor_id: row.attempt
+                for row in site.all(AgentUpgrade, AgentUpgrade.state == "upgrading")
             },
             channels=channels,
             channels_in_use=claims.channels_in_use(voters, channels),

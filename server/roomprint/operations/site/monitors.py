@@ -8,7 +8,8 @@ from pydantic import Field, model_validator
 
 from roomprint.operations.jobs import job_queue
 from roomprint.operations.schema import ETag, Input, Output
-from roomprint.operations.site import floors, installations, renaming, zones
+from roomprint.operations.site import agents, floors, installations, renaming, zones
+from roomprint.operations.site.agents import AgentInfo
 from roomprint.operations.site.claims import MAX_OWN_ADDRESSES, Claims
 from roomprint.operations.site.config import SiteConfig
 from roomprint.operations.site.contacts import Contact
@@ -95,6 +96,7 @@ class MonitorInfo(Output):
     y: float | None
     changed: float | None = Field(description="When it was last moved or replaced.")
     installation: Installation
+    agent: AgentInfo | None = Field(description="Null unless it has reported with roomprint's own agent.")
     radios: list[RadioInfo]
     etag: ETag
 
@@ -156,7 +158,7 @@ def describe(
     learning: Mapping[tuple[str, Radio], Learning] | None = None,
 ) -> MonitorInfo:
     """A monitor as the API shows it. `contacts` are this process's, and may be newer than those stored."""
-    radios = []
+    radios, latest = [], []
     # A radio's first contact is written down a moment after it is made.
     unwritten = {radio for radio in RADIOS if (row.id, radio) in contacts} - {r.radio for r in row.radios}
     for stored in (
@@ -165,6 +167,7 @@ def describe(
     ):
         known = filter(None, (contacts.get((row.id, stored.radio)), Contact.stored(stored)))
         contact = max(known, key=lambda contact: contact.time, default=None)
+        latest.append(contact)
         info = _radio_info(stored, config.mode_of(row.name, stored.radio, now), contact, now)
         if info.problem is None and (finding := findings.get((row.name, stored.radio))):
             info.problem, info.fix = _ADVICE[finding]
@@ -187,6 +190,7 @@ def describe(
         y=row.y,
         changed=row.changed,
         installation=installation,
+        agent=agents.describe(filter(None, latest)),
         radios=radios,
         etag=etags.of(row),
     )

@@ -20,6 +20,7 @@ from roomprint.storage.models.history import (
 from roomprint.storage.models.hubs import HubDevice, HubMonitor, HubPlace
 from roomprint.storage.models.jobs import Job, JobFile
 from roomprint.storage.models.maps import Map, MapPart, UseFit
+from roomprint.storage.models.rollouts import AgentUpgrade, UpgradeState
 from roomprint.storage.models.site import Device, Erasure, Floor, Monitor, MonitorRadio, OptOut, StoredZone
 from roomprint.storage.models.surveying import (
     Correction,
@@ -32,6 +33,7 @@ from roomprint.storage.models.surveying import (
 
 __all__ = [
     "Account",
+    "AgentUpgrade",
     "Alert",
     "AuditEntry",
     "Base",
@@ -76,6 +78,7 @@ __all__ = [
     "StoredWalk",
     "StoredZone",
     "Token",
+    "UpgradeState",
     "UseFit",
     "WalkNote",
     "Webhook",

@@ -111,6 +111,7 @@ declare namespace Api {
     y: number | null;
     changed: number | null;
     installation: Installation;
+    agent: AgentInfo | null;
     radios: RadioInfo[];
     etag: string;
   }

@@ -13,15 +13,14 @@ import zipfile
 from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib import metadata, resources
-from importlib.resources.abc import Traversable
 from typing import Final
 from urllib.parse import urlsplit
 
 import ifaddr
 
 from roomprint.settings import ServerSettings
+from roomprint_shared.builds import agent_files, files_under
 
-_AGENT_PACKAGES: Final = ("roomprint_agent", "roomprint_shared")
 # The wheel carries custom_components/ in this folder; see pyproject.toml.
 _INTEGRATION: Final = "roomprint_home_assistant"
 _BRIDGES: Final = ("docker", "br-", "veth", "virbr")
@@ -72,8 +71,7 @@ def agent_wheel() -> tuple[str, bytes]:
         *(f"Requires-Dist: {need}" for need in needs),
     ]
     info = f"roomprint-{version}.dist-info"
-    files = {path: data for name in _AGENT_PACKAGES for path, data in _sources(resources.files(name), name)}
-    files |= {
+    files = agent_files() | {
         f"{info}/METADATA": "\n".join([*about, ""]).encode(),
         f"{info}/WHEEL": b"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
         f"{info}/entry_points.txt": b"[console_scripts]\nroomprint-agent = roomprint_agent.__main__:main\n",
@@ -86,7 +84,9 @@ def agent_wheel() -> tuple[str, bytes]:
 @cache
 def home_assistant_zip() -> bytes:
     """The Home Assistant integration, laid out as in Home Assistant's configuration folder."""
-    return _zipped(dict(_sources(resources.files(_INTEGRATION) / "roomprint", "custom_components/roomprint")))
+    return _zipped(
+        dict(files_under(resources.files(_INTEGRATION) / "roomprint", "custom_components/roomprint"))
+    )
 
 
 def _zipped(files: Mapping[str, bytes]) -> bytes:
@@ -95,14 +95,6 @@ def _zipped(files: Mapping[str, bytes]) -> bytes:
         for path, data in files.items():
             archive.writestr(path, data)
     return content.getvalue()
-
-
-def _sources(folder: Traversable, path: str) -> Iterator[tuple[str, bytes]]:
-    for item in folder.iterdir():
-        if item.is_file():
-            yield f"{path}/{item.name}", item.read_bytes()
-        elif item.name != "__pycache__":
-            yield from _sources(item, f"{path}/{item.name}")
 
 
 def _digest(data: bytes) -> str:

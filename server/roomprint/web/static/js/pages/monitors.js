@@ -10,15 +10,18 @@ import { badge, card, empty, heading, prose, stats, table } from "../ui/parts.js
 import { connectHomeAssistant } from "./home-assistant.js";
 import { addMonitor, issueCode, showInstallLine } from "./joining.js";
 import { modeOf, modeOfAll } from "./monitor-modes.js";
+import { agentRemark, rolloutNotices } from "./rollout.js";
 
 const REFRESH_MS = 2000;
 
 /** @param {Page} page */
 export async function monitors(page) {
   let building = new Building([], [], []);
+  /** @type {Api.Rollout} */
+  let rollout = { state: "none", upgrades: [] };
 
   async function refresh() {
-    building = await Building.load(page.api);
+    [building, rollout] = await Promise.all([Building.load(page.api), page.api.get("/rollout")]);
     draw();
   }
 
@@ -40,7 +43,9 @@ export async function monitors(page) {
         "Fixed listeners. They capture frames, or beacon while you survey.",
         any && addButton,
       ),
-      any ? [figures(), list()] : h("div.card", empty("monitor", "No monitors yet", none, addButton)),
+      any
+        ? [rolloutNotices(page, building.monitors, rollout, refresh), figures(), list()]
+        : h("div.card", empty("monitor", "No monitors yet", none, addButton)),
     );
   }
 
@@ -97,7 +102,12 @@ export async function monitors(page) {
     const cells = [
       [h("b", name), h("small", about.filter(Boolean).join(" · ")), radio && claims(radio)],
       zoneOf(monitor),
-      [badge(...healthOf(monitor, radio ? [radio] : [])), trouble(monitor, radio), radio && learning(radio)],
+      [
+        badge(...healthOf(monitor, radio ? [radio] : [])),
+        trouble(monitor, radio),
+        radio && learning(radio),
+        radio === radiosOf(monitor)[0] && agentRemark(monitor, rollout),
+      ],
       radio ? (rateOf(radio)?.toFixed(1) ?? "–") : "–",
       radio?.last_contact ? page.ago(radio.last_contact) : "–",
       radio
