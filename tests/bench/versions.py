@@ -3,6 +3,7 @@
 python -m tests.bench.versions [storage] [start]
 """
 
+import os
 import sys
 import tempfile
 import time
@@ -17,10 +18,11 @@ from roomprint.science import Recipe, Survey
 from roomprint.science.data.layout import Layout
 from roomprint.storage import arrays, map_parts
 from roomprint.storage.database import DATABASE_FILE
+from roomprint.storage.journal import Entry
 from roomprint.storage.models import Map
 from roomprint.tables import read_survey
 from tests.bench.home import written_mb
-from tests.harness import MONITORS, STRANGER, TAG, Harness, survey_table
+from tests.harness import MONITORS, ROOMS, TAG, Harness, survey_table
 from tests.reference import REFERENCE
 
 VERSIONS = 500
@@ -60,7 +62,7 @@ def packed_runs(inputs):
 
 
 def start(home):
-    """Each site has a map, an enrolled device and recent readings. Imports are not counted."""
+    """Each site has a map, an enrolled device and three minutes of readings. Imports are not counted."""
     for count in (1, SITES):
         for number in range(len(home.runtime.config_cache.configs), count):
             site = f"/api/v1/sites/s{number}"
@@ -68,10 +70,15 @@ def start(home):
             home.call("POST", f"{site}/surveys?radio=ble", content=survey_table())
             home.call("PUT", f"{site}/devices/tag", {"address": TAG})
         home.runtime.jobs.drain(for_maps=True)
-        readings = [{"address": address, "rssi": -60} for address in (TAG, STRANGER)]
-        for number in range(count):
-            batch = {"monitor": MONITORS[0], "radio": "ble", "batch": str(count), "readings": readings}
-            home.call("POST", f"/api/v1/sites/s{number}/readings", batch)
+        home.runtime.config_cache.refresh()
+        for age in range(180, 0, -10):
+            entries = [
+                Entry(config.id, monitor, "ble", home.now - age, os.urandom(16), readings)
+                for config in home.runtime.config_cache.configs.values()
+                for monitor, rssi in zip(MONITORS, ROOMS["hall"], strict=True)
+                for readings in [[(config.key_of_name["tag"], rssi, 0, 0), ("s01", rssi, 0, 0)]]
+            ]
+            home.runtime.journal.append(entries)
         home.__exit__()
         began = time.process_time()
         home.__enter__()
