@@ -11,6 +11,7 @@ from contextlib import ExitStack
 import httpx2
 import pytest
 
+from roomprint_shared.builds import agent_build
 from tests.daemons import Nats, Postgres, Server, Worker, eventually
 from tests.harness import ROOMS
 from tests.traffic import Traffic, answer, furnish, stored_batches
@@ -195,3 +196,35 @@ def test_sessions_the_throttle_and_the_audit_log_are_shared_by_replicas(cluster)
     with ThreadPoolExecutor(6) as guessers:
         statuses = guessers.map(lambda n: request(n % 2, "POST", "/session", wrong).status_code, range(6))
     assert sorted(statuses) == [401] * 5 + [429]
+
+
+def test_a_rollout_reaches_monitors_through_either_replica(cluster):
+    sites = {name: replica.site("fleet") for name, replica in zip("ab", cluster.replicas, strict=True)}
+    builds = dict.fromkeys(sites, "old")
+
+    def report(name):
+        health = {"mode": "capture", "agent": {"build": builds[name], "remote_upgrades": "accepted"}}
+        batch = {"monitor": name, "radio": "ble", "batch": "heartbeat", "health": health}
+        return sites[name].call("POST", "/readings", batch)["upgrade"]
+
+    def told():
+        time.sleep(0.5)
+        return [name for name in sites if report(name)]
+
+    sites["a"].call("PUT", "", {})
+    eventually(lambda: answer(sites["b"], ""))
+    assert told() == []
+    eventually(
+        lambda: all(
+            each["agent"] for site in sites.values() for each in site.call("GET", "/monitors")["monitors"]
+        )
+    )
+    sites["b"].call("POST", "/rollout", {})
+    assert eventually(told) == ["a"]
+    builds["a"] = agent_build()
+    eventually(lambda: told() == ["b"], 180)
+    assert [each["state"] for each in sites["a"].call("GET", "/rollout")["upgrades"]] == [
+        "upgraded",
+        "upgrading",
+    ]
+    sites["a"].call("DELETE")
