@@ -111,6 +111,30 @@ class Server(Daemon):
         return SiteClient(self.url, name, token)
 
 
+class TlsServer(Server):
+    """`roomprint serve` with a certificate from a private CA, for loopback and one more address."""
+
+    is_ready = Daemon.is_ready
+
+    def __init__(self, folder, address="127.0.0.1"):
+        self.ca, ca_key, cert, key = (
+            folder / name for name in ("my ca.pem", "ca.key", "cert.pem", "key.pem")
+        )
+        new = ["openssl", "req", "-x509", "-nodes", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
+        authority = ["-subj", "/CN=authority", "-out", self.ca, "-keyout", ca_key]
+        signed = ["-subj", "/CN=server", "-CA", self.ca, "-CAkey", ca_key, "-out", cert, "-keyout", key]
+        names = [
+            "-addext",
+            f"subjectAltName=IP:127.0.0.1,IP:{address}",
+            "-addext",
+            "basicConstraints=CA:FALSE",
+        ]
+        for options in (authority, signed + names):
+            subprocess.run([*new, *options], check=True, capture_output=True)
+        super().__init__(folder, arguments=["--tls-cert", cert, "--tls-key", key])
+        self.url = self.url.replace("http:", "https:")
+
+
 class FakeTime:
     """A wall clock, by libfaketime, for the processes given its `environment`. Uptime is left alone."""
 

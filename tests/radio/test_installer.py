@@ -9,26 +9,9 @@ import tomllib
 import pytest
 
 from roomprint_shared.client import SiteClient
-from tests.daemons import ADMIN_TOKEN, Daemon, Server
-from tests.radio.lab.machine import HERE, prepare
+from tests.daemons import ADMIN_TOKEN, TlsServer
+from tests.radio.lab.machine import prepare
 from tests.reference import ROOT
-
-
-class TlsServer(Server):
-    is_ready = Daemon.is_ready
-
-    def __init__(self, folder):
-        self.ca, ca_key, cert, key = (
-            folder / name for name in ("my ca.pem", "ca.key", "cert.pem", "key.pem")
-        )
-        new = ["openssl", "req", "-x509", "-nodes", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
-        authority = ["-subj", "/CN=authority", "-out", self.ca, "-keyout", ca_key]
-        signed = ["-subj", "/CN=server", "-CA", self.ca, "-CAkey", ca_key, "-out", cert, "-keyout", key]
-        names = ["-addext", "subjectAltName=IP:127.0.0.1", "-addext", "basicConstraints=CA:FALSE"]
-        for options in (authority, signed + names):
-            subprocess.run([*new, *options], check=True, capture_output=True)
-        super().__init__(folder, arguments=["--tls-cert", cert, "--tls-key", key])
-        self.url = self.url.replace("http:", "https:")
 
 
 def blocked_switch(root, kind):
@@ -45,7 +28,9 @@ def _host_packages():
 
 
 def test_the_scripts_pass_shellcheck():
-    subprocess.run(["shellcheck", ROOT / "deploy" / "install-monitor.sh", *HERE.rglob("*.sh")], check=True)
+    subprocess.run(
+        ["shellcheck", ROOT / "deploy" / "install-monitor.sh", *ROOT.glob("tests/**/*.sh")], check=True
+    )
 
 
 def test_install_upgrade_and_uninstall(tmp_path):

@@ -119,20 +119,31 @@ class Process:
 
 @contextmanager
 def boot(server_port, memory_mb=1536, patience_s=PATIENCE_S):
+    """The radio lab: this machine's files, under the lab's packages."""
+    with tempfile.TemporaryDirectory() as name:
+        _share(lab := Path(name, "lab"))
+        shares = {"host": "/", "layer": prepare() / "layer", "lab": lab}
+        with emulate(shares, server_port, ("preload", AGENT_MODULES), memory_mb, patience_s) as machine:
+            yield machine
+
+
+@contextmanager
+def emulate(shares, server_port, first_call, memory_mb=1536, patience_s=PATIENCE_S):
+    """A guest made of the three folders that init.sh mounts, once it has answered a first call."""
     cache = prepare()
     with tempfile.TemporaryDirectory() as name, socket.socket(socket.AF_UNIX) as listener:
         folder = Path(name)
-        _share(folder / "lab")
         listener.bind(str(folder / "control"))
         listener.listen()
         listener.settimeout(PATIENCE_S)
-        with subprocess.Popen(_qemu(cache, folder, server_port, memory_mb), stdin=subprocess.DEVNULL) as qemu:
+        command = _qemu(cache, folder, shares, server_port, memory_mb)
+        with subprocess.Popen(command, stdin=subprocess.DEVNULL) as qemu:
             try:
                 with listener.accept()[0] as connection:
                     connection.settimeout(2 * patience_s)
                     machine = Machine(connection)
                     try:
-                        machine.call("preload", AGENT_MODULES)
+                        machine.call(*first_call)
                     except (TimeoutError, ValueError) as error:
                         raise RuntimeError(
                             f"the guest did not boot:\n{(folder / 'console').read_text()}"
@@ -154,9 +165,8 @@ def _share(folder):
     subprocess.run([sys.executable, "-c", f"import {imports}"], env=writing_bytecode, check=True)
 
 
-def _qemu(cache, folder, server_port, memory_mb):
+def _qemu(cache, folder, shares, server_port, memory_mb):
     forward = f"guestfwd=tcp:{_FORWARDED}-cmd:{cache}/busybox nc 127.0.0.1 {server_port}"
-    shares = {"host": "/", "layer": cache / "layer", "lab": folder / "lab"}
     options = [
         ("-accel", "tcg"),
         # The guest's clock counts instructions while it works. On a busy host that clock falls behind,
