@@ -4,8 +4,10 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python .venv --compile-bytecode --constraint constraints.txt
 # Home Assistant needs a newer Python than the server does, and pins its own packages.
 HOME_ASSISTANT := .tools/home-assistant
+# The Python of Debian 13, and so of today's Raspberry Pi OS.
+PYTHON_313 := .tools/python-3.13
 
-.PHONY: demo serve test test-slow lint format test-real test-services test-faults test-packaging test-image try-compose test-radio test-browser test-home-assistant constraints
+.PHONY: demo serve test test-slow lint format test-real test-services test-faults test-packaging test-image try-compose try-arm64 test-radio test-installer try-upgrades test-python-3.13 test-browser test-home-assistant constraints
 
 demo: .venv/product
 	$(BIN)/roomprint demo $(ARGS)
@@ -61,8 +63,22 @@ try-compose: .venv/tools
 	.ci/debian-packages buildah mmdebstrap
 	$(BIN)/pytest tests/image/test_compose.py $(ARGS)
 
+# Emulating an ARM processor is too slow for CI.
+try-arm64: .venv/tools
+	.ci/debian-packages mmdebstrap qemu-user-static
+	$(BIN)/pytest --capture=no tests/arm64 $(ARGS)
+
 test-radio: .venv/tools
 	$(BIN)/pytest tests/radio $(ARGS)
+
+# Both need root, for mmdebstrap. The two upgrades would add nearly four minutes to CI.
+test-installer: SELECTED := -m "not slow"
+test-installer try-upgrades: .venv/tools
+	.ci/debian-packages apt-utils mmdebstrap openssl
+	$(BIN)/pytest $(SELECTED) tests/installer $(ARGS)
+
+test-python-3.13: $(PYTHON_313)/installed
+	$(PYTHON_313)/bin/pytest -n 2 -m "not slow" $(or $(ARGS),tests/agent tests/server)
 
 test-browser: .venv/tools
 	.ci/debian-packages chromium firefox-esr
@@ -88,11 +104,18 @@ node_modules: package.json
 	npm install --silent --no-package-lock --no-audit --no-fund
 	@touch $@
 
-$(HOME_ASSISTANT)/bin/python:
+$(HOME_ASSISTANT)/bin/python: VERSIONS := >=3.14.2,<3.15
+$(PYTHON_313)/bin/python: VERSIONS := >=3.13,<3.14
+$(HOME_ASSISTANT)/bin/python $(PYTHON_313)/bin/python:
 	@command -v micromamba >/dev/null || { \
-		echo "Home Assistant needs Python 3.14. Install micromamba, which fetches that from conda-forge." >&2; exit 1; }
-	micromamba create --quiet --yes --prefix "$(abspath $(HOME_ASSISTANT))" --override-channels --channel conda-forge \
-		'python>=3.14.2,<3.15' python-gil
+		echo "This needs Python $(VERSIONS). Install micromamba, which fetches that from conda-forge." >&2; exit 1; }
+	micromamba create --quiet --yes --prefix "$(abspath $(@D)/..)" --override-channels --channel conda-forge \
+		'python$(VERSIONS)' python-gil
+
+$(PYTHON_313)/installed: pyproject.toml constraints.txt | $(PYTHON_313)/bin/python $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(PYTHON_313)/bin/python --constraint constraints.txt \
+		--reinstall-package roomprint --editable . --all-extras --requirement pyproject.toml --group dev
+	@touch $@
 
 $(HOME_ASSISTANT)/installed: tests/home_assistant/requirements.txt | $(HOME_ASSISTANT)/bin/python $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python $(HOME_ASSISTANT)/bin/python --requirement $<
