@@ -10,6 +10,8 @@ const ARROW_PX = 22;
 const MARGIN = 0.04;
 // Past this many, rings around the selected would hide them.
 const MOST_RINGS = 60;
+// The dots are painted this far beyond the view, so that a pan only moves their picture.
+const OVERSCAN_PX = 300;
 
 /** @typedef {import("./layers.js").Look} Look */
 /** @typedef {{at: Point, look: Look, isSelected: boolean}} Dot */
@@ -23,6 +25,8 @@ export class Scatter {
   #loop = [];
   /** @type {{from: unknown[], batches: Dot[][]}} */
   #sorted = { from: [], batches: [] };
+  /** @type {{from: unknown[], origin: Point, picture: HTMLCanvasElement}} */
+  #painted = { from: [], origin: [0, 0], picture: document.createElement("canvas") };
 
   /** @param {Link} link @param {() => Stage} stageOf @param {Areas} [areas] on a plan */
   constructor(link, stageOf, areas) {
@@ -94,12 +98,13 @@ export class Scatter {
     const stage = this.stageOf();
     const { size } = this.link.selected;
     const radius = this.points.size > 1500 ? 2.5 : 3.5;
-    for (const batch of this.#batches()) {
-      const [{ isSelected }] = batch;
-      pen.globalAlpha = isSelected ? 1 : size ? 0.16 : 0.85;
-      this.#stamp(pen, batch, radius + Number(isSelected), isSelected ? colour("surface") : undefined);
-    }
-    Object.assign(pen, { globalAlpha: 1, strokeStyle: colour("text"), lineWidth: 1.25 });
+    const { picture, origin } = this.#picture(radius);
+    const [x, y] = [0, 1].map((axis) => (stage.origin[axis] - origin[axis] - OVERSCAN_PX) * devicePixelRatio);
+    pen.save();
+    pen.resetTransform();
+    pen.drawImage(picture, Math.round(x), Math.round(y));
+    pen.restore();
+    Object.assign(pen, { strokeStyle: colour("text"), lineWidth: 1.25 });
     for (const index of size > MOST_RINGS ? [] : this.link.selected) {
       const at = this.points.get(index);
       pen.beginPath();
@@ -112,6 +117,29 @@ export class Scatter {
     pen.setLineDash([]);
   }
 
+  /** The dots, painted again only if they or the scale have changed, or the view has moved far. @param {number} radius */
+  #picture(radius) {
+    const { scale, down, width, height, origin } = this.stageOf();
+    const [batches, { picture }] = [this.#batches(), this.#painted];
+    const from = [batches, scale, down, width, height, devicePixelRatio];
+    const isNear = origin.every((at, axis) => Math.abs(at - this.#painted.origin[axis]) <= OVERSCAN_PX);
+    if (isNear && from.every((source, at) => source === this.#painted.from[at])) return this.#painted;
+    [picture.width, picture.height] = [width, height].map(
+      (side) => (side + 2 * OVERSCAN_PX) * devicePixelRatio,
+    );
+    const pen = /** @type {Pen} */ (picture.getContext("2d"));
+    const shift = Math.round(OVERSCAN_PX * devicePixelRatio);
+    pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, shift, shift);
+    pen.lineJoin = pen.lineCap = "round";
+    for (const batch of batches) {
+      const [{ isSelected }] = batch;
+      pen.globalAlpha = isSelected ? 1 : this.link.selected.size ? 0.16 : 0.85;
+      this.#stamp(pen, batch, radius + Number(isSelected), isSelected ? colour("surface") : undefined);
+    }
+    this.#painted = { from, origin, picture };
+    return this.#painted;
+  }
+
   /** @param {Pen} pen @param {Dot[]} batch @param {number} radius @param {string} [outline] */
   #stamp(pen, batch, radius, outline) {
     const stage = this.stageOf();
@@ -121,7 +149,7 @@ export class Scatter {
     pen.beginPath();
     for (const { at, look } of batch) {
       const pixel = stage.toScreen(at);
-      if (!stage.sees(pixel, ARROW_PX)) continue;
+      if (!stage.sees(pixel, OVERSCAN_PX + ARROW_PX)) continue;
       if (asArrows) traceArrow(pen, pixel, look.arrow ?? arrow);
       stamp(pixel);
     }
