@@ -59,7 +59,7 @@ def test_an_admin_makes_an_account_whose_owner_signs_in_and_changes_its_password
     admin.answer("Save", role="survey")
     alice.sees("Your session has ended")
     sign_in(alice, "alice", OTHER)
-    expect(alice.page.locator("nav a")).to_have_text(["Overview", "Monitors", "Survey"])
+    expect(alice.page.locator("nav a")).to_have_text(["Overview", "Monitors", "Survey", "Live"])
 
 
 def test_signing_out_signs_out_every_tab_and_ends_their_sessions(server, site, new_user):

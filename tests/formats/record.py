@@ -19,6 +19,7 @@ BATCH = {"monitor": "m1", "radio": "ble", "batch": "kept", "readings": [{"addres
 ACCOUNT = {"name": "reception", "password": "kept with the format"}
 ASKED = ["", "/floors", "/zones", "/devices", "/opt-outs", "/surveys", "/tokens", "/webhooks", "/events"]
 ASKED += ["/occupancy/history", "/walks", "/monitors", "/accounts", "/corrections"]
+ASKED += ["/rules", "/alerts", "/head-counts"]
 
 
 def fill(harness):
@@ -42,10 +43,15 @@ def fill(harness):
     harness.call("POST", "/maps/ble/2/activate")
     harness.call("POST", "/walks", {"radio": "ble", "device": "tag"})
     harness.call("POST", "/walks/1/marks", {"id": "1", "zone": "Büro"})
+    harness.call("PUT", "/devices/tag", {"type": "pump", "tags": ["loan"], "notes": "on loan"})
+    harness.call("PUT", "/zones/hall", {"capacity": 4, "groups": ["ward"]})
+    harness.call("PUT", "/rules/Arrived", {"kind": "entered", "zones": ["Büro"]})
     harness.hear({TAG: "study", STRANGER: "hall"}, 9)
+    harness.call("POST", "/head-counts", {"zone": "hall", "people": 2})
     harness.call("POST", "/devices/tag/corrections", {"zone": "Büro"})
     harness.call("POST", "/readings", BATCH)
-    harness.wait(11)
+    for _ in range(4):  # until the monitors are down, and no answer comes from the trackers
+        harness.wait(11)
 
 
 def main(name):
@@ -53,6 +59,8 @@ def main(name):
     folder.mkdir()
     with tempfile.TemporaryDirectory() as data, Harness(Path(data)) as harness:
         fill(harness)
+        harness.restart()  # so that what waits in memory or in the journal's buffer is in the databases
+        harness.wait(1)
         token = harness.token("read")
         record = {"now": harness.now, "token": token, "answers": {path: harness.get(path) for path in ASKED}}
         record["table"] = harness.request("GET", "/surveys/1/table").text
