@@ -50,8 +50,7 @@ def fill(harness):
     harness.call("POST", "/head-counts", {"zone": "hall", "people": 2})
     harness.call("POST", "/devices/tag/corrections", {"zone": "Büro"})
     harness.call("POST", "/readings", BATCH)
-    for _ in range(4):  # until the monitors are down, and no answer comes from the trackers
-        harness.wait(11)
+    harness.wait(11)
 
 
 def main(name):
@@ -60,9 +59,11 @@ def main(name):
     with tempfile.TemporaryDirectory() as data, Harness(Path(data)) as harness:
         fill(harness)
         harness.restart()  # so that what waits in memory or in the journal's buffer is in the databases
-        harness.wait(1)
         token = harness.token("read")
         record = {"now": harness.now, "token": token, "answers": {path: harness.get(path) for path in ASKED}}
+        for device in record["answers"]["/devices"]["devices"]:  # these come from the trackers
+            del device["state"]
+            (device["last_seen"] or {}).pop("time", None)
         record["table"] = harness.request("GET", "/surveys/1/table").text
         (folder / "answers.json").write_text(json.dumps(record, indent=1) + "\n")
         with (folder / BACKUP).open("wb") as out:

@@ -10,7 +10,7 @@ CREATE TABLE accounts (
 	CONSTRAINT fk_accounts_site_id FOREIGN KEY(site_id) REFERENCES sites (id) ON DELETE CASCADE, 
 	CONSTRAINT uq_accounts_name UNIQUE (name)
 );
-INSERT INTO "accounts" VALUES(1,'reception','$argon2id$v=19$m=19456,t=2,p=1$bYXAqeaW6p7ZkWCA05Xjmw$WlxxfuOHehCubFS2BAXuSaWcIWAGQIV32mUM/0JFp9Q','read',1,0,1800014400.0);
+INSERT INTO "accounts" VALUES(1,'reception','$argon2id$v=19$m=19456,t=2,p=1$jOtetQf2CLdVJ/MUZY++sg$eWMDMvJmQ13bh5Rt2zgMujHBkCaKBWUfNDB2PyWAdR4','read',1,0,1800014400.0);
 CREATE TABLE agent_upgrades (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	site_id INTEGER NOT NULL, 
@@ -94,7 +94,7 @@ INSERT INTO "audit_entries" VALUES(21,1800014400.0,1800014400.0,1,'ROOMPRINT_ADM
 INSERT INTO "audit_entries" VALUES(22,1800014400.0,1800014400.0,1,'ROOMPRINT_ADMIN_TOKEN','change','add mark','POST /walks/1/marks','{}',1,'home',1);
 INSERT INTO "audit_entries" VALUES(23,1800014409.0,1800014409.0,1,'ROOMPRINT_ADMIN_TOKEN','change','add head count','POST /head-counts','{"zone": "hall", "people": 2}',1,'home',NULL);
 INSERT INTO "audit_entries" VALUES(24,1800014409.0,1800014409.0,1,'ROOMPRINT_ADMIN_TOKEN','change','correct','POST /devices/{device}/corrections','{"zone": "B\u00fcro", "correction": 1}',1,'home',1);
-INSERT INTO "audit_entries" VALUES(25,1800014454.0,1800014454.0,1,'ROOMPRINT_ADMIN_TOKEN','change','issue site token','POST /tokens','{"role": "read", "token": 1}',1,'home',NULL);
+INSERT INTO "audit_entries" VALUES(25,1800014420.0,1800014420.0,1,'ROOMPRINT_ADMIN_TOKEN','change','issue site token','POST /tokens','{"role": "read", "token": 1}',1,'home',NULL);
 CREATE TABLE broker_cursors (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	site_id INTEGER NOT NULL, 
@@ -113,7 +113,7 @@ CREATE TABLE clock (
 	last_ids JSON NOT NULL, 
 	CONSTRAINT pk_clock PRIMARY KEY (id)
 );
-INSERT INTO "clock" VALUES(1,1800014453.0,2,53.0,53.0,0.0,1800014453.0,'{"accounts": 1, "listening": 4, "stay_packs": 0, "jobs": 3, "tokens": 0, "audit_entries": 24, "counts": 4, "head_counts": 1, "events": 7, "sessions": 0, "alerts": 1, "periods": 3, "stays": 2, "corrections": 1}');
+INSERT INTO "clock" VALUES(1,1800014420.0,2,20.0,20.0,0.0,1800014420.0,'{"listening": 4, "stay_packs": 0, "counts": 4, "accounts": 1, "head_counts": 1, "sessions": 0, "tokens": 0, "corrections": 1, "audit_entries": 24, "alerts": 1, "jobs": 3, "periods": 3, "stays": 2, "events": 4}');
 CREATE TABLE conditions (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	site_id INTEGER NOT NULL, 
@@ -208,9 +208,6 @@ INSERT INTO "events" VALUES(1,1,'e1-1-enter',1800014402.0,'enter','ble',1,'study
 INSERT INTO "events" VALUES(2,1,'e1-2-leave',1800014420.0,'leave','ble',1,'study',NULL,'moved',3,1800014407.8,NULL);
 INSERT INTO "events" VALUES(3,1,'e1-2-enter',1800014420.0,'enter','ble',1,'Büro',NULL,NULL,NULL,NULL,NULL);
 INSERT INTO "events" VALUES(4,1,'a1-alert_opened',1800014420.0,'alert_opened','',1,'Büro',NULL,NULL,NULL,NULL,1);
-INSERT INTO "events" VALUES(5,1,'m1-ble-1800014442.0-monitor_down',1800014442.0,'monitor_down','ble',NULL,NULL,'m1',NULL,NULL,NULL,NULL);
-INSERT INTO "events" VALUES(6,1,'m2-ble-1800014442.0-monitor_down',1800014442.0,'monitor_down','ble',NULL,NULL,'m2',NULL,NULL,NULL,NULL);
-INSERT INTO "events" VALUES(7,1,'m3-ble-1800014442.0-monitor_down',1800014442.0,'monitor_down','ble',NULL,NULL,'m3',NULL,NULL,NULL,NULL);
 CREATE TABLE floors (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	name VARCHAR NOT NULL, 
@@ -370,9 +367,9 @@ CREATE TABLE monitor_radios (
 	CONSTRAINT pk_monitor_radios PRIMARY KEY (monitor_id, radio), 
 	CONSTRAINT fk_monitor_radios_monitor_id FOREIGN KEY(monitor_id) REFERENCES monitors (id) ON DELETE CASCADE
 );
-INSERT INTO "monitor_radios" VALUES(1,'ble','capture',1800018000.0,1.5,1800014409.0,1.0,NULL,0);
-INSERT INTO "monitor_radios" VALUES(2,'ble','capture',1800018000.0,0.0,1800014408.0,1.0,NULL,0);
-INSERT INTO "monitor_radios" VALUES(3,'ble','capture',1800018000.0,0.0,1800014408.0,1.0,NULL,0);
+INSERT INTO "monitor_radios" VALUES(1,'ble','capture',1800018000.0,1.5,1800014409.0,1.0,NULL,NULL);
+INSERT INTO "monitor_radios" VALUES(2,'ble','capture',1800018000.0,0.0,1800014408.0,1.0,NULL,NULL);
+INSERT INTO "monitor_radios" VALUES(3,'ble','capture',1800018000.0,0.0,1800014408.0,1.0,NULL,NULL);
 CREATE TABLE monitors (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	name VARCHAR NOT NULL, 
@@ -490,7 +487,7 @@ CREATE TABLE sites (
 	revision BIGINT NOT NULL, 
 	CONSTRAINT uq_sites_name UNIQUE (name)
 );
-INSERT INTO "sites" VALUES(1,'home','774af13d-ff5e-48ee-bcd7-82848e3ed8d1','{"recipe": {"interpolation": "none", "tune": false}}',39);
+INSERT INTO "sites" VALUES(1,'home','dbc62cf0-2af3-467c-b51d-192c2c806e7f','{"recipe": {"interpolation": "none", "tune": false}}',33);
 CREATE TABLE stay_packs (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	site_id INTEGER NOT NULL, 
@@ -516,7 +513,7 @@ CREATE TABLE stays (
 	CONSTRAINT fk_stays_site_id FOREIGN KEY(site_id) REFERENCES sites (id) ON DELETE CASCADE
 );
 INSERT INTO "stays" VALUES(1,1,1,5,1800014399.8,1800014407.8,'moved',3,NULL);
-INSERT INTO "stays" VALUES(2,1,1,3,1800014407.8,1800014407.8,'outage',NULL,NULL);
+INSERT INTO "stays" VALUES(2,1,1,3,1800014407.8,NULL,NULL,NULL,NULL);
 CREATE TABLE surveys (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	site_id INTEGER NOT NULL, 
@@ -549,7 +546,7 @@ CREATE TABLE tokens (
 	CONSTRAINT fk_tokens_site_id FOREIGN KEY(site_id) REFERENCES sites (id) ON DELETE CASCADE, 
 	CONSTRAINT uq_tokens_digest UNIQUE (digest)
 );
-INSERT INTO "tokens" VALUES(1,'75901b3bb421ce5f222e4d109d4f1949368d460c0b6edd479b1b5ba3196f38b1','read',1,NULL,'',1800014454.0,NULL,0,NULL);
+INSERT INTO "tokens" VALUES(1,'7e10017f261d4333c6179fa0f27fd3d320e0cb8ab79dbf30e961577e27c829fe','read',1,NULL,'',1800014420.0,NULL,0,NULL);
 CREATE TABLE use_fits (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	site_id INTEGER NOT NULL, 
@@ -612,7 +609,7 @@ CREATE TABLE webhooks (
 	CONSTRAINT fk_webhooks_site_id FOREIGN KEY(site_id) REFERENCES sites (id) ON DELETE CASCADE, 
 	CONSTRAINT uq_webhooks_site_id_name UNIQUE (site_id, name)
 );
-INSERT INTO "webhooks" VALUES(1,'log',1,'http://127.0.0.1:9/','whsec_utx2tkggtVqI13CzlFlSFlyUn6GG50pqQjK9kF31PZs=','["enter", "leave", "monitor_down", "monitor_up", "alert_opened", "alert_acknowledged", "alert_closed"]',0,0,NULL,'[]','[]','[]','[]');
+INSERT INTO "webhooks" VALUES(1,'log',1,'http://127.0.0.1:9/','whsec_K49zzAphNXdfs3YpLd3uk8c07w98qdLLL8fiQ8YRV4w=','["enter", "leave", "monitor_down", "monitor_up", "alert_opened", "alert_acknowledged", "alert_closed"]',0,0,NULL,'[]','[]','[]','[]');
 CREATE TABLE zones (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	name VARCHAR NOT NULL, 
@@ -676,7 +673,7 @@ INSERT INTO "sqlite_sequence" VALUES('accounts',1);
 INSERT INTO "sqlite_sequence" VALUES('webhooks',1);
 INSERT INTO "sqlite_sequence" VALUES('walks',1);
 INSERT INTO "sqlite_sequence" VALUES('rules',1);
-INSERT INTO "sqlite_sequence" VALUES('events',7);
+INSERT INTO "sqlite_sequence" VALUES('events',4);
 INSERT INTO "sqlite_sequence" VALUES('periods',3);
 INSERT INTO "sqlite_sequence" VALUES('listening',4);
 INSERT INTO "sqlite_sequence" VALUES('counts',4);
