@@ -5,6 +5,7 @@ an unsorted table, and looked up in memory. Now and then they all move to a tabl
 then by id, where only the current period's pages change.
 """
 
+import math
 from collections.abc import Collection, Mapping
 from typing import Final
 
@@ -63,7 +64,7 @@ class BatchIds:
 
     def unseen(self, digests: Collection[bytes]) -> set[bytes]:
         """Those of these digests that are not stored."""
-        asked = [digest for digest in digests if self._unsorted.get(digest, -1) < self._since]
+        asked = [digest for digest in digests if self._unsorted.get(digest, -math.inf) < self._since]
         with self._database.reading() as db:
             values = {"periods": list(self._periods), "digests": asked, "since": self._since}
             return set(asked).difference(db.connection().scalars(_LOOK_UP, values))
