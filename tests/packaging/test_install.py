@@ -6,7 +6,13 @@ import pytest
 from tests.packaging.programs import installed, run
 from tests.reference import ROOT
 
-PACKAGES = ["agent/roomprint_agent", "server/roomprint", "shared/roomprint_shared"]
+# Each folder, and what the wheel calls it.
+PACKAGES = {
+    "agent/roomprint_agent": "roomprint_agent",
+    "server/roomprint": "roomprint",
+    "shared/roomprint_shared": "roomprint_shared",
+    "custom_components": "roomprint_home_assistant",
+}
 
 
 @pytest.fixture(scope="module")
@@ -17,8 +23,8 @@ def bare(wheel, tmp_path_factory):
 def test_the_wheel_has_every_file_of_the_packages(wheel):
     # The files on disk and not git's list, since the build silently omits whatever .gitignore matches.
     expected = {
-        path.relative_to((ROOT / package).parent).as_posix()
-        for package in PACKAGES
+        f"{name}/{path.relative_to(ROOT / package).as_posix()}"
+        for package, name in PACKAGES.items()
         for path in (ROOT / package).rglob("*")
         if path.is_file() and "__pycache__" not in path.parts
     }

@@ -19,6 +19,7 @@ def spare(flat):
     token = flat.site.call("POST", "/tokens", {"role": "monitor", "monitor": "spare"})["token"]
     site = {"ROOMPRINT_SERVER": SERVER_IN_GUEST, "ROOMPRINT_SITE": "home", "ROOMPRINT_TOKEN": token}
     started = []
+    flat.machine.call("links", [("spare", "television", None)])  # other tests leave it in range
 
     def start(command, radios, *options, **environment):
         for radio in ("wifi", "ble"):
