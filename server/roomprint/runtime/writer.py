@@ -115,5 +115,8 @@ def _map_sources(site: OpenSite) -> dict[Radio, list[str]]:
 def _is_due(contact: Contact, written: Contact | None, radio: Radio, now: float) -> bool:
     if written is None or abs(now - written.time) >= WRITE_EVERY_S:
         return True
-    before, after = (c.health and (c.health.mode, c.listening, c.health.problem) for c in (written, contact))
+    before, after = (
+        c.health and (c.health.mode, c.listening, c.health.problem, c.health.agent)
+        for c in (written, contact)
+    )
     return before != after or Claims.of(written.health, radio) != Claims.of(contact.health, radio)
