@@ -49,6 +49,18 @@ def test_a_device_has_one_state_in_the_lists_and_in_its_detail(visit, site):
         expect(user.page.locator(".badge")).to_have_text("Unavailable")
 
 
+def labels_are_apart(user):
+    """Tags are placed for where their pins will come to rest, so they can touch while those glide."""
+    boxes = user.page.locator(".pin .tag, .zone-label").evaluate_all(
+        "all => all.map(each => each.getBoundingClientRect().toJSON()).filter(box => box.width)"
+    )
+    return len(boxes) > len(flat.ROOMS) + 4 and all(
+        min(a["right"], b["right"]) <= max(a["left"], b["left"])
+        or min(a["bottom"], b["bottom"]) <= max(a["top"], b["top"])
+        for a, b in itertools.combinations(boxes, 2)
+    )
+
+
 @pytest.mark.parametrize(("engine", "screen"), [("chromium", "phone"), ("firefox", "narrow")])
 def test_the_users_place_is_kept(visit, site, screen):
     addresses = [f"c0:ff:ee:00:01:{number:02x}" for number in range(9)]
@@ -61,13 +73,7 @@ def test_the_users_place_is_kept(visit, site, screen):
         user = visit("live", screen)
         expect(user.page.locator(".pin")).to_have_count(9)
         user.picture("tags")
-        boxes = user.page.locator(".pin .tag, .zone-label").evaluate_all(
-            "all => all.map(each => each.getBoundingClientRect().toJSON()).filter(box => box.width)"
-        )
-        assert len(boxes) > len(flat.ROOMS) + 4
-        for a, b in itertools.combinations(boxes, 2):
-            across = min(a["right"], b["right"]) - max(a["left"], b["left"])
-            assert min(across, min(a["bottom"], b["bottom"]) - max(a["top"], b["top"])) <= 0
+        eventually(lambda: labels_are_apart(user), what="the pins to settle with their tags apart")
 
         rows = user.page.locator("aside .item")
         user.page.get_by_label("Search devices").fill("Tag 8")

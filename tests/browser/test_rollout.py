@@ -9,12 +9,9 @@ OLD = {"build": "old", "remote_upgrades": "accepted"}
 
 
 def test_an_admin_upgrades_agents_and_is_told_where_that_stopped(visit, site):
-    with flat.Air(site, ["pi-hall", "pi-kitchen", "pi-study"]) as air:
-        air.trouble = {
-            "pi-hall": {"agent": OLD},
-            "pi-kitchen": {"agent": OLD},
-            "pi-study": {"version": "0.1.0"},
-        }
+    air = flat.Air(site, ["pi-hall", "pi-kitchen", "pi-study"])
+    air.trouble = {"pi-hall": {"agent": OLD}, "pi-kitchen": {"agent": OLD}, "pi-study": {"version": "0.1.0"}}
+    with air:
         user = visit("monitors")
         rows = user.page.get_by_role("row")
         user.sees("3 agents are out of date. 2 can be upgraded from here")

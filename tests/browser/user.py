@@ -33,9 +33,15 @@ class User:
         self.page = self.context.new_page()
         self.complaints, self._excused = [], []
         self._pressed_at, self._pressed_pixel = -math.inf, (0, 0)
-        self.page.on("console", lambda line: line.type == "error" and self.complaints.append(line.text))
+        self.page.on("console", self._logged)
         self.page.on("pageerror", lambda error: self.complaints.append(f"{error}\n{error.stack}"))
         self.page.on("request", self._stays_at_home)
+
+    def _logged(self, line):
+        # An earlier test's predictions may still be running. The page then waits and asks again.
+        is_busy = "status of 429" in line.text and line.location["url"].endswith("/prediction")
+        if line.type == "error" and not is_busy:
+            self.complaints.append(line.text)
 
     def _stays_at_home(self, request):
         if not request.url.startswith((f"{self.url}/", "data:", "blob:")):
