@@ -51,7 +51,7 @@ class Daemon:
         return self.wait() if wait else self
 
     def wait(self):
-        eventually(self._started, what=self.command[0])
+        eventually(self._started, 180, what=self.command[0])
         return self
 
     def is_ready(self):

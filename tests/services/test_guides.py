@@ -163,7 +163,7 @@ def test_ones_own_data_is_evaluated(tmp_path):
     guide.take("pip install")
     guide.run("Building")
     assert "right zone" in guide.run("scores.csv")
-    assert guide.run("--test").count("right zone") == 2
+    assert guide.run("--test").count("On the test survey") == 2
     guide.run("diagnose")
     assert (tmp_path / "report/report.html").exists()
     assert "After:" in guide.run("compare")
