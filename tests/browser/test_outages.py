@@ -72,3 +72,46 @@ def test_a_sign_in_link_and_an_enrolment_outlast_a_cut_network(server, site, new
         user.picture("enrolment-offline")
         user.press(re.compile(TAG))
         expect(user.dialog.get_by_label("Address", exact=True)).to_have_value(TAG)
+
+
+def test_every_page_warns_of_a_hung_or_stopped_server_and_recovers(new_user, tmp_path):
+    def all_warn(words):
+        for page in pages.values():
+            expect(page.locator(".stale-warning")).to_contain_text(words)
+            expect(page.locator(".stale-warning")).to_be_in_viewport(ratio=1)
+
+    def all_recover():
+        for title, page in pages.items():
+            expect(page.locator(".stale-warning")).to_have_count(0)
+            expect(page.get_by_role("heading", level=1)).to_be_visible()
+            expect(page.get_by_role("link", name=title, exact=True).first).to_have_attribute(
+                "aria-current", "page"
+            )
+
+    with Server(tmp_path) as server:
+        site = server.site()
+        site.call("PUT", "", {})
+        flat.draw(site)
+        site.call("PUT", "/devices/keys", {"address": TAG})
+        first = new_user(server.url).sign_in(ADMIN_TOKEN, "home/overview")
+        users = {"Overview": first}
+        for title in first.page.get_by_role("navigation").get_by_role("link").all_inner_texts()[1:]:
+            users[title] = new_user(server.url).sign_in(ADMIN_TOKEN, "home/overview")
+            users[title].open(title)
+        assert {"History", "Alerts", "Signals", "Settings"} <= users.keys()
+        pages = {title: user.page for title, user in users.items()}
+        for user in users.values():
+            user.expects_refusal("ERR_")
+
+        server.process.send_signal(signal.SIGSTOP)
+        try:
+            all_warn("The server is not answering.")
+        finally:
+            server.process.send_signal(signal.SIGCONT)
+        all_recover()
+        server.kill()
+        all_warn("The server cannot be reached.")
+        server.start()
+        all_recover()
+        for page in pages.values():
+            page.goto("about:blank")
