@@ -78,7 +78,7 @@ test-installer try-upgrades: .venv/tools
 	$(BIN)/pytest $(SELECTED) tests/installer $(ARGS)
 
 test-python-3.13: $(PYTHON_313)/installed
-	$(PYTHON_313)/bin/pytest -n 2 -m "not slow" $(or $(ARGS),tests/agent tests/server)
+	$(PYTHON_313)/bin/pytest -n 2 -m "not slow" $(or $(ARGS),tests/agent tests/server tests/shared tests/test_tls.py)
 
 test-browser: .venv/tools
 	.ci/debian-packages chromium firefox-esr
