@@ -11,6 +11,7 @@ from contextlib import closing
 
 import pytest
 from alembic.script import ScriptDirectory
+from sqlalchemy import text
 
 from roomprint.science.progress import silent
 from roomprint.storage import backup, journal, migrations
@@ -53,6 +54,12 @@ def copy_to_postgres(folder, data, url):
             with source.database.reading() as stored:
                 columns = [column for column in table.c if column.name != "id"]
                 rows = stored.execute(table.select().with_only_columns(*columns)).mappings().all()
+                if table is journal.BATCH_IDS and not rows:  # later formats keep SQLite's new ids apart
+                    rows = (
+                        stored.execute(text("SELECT digest, time FROM journal1_unsorted_ids"))
+                        .mappings()
+                        .all()
+                    )
             db.execute(table.insert(), rows)
 
 
