@@ -63,7 +63,7 @@ try-compose: .venv/tools
 	.ci/debian-packages buildah mmdebstrap
 	$(BIN)/pytest tests/image/test_compose.py $(ARGS)
 
-# Emulating an ARM processor is too slow for CI.
+# CI has no time to spare for emulating an ARM processor.
 try-arm64: .venv/tools
 	.ci/debian-packages mmdebstrap qemu-user-static
 	$(BIN)/pytest --capture=no tests/arm64 $(ARGS)

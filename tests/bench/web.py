@@ -104,7 +104,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder, Server(Path(folder)) as server, chromium() as browser:
         site = server.site("bench")
         site.call("PUT", "", {"recipe": {"tune": False, "interpolation": "none"}})
-        set_up(site, building)
+        set_up(site, building, surveyed=True)
         print(f"{'':<36}{'CPU ms/frame':>12}{'frames/s':>10}{'p95 gap, ms':>14}")
         for devices in (20, 2000):
             with crowd(site, building, devices):
