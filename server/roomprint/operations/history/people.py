@@ -28,7 +28,7 @@ _QUIET_OVER_S: Final = 7 * 24 * _HOUR_S
 _QUIET_NEEDS_HOURS: Final = 24
 
 
-def in_use(site_id: int) -> ColumnElement[bool]:
+def among_newest(site_id: int) -> ColumnElement[bool]:
     """The condition for a head count to be among the newest of its zone."""
     rank = func.row_number().over(partition_by=HeadCount.zone_id, order_by=HeadCount.time.desc())
     ranked = select(HeadCount.id, rank.label("rank")).where(HeadCount.site_id == site_id).subquery()
@@ -38,7 +38,7 @@ def in_use(site_id: int) -> ColumnElement[bool]:
 def models(site: OpenSite) -> dict[int, PeopleModel]:
     """The model of each zone that its head counts calibrate, by the zone's id in history."""
     pairs = defaultdict(list)
-    for row in site.all(HeadCount, in_use(site.row.id)):
+    for row in site.all(HeadCount, among_newest(site.row.id)):
         pairs[row.zone_id].append((row.devices, row.people))
     if not pairs:
         return {}
@@ -87,11 +87,8 @@ class PeopleCache:
     def occupancy(self, shown: Sequence[EstimateSnapshot], config: SiteConfig) -> Occupancy:
         """The live counts, with their people."""
         by_name = self._sites[config.id][1] if config.id in self._sites else {}
-        occupancy, listened = (
-            snapshots.occupancy(shown, config, self._store.clock()),
-            snapshots.listened_zones(shown),
-        )
-
+        occupancy = snapshots.occupancy(shown, config, self._store.clock())
+        listened = snapshots.listened_zones(shown)
         for count in occupancy.zones:
             if count.zone in by_name and count.zone in listened:
                 figures = np.round(by_name[count.zone].estimate([count.devices]), 1)

@@ -84,7 +84,7 @@ class Trimmer:
         yield from self._delete(config, ListeningSpan, ListeningSpan.end < oldest)
         yield from self._delete(config, Alert, Alert.closed < oldest)
         # Those that calibrate a zone stay, as surveys do.
-        yield from self._delete(config, HeadCount, HeadCount.time < oldest, ~people.in_use(config.id))
+        yield from self._delete(config, HeadCount, HeadCount.time < oldest, ~people.among_newest(config.id))
         with store.record(config.name) as site:
             unseen = Device.site_id == config.id, Device.last_seen < oldest
             site.db.execute(update(Device).where(*unseen).values(last_seen=None, last_zone=None))

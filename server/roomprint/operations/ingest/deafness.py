@@ -13,6 +13,7 @@ from roomprint_shared.wire import Health
 
 # Well before a device is called away, and after three of ESPresense's telemetry messages.
 DEAF_AFTER_S: Final = 45.0
+_SILENT_CADENCES: Final = 2.2  # for a slower monitor: two missed reports, and some slack
 # More than one person carries.
 DEVICES_LOST_TOGETHER: Final = 4
 # A fainter device, or one this far below its usual level, may be on its way out of range.
@@ -20,9 +21,10 @@ WELL_HEARD_DBM: Final = -85.0
 FADING_DB: Final = 6.0
 # Two of a node's reports.
 _TOGETHER_S: Final = 10.0
+_TOGETHER_CADENCES: Final = 1.5  # for a slower monitor: each device's last report, and some slack
 # A batch's first readings are a large enough sample, and keep the cost from growing with the crowd.
 _SAMPLE: Final = 12
-_REMEMBERED: Final = 100
+_REMEMBERED: Final = 100  # devices; past this, the half heard longest ago are forgotten
 _USUAL_WEIGHT: Final = 0.1  # of each reading, in a device's usual level
 _FIX: Final = "restart it; if this happens often, update its firmware or replace it"
 
@@ -77,11 +79,13 @@ class DeafnessCheck:
                 )
 
     def _has_gone_deaf(self, now: float, cadence_s: float, site_heard: float) -> bool:
-        if not self._devices or now - self._last < max(DEAF_AFTER_S, 2.2 * cadence_s):
+        if not self._devices or now - self._last < max(DEAF_AFTER_S, _SILENT_CADENCES * cadence_s):
             return False
         devices, self._devices = self._devices.values(), {}
         # A frame counter is reported up to half a minute after the last frame.
-        since = self._last - (DEAF_AFTER_S if self._counts_frames else max(_TOGETHER_S, 1.5 * cadence_s))
+        since = self._last - (
+            DEAF_AFTER_S if self._counts_frames else max(_TOGETHER_S, _TOGETHER_CADENCES * cadence_s)
+        )
         lost = sum(each.is_steady and each.time >= since for each in devices)
         if self._counts_frames:  # and has stopped too
             return lost > 0
