@@ -39,7 +39,15 @@ def test_a_zone_of_the_same_name_is_not_destroyed(tabs, site):
 
     draw(older, (11, 1), (13, 3))
     older.fill(name="pantry")
+    # A slow server: the page asks for the plan a second time before it has the first answer.
+    held = []
+    older.page.route("**/doorways", lambda route: held.append(route) if len(held) < 2 else route.continue_())
     older.press("Add zone")
+    eventually(lambda: older.settle() or len(held) == 2)
+    held[0].continue_()
+    older.page.wait_for_timeout(300)
+    assert not older.page.get_by_text("already exists").count()  # or a retry would use the old plan
+    held[1].continue_()
     older.sees("The zone 'pantry' already exists, so nothing was saved")
     older.picture("conflict-zone")
     older.press("Add zone")

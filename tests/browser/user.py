@@ -14,8 +14,9 @@ from tests.daemons import eventually
 # These limits only end a hang. On busy cores a diagnosis takes minutes.
 PATIENCE_MS = 60_000
 JOB_MS = 400_000
-# The pages drop a second tap that comes this soon after the first, and this near it.
-DOUBLE_TAP_S, DOUBLE_TAP_PX = 0.5, 30
+# The pages drop a second tap that comes this soon after the first, and within 30 px of it.
+# The margin is for a button that a notice moves between being measured and being pressed.
+DOUBLE_TAP_S, DOUBLE_TAP_PX = 0.5, 30 + 60
 SCREENS = {
     "desktop": {"viewport": {"width": 1280, "height": 800}},
     "phone": {"viewport": {"width": 390, "height": 780}, "is_mobile": True, "has_touch": True},

@@ -36,7 +36,8 @@ export class Editor {
   carried;
   /** @type {Point[]} */
   #dots = [];
-  #reloads = 0;
+  /** @type {Promise<[Building, Api.Doorways]> | undefined} The plan as it was last asked for. */
+  #loading;
   /** Whether the plan could not be read again after an edit. */
   #isBehind = false;
   /** @type {WeakMap<object, {saved: object, waiting: number}>} What `saveShown` has changed: as last saved, and how many saves wait. */
@@ -107,10 +108,16 @@ export class Editor {
     return tagsOf("floors", ...names.flatMap((name) => (name ? [this.shown("floors", name)] : [])));
   }
 
+  /** Read the plan again. Overlapping calls all wait for the newest answer, so none returns with an old plan. */
   async reload() {
-    const turn = ++this.#reloads;
-    const [building, doorways] = await Promise.all([Building.load(this.api), this.api.get("/doorways")]);
-    if (this.edits.busy || turn < this.#reloads) return; // a later edit reloads in its turn
+    this.#loading = Promise.all([Building.load(this.api), this.api.get("/doorways")]);
+    let awaited;
+    do {
+      awaited = this.#loading;
+      await awaited;
+    } while (awaited !== this.#loading);
+    const [building, doorways] = await awaited;
+    if (this.edits.busy) return; // a later edit reloads in its turn
     const open = this.floor.name;
     const { name } = building.floorAfter(this.building, open);
     if (open && name !== open) this.page.remember("floor", name);
