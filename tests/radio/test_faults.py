@@ -10,10 +10,16 @@ from tests.traffic import journal_entries
 
 # No other link is this loud.
 KEY_DBM = -20
+# The least time that readings wait in the spool, by the guest's clock, which runs slow on a busy host.
+SPOOLED_S = 2
 
 
 def restarts(flat, monitor, radio, mode="capture"):
     return flat.agents[monitor].output.count(f"{radio}: {mode} on")
+
+
+def uptime_s(flat):
+    return float(flat.machine.shell("cat /proc/uptime").split()[0])
 
 
 def await_restart(flat, monitor, before, mode="capture"):
@@ -119,11 +125,11 @@ def test_an_outage_a_crash_and_a_jump_of_the_clock_lose_nothing(flat):
     """The key is heard only by m2, only while the server is away, and before m2 is killed."""
     flat.site.call("PUT", "/devices/key", {"address": "c0:00:00:00:02:00"})
     flat.machine.call("ble", "tag", "key", "c0:00:00:00:02:00", "020106", 0.2)
-    began = flat.estimate("key")["time"]
     flat.server.kill()
     for agent in flat.agents.values():
         agent.says("cannot reach")
     spool_size = "stat -c %s /run/m2/spool.sqlite"
+    first_audible_s = uptime_s(flat)
     flat.machine.call("links", [("key", "m2", KEY_DBM)])
     size = int(flat.machine.shell(spool_size))
     until(lambda: int(flat.machine.shell(spool_size)) > size + 4096, "the spool to grow")
@@ -131,6 +137,7 @@ def test_an_outage_a_crash_and_a_jump_of_the_clock_lose_nothing(flat):
     flat.machine.shell("date -s '3 years ago'")
     flat.agents["m2"].signal(signal.SIGKILL)
     flat.agents["m2"].wait()
+    flat.machine.shell(f"sleep {SPOOLED_S}")
     flat.start("m2")
     flat.server.start()
 
@@ -140,13 +147,13 @@ def test_an_outage_a_crash_and_a_jump_of_the_clock_lose_nothing(flat):
     )
     assert [radio["health"]["dropped"] for radio in caught_up] == [0] * 2 * len(MONITORS)
     stored = [
-        (entry.monitor, entry.time - age, entry.time)
+        (entry.monitor, age)
         for entry in journal_entries(flat.server.data, "enrolled", restarted - 60, math.inf)
         for _, rssi, age, _ in entry.readings
         if rssi == KEY_DBM
     ]
-    assert {monitor for monitor, *_ in stored} == {"m2"}
-    # Only roughly, since the guest's clock runs slow; but neither years ago, nor on arrival.
-    assert all(began - 2 < at < arrived - 2 for _, at, arrived in stored)
+    assert {monitor for monitor, _ in stored} == {"m2"}
+    ages_s = sorted(age for _, age in stored)
+    assert SPOOLED_S <= ages_s[0] <= ages_s[-1] <= uptime_s(flat) - first_audible_s
     flat.machine.shell("date -s '3 years'")
     flat.await_heard("m2")
