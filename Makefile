@@ -7,7 +7,7 @@ HOME_ASSISTANT := .tools/home-assistant
 # The Python of Debian 13, and so of today's Raspberry Pi OS.
 PYTHON_313 := .tools/python-3.13
 
-.PHONY: demo serve test test-slow lint format test-real test-services test-faults test-packaging test-image try-compose try-arm64 test-radio test-installer try-upgrades test-python-3.13 test-browser test-home-assistant constraints
+.PHONY: demo serve test test-slow lint format test-real test-services test-postgres test-faults test-packaging test-image try-compose try-arm64 test-radio test-installer try-upgrades test-python-3.13 test-browser test-home-assistant constraints
 
 demo: .venv/product
 	$(BIN)/roomprint demo $(ARGS)
@@ -42,8 +42,11 @@ test-real: .venv/tools
 test-services: .venv/tools
 	.ci/debian-packages postgresql mosquitto nats-server libfaketime
 	$(BIN)/pytest -n 2 tests/services $(ARGS)
-	$(BIN)/pytest -n 2 --postgres tests/server/api tests/server/operations tests/server/storage tests/formats \
-		tests/faults/test_clock_jumps.py
+
+test-postgres: .venv/tools
+	.ci/debian-packages postgresql libfaketime
+	$(BIN)/pytest -n 2 --postgres $(or $(ARGS),tests/server/api tests/server/operations tests/server/storage \
+		tests/formats tests/faults/test_clock_jumps.py)
 
 test-faults: .venv/tools
 	.ci/debian-packages libfaketime

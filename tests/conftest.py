@@ -43,12 +43,25 @@ def migrated_folder(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def migrated_url(postgres):
+    """The same for PostgreSQL."""
+    from roomprint.settings import ServerSettings
+    from roomprint.storage.data_folder import open_database
+
+    open_database(ServerSettings(database_url=(url := postgres.new_database()))).close()
+    return url
+
+
 @pytest.fixture
-def harness(tmp_path, database_url, migrated_folder):
+def harness(request, tmp_path):
     from tests.harness import Harness
 
-    if database_url is None:
-        shutil.copytree(migrated_folder, tmp_path / "data")
+    fixture, database_url = request.getfixturevalue, None
+    if request.config.getoption("postgres"):
+        database_url = fixture("postgres").new_database(copy_of=fixture("migrated_url"))
+    else:
+        shutil.copytree(fixture("migrated_folder"), tmp_path / "data")
     with Harness(tmp_path / "data", database_url) as opened:
         yield opened
 

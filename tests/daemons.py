@@ -201,12 +201,13 @@ class Postgres(Daemon):
             return False
         return True
 
-    def new_database(self):
+    def new_database(self, copy_of=None):
+        """The URL of an empty database, or of a copy of the one at another URL."""
         import psycopg
 
         name = f"test_{next(self._numbers)}"
         with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {Path(copy_of or 'template1').name}")
         return self.url(name)
 
     def crash(self):

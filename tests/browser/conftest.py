@@ -57,18 +57,20 @@ def site(server):
 
 @pytest.fixture
 def new_user(engine, request):
-    """Makes users. Each leaves a last screenshot in test-results/, and none may have met a console error."""
+    """Makes users. None may have met a console error. After a failure, each leaves a screenshot in test-results/."""
     browser, users = request.getfixturevalue("firefox" if engine == "firefox" else "browser"), []
 
     def make(url, screen="desktop", **options):
         users.append(User(browser, url, screen, **options))
         return users[-1]
 
+    failures = request.session.testsfailed
     yield make
     errors = [error for user in users for error in user.errors]
     for number, user in enumerate(users):
-        name = re.sub(r"\W+", "-", request.node.name)
-        user.screenshot(Path(request.config.rootpath, "test-results", f"{name}-{number}.png"))
+        if errors or request.session.testsfailed > failures:
+            name = re.sub(r"\W+", "-", request.node.name)
+            user.screenshot(Path(request.config.rootpath, "test-results", f"{name}-{number}.png"))
         user.context.close()
     assert not errors
 
