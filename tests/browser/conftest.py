@@ -57,7 +57,7 @@ def site(server):
 
 @pytest.fixture
 def new_user(engine, request):
-    """Makes users. None may have met a console error. After a failure, each leaves a screenshot in test-results/."""
+    """Makes users. None may meet a console error. After a failure, test-results/ has their screenshots."""
     browser, users = request.getfixturevalue("firefox" if engine == "firefox" else "browser"), []
 
     def make(url, screen="desktop", **options):
