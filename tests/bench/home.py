@@ -117,8 +117,11 @@ def family_mb(pid):
 def memory():
     """A real server, with the simulated building's map."""
     with tempfile.TemporaryDirectory() as folder, Server(Path(folder)) as server:
+        print(f"at the first start, which makes the database: {family_mb(server.process.pid):.0f} MB")
+        server.stop()
+        server.start()
         site, pid = server.site(), server.process.pid
-        print(f"just started: {family_mb(pid):.0f} MB")
+        print(f"at any later start: {family_mb(pid):.0f} MB")
         site.call("PUT", "", {})
         site.request("POST", "/surveys?radio=ble", content=survey_csv(Building().survey()))
         eventually(lambda: site.call("GET")["maps"], 600)

@@ -10,12 +10,11 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from alembic.script import ScriptDirectory
 from sqlalchemy import text
 
 from roomprint.science.progress import silent
-from roomprint.storage import backup, journal, migrations
-from roomprint.storage.database import DATABASE_FILE, Database
+from roomprint.storage import backup, journal
+from roomprint.storage.database import DATABASE_FILE, NEWEST_REVISION, Database
 from tests.formats.record import ACCOUNT, BACKUP, BATCH, HERE
 from tests.harness import TAG, Harness
 
@@ -32,7 +31,7 @@ def cut_to(new, old):
 
 
 def test_todays_format_is_among_them():
-    assert ScriptDirectory(migrations.__path__[0]).get_current_head() in [folder.name for folder in FOLDERS]
+    assert NEWEST_REVISION in [folder.name for folder in FOLDERS]
 
 
 def write_files(folder, data):

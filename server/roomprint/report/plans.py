@@ -4,13 +4,15 @@ import io
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from math import isfinite
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 import numpy as np
-from PIL import Image, ImageOps
 
 from roomprint.science.data.survey import Survey
 from roomprint_shared.errors import BadInputError, TooLargeError
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 MAX_PLAN_PIXELS: Final = 40_000_000
 EDGE_M: Final = 0.5  # a position on an outer wall may be this far off
@@ -33,6 +35,8 @@ class Plan:
 
     def decoded(self) -> "Backdrop":
         """The picture in grey, placed in metres. Raises BadInputError if it is damaged or too large."""
+        from PIL import Image, ImageOps
+
         try:
             with Image.open(io.BytesIO(self.image), formats=("PNG", "JPEG")) as opened:
                 if opened.width * opened.height > MAX_PLAN_PIXELS:
@@ -57,7 +61,7 @@ class Plan:
 class Backdrop:
     """A decoded plan, ready to be drawn behind a floor map."""
 
-    image: Image.Image
+    image: "Image"
     extent: tuple[float, float, float, float]  # left, right, bottom and top, in metres
     y_up: bool
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from roomprint.report.plans import Plan, off_plan_warnings
 from roomprint.science.data.fingerprints import heard
@@ -78,6 +77,8 @@ def write_page(path: Path, **values: object) -> None:
 
 def page_text(template: str, **values: object) -> str:
     """Fill a template."""
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
     templates = Environment(
         loader=PackageLoader("roomprint.report"),
         autoescape=True,

@@ -13,14 +13,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import IO, Any, Final, Literal
 
-from alembic.migration import MigrationContext
 from pydantic import BaseModel, ValidationError
 from sqlalchemy import JSON, Connection, LargeBinary, MetaData, Table, delete, func, inspect, select, text
 from sqlalchemy.exc import DataError, IntegrityError, SAWarning
 from sqlalchemy.orm import Session
 
 from roomprint.science.progress import Progress, silent
-from roomprint.storage.database import Database
+from roomprint.storage.database import Database, revision_of
 from roomprint.storage.models import Account, Base, Json, Site, StoredSession, Token
 from roomprint_shared.errors import BadInputError, ConflictError
 
@@ -50,7 +49,7 @@ def write(database: Database, out: IO[bytes], now: float, progress: Progress = s
         connection = db.connection(execution_options=snapshot)
         manifest = Manifest(
             format="roomprint backup 1",
-            revision=MigrationContext.configure(connection).get_current_revision() or "",
+            revision=revision_of(connection),
             created=now,
             rows={
                 t.name: connection.execute(select(func.count()).select_from(t)).scalar_one() for t in tables

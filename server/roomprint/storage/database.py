@@ -1,6 +1,7 @@
 """Opening the database, bringing its schema up to date, and transactions."""
 
 import logging
+import pkgutil
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -8,15 +9,13 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, Final, Literal
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
-from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select
+from sqlalchemy import URL, Connection, Engine, create_engine, event, func, inspect, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from sqlalchemy.orm import Session
 
+from roomprint.storage.migrations import versions
 from roomprint_shared.errors import BadInputError, ConflictError, UnavailableError
 
 log = logging.getLogger(__name__)
@@ -28,6 +27,8 @@ LOCK_TIMEOUT_S: Final = 30
 CONNECT_TIMEOUT_S: Final = 5
 # A megabyte of SQLite's pages. So much is given back in a step, and less is kept for the next rows.
 SHRINK_PAGES: Final = 256
+# Each migration's file name begins with its number.
+NEWEST_REVISION: Final = max(found.name.split("_")[0] for found in pkgutil.iter_modules(versions.__path__))
 _MIGRATION_LOCK: Final = int.from_bytes(b"roomprnt")
 _SEAT_LOCK: Final = _MIGRATION_LOCK + 1
 # A server that was just killed gets a moment to let go, and one whose machine has vanished, half a minute.
@@ -159,10 +160,15 @@ class Database:
     def migrate(self) -> None:
         """Bring the schema up to date in one transaction, so that a failure changes nothing."""
         with self.writing() as session:
-            self.upgrade(session)
+            if revision_of(session.connection()) != NEWEST_REVISION:
+                self.upgrade(session)
 
     def upgrade(self, session: Session, revision: str = "head") -> None:
         """Migrate within the caller's transaction."""
+        from alembic import command
+        from alembic.config import Config
+        from alembic.util import CommandError
+
         self.lock_schema(session)
         config = Config(attributes={"connection": session.connection()})
         config.set_main_option("script_location", "roomprint.storage:migrations")
@@ -209,6 +215,13 @@ class Database:
             self._seat.invalidate()
             self._seat.close()
         self.engine.dispose()
+
+
+def revision_of(connection: Connection) -> str:
+    """The number of the last migration that a database has had, or "" for an empty one."""
+    if not inspect(connection).has_table("alembic_version"):
+        return ""
+    return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar() or ""
 
 
 @contextmanager

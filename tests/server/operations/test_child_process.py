@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -41,12 +42,16 @@ def test_an_idle_child_that_was_killed_is_replaced():
     assert child_pid() != first
 
 
-def test_a_server_loads_no_library_that_only_jobs_need():
+def test_an_idle_server_loads_no_library_that_only_jobs_or_rare_requests_need(migrated_folder, tmp_path):
     script = (
-        "import sys, roomprint.cli.serving as serving; serving.create_app(None);"
-        "print(*{'sklearn', 'scipy.stats', 'scipy.optimize', 'pandas', 'matplotlib'} & set(sys.modules))"
+        "import sys, roomprint.cli.serving as serving;"
+        "serving.create_app(serving.SingleMachine(serving.ServerSettings(data=sys.argv[1])));"
+        "print(*sys.modules)"
     )
-    assert subprocess.check_output([sys.executable, "-c", script]).split() == []
+    data = shutil.copytree(migrated_folder, tmp_path / "data")
+    loaded = subprocess.check_output([sys.executable, "-c", script, data], text=True).split()
+    heavy = "alembic cryptography jinja2 matplotlib pandas PIL scipy.optimize scipy.stats sklearn"
+    assert set(heavy.split()).isdisjoint(loaded)
 
 
 class Dying:

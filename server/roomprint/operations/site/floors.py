@@ -5,7 +5,6 @@ import io
 from typing import Final
 
 import shapely
-from PIL import Image, ImageOps
 from pydantic import Field, TypeAdapter, ValidationError
 from sqlalchemy import update
 
@@ -157,6 +156,8 @@ def delete(site: OpenSite, name: str) -> None:
 
 def clean_plan(data: bytes) -> tuple[bytes, PlanInfo]:
     """Encode the picture again, upright and without metadata or appended data."""
+    from PIL import Image, ImageOps
+
     try:
         with Image.open(io.BytesIO(data), formats=("PNG", "JPEG")) as opened:
             if opened.width * opened.height > MAX_PLAN_PIXELS:

@@ -1,8 +1,7 @@
 """Identity resolving keys, by which an owner's phone is recognised behind its changing BLE addresses."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
-from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from pydantic import SecretStr
 
 from roomprint_shared.addresses import mac_bytes, parse_ibeacon
@@ -32,22 +31,25 @@ def both_orders(key: bytes) -> tuple[bytes, bytes]:
     return key, key[::-1]
 
 
+def _aes(key: bytes) -> Callable[[bytes], bytes]:
+    from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+
+    return Cipher(algorithms.AES(key), modes.ECB()).encryptor().update
+
+
 class Resolver:
     """Finds whose key made an address (Core Specification, vol. 3, part H, 2.2.2). Not thread-safe."""
 
     def __init__(self, owners: Mapping[bytes, str]) -> None:
         self._owners = {ordered: owner for key, owner in owners.items() for ordered in both_orders(key)}
-        self._ciphers = [
-            (Cipher(algorithms.AES(key), modes.ECB()).encryptor(), owner)
-            for key, owner in self._owners.items()
-        ]
+        self._ciphers = [(_aes(key), owner) for key, owner in self._owners.items()]
 
     def owner_of_address(self, mac: bytes) -> str | None:
         """The owner of the key that made this resolvable private address, if any."""
         if mac[0] >> 6 != 0b01:
             return None
         block = bytes(13) + mac[:3]
-        return next((owner for cipher, owner in self._ciphers if cipher.update(block)[13:] == mac[3:]), None)
+        return next((owner for encrypt, owner in self._ciphers if encrypt(block)[13:] == mac[3:]), None)
 
     def owner_of_key(self, text: str) -> str | None:
         """For monitors that resolve addresses themselves, and name a device `irk:<key>`."""

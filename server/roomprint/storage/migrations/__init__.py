@@ -1,1 +1,1 @@
-"""Alembic migrations, run at every start."""
+"""Alembic migrations, run at a start that finds the database behind."""
