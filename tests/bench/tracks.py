@@ -9,7 +9,6 @@ until a move shows. A ratio is ours over the baseline's. Constants were chosen o
 
 import csv
 import gzip
-import math
 import sys
 import time
 from dataclasses import dataclass, replace
@@ -230,31 +229,9 @@ def figures(truth, answers):
     return np.array([score.wrong, score.false, score.late], float), calibration_error(confidence, right)
 
 
-def positions():
-    """The mean error on walks with true positions, and how often it is within the stated radius."""
-    for name in ("office-walks", "office-turns", "warsaw-flat"):
-        survey = read_survey(REFERENCE / "cases" / name / "survey.csv.gz")
-        readings = read_readings(REFERENCE / "cases" / name / "readings.csv.gz", survey.monitors)
-        truth = truth_of(f"cases/{name}", lambda row: (float(row["x"]), float(row["y"])))
-        errors_m, radii_m = np.transpose(
-            [
-                (math.dist(xy, truth[device, tick.time]), radius_m)
-                for tick in track(build_map(survey), readings)
-                for device, xy, radius_m in zip(
-                    tick.devices, tick.estimates.xy, tick.estimates.radius_m, strict=True
-                )
-                if (device, tick.time) in truth
-            ]
-        )
-        print(f"{name}: {errors_m.mean():.2f} m, {np.mean(errors_m <= radii_m):.0%} within the radius")
-
-
 def main(groups):
     print(f"{'':26}{'wrong, false, late':>21}{'baseline':>21}{'ratios':>18}  calibration")
     for group in groups:
-        if group == "positions":
-            positions()
-            continue
         ratios = []
         for name, load in GROUPS[group].items():
             survey, test, *layout = load()
@@ -270,4 +247,4 @@ def main(groups):
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        main(sys.argv[1:] or [*GROUPS, "positions"])
+        main(sys.argv[1:] or GROUPS)

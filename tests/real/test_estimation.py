@@ -9,6 +9,7 @@ from roomprint.science import Recipe, build_map, freeloc_distances, track
 from roomprint.science.tracking.learning.fitting import learn_from_use
 from roomprint.science.tracking.learning.sample import around_moves
 from roomprint.tables import read_survey
+from tests.bench.calibration import errors_and_radii_m, standing
 from tests.bench.learning import wifi_hour
 from tests.cases import placed, quarter_dead, recording, rooms
 from tests.fingerprint_cases import after_a_continuous_walk, calibration, errors, pairs
@@ -28,6 +29,11 @@ def test_radius_and_confidence_come_true_within_five_points(name):
     coverage, error = calibration(after_a_continuous_walk() if "walk" in name else pairs(f"cases/{name}"))
     assert coverage == pytest.approx(0.9, abs=0.05)
     assert error <= 0.05
+
+
+def test_the_radius_of_still_devices_that_fit_the_map_poorly_comes_true():
+    errors_m, radii_m = np.transpose(list(errors_and_radii_m(*standing(*pairs("cases/sod-hcxy")[0]))))
+    assert np.mean(errors_m <= radii_m) == pytest.approx(0.9, abs=0.05)
 
 
 def test_access_points_that_are_missed_at_any_level_do_not_bias_the_map():

@@ -207,7 +207,7 @@ STEP_M: Final = 1.5  # physical: a second's brisk walk
 DOORWAY_WEIGHT: Final = 0.3  # tuned: of a step through a doorway, against 1 for staying in the cell
 PAST_POWER: Final = 0.7  # tuned: the exponent on the prediction, as successive errors are correlated
 JUMP: Final = 0.002  # tuned: the chance of a move that the layout does not explain; less is not propagated
-TRACKED_RADIUS: Final = 0.75  # tuned: scales a track's radius, to which a step is then added for its lag
+TRACKED_RADIUS: Final = 0.9  # tuned: scales a followed device's radius; a step is added for its lag
 CELL_GAIN_MEMORY: Final = 30  # tuned: fingerprints
 KNOWN_GAIN_SPREAD_DB: Final = 3.0  # physical: pockets and bodies go on changing a device's gain
 

@@ -4,7 +4,7 @@ Confidence gets temperature scaling, and the radius a split-conformal factor. Bo
 their defaults where few groups were held out, since the rows of one visit err together.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -34,6 +34,7 @@ class HeldOut:
     group: Ints  # (rows,): the device, point or visit
     error_m: Floats  # NaN where the row, or its estimate, has no position
     spread_m: Floats  # the posterior's root mean square distance from the estimate
+    novelty: Floats
     zoned: Mask  # the row has a zone
     right: Mask
     zone_probabilities: Floats  # (rows, zones), in any order of zones
@@ -46,7 +47,7 @@ class HeldOut:
         rows = np.sort(np.random.default_rng(seed).permutation(np.flatnonzero(folds.judged))[:HELD_OUT_ROWS])
         test = survey.take(rows)
         zone, xy, spread = np.full_like(test.zone, ""), test.xy * np.nan, np.full(len(rows), np.nan)
-        probabilities = np.zeros((len(rows), 1 + len(survey.distinct("zone"))))
+        novelty, probabilities = np.zeros(len(rows)), np.zeros((len(rows), 1 + len(survey.distinct("zone"))))
         for fold in np.unique(folds.fold[rows]):
             progress("trying held-out parts of the survey", fold / len(folds.train))
             model = LogLinearModel(
@@ -55,7 +56,8 @@ class HeldOut:
             own = (folds.fold[rows] == fold) & any_heard(test.rssi[:, model.surveyed])
             if own.any():
                 decoder = Decoder(model.cells, layout, Calibration(1, 1))
-                posterior = posterior_of(model, model.evidence(test.rssi[own]))
+                evidence = model.evidence(test.rssi[own])
+                posterior, novelty[own] = posterior_of(model, evidence), evidence.novelty
                 found = decoder.decode(posterior)
                 zone[own], xy[own], spread[own] = (
                     decoder.zone_names[found.zones[:, 0]],
@@ -64,21 +66,22 @@ class HeldOut:
                 )
                 probabilities[own, : len(decoder.zone_names)] = decoder.zone_chances(posterior)
         error, group = np.linalg.norm(xy - test.xy, axis=1), groups(survey, folds.unit)[rows]
-        return cls(group, error, spread, test.has_zone, zone == test.zone, probabilities)
+        return cls(group, error, spread, novelty, test.has_zone, zone == test.zone, probabilities)
 
     def calibration(self) -> Calibration:
         """The corrections under which the held-out rows' confidence and radius come true."""
         from scipy.optimize import minimize_scalar
 
         default, placed = Calibration(), np.isfinite(self.error_m)
-        exponent, factor = default.inverse_temperature, default.radius_per_spread
+        exponent, factor, novelty = astuple(default)
         if self.zoned.any():
             best = minimize_scalar(self._log_loss, bounds=TEMPERATURE_BOUNDS, options={"xatol": 0.01}).x
             exponent = self._shrunk(best, exponent, self.zoned)
         if placed.any():
             best = np.quantile(self.error_m[placed] / self.spread_m[placed], COVERAGE)
             factor = self._shrunk(max(best, 1), factor, placed)
-        return Calibration(exponent, factor)
+            novelty = float(self.novelty[placed].mean())
+        return Calibration(exponent, factor, novelty)
 
     def _log_loss(self, exponent: float) -> float:
         confidence = tempered(self.zone_probabilities[self.zoned], exponent).max(axis=1)

@@ -67,6 +67,7 @@ class Calibration:
 
     inverse_temperature: float = INVERSE_TEMPERATURE  # the exponent on the zones' probabilities
     radius_per_spread: float = RADIUS_PER_SPREAD
+    usual_novelty: float = 0.0  # the mean of the held-out rows that gave that factor; 0 if there were none
 
 
 @dataclass(frozen=True, eq=False)

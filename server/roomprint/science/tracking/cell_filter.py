@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from roomprint.science.data.fingerprints import Floats, Ints, Levels
+from roomprint.science.data.fingerprints import Floats, Ints, Levels, heard
 from roomprint.science.estimators.models import Evidence, Known
 from roomprint.science.estimators.posterior import Posterior, picked
 from roomprint.science.estimators.scorers import shrunk_gain
@@ -20,6 +20,9 @@ from roomprint.science.parameters import (
     KNOWN_GAIN_SPREAD_DB,
     PAST_POWER,
     POSTERIOR_CELLS,
+    STEP_M,
+    TRACKED_RADIUS,
+    WINDOW_S,
 )
 from roomprint.science.tracking.motion import steps
 
@@ -93,3 +96,18 @@ class CellFilter:
         entries = chances.take(likely), state.cells[slots].take(likely), starts
         moved = sparse.csr_array(entries, (len(slots), self._steps.shape[0])) @ self._steps
         return picked(moved.toarray(), cells)
+
+
+def tracked_radius_m(
+    radius_m: Floats, rssi: Levels, novelty: Floats, usual_novelty: float, pause_s: Floats
+) -> Floats:
+    """The radius of a track, from its posterior's, its fingerprint and that fingerprint's novelty.
+
+    The posterior's radius holds for rows as noisy as the survey's. A walker's window averages some fading
+    out, and another day or device adds to it, so the residuals scale it, as they do in least squares.
+    """
+    if usual_novelty:
+        # The gain takes up one of the residuals, and the survey's noise stands in for it.
+        count = np.maximum(heard(rssi).sum(axis=1), 1)
+        radius_m = radius_m * np.sqrt((1 + (count - 1) * (novelty / usual_novelty) ** 2) / count)
+    return np.asarray(np.hypot(np.where(pause_s > WINDOW_S, 1, TRACKED_RADIUS) * radius_m, STEP_M))

@@ -26,12 +26,10 @@ from roomprint.science.parameters import (
     LEARNED_STAYS_S,
     LEAVE_BELOW,
     STEP_GAP_S,
-    STEP_M,
-    TRACKED_RADIUS,
     WINDOW_S,
 )
 from roomprint.science.tracking import novelty
-from roomprint.science.tracking.cell_filter import CellFilter
+from roomprint.science.tracking.cell_filter import CellFilter, tracked_radius_m
 from roomprint.science.tracking.coverage import Coverage
 from roomprint.science.tracking.devices import DeviceTable
 from roomprint.science.tracking.hysteresis import put_first, shown_zones
@@ -281,7 +279,9 @@ class Placer:
                 devices.cell_state, slots, evidence.cells, log_alone, pause_s
             )
             guesses = decoder.decode(posterior)
-        guesses.radius_m[:] = np.hypot(TRACKED_RADIUS * guesses.radius_m, STEP_M)
+        guesses.radius_m[:] = tracked_radius_m(
+            guesses.radius_m, rssi, devices.novelty.last[slots], decoder.calibration.usual_novelty, pause_s
+        )
         self._show(devices, slots, guesses, np.where(fading, 0, pause_s), now)
         if self._zone_filter:
             guesses.chances[:] = tempered(guesses.chances, self._zone_filter.confidence_exponent)

@@ -266,3 +266,16 @@ def test_tracks_are_causal_and_skip_the_time_in_which_nobody_is_there():
     assert shorter.items() <= Trace(ticks, truth).seen.items()
     assert ticks[0].time == np.ceil(start)
     assert len(ticks) < 40 + AWAY_AFTER_S
+
+
+def test_the_radius_of_a_track_follows_the_noise_of_its_readings():
+    readings, _ = walk()
+    first = some(readings, readings.time < readings.time[0] + 20)
+    noisy = louder(first, np.random.default_rng(0).normal(0, 8, len(first)))
+    unscaled = replace(building_map(), calibration=replace(building_map().calibration, usual_novelty=0))
+
+    def radius_m(radio_map, heard):
+        return np.median(np.concatenate([tick.estimates.radius_m for tick in track(radio_map, heard)]))
+
+    assert radius_m(building_map(), first) < radius_m(unscaled, first)
+    assert radius_m(building_map(), noisy) > 1.2 * radius_m(unscaled, noisy)
