@@ -27,7 +27,7 @@ class ConfigCache:
         self._grants: dict[str, Grant] = {}
         self._tokens_seen: object = None
         self._generation = -1
-        self._refreshing = threading.Lock()
+        self._refreshing = threading.RLock()
         self.configs: dict[str, SiteConfig] = {}
 
     def refresh(self) -> None:
@@ -50,7 +50,8 @@ class ConfigCache:
 
     def current(self, site: str) -> SiteConfig:
         """A site's config. It may query the database, so call it from a thread."""
-        if self._is_behind() or site not in self.configs:
+        self._catch_up()
+        if site not in self.configs:
             self.refresh()
         if (config := self.configs.get(site)) is None:
             raise no_site(site)
@@ -65,13 +66,20 @@ class ConfigCache:
         """What a token allows. Raises if it is unknown or has expired."""
         digest = tokens.digest(token)
         if digest not in self._configured and (self._is_behind() or digest not in self._grants):
-            await asyncio.to_thread(self.refresh)
+            await asyncio.to_thread(self._catch_up if digest in self._grants else self.refresh)
         grant = self._configured.get(digest) or self._grants.get(digest)
         if grant is None:
             raise UnauthorizedError("this token is unknown, or has been revoked or used up")
         if grant.expires is not None and self._store.clock() >= grant.expires:
             raise UnauthorizedError(_why_expired(grant))
         return grant
+
+    def _catch_up(self) -> None:
+        """After a change every request comes here at once, and only the first needs to read it."""
+        if self._is_behind():
+            with self._refreshing:
+                if self._is_behind():
+                    self.refresh()
 
     def _is_behind(self) -> bool:
         return self._generation != self._store.generation

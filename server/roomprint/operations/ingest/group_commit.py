@@ -26,8 +26,8 @@ class GroupCommit:
         self._writer: asyncio.Task[None] | None = None
 
     async def submit(self, entry: Entry) -> bool:
-        # Heartbeats always get in, or a busy server would take its monitors for dead.
         """Wait until the entry is stored. Returns False if its batch id had been seen before."""
+        # Heartbeats always get in, or a busy server would take its monitors for dead.
         if entry.readings and self._waiting + self._backlog() > MAX_WAITING_READINGS:
             raise OverloadedError(
                 "the server has more readings than it can place; send this batch again soon"

@@ -67,7 +67,7 @@ def pseudonyms_of(addresses: Iterable[str], config: SiteConfig, keys: KeyStore, 
 
 
 class Identities:
-    """For one site config, one radio and about a minute; after that, make another."""
+    """For one site's enrolled addresses, one radio and about a minute; after that, make another."""
 
     def __init__(
         self, config: SiteConfig, radio: Radio, keys: KeyStore, now: float, beacons: BeaconAddresses
@@ -83,6 +83,8 @@ class Identities:
 
     def is_for(self, config: SiteConfig, now: float) -> bool:
         """Whether the remembered answers still hold, for this config and at this time."""
+        if config is not self._config and config.identifies_as(self._config):
+            self._config = config  # so that the two are compared only once
         recent = 0 <= now - self._made < REMEMBER_S and now // DAY_S == self._day
         return recent and config is self._config and len(self.known) < MAX_REMEMBERED
 

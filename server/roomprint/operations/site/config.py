@@ -247,6 +247,11 @@ class SiteConfig:
         beacons = {self.beacon_of(name, radio): name for name in self.monitors for radio in RADIOS}
         return {radio: own | beacons | nodes for radio, own in self.own_addresses.items()}
 
+    def identifies_as(self, other: "SiteConfig") -> bool:
+        """Whether every address is the same device, monitor or stranger under both."""
+        names = ("uuid", "key_of_address", "owner_of_irk", "monitor_of_address", "opted_out")
+        return all(getattr(self, name) == getattr(other, name) for name in names)
+
     @cached_property
     def has_one_ble_source(self) -> bool:
         """Whether all BLE monitors are one hub's. A device that it withholds is then heard by none."""

@@ -1,8 +1,10 @@
 import random
+from unittest import mock
 
 import pytest
 
 from roomprint.operations.ingest import group_commit
+from roomprint.operations.ingest.identities import Identities
 from roomprint.science.tracking import AWAY_AFTER_S
 from roomprint_shared.wire import MAX_BATCH_READINGS
 from tests.harness import MONITORS, ROOMS, STRANGER, TAG, survey_table
@@ -232,3 +234,14 @@ def test_a_dead_monitors_channels_do_not_discredit_the_others(flat):
 def test_only_wifi_channels_are_bands(flat, radio, level):
     flat.hear({TAG: "kitchen"}, 2, radio=radio, channel=37)
     assert flat.estimate()["heard"]["m1"] == level
+
+
+def test_an_edit_that_changes_no_identity_resolves_no_address_again(flat):
+    flat.post("m1", [{"address": STRANGER, "rssi": -60}])
+    with mock.patch.object(Identities, "resolve", autospec=True, side_effect=Identities.resolve) as resolve:
+        flat.call("PUT", "/zones/shed", {})
+        flat.post("m1", [{"address": STRANGER, "rssi": -60}])
+        assert resolve.call_count == 0
+        flat.call("PUT", "/devices/guest", {"address": STRANGER})
+        flat.post("m1", [{"address": STRANGER, "rssi": -60}])
+        assert resolve.call_count == 1
