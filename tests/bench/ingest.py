@@ -1,6 +1,8 @@
 """Ingest with everything on, beside a bare route in the same run.
 
-python -m tests.bench.ingest [sqlite] [postgres] [cluster] [growth] [churn] [overload] [--seconds 30]
+python -m tests.bench.ingest [CASE ...] [--seconds 30]
+
+The cases are sqlite, postgres, cluster, growth, crowd, campus, churn and overload.
 """
 
 import argparse
@@ -27,6 +29,8 @@ from tests.traffic import answer
 
 DEVICES = 5_000
 WARM_UP_S = 5
+# Of the campus's 50, as many as two cores can carry.
+CAMPUS_BUILDINGS = 10
 
 
 def cpu_s(daemon):
@@ -148,6 +152,20 @@ def growth(survey, seconds):
         real(name, "sqlite", site, devices, seconds, rate=2 * devices)
 
 
+def crowd(survey, seconds):
+    """The most devices that one process should carry, each heard twice a second."""
+    for devices in (25_000, 50_000):
+        real(f"{devices:,} devices", "sqlite", survey, devices, seconds, rate=2 * devices)
+
+
+def campus(survey, seconds):
+    """Part of the sizing table's campus, in a cluster: ten devices a monitor, heard eight times a second."""
+    site = copies(survey.take(slice(None, None, 2)), CAMPUS_BUILDINGS)
+    devices = 10 * len(site.monitors)
+    name = f"{devices:,} devices, {len(site.monitors)} monitors"
+    real(name, "cluster", site, devices, seconds, rate=8 * devices)
+
+
 def churn(survey, seconds):
     """Every address is new. Memory must level off once the device limit is reached."""
     with tempfile.TemporaryDirectory() as folder, deployed("sqlite", Path(folder)) as daemons:
@@ -175,7 +193,7 @@ def main():
     survey = read_survey(REFERENCE / "cases/uji-one-floor/survey.csv.gz")
     baseline = bare(batches_of(survey, DEVICES), arguments.seconds // 2)
     for kind in arguments.runs:
-        if special := {"growth": growth, "churn": churn, "overload": overload}.get(kind):
+        if special := {case.__name__: case for case in (growth, crowd, campus, churn, overload)}.get(kind):
             special(survey, arguments.seconds)
         else:
             rate = real(kind, kind, survey, DEVICES, arguments.seconds, arguments.rate)
