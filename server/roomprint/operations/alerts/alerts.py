@@ -1,6 +1,6 @@
 """Alerts: opening, acknowledging, closing and listing them. Each step is also stored as an event."""
 
-from typing import Final, Literal
+from typing import Literal
 
 from pydantic import Field
 
@@ -14,7 +14,6 @@ from roomprint_shared.wire import Name
 
 RuleKind = Literal["entered", "left", "stayed", "unseen", "over_capacity", "monitor_down"]
 ClosedBecause = Literal["cleared", "by_hand", "no_longer_applies"]
-EVENT_KINDS: Final[tuple[EventKind, ...]] = ("alert_opened", "alert_acknowledged", "alert_closed")
 
 
 class AlertInfo(Output):

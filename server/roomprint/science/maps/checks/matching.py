@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 from roomprint.science.data.fingerprints import Floats, Levels, Mask, any_heard, heard, listening
 from roomprint.science.data.grouping import points
 from roomprint.science.data.survey import Survey
+from roomprint.science.spatial.neighbours import smallest
 
 SILENCE_DBM: Final = -100.0  # stands for "not heard"; about the weakest level that a receiver reports
 MIN_MONITORS: Final = 2  # with fewer in common, a difference in transmit power explains anything
@@ -112,11 +113,10 @@ def _same_floor(one: Survey, other: Survey) -> Mask:
 
 def _positions(distance_db: Levels, rows: Survey, known: Survey) -> Floats:
     eligible = np.where(_same_floor(rows, known) & known.has_position, distance_db, np.inf)
-    count = min(_NEIGHBOURS, len(known))
-    nearest = np.argpartition(eligible, count - 1, axis=1)[:, :count]
-    weight = 1 / (1 + np.take_along_axis(eligible, nearest, axis=1).astype(float)) ** 2
+    nearest = smallest(eligible, _NEIGHBOURS)
+    weight = 1 / (1 + nearest.distance) ** 2
     total = weight.sum(axis=1, keepdims=True)
-    weighted = (np.nan_to_num(known.xy[nearest]) * weight[..., None]).sum(axis=1)
+    weighted = (np.nan_to_num(known.xy[nearest.index]) * weight[..., None]).sum(axis=1)
     return np.asarray(weighted / np.where(total > 0, total, np.nan))
 
 
