@@ -8,7 +8,7 @@ from rich.console import Console
 
 from roomprint.cli.commands import status
 from roomprint_shared.errors import BadInputError, ConflictError, ForbiddenError, NotFoundError
-from tests.harness import ROOMS, STRANGER, TAG, survey_table
+from tests.harness import ROOMS, STRANGER, TAG, box, survey_table
 from tests.peers import IRK
 
 
@@ -32,6 +32,18 @@ def test_a_site_is_set_up_from_nothing(harness, roomprint, tmp_path):
         assert words in shown
     with pytest.raises(ForbiddenError):
         roomprint("mode", "idle", token=harness.token("read"))
+
+
+def test_status_names_only_the_zones_that_a_map_cannot_answer(harness, roomprint):
+    harness.call("PUT", "", {"recipe": {"tune": False, "interpolation": "none"}})
+    for name, zone in (("shed", {}), ("study", {"polygon": box(5, 10)})):
+        harness.call("PUT", f"/zones/{name}", zone)
+    harness.call("PUT", "/monitors/m1", {"zone": "kitchen"})
+    harness.post("m1")
+    harness.wait(1)
+    assert "a survey or a monitor: shed, study\n" in roomprint("status").stdout
+    harness.call("PUT", "/monitors/m1", {"x": 2, "y": 2})
+    assert "a survey or a monitor: shed\n" in roomprint("status").stdout
 
 
 def test_a_command_that_fails_leaves_no_site_behind(harness, roomprint):

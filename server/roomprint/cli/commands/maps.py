@@ -50,7 +50,7 @@ def list_versions(
         for each in found
         if radio in (None, each["radio"])
     )
-    Console().print(table(("Radio", "Version", "Built", "Fingerprints", "Zones", "State"), rows))
+    Console().print(table(("Radio", "Version", "Built", "Fingerprints", "Surveyed zones", "State"), rows))
     for sentence in (each for name in waiting for each in why_it_waits(name, waiting[name])):
         say(sentence)
 

@@ -31,14 +31,14 @@ def status(server: Server = LOCAL, site: Site = None, token: Token = None, ca: A
     """Show a site's maps and monitors, and what needs attention."""
     with closing(connect(server, site, token, ca)) as client:
         about, monitors = client.call("GET"), client.call("GET", "/monitors")["monitors"]
-        rollout = client.call("GET", "/rollout")
+        zones, rollout = client.call("GET", "/zones")["zones"], client.call("GET", "/rollout")
     typer.echo(plain(f"Site {about['name']}: " + ", ".join(f"{k} {n}" for k, n in about["counts"].items())))
     maps = ", ".join(f"{radio} version {version}" for radio, version in about["maps"].items())
     typer.echo(f"Maps: {maps or 'none'}\n")
     if monitors:
         rows = (row for monitor in monitors for row in _monitor_rows(monitor))
         Console().print(table(("Monitor", "Radio", "Status", "Mode", "Listening"), rows), "")
-    for sentence in (*_needs(about, monitors), *_agent_needs(monitors, rollout)):
+    for sentence in (*_needs(about, monitors, zones), *_agent_needs(monitors, rollout)):
         typer.echo(plain(f"! {sentence}"))
 
 
@@ -73,7 +73,17 @@ def _monitor_rows(monitor: dict[str, Any]) -> list[tuple[object, ...]]:
     return rows or [(monitor["name"], None, "never seen", None, "no")]
 
 
-def _needs(about: dict[str, Any], monitors: list[dict[str, Any]]) -> Iterator[str]:
+def _modelled_zones(monitors: list[dict[str, Any]], zones: list[dict[str, Any]]) -> set[str]:
+    """The zones that a map has without a survey. An outline is enough once a monitor is on the plan."""
+    is_any_placed = any(monitor["x"] is not None for monitor in monitors)
+    drawn = {zone["name"] for zone in zones if zone["polygon"] and is_any_placed}
+    return drawn | {monitor["zone"] for monitor in monitors}
+
+
+def _needs(
+    about: dict[str, Any], monitors: list[dict[str, Any]], zones: list[dict[str, Any]]
+) -> Iterator[str]:
+    modelled = _modelled_zones(monitors, zones)
     if not about["needs"]:
         yield "Nothing can be placed yet: say which room each monitor is in, with `roomprint monitor zone`."
     learning = {(m["name"], radio["radio"]): radio["learning"] for m in monitors for radio in m["radios"]}
@@ -83,9 +93,8 @@ def _needs(about: dict[str, Any], monitors: list[dict[str, Any]]) -> Iterator[st
         if needs["error"]:
             yield f"The last {radio} map could not be built: {needs['error']}"
         yield from why_it_waits(radio, needs["waiting"])
-        with_monitor = {monitor["zone"] for monitor in monitors}
-        if unknown := [zone for zone in needs["unsurveyed_zones"] if zone not in with_monitor]:
-            yield f"Not surveyed for {radio}, and no monitor's zone: {', '.join(unknown)}"
+        if unknown := [zone for zone in needs["unsurveyed_zones"] if zone not in modelled]:
+            yield f"Not in the {radio} map, for lack of a survey or a monitor: {', '.join(unknown)}"
         for again in needs["walk_again"]:
             yield _new_monitor(again, learning.get((again["monitor"], radio)))
     for monitor in monitors:
