@@ -104,7 +104,7 @@ def test_head_counts_bring_estimated_people_and_take_them_away_again(office, vis
         re.compile(r"about \d")
     )
     assert {row["zone"] for row in downloaded(user, "Occupancy") if row["people"]} == {"hall"}
-    assert "People, estimated" in office.request("GET", "/report").text
+    assert "Mean people, estimated" in office.request("GET", "/report").text
     user.picture("history-people")
     user.press("Delete", user.card("Head counts"))
     user.answer("Delete")

@@ -61,6 +61,19 @@ def labels_are_apart(user):
     )
 
 
+# Puts a pin on a zone's count for an instant, and says which of the two is on top.
+TOPMOST = """count => {
+  const [pin, box] = [document.querySelector(".pin").parentElement, count.getBoundingClientRect()];
+  const [x, y] = [box.x + box.width / 2, box.y + box.height / 2];
+  const [origin, place] = [pin.parentElement.getBoundingClientRect(), pin.style.translate];
+  pin.style.translate = `${x - origin.x}px ${y - origin.y}px`;
+  count.style.pointerEvents = "auto";
+  const stack = document.elementsFromPoint(x, y).map(each => each.className);
+  [pin.style.translate, count.style.pointerEvents] = [place, ""];
+  return stack.filter(name => name === "pin" || name === "count");
+}"""
+
+
 @pytest.mark.parametrize(("engine", "screen"), [("chromium", "phone"), ("firefox", "narrow")])
 def test_the_users_place_is_kept(visit, site, screen):
     addresses = [f"c0:ff:ee:00:01:{number:02x}" for number in range(9)]
@@ -74,6 +87,8 @@ def test_the_users_place_is_kept(visit, site, screen):
         expect(user.page.locator(".pin")).to_have_count(9)
         user.picture("tags")
         eventually(lambda: labels_are_apart(user), what="the pins to settle with their tags apart")
+        stack = user.page.locator(".zone-label .count").first.evaluate(TOPMOST)
+        assert stack[:2] == ["count", "pin"]
 
         rows = user.page.locator("aside .item")
         user.page.get_by_label("Search devices").fill("Tag 8")

@@ -124,6 +124,9 @@ def test_a_stay_ends_by_itself_on_the_page_and_on_the_server(walker, site):
     site.call("POST", f"{path}/scans", {"scans": scans})
     walker.sees("Go to point 2")
     walker.sees("2 fingerprints")
+    for zone in flat.ROOMS:
+        site.call("POST", f"{path}/marks", {"id": zone, "kind": "stay", "zone": zone, "seconds": 1})
+    walker.sees("Each zone needs two visits, so finish this walk and start another.")
 
 
 def test_lines_are_marked_corner_by_corner(walker, site):

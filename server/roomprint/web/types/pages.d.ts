@@ -36,6 +36,8 @@ interface Marker {
   key: string;
   at: Point;
   content: Child;
+  /** Lets a part of its content rise above later markers, which a translation would prevent. */
+  isUnstacked?: boolean;
 }
 
 /** A drag that something has claimed, so that it does not pan. */

@@ -75,6 +75,11 @@ export function tagsOf(kind, ...things) {
   return Object.fromEntries(things.map(({ name, etag }) => [at`/${kind}/${name}`, etag]));
 }
 
+/** For `catch`, where someone else may have deleted the thing already. @param {Problem} error */
+export function unlessGone(error) {
+  if (error.status !== 404) throw error;
+}
+
 export class Client {
   /** @type {Record<string, string>} */
   #preconditions = {};

@@ -96,7 +96,7 @@ export async function maps(page) {
             ),
           page.isAdmin && button("Follow the newest", go("latest")),
         ),
-      rows.length > 0 && table(["Version", "Built", "#Fingerprints", "#Zones", ""], rows),
+      rows.length > 0 && table(["Version", "Built", "#Fingerprints", "#Surveyed zones", ""], rows),
       newestFirst.length > most && button(`Show all ${newestFirst.length}`, showAll, { look: "quiet" }),
     );
   }

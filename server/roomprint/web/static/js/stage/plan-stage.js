@@ -124,7 +124,7 @@ export class PlanStage extends Stage {
         h("span", name),
         extra?.(name),
       );
-      return [{ key: `zone ${name}`, at, content, box }];
+      return [{ key: `zone ${name}`, at, content, box, isUnstacked: true }];
     });
   }
 

@@ -159,9 +159,11 @@ export class Stage {
       this.surface.dataset.view = [...this.origin, this.scale, this.scale * this.down].join(" ");
     }
     this.#paintOn(this.#front, (pen) => this.scene.paint(pen));
-    const markers = (this.scene.markers?.() ?? []).map(({ key, at, content }) => {
+    const markers = (this.scene.markers?.() ?? []).map(({ key, at, content, isUnstacked }) => {
       const [x, y] = this.toScreen(at).map(Math.round);
-      return h("div", { key, style: { translate: `${x}px ${y}px` } }, content);
+      /** @type {Props["style"]} */
+      const style = isUnstacked ? { left: `${x}px`, top: `${y}px` } : { translate: `${x}px ${y}px` };
+      return h("div", { key, style }, content);
     });
     render(this.#markers, markers);
   }

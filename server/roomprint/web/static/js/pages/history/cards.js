@@ -34,7 +34,7 @@ export function occupancyCard(view) {
   }
   const [top, sparksOf] = [highest(sparks), Map.groupBy(sparks, ({ zone }) => zone)];
   const hasCapacity = zones.some(({ capacity }) => capacity);
-  const peopleOf = new Map(zones.map((use) => [use.zone, peopleText(use)]));
+  const peopleOf = new Map(zones.map((use) => [use.zone, peopleText(use, figure)]));
   const hasPeople = [...peopleOf.values()].some(Boolean);
   const rows = zones
     .toSorted((a, b) => byName(String(a.zone), String(b.zone)))
@@ -44,12 +44,12 @@ export function occupancyCard(view) {
         h("b", zone),
         h("div.spark", steps(sparksOf.get(zone) ?? [], span, top)),
         figure(mean),
-        ...(hasPeople ? [peopleOf.get(zone) || "–"] : []),
         peak === null ? "–" : number(peak),
         peak_time ? time.moment(peak_time) : "–",
         percent(in_use),
         ...(hasCapacity ? [percent(utilisation)] : []),
         percent(listened_s / seconds),
+        ...(hasPeople ? [peopleOf.get(zone) || "–"] : []),
       ],
     }));
   const centre = chart.pointed && (chart.pointed.start + chart.pointed.end) / 2;
@@ -61,16 +61,14 @@ export function occupancyCard(view) {
     "Zone",
     "Over time",
     "#Mean",
-    ...(hasPeople ? ["#Mean people"] : []),
     "#Peak",
     "Peak at",
     "#In use",
+    ...(hasCapacity ? ["#Of capacity"] : []),
+    "#Listened to",
+    ...(hasPeople ? ["#Mean people"] : []),
   ];
-  return card(
-    { title: "Occupancy", actions },
-    chart.draw(time),
-    table([...headings, ...(hasCapacity ? ["#Of capacity"] : []), "#Listened to"], rows),
-  );
+  return card({ title: "Occupancy", actions }, chart.draw(time), table(headings, rows));
 }
 
 /** @param {View} view */

@@ -1,5 +1,6 @@
 // Estimated people, and the head counts that calibrate them.
 
+import { unlessGone } from "../../api.js";
 import { button, field, iconButton, numberInput, select } from "../../ui/controls.js";
 import { ask, askFirst, textOf } from "../../ui/dialog.js";
 import { h } from "../../ui/dom.js";
@@ -10,11 +11,17 @@ import { card, table } from "../../ui/parts.js";
 
 const MOST_ROWS = 10;
 
-/** An estimate is never shown without its range. @param {Api.ZoneCount | Api.PeriodUse} count */
-export function peopleText({ people, people_low, people_high }) {
+/**
+ * An estimate is never shown without its range.
+ * @param {Api.ZoneCount | Api.PeriodUse} count @param {(people: number) => string} format
+ */
+export function peopleText(
+  { people, people_low, people_high },
+  format = (value) => number(Math.round(value)),
+) {
   if (people === null) return "";
   const [low, high] = [Math.floor(Number(people_low)), Math.ceil(Number(people_high))];
-  return `about ${number(Math.round(people))} (${number(low)}–${number(high)})`;
+  return `about ${format(people)} (${number(low)}–${number(high)})`;
 }
 
 /** @param {View} view */
@@ -41,9 +48,8 @@ export function headCountCard({ page, time, zoneNames, filter, headCounts, reloa
   /** @param {Api.HeadCountInfo} count */
   async function remove({ id, zone, time: when }) {
     const text = `The people in ${zone} will be estimated without the head count of ${time.moment(when)}.`;
-    // Someone else may have deleted it already.
     await askFirst("Delete this head count?", text, "Delete", () =>
-      page.api.delete(`/head-counts/${id}`).catch((error) => error.status === 404 || Promise.reject(error)),
+      page.api.delete(`/head-counts/${id}`).catch(unlessGone),
     );
     await reload();
   }

@@ -1,6 +1,6 @@
 // "No, it is in the kitchen": correcting a device's zone, and undoing that.
 
-import { at } from "../../api.js";
+import { at, unlessGone } from "../../api.js";
 import { button } from "../../ui/controls.js";
 import { askName } from "../../ui/dialog.js";
 import { h } from "../../ui/dom.js";
@@ -35,10 +35,7 @@ export function correctionsOf(page, { device, zones, made, changed }) {
   }
   /** @param {Api.CorrectionInfo} correction */
   async function undo({ id }) {
-    // Someone else may have undone it already.
-    await page.api
-      .delete(`/corrections/${id}`)
-      .catch((error) => error.status === 404 || Promise.reject(error));
+    await page.api.delete(`/corrections/${id}`).catch(unlessGone);
     toast("The correction is undone.");
     await changed({ undone: id });
   }

@@ -1,6 +1,6 @@
 // Where devices are now.
 
-import { at, Problem } from "../../api.js";
+import { at, Problem, unlessGone } from "../../api.js";
 import { Building, isListening, surveyedPoints } from "../../building.js";
 import { floorPicker } from "../../stage/plan-stage.js";
 import { button, segments } from "../../ui/controls.js";
@@ -138,9 +138,7 @@ class Live {
 
   async #loadCorrections() {
     if (!this.enrolled.some(({ name }) => name === this.chosen)) return;
-    const made = await this.page.api
-      .get(at`/devices/${this.chosen}/corrections`)
-      .catch((error) => (error.status === 404 ? null : Promise.reject(error))); // the refresh says so
+    const made = await this.page.api.get(at`/devices/${this.chosen}/corrections`).catch(unlessGone); // the refresh says so
     this.corrections = made?.corrections ?? [];
   }
 

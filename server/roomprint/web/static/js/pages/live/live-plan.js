@@ -139,7 +139,7 @@ export class LivePlan {
     const { stage } = this;
     const share = this.#glided();
     const count = (/** @type {string} */ zone) =>
-      Boolean(this.#counts.get(zone)) && h("b", number(this.#counts.get(zone) ?? 0));
+      Boolean(this.#counts.get(zone)) && h("b.count", number(this.#counts.get(zone) ?? 0));
     const labels = stage.zoneLabels(count);
     const places = placeTags(
       this.#pins.map(({ to, estimate }) => ({ pixel: stage.toScreen(to), name: estimate.device })),

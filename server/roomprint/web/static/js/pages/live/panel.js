@@ -52,9 +52,17 @@ export function deviceList(page, devices, listing, search, choose) {
 /** @param {Api.Occupancy} occupancy @param {(zone: Api.ZoneCount) => string} countOf */
 export function zoneList({ zones, unplaced }, countOf) {
   const busiest = zones.toSorted((a, b) => b.devices - a.devices || byName(a.zone, b.zone));
+  const calibrated = zones.filter(({ people }) => people !== null).sort((a, b) => byName(a.zone, b.zone));
   return [
+    calibrated.length > 0 && [
+      h("h3", "People, estimated"),
+      h(
+        "ul.people",
+        calibrated.map((each) => h("li", h("span", each.zone), h("span.muted", peopleText(each)))),
+      ),
+      h("h3", "Devices"),
+    ],
     bars(busiest.map((each) => [each.zone, each.devices / (busiest[0].devices || 1), countOf(each)])),
-    busiest.map((each) => each.people !== null && h("p", h("b", each.zone), `: ${peopleText(each)} people`)),
     unplaced > 0 && h("p.muted", `${number(unplaced)} more heard, but in no zone.`),
   ];
 }

@@ -84,7 +84,7 @@ function summary({ predictor, chosen }, { answer, isStale }) {
       ? [
           `About ${percent(zone.accuracy)} right in ${zone.zone}.`,
           zone.confused_with && ` Most often mistaken for ${zone.confused_with}.`,
-          zone.unheard >= 0.01 && ` No monitor would hear ${percent(zone.unheard)} of it.`,
+          zone.unheard >= 0.01 && ` ${percent(zone.unheard)} of it is out of every monitor's reach.`,
         ]
       : `About ${percent(answer.accuracy)} right ${where}, with ${counted(answer.monitors, "monitor")}.`,
   );

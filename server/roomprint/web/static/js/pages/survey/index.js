@@ -79,7 +79,7 @@ export async function survey(page) {
     const { monitors, findings, heard_nobody, compared, note } = result;
     const changed = Object.entries(findings).filter(([monitor]) => !heard_nobody.includes(monitor));
     const sentences = [
-      `The self-survey of ${moment(started)} took in ${counted(monitors.length, "monitor")}.`,
+      `The self-survey of ${moment(started)} covered ${counted(monitors.length, "monitor")}.`,
       heard_nobody.length > 0 && `No other monitor was heard by ${listed(heard_nobody)}.`,
       changed.length > 0
         ? `It found a change in ${listed(changed.map(([monitor, finding]) => `${monitor} (${finding})`))}.`

@@ -81,7 +81,7 @@ export async function showPhoneLink(page) {
   new Dialog("Survey with your phone").show([
     h(
       "p",
-      "Point its camera here. For a day, the link lets it see the plan and record surveys, and nothing else.",
+      "Point its camera here. For a day, the link lets it see the plan, record surveys and correct a device's room.",
     ),
     h(
       "svg.qr",

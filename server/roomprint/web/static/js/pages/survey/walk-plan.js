@@ -47,14 +47,18 @@ export class WalkPlan {
 
   /** @param {string | null} name */
   openFloor(name) {
-    const { stage, walk } = this;
+    const { stage } = this;
     const floor = this.building.floor(name).name;
     stage.showFloor(this.building, floor, this.#here(this.earlier, floor));
     this.#isNewFloor = true;
-    const lacking = stage.zones.filter((zone) => !walk.zones.find((each) => each.zone === zone.name)?.enough);
     const wholeFloor =
       stage.floor.plan && stage.floor.scale ? [{ name: "", polygon: cornersOf(stage.pictureBox) }] : [];
-    this.path = suggestPath([lacking, stage.zones].find((zones) => zones.length) ?? wholeFloor);
+    this.path = suggestPath([this.lacking, stage.zones].find((zones) => zones.length) ?? wholeFloor);
+  }
+
+  /** The zones of the floor in view that have not had enough visits. */
+  get lacking() {
+    return this.stage.zones.filter(({ name }) => !this.walk.zones.find(({ zone }) => zone === name)?.enough);
   }
 
   /** @param {Api.Walk} walk @param {import("./walk-storage.js").TimedMark[]} marks @param {boolean} isRecording */

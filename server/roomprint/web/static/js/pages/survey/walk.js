@@ -1,6 +1,6 @@
 // A walk in progress, laid out for one thumb. The page says where; a laptop or the monitors do the listening.
 
-import { Problem } from "../../api.js";
+import { Problem, unlessGone } from "../../api.js";
 import { Building } from "../../building.js";
 import { distance } from "../../stage/geometry.js";
 import { floorPicker } from "../../stage/plan-stage.js";
@@ -31,7 +31,7 @@ export async function walking(page, id) {
   /** @type {[Building, Api.Walk | undefined]} */
   const [building, walk] = await Promise.all([
     Building.load(page.api),
-    page.api.get(`/walks/${id}`).catch((error) => (error.status === 404 ? undefined : Promise.reject(error))),
+    page.api.get(`/walks/${id}`).catch(unlessGone),
   ]);
   if (walk?.state !== "open") return leave(page, `Walk ${id} has already ended.`);
   const view = new Walking(page, building, walk, await page.api.list("coverage", { radio: walk.radio }));
@@ -346,9 +346,11 @@ function whileRecording({ kind, zone }) {
 }
 
 /** @param {WalkPlan} plan @param {boolean} begun */
-function whereNext({ next, path }, begun) {
-  if (!next)
-    return [begun && path.length ? "This floor is done" : "Tap where you are", "Nothing is being recorded."];
+function whereNext({ next, path, lacking }, begun) {
+  if (!next && !(begun && path.length)) return ["Tap where you are", "Nothing is being recorded."];
+  if (!next && lacking.length)
+    return ["This round is done", "Each zone needs two visits, so finish this walk and start another."];
+  if (!next) return ["This floor is done", "Nothing is being recorded."];
   const point = `point ${path.indexOf(next) + 1} of ${path.length}`;
   return [`Go to ${point}${next.zone && `, in ${next.zone}`}`, "Or tap wherever you are on the plan."];
 }
