@@ -46,7 +46,6 @@ EXEMPLARS: Final = 8  # budget: fingerprints kept per cell
 
 KERNEL_LENGTH_M: Final = 30.0  # tuned: the exponential kernel's length scale
 NUGGET: Final = 0.1  # tuned: a point's own variance, as a share of the field's
-SILENCE_NUGGET: Final = 0.55  # tuned: `densify` averages silences in, and adds this times their share
 FLOOR_CORRELATIONS: Final = (0.0, 0.4, 0.7)  # budget: the values that each site chooses among
 KRIGING_TRIALS: Final = 200  # budget: points left out in turn for that choice
 KRIGING_NEIGHBOURS: Final = 16  # budget: on the target's floor

@@ -29,7 +29,7 @@ def densify(
     clusters: Annotated[int, typer.Option(help="K-means clusters on each floor (c).")] = 8,
     length: Annotated[
         float | None,
-        typer.Option(help="The Gaussian process's length scale in metres.", show_default="a map's"),
+        typer.Option(help="The Gaussian process's length scale in metres.", show_default="15"),
     ] = None,
     spacing: Annotated[
         float | None, typer.Option(help="Metres between virtual points.", show_default="from the survey's")

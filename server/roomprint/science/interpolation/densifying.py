@@ -54,7 +54,7 @@ def densify(
 ) -> Densified:
     """Add virtual points on walkable ground, in place of any that the survey has.
 
-    "auto" is the Gaussian process, as in a map's recipe; it adds nothing unless held-out points clearly gain.
+    "auto" is the Gaussian process, but it adds nothing unless held-out points clearly gain.
     """
     if method not in METHODS:
         raise BadInputError(f"there is no interpolation method {method!r}; there are {', '.join(METHODS)}")

@@ -18,7 +18,7 @@ class DensifyOptions(BaseModel):
     components: int = Field(default=100, ge=1, description="Components that PCA or TSVD keeps (p).")
     clusters: int = Field(default=8, ge=1, description="K-means clusters on each floor (c).")
     length_m: float | None = Field(
-        default=None, gt=0, description="The Gaussian process's length scale; by default, that of a map's."
+        default=None, gt=0, description="The Gaussian process's length scale; by default, 15 m."
     )
     spacing_m: float | None = Field(
         default=None, ge=0.1, description="Between virtual points; by default, from the survey's spacing."

@@ -1,10 +1,10 @@
 """A Gaussian process over the floors, solved among each place's neighbours so that it scales linearly.
 
-It is ordinary kriging with an exponential kernel. Both a map's virtual cells and `densify` use it.
+It is kriging with an exponential kernel. Both a map's virtual cells and `densify` use it.
 """
 
 from dataclasses import dataclass
-from typing import Any, Final, Self
+from typing import Any, Final, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -28,6 +28,8 @@ _UNUSABLE_NOISE: Final = 1e9  # gives a neighbour no weight, and keeps every sys
 class GaussianProcess:
     """The posterior mean of every monitor's level at once. `fit` chooses `between_floors` if it is None.
 
+    Away from the points it tends to `prior`: to their local "mean" (ordinary kriging), or to "zero" (simple).
+
     >>> xy, levels = np.array([[0.0, 0], [4, 0]]), np.array([[-50.0], [-70]])
     >>> GaussianProcess().fit(xy, levels).predict(np.array([[2.0, 0]])).round(1)
     array([[-60.]])
@@ -36,6 +38,7 @@ class GaussianProcess:
     length_m: float = KERNEL_LENGTH_M  # over which levels stay alike
     noise: float = NUGGET  # the nugget: a point's own variance, as a share of the field's
     between_floors: float | None = None  # the correlation of a place with the same one on another floor
+    prior: Literal["mean", "zero"] = "mean"
 
     def fit(self, xy: Floats, levels: NDArray[np.floating[Any]], floor: ArrayLike = 0) -> Self:
         """`xy` is (points, 2) in metres, `levels` (points, monitors) with no gaps, `floor` any labels."""
@@ -50,7 +53,7 @@ class GaussianProcess:
         return np.asarray(self.weights(Cells.at(floor, xy)) @ self.levels_, float)
 
     def weights(self, targets: Cells) -> sparse.csr_array:
-        """(targets, fitted points). Each row sums to 1, so where no neighbour hears, neither does it."""
+        """(targets, fitted points). With the prior "mean", each row sums to 1."""
         return self._solved(_Neighbourhoods(self.points_, targets), self.between_floors_)
 
     def _best_correlation(self) -> float:
@@ -74,8 +77,9 @@ class GaussianProcess:
         size = around.points.shape[1]
         noise = np.where(around.usable, self.noise, _UNUSABLE_NOISE)[:, None] * np.eye(size)
         towards = np.stack([covariance[:, 1:, 0], around.same_floor[:, 1:, 0]], axis=2)
-        simple, mean = np.moveaxis(np.linalg.solve(covariance[:, 1:, 1:] + noise, towards), 2, 0)
-        weights = simple + mean * ((1 - simple.sum(axis=1)) / mean.sum(axis=1))[:, None]
+        weights, mean = np.moveaxis(np.linalg.solve(covariance[:, 1:, 1:] + noise, towards), 2, 0)
+        if self.prior == "mean":
+            weights = weights + mean * ((1 - weights.sum(axis=1)) / mean.sum(axis=1))[:, None]
         entries = (
             weights.astype(np.float32).ravel(),
             around.points.ravel(),
@@ -105,4 +109,4 @@ class _Neighbourhoods:
             self.usable &= self.points != leaving_out[:, None]
         around = np.concatenate([goals[:, None], points[self.points]], axis=1)
         x, y, height = (around[:, :, None, axis] - around[:, None, :, axis] for axis in range(3))
-        self.metres, self.same_floor = np.hypot(x, y), height == 0
+        self.metres, self.same_floor = np.sqrt(x * x + y * y), height == 0

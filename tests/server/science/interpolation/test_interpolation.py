@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial import KDTree
 
-from roomprint.science import Recipe, build_map
 from roomprint.science.data.layout import Layout, Zone
 from roomprint.science.data.survey import Survey
 from roomprint.science.interpolation import IDW, METHODS, DensifyOptions, GaussianProcess, densify
@@ -74,15 +73,17 @@ def test_clustered_idw_draws_on_one_cluster_only():
     assert IDW().fit(xy, levels).predict(at)[0, 0] > 2
 
 
-def test_gaussian_process_matches_scikit_learn():
+@pytest.mark.parametrize("prior", ["mean", "zero"])
+def test_gaussian_process_matches_scikit_learn(prior):
     from sklearn.gaussian_process import GaussianProcessRegressor
     from sklearn.gaussian_process.kernels import ConstantKernel, Matern
 
     (xy, levels), at = field(0), field(1)[0]
-    kernel = Matern(15, nu=0.5) + ConstantKernel(1e6)  # ordinary kriging has a flat prior on the mean
+    # Ordinary kriging has a flat prior on the mean.
+    kernel = Matern(15, nu=0.5) + ConstantKernel(1e6 if prior == "mean" else 1e-12)
     expected = GaussianProcessRegressor(kernel, alpha=0.3, optimizer=None).fit(xy, levels).predict(at)
     np.testing.assert_allclose(
-        GaussianProcess(15, noise=0.3).fit(xy, levels).predict(at), expected, atol=1e-3
+        GaussianProcess(15, noise=0.3, prior=prior).fit(xy, levels).predict(at), expected, atol=1e-3
     )
 
 
@@ -95,16 +96,15 @@ def test_other_floors_have_a_say_only_where_their_coordinates_line_up():
     assert GaussianProcess().fit(mirrored, levels, floor).between_floors_ == 0
 
 
-def test_densify_and_a_maps_virtual_cells_give_the_same_levels():
-    survey = hall(10, seed=0)
-    result = densify(survey, options=DensifyOptions(spacing_m=2.5))
-    field = build_map(survey, Recipe(tune=False)).model.field
-    points, cells = result.survey.take(result.survey.virtual), np.flatnonzero(field.cells.virtual)
-    distance, point = KDTree(points.xy).query(field.cells.xy[cells])
-    assert result.method == "gp"
-    assert (distance < 0.01).sum() > 20
-    difference = field.at(cells)[0] + field.sensitivity_dbm - points.rssi[point]
-    assert np.abs(difference[distance < 0.01]).max() < 0.2
+def test_where_most_monitors_are_silent_levels_fade_away_from_the_survey():
+    xy = [(0, 0), (20, 0), (0, 20), (20, 20)]
+    everywhere = Survey.of(["a"], [[-60]] * 4, xy=xy)
+    patchy = Survey.of(list("abcde"), np.c_[everywhere.rssi, np.where(np.eye(4), -70, np.nan)], xy=xy)
+    level, faded = (
+        dense.rssi[dense.virtual, 0] for dense in (densify(s, "gp").survey for s in (everywhere, patchy))
+    )
+    assert (level == -60).all()
+    assert -90 < faded.min() < faded.max() < -65
 
 
 def test_the_default_helps_a_sparse_survey():
