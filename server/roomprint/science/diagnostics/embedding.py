@@ -10,6 +10,7 @@ from typing import Final
 import numpy as np
 from scipy.linalg import eigh
 from scipy.sparse.csgraph import connected_components
+from scipy.sparse.linalg import eigsh
 from scipy.spatial import KDTree
 
 from roomprint.science.data import ternary
@@ -23,11 +24,17 @@ FEWEST_ROWS: Final = 8  # with fewer there are no neighbourhoods to keep, and ev
 GRAPH_NEIGHBOURS: Final = (15, 30, 60, 120, 240)  # for Isomap and LLE, tried in turn
 COMPONENTS: Final = 100  # that Isomap and LLE start from
 LDA_COMPONENTS: Final = 1000  # all that a floor has, so that it parts zones as freely as in the paper
+LANCZOS_ROWS: Final = 500  # for each component; with more, iterating is much faster than a full reduction
 PURITY_NEIGHBOURS: Final = 5
 USUAL_PERPLEXITY: Final = 20.0  # the paper's
 MOST_PERPLEXITY: Final = 50.0  # the time that t-SNE takes grows with it
 SAME: Final = 1e-9  # a squared distance that is only rounding
 FAN_RADIUS: Final = 0.2  # of the picture's width, for a disc that held every row
+PACKED_NEIGHBOURS: Final = 3
+PACKED_PERCENTILE: Final = 70  # of neighbouring discs start apart; the rest overlap, and are pushed apart
+PULLED_WITHIN: Final = 1.5  # times the usual distance of neighbours; a further one is in another cluster
+PACKING_STEPS: Final = 100
+PACKING_PULL: Final = 0.1  # the share of the gap between neighbours by which each moves in a step
 GOLDEN_ANGLE: Final = 2.4  # radians; successive points at this angle fill a disc evenly
 
 
@@ -90,7 +97,10 @@ def squared_distances(rssi: Levels, view: View, options: DiagnoseOptions) -> Flo
         np.fill_diagonal(squared, 0)
         return squared
     own = products.diagonal()
-    return np.asarray(np.maximum(own[:, None] + own - 2 * products, 0))
+    squared = own[:, None] + own
+    products *= 2
+    squared -= products
+    return np.asarray(np.maximum(squared, 0, out=squared))
 
 
 def _balanced_agreements(rssi: Levels, delta: float) -> Floats:
@@ -101,15 +111,17 @@ def _balanced_agreements(rssi: Levels, delta: float) -> Floats:
     many pairs with a silent monitor would outweigh them and the order of the levels would be lost.
     """
     among_heard = np.where(heard(rssi), rssi, np.float32(np.nan))
-    shares = [
-        _unit(ternary.agreements(levels, levels, delta).astype(np.float64)) for levels in (rssi, among_heard)
-    ]
-    return _unit(shares[0] + shares[1])
+    shares = _unit(ternary.agreements(rssi, rssi, delta).astype(np.float64))
+    shares += _unit(ternary.agreements(among_heard, among_heard, delta).astype(np.float64))
+    return _unit(shares)
 
 
 def _unit(products: Floats) -> Floats:
+    """The products as cosines, in place: each copy of the largest matrix takes 72 MB."""
     length = np.sqrt(np.maximum(products.diagonal(), 1e-12))
-    return np.asarray(products / length[:, None] / length)
+    products /= length[:, None]
+    products /= length
+    return products
 
 
 def _products(rssi: Levels, view: View, options: DiagnoseOptions) -> Floats:
@@ -125,8 +137,13 @@ def _principal(products: Floats, count: int) -> tuple[Floats, Floats]:
     """The scores of the first `count` components, and each one's share of the variance."""
     size = len(products)
     means = products.mean(axis=0)
-    centred = products - means - means[:, None] + means.mean()
-    values, vectors = eigh(centred, subset_by_index=(max(size - count, 0), size - 1))
+    centred = products - means
+    centred -= means[:, None]
+    centred += means.mean()
+    if size > LANCZOS_ROWS * count and centred.any():
+        values, vectors = eigsh(centred, count, which="LA", v0=np.random.default_rng(0).normal(size=size))
+    else:
+        values, vectors = eigh(centred, subset_by_index=(max(size - count, 0), size - 1))
     values, vectors = np.maximum(values[::-1], 0), vectors[:, ::-1]
     # An eigenvector's sign is arbitrary; fixing it keeps pictures the same from machine to machine.
     vectors = vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(len(values))])
@@ -184,10 +201,39 @@ def _fanned_out(points: Floats, vector: Ints, seed: int) -> Floats:
     """(rows, 2): each vector's rows in a disc around its point, so that they do not hide each other."""
     shuffled = np.random.default_rng(seed).permutation(len(vector))
     turn = ranks_within(vector[shuffled])[np.argsort(shuffled)]
-    # Where copies are rare, the points are close together and the discs must be small.
-    width = (np.ptp(points, axis=0).max() or 1) * (1 - len(points) / len(vector))
-    radius, angle = FAN_RADIUS * width * np.sqrt(turn / len(vector)), GOLDEN_ANGLE * turn
+    if FEWEST_ROWS <= len(points) < len(vector) / 2:
+        points, step = _packed(points, np.sqrt(np.bincount(vector))), 1.0
+    else:  # where copies are rare, the points are close together and the discs must be small
+        width = (np.ptp(points, axis=0).max() or 1) * (1 - len(points) / len(vector))
+        step = FAN_RADIUS * width / np.sqrt(len(vector))
+    radius, angle = step * np.sqrt(turn), GOLDEN_ANGLE * turn
     return np.asarray(points[vector] + radius[:, None] * np.column_stack([np.cos(angle), np.sin(angle)]))
+
+
+def _packed(points: Floats, radius: Floats) -> Floats:
+    """Centres at which discs of these radii touch their neighbours, as in a Dorling cartogram.
+
+    t-SNE gives a rare vector as much room as a common one, so a zone of many rare ones would look scattered.
+    """
+    distance, nearest = (
+        np.asarray(each)[:, 1:] for each in KDTree(points).query(points, PACKED_NEIGHBOURS + 1)
+    )
+    touching = (radius[:, None] + radius[nearest]) / np.maximum(distance, SAME)
+    centres = points * np.percentile(touching, PACKED_PERCENTILE)
+    neighbours = np.column_stack([np.repeat(np.arange(len(points)), PACKED_NEIGHBOURS), nearest.ravel()])
+    neighbours = neighbours[distance.ravel() <= PULLED_WITHIN * np.median(distance)]
+    for step in range(PACKING_STEPS):
+        # Only close neighbours attract, so clusters stay apart. The pull fades, so that no overlap is left.
+        pull = PACKING_PULL * max(1 - 1.25 * step / PACKING_STEPS, 0)
+        close = KDTree(centres).query_pairs(2 * radius.max(), output_type="ndarray")
+        one, other = np.r_[neighbours, close].T
+        apart = centres[other] - centres[one]
+        length = np.maximum(np.linalg.norm(apart, axis=1), SAME)
+        gap, count = length - radius[one] - radius[other], len(neighbours)
+        move = apart * (np.r_[pull * gap[:count].clip(min=0), gap[count:].clip(max=0) / 4] / length)[:, None]
+        np.add.at(centres, one, move)
+        np.add.at(centres, other, -move)
+    return np.asarray(centres)
 
 
 def _tsne(squared: Floats, dimensions: int, perplexity: float, seed: int) -> Floats:

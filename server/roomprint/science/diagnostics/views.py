@@ -200,7 +200,11 @@ def _how_to_read(view: View, embedding: Embedding) -> str:
     )
     rows = len(embedding.coordinates)
     if embedding.distinct and 2 * embedding.distinct < rows:
-        fanned = "drawn as a disc" if view.dimensions == 2 else "drawn on top of each other"
+        fanned = (
+            "drawn as a disc, set close to its neighbours"
+            if view.dimensions == 2
+            else "drawn on top of each other"
+        )
         text += (
             f" The {rows:,} rows have only {counted(embedding.distinct, f'different {view.vectors} vector')},"
             f" and equal ones are {fanned}." + " Raw vectors tell more apart." * (view.vectors == "ternary")

@@ -109,6 +109,17 @@ def test_thinning_is_announced_keeps_every_zone_and_still_places_every_row():
     assert purity(every_row(survey, projection), survey.zone) > 0.6
 
 
+def test_a_zone_of_many_rare_vectors_is_one_island():
+    rooms = np.repeat([[-50, -70, -78, -86], [-86, -78, -70, -50]], 200, 0)
+    hall = np.random.default_rng(0).normal(-70, 3, (100, 4))
+    zone = np.repeat(["a", "b", "hall"], [200, 200, 100])
+    points = embed(Survey.of(list("wxyz"), np.r_[rooms, hall], zone=zone)).coordinates
+    step = np.median(np.sort(cdist(points[:200], points[:200]))[:, 1])
+    island = connected_components(cdist(points[400:], points[400:]) < 3 * step)[1]
+    assert np.bincount(island).max() >= 90
+    assert purity(points, zone) > 0.9
+
+
 def test_few_monitors_do_not_break_rooms_into_islands():
     zone = np.repeat(["a", "b", "c", "d"], 150)
     means = np.repeat(
