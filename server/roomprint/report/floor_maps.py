@@ -11,6 +11,7 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
+from matplotlib.transforms import ScaledTranslation
 from scipy.spatial import KDTree
 
 from roomprint.report.canvas import INK, MUTED, label, new_figure, place_labels
@@ -26,6 +27,7 @@ from roomprint.science.diagnostics.views import PlanMap
 from roomprint.science.interpolation.ground import gap_m
 
 WIDTH_IN: Final = 11.0
+TICKS_IN: Final = 0.28  # the height of the ticks with their numbers
 DIFFUSION_PIXELS: Final = 220
 DIFFUSION_POINTS: Final = 12
 
@@ -96,7 +98,11 @@ class Ground:
         axes.plot(x, y, ls="", marker="s", ms=6, mfc=INK, mec="white", mew=0.9, zorder=7)
         bottom, top = (self.low[1], self.high[1])[:: 1 if self.y_up else -1]
         axes.set(xlim=(self.low[0], self.high[0]), ylim=(bottom, top), aspect="equal", xlabel="metres")
-        axes.set_title(title)
+        # Given their places, matplotlib does not measure every tick to find them, each time that it draws.
+        axes.set_title(title, y=1)
+        under_ticks = axes.transAxes + ScaledTranslation(0, -TICKS_IN, axes.figure.dpi_scale_trans)
+        axes.xaxis.set_label_coords(0.5, 0, under_ticks)
+        axes.yaxis.set_label_coords(0, 0.5)
         axes.spines[:].set_visible(True)
 
     def name_zones(self, axes: Axes, marks: Floats | None = None) -> None:
@@ -238,7 +244,7 @@ def diffused(ground: Ground, colours: Floats) -> Floats:
 def advice_figure(ground: Ground, loss: Floats, measure: str, advice: dict[int, Advice]) -> Figure:
     """Held-out error at each point, and the place of each piece of advice with its number."""
     figure, (axes,) = _panels(ground, 1)
-    ground.draw(axes, ground.title("Held-out error, and where to act"))
+    ground.draw(axes, ground.title("Held-out error"))
     point, judged = points(ground.rows), ~np.isnan(loss)
     xy = ground.rows.xy[np.unique(point, return_index=True)[1]]
     counts = np.bincount(point, judged)
@@ -261,7 +267,7 @@ def advice_figure(ground: Ground, loss: Floats, measure: str, advice: dict[int, 
     for number, each in advice.items():
         assert each.position is not None
         axes.annotate(
-            f"{number}. one place for a monitor",
+            f"{number}. least covered by monitors",
             (each.position.x, each.position.y),
             (
                 30 if each.position.x < (ground.low[0] + ground.high[0]) / 2 else -30,

@@ -81,13 +81,23 @@ def _gather(survey: Survey, stop: Ints, places: "_Places", progress: Progress) -
         closest.put(rows, smallest(distance, SCREENING_NEIGHBOURS))
     against = places.apart(np.arange(len(survey))[:, None], closest.index)
     doubted = np.average(against, axis=1, weights=1 / (closest.distance + 0.02)) >= MOST
+    left_out = np.where(doubted, _FAR, np.float32(0))
     mates, here, elsewhere = (Neighbours.empty(len(survey), WITNESSES) for _ in range(3))
     for rows, distance in _distances(survey, part_of(progress, 0.3, 1)):
-        distance += np.where(doubted, _FAR, np.float32(0))
-        same_stop, apart = stop[rows, None] == stop, places.apart_from_all(rows)
-        mates.put(rows, smallest(np.where(same_stop, distance, _FAR), WITNESSES))
-        here.put(rows, smallest(np.where(apart | same_stop, _FAR, distance), WITNESSES))
-        elsewhere.put(rows, smallest(np.where(apart, distance, _FAR), WITNESSES))
+        distance += left_out
+        # On a large site nearly every row is elsewhere, so only the others' columns are sorted into kinds.
+        is_near = places.near_any(rows) | np.isin(stop, stop[rows])
+        is_near[:WITNESSES] = True
+        near = np.flatnonzero(is_near)
+        same_stop, apart, close = (
+            stop[rows, None] == stop[near],
+            places.apart_from(rows, near),
+            distance[:, near],
+        )
+        mates.put(rows, smallest(np.where(same_stop, close, _FAR), WITNESSES))
+        here.put(rows, smallest(np.where(apart | same_stop, _FAR, close), WITNESSES))
+        distance[:, near] = np.where(apart, close, _FAR)
+        elsewhere.put(rows, smallest(distance, WITNESSES))
     return _Evidence(_mean(mates), _mean(here), _mean(elsewhere), elsewhere)
 
 
@@ -104,9 +114,7 @@ def _faded(survey: Survey, stop: Ints, places: "_Places", suspect: Mask) -> list
     faded = []
     for row in np.flatnonzero(suspect & among_fitting).tolist():
         hearing = heard(survey.rssi[row])
-        there = np.fmax(
-            survey.rssi[np.ix_(~places.apart_from_all(np.array([row]))[0] & ~suspect, hearing)], faintest
-        )
+        there = np.fmax(survey.rssi[np.ix_(places.near_any(np.array([row])) & ~suspect, hearing)], faintest)
         if (
             survey.rssi[row, hearing] <= np.percentile(there, LOUDEST_PERCENTILE, axis=0) + FADING_RISE_DB
         ).all():
@@ -128,8 +136,13 @@ class _Places:
         together = (zones == 0) | ((self._floor[one] == self._floor[other]) & (metres <= self._near_m))
         return np.asarray(((zones > 0) | (metres >= 0)) & ~together)
 
-    def apart_from_all(self, rows: Ints) -> Mask:
-        return np.take(self.apart(rows[:, None], self._first), self._place, axis=1)
+    def apart_from(self, rows: Ints, others: Ints) -> Mask:
+        places, place = np.unique(self._place[others], return_inverse=True)
+        return np.take(self.apart(rows[:, None], self._first[places]), place, axis=1)
+
+    def near_any(self, rows: Ints) -> Mask:
+        own = self._first[np.unique(self._place[rows])]
+        return np.take(~self.apart(own[:, None], self._first).all(axis=0), self._place)
 
 
 def _distances(survey: Survey, progress: Progress) -> Iterator[tuple[Ints, Matrix]]:

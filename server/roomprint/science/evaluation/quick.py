@@ -20,7 +20,9 @@ FLOOR_DBM: Final = -105.0  # just below what receivers decode
 EXPONENT: Final = 1.5  # loud levels say more about a place than faint ones
 # A cosine ignores loudness. One constant term keeps some, which a site with two monitors cannot do without.
 ANCHOR: Final = (15.0**EXPONENT) ** 2
-BLOCK_CELLS: Final = 8_000_000  # bounds a block of products to 32 MB
+# Equal rows come out up to this far apart in float32, and rounding must not decide which of them is nearest.
+LEAST_DISTANCE: Final = 1e-5
+BLOCK_CELLS: Final = 1_000_000  # a block of products is then 4 MB, and stays in the processor's cache
 
 
 class Products:
@@ -40,7 +42,7 @@ class Products:
         distance: Matrix = np.multiply(dot, query_energy**-0.5)
         distance *= reference_energy**-0.5
         np.subtract(1, distance, out=distance)
-        np.maximum(distance, 0, out=distance)
+        np.maximum(distance, LEAST_DISTANCE, out=distance)
         if self._allowed is not None:
             np.copyto(distance, np.inf, where=~self._allowed[rows])
         return distance
@@ -86,19 +88,24 @@ def distance_blocks(queries: Levels, references: Levels) -> Iterator[tuple[Ints,
 
     A block holds queries with the same loudest monitors, so that on a large site most columns drop out.
     """
-    asked, known = powed(queries), np.asfortranarray(powed(references))
+    asked, known = _unit_vectors(queries), np.ascontiguousarray(_unit_vectors(references).T)
     all_listened = bool(listening(queries).all() and listening(references).all())
-    for vectors in (asked, known):
-        vectors /= np.sqrt(ANCHOR + (vectors**2).sum(axis=1, keepdims=True))
-    asked_anchor, known_anchor = (np.sqrt(np.maximum(1 - (v**2).sum(axis=1), 0)) for v in (asked, known))
-    count = min(-(-len(queries) * len(references) // BLOCK_CELLS), len(queries))
-    for rows in np.array_split(np.argsort(asked.argmax(axis=1), kind="stable"), max(count, 1)):
+    cells = BLOCK_CELLS if all_listened else 8 * BLOCK_CELLS  # `Products` prepares the references each time
+    count = min(-(-len(queries) * len(references) // cells), len(queries))
+    for rows in np.array_split(np.argsort(asked[:, :-1].argmax(axis=1), kind="stable"), max(count, 1)):
         if not all_listened:
             yield rows, Products(queries[rows], references).distances()
             continue
         used = asked[rows].any(axis=0)
-        cosine = np.c_[asked[rows][:, used], asked_anchor[rows]] @ np.c_[known[:, used], known_anchor].T
-        yield rows, np.maximum(np.subtract(1, cosine, out=cosine), 0, out=cosine)
+        cosine = asked[rows][:, used] @ known[used]
+        yield rows, np.maximum(np.subtract(1, cosine, out=cosine), LEAST_DISTANCE, out=cosine)
+
+
+def _unit_vectors(rssi: Levels) -> Matrix:
+    """(rows, monitors + 1): the powed levels and then the anchor, at length 1."""
+    vectors = np.column_stack([powed(rssi), np.full(len(rssi), ANCHOR**0.5, np.float32)])
+    vectors /= np.sqrt(np.einsum("rm,rm->r", vectors, vectors))[:, None]
+    return vectors
 
 
 def nearest(queries: Levels, references: Levels, k: int = NEIGHBOURS) -> Neighbours:
