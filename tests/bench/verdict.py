@@ -2,7 +2,8 @@
 
 python -m tests.bench.verdict [CASE ...]
 
-The baseline is the quick model's held-out figure. A track's fingerprints are each second's mean levels.
+The baselines are the quick model's figure, and the error in metres as it was measured on held-out rows.
+A track's fingerprints are each second's mean levels.
 """
 
 import logging
@@ -19,6 +20,7 @@ from roomprint.science.evaluation.tracks import score_track
 from roomprint.science.maps.radio_map import build_map
 from roomprint.science.progress import silent
 from roomprint.science.simulation import Building
+from roomprint.science.simulation.plan import Place
 from roomprint.science.tracking import track
 from roomprint.tables import read_readings, read_survey
 from roomprint.tables.tracks import read_track
@@ -39,18 +41,18 @@ def fingerprints_of(readings, truth, monitors):
 
 
 def figure_of(evaluation, measure):
-    return 100 * evaluation.accuracy if measure == "accuracy" else evaluation.error.mean_m
+    return 100 * evaluation.accuracy if measure == "accuracy" else evaluation.expected_error_m
 
 
 def judge(folder):
-    """Prints a case's line. Returns its measure, verdict, truth and baseline, and whether the range held."""
+    """Prints a case's line. Returns its measure, verdict, truth and baselines, and if the range held."""
     name, survey = str(folder.relative_to(REFERENCE)), read_survey(folder / "survey.csv.gz")
     held_out = evaluate(survey)
     verdict = verdict_of(held_out)
     if verdict.measure is None:
         print(f"{name:30}unjudged")
         return None
-    tracked = ""
+    tracked = "" if np.isnan(survey.time).all() else "a figure" if held_out.tracking else "none"
     if (folder / "queries.csv.gz").exists():
         queries = read_survey(folder / "queries.csv.gz")
     else:
@@ -61,15 +63,16 @@ def judge(folder):
     said, true, quick = (
         figure_of(each, verdict.measure) for each in (held_out, real, evaluate(survey, QUICK))
     )
+    measured = said if verdict.measure == "accuracy" else held_out.error.mean_m
     scale, unit = (100, "%") if verdict.measure == "accuracy" else (1, "m")
     low, high = scale * verdict.range.low, scale * verdict.range.high
     holds = low <= true <= high
     print(
-        f"{name:30}{unit:2}{held_out.split:7}{quick:6.1f}{said:8.1f}{low:6.1f}{high:6.1f}{true:7.1f}"
-        f"{'' if holds else ' out':5}{tracked}",
+        f"{name:30}{unit:2}{held_out.split:7}{quick:6.1f}{measured:9.1f}{said:8.1f}"
+        f"{low:6.1f}{high:6.1f}{true:7.1f}{'' if holds else ' out':5}{tracked}",
         flush=True,
     )
-    return verdict.measure, said, true, quick, holds
+    return verdict.measure, said, true, quick, measured, holds
 
 
 def tracking_line(said, score):
@@ -82,8 +85,8 @@ def tracking_line(said, score):
 def summarise(title, rows):
     if not rows:
         return
-    said, true, quick, holds = np.array([row[1:] for row in rows], float).T
-    for label, figures in (("verdict", said), ("quick model", quick)):
+    said, true, quick, measured, holds = np.array([row[1:] for row in rows], float).T
+    for label, figures in (("verdict", said), ("as measured", measured), ("quick model", quick)):
         off, unit = (
             (figures - true, " points") if rows[0][0] == "accuracy" else (100 * (figures / true - 1), "%")
         )
@@ -104,7 +107,35 @@ def simulated(surveys=30):
             for options, test in ((EvaluateOptions(), None), (EvaluateOptions(), later), (QUICK, None))
         )
         holds = said.accuracy_range.low <= true.accuracy <= said.accuracy_range.high
-        rows.append(("accuracy", *(100 * each.accuracy for each in (said, true, quick)), holds))
+        rows.append(("accuracy", *(100 * each.accuracy for each in (said, true, quick, said)), holds))
+    return rows
+
+
+def simulated_in_metres(on_grid, surveys=12):
+    """Surveys of its ground floor without zones, on a grid of 2 to 4 m or at random points."""
+    rows = []
+    for seed in range(surveys):
+        building, random = Building(seed), np.random.default_rng(seed)
+        later = building.survey(1000 + seed, visits=8, repeats=1)
+        later = later.take(later.floor == "ground")
+        (low, high), step_m = np.percentile(later.xy, [0, 100], axis=0), 2 + seed % 3
+        xy = np.mgrid[low[0] : high[0] : step_m, low[1] : high[1] : step_m].reshape(2, -1).T
+        xy = np.repeat(xy if on_grid else random.uniform(low, high, xy.shape), 4, axis=0)
+        rssi = building.fingerprints([Place("ground", *at) for at in xy], random, np.zeros((len(xy), 1)))
+        survey = Survey.from_levels(building.monitors, rssi, floor="ground", xy=xy)
+        said, true, quick = (
+            run_test(survey, options, Layout(), silent, test).evaluation
+            for options, test in ((EvaluateOptions(), None), (EvaluateOptions(), later), (QUICK, None))
+        )
+        holds = said.mean_error_range_m.low <= true.error.mean_m <= said.mean_error_range_m.high
+        rows.append(
+            (
+                "mean_error_m",
+                *(each.expected_error_m for each in (said, true, quick)),
+                said.error.mean_m,
+                holds,
+            )
+        )
     return rows
 
 
@@ -117,9 +148,11 @@ if __name__ == "__main__":
         if any((path.parent / table).exists() for table in ("queries.csv.gz", "truth.csv.gz"))
         and any(word in str(path) for word in sys.argv[1:] or [""])
     ]
-    print(f"{'case':32}{'split':7} quick verdict   low  high  truth     tracked")
+    print(f"{'case':32}{'split':7} quick measured verdict   low  high  truth     tracked")
     results = {folder: result for folder in folders if (result := judge(folder))}
     summarise("uji-rooms", [row for folder, row in results.items() if "uji-rooms" in folder.parts])
     for measure in ("accuracy", "mean_error_m"):
         summarise(measure, [row for row in results.values() if row[0] == measure])
     summarise("simulated", simulated())
+    summarise("simulated grids", simulated_in_metres(on_grid=True))
+    summarise("simulated random points", simulated_in_metres(on_grid=False))

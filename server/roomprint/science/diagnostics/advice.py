@@ -12,7 +12,7 @@ import numpy as np
 from roomprint.science.data.fingerprints import Ints, Mask, heard
 from roomprint.science.data.grouping import numbered, stops
 from roomprint.science.diagnostics.outliers import CLEARLY_WRONG, place_in_words, position_of
-from roomprint.science.diagnostics.placement import best_place
+from roomprint.science.diagnostics.placement import least_covered
 from roomprint.science.diagnostics.reruns import Reruns
 from roomprint.science.diagnostics.results import (
     Advice,
@@ -66,8 +66,8 @@ def _gain(
         after = accuracy + saving * (1 - accuracy)
         gain = Improvement(measure="accuracy", before=accuracy, after=after, basis=basis)
         return gain if after - accuracy >= LEAST_ACCURACY else None
-    assert evaluation.error
-    before = evaluation.error.mean_m
+    before = evaluation.expected_error_m
+    assert before is not None
     return Improvement(measure="mean_error_m", before=before, after=before * (1 - saving), basis=basis)
 
 
@@ -169,12 +169,12 @@ def new_monitor(reruns: Reruns, evaluation: Evaluation) -> list[Ranked]:
     saving = reruns.saving_by_monitor()
     if not (gain := _gain(evaluation, saving, "predicted")):
         return []
-    row = best_place(survey, reruns.loss, reruns.layout)
+    row = least_covered(survey, reruns.layout)
     zone, position = str(survey.zone[row]), position_of(str(survey.floor[row]), survey.xy[row])
     where = [f"in “{zone}”"] * bool(zone) + [f"near {place_in_words('', position)}"] * bool(position)
     sentence = (
-        f"Add a monitor, and survey again. {in_words(gain)} That is for any place; "
-        f"one to try is {', '.join(where)}."
+        f"Add a monitor, and survey again. {in_words(gain)} That is an average over all places. "
+        f"The least covered one is {', '.join(where)}."
     )
     advice = Advice(
         kind="add-monitor", sentence=sentence, gain=gain, zones=[zone] * bool(zone), position=position

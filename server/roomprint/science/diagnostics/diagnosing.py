@@ -28,6 +28,7 @@ from roomprint.science.diagnostics.what_if import WhatIf
 from roomprint.science.diagnostics.zones import find_overlaps, find_short_zones
 from roomprint.science.evaluation.results import EvaluateOptions, Evaluation
 from roomprint.science.evaluation.scoring import Tested, folds_for, run_test, with_tracking
+from roomprint.science.evaluation.sentences import in_use_sentence
 from roomprint.science.maps.held_out import measured_rows
 from roomprint.science.progress import Progress, part_of, silent
 from roomprint_shared.errors import BadInputError
@@ -157,6 +158,8 @@ def _notes(
         )
     elif what_if:
         notes.append("Outliers and monitors' values come from the quick model, a nearest-neighbour stand-in.")
+    if evaluation and (in_use := in_use_sentence(evaluation)):
+        notes.append(f"The tables and pictures show errors as they were measured. {in_use}")
     if what_if and len(what_if.tests) < (evaluation.judged_rows if evaluation else 0):
         notes.append(
             f"Monitors' values and predicted gains use {len(what_if.references):,} of {len(labelled):,} "

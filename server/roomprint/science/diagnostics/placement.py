@@ -1,6 +1,7 @@
-"""A place for one more monitor: near the errors, and far from the monitors that are there.
+"""The part of a site that its monitors cover least.
 
-On recordings it has not gained more than a place chosen by chance, so no promise rests on it.
+On recordings a monitor there gains about as much as one elsewhere, so no promise rests on the place.
+Weighting it by the held-out errors did no better, since where they fall is largely chance.
 """
 
 from typing import Final
@@ -18,16 +19,14 @@ LOUDEST_SHARE: Final = 1 / 30  # of the rows, whose median position stands for a
 NOISE_DB: Final = 3.0  # levels closer than this are equally loud
 
 
-def best_place(survey: Survey, loss: Floats, layout: Layout) -> int:
-    """The index of a row at that place. `loss` is (rows,), and NaN where a row is unjudged.
+def least_covered(survey: Survey, layout: Layout) -> int:
+    """The index of a row at that place.
 
-    With positions it is the surveyed point at which a monitor would raise the loudest level most, weighted by
-    the loss. Without them it is a row of the zone that has much loss and is heard faintly.
+    With positions it is the surveyed point at which a monitor would most raise the rows' loudest levels.
+    Without them it is a row of the zone that has many rows and is heard faintly.
     """
-    # Half of the weight is spread evenly, since where the errors fall is partly chance.
-    weight = np.nan_to_num(loss) + np.nanmean(loss)
     if 2 * survey.has_position.sum() < len(survey):
-        return _in_faint_zone(survey, weight)
+        return _in_faint_zone(survey)
     placed = np.flatnonzero(survey.has_position)
     floor = numbered(survey.floor[placed])
     point = points(survey.take(placed))
@@ -36,7 +35,7 @@ def best_place(survey: Survey, loss: Floats, layout: Layout) -> int:
     now_m = cdist(space[first], _monitor_places(survey.take(placed), space, layout)).min(axis=1)
     # A level in dB falls with the logarithm of the distance.
     louder = np.maximum(np.log1p(now_m) - np.log1p(cdist(space[first], space[first])), 0)
-    return int(placed[first[(louder @ np.bincount(point, weight[placed])).argmax()]])
+    return int(placed[first[(louder @ np.bincount(point)).argmax()]])
 
 
 def _monitor_places(survey: Survey, space: Floats, layout: Layout) -> Floats:
@@ -54,9 +53,9 @@ def _monitor_places(survey: Survey, space: Floats, layout: Layout) -> Floats:
     return np.array(places)
 
 
-def _in_faint_zone(survey: Survey, weight: Floats) -> int:
+def _in_faint_zone(survey: Survey) -> int:
     zoned = np.flatnonzero(survey.has_zone)
     _, first, zone = np.unique(survey.zone[zoned], return_index=True, return_inverse=True)
     loudest = np.bincount(zone, np.nanmax(survey.rssi[zoned], axis=1)) / np.bincount(zone)
-    score = np.bincount(zone, weight[zoned]) * (loudest.max() - loudest + NOISE_DB)
+    score = np.bincount(zone) * (loudest.max() - loudest + NOISE_DB)
     return int(zoned[first[score.argmax()]])

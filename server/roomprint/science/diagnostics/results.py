@@ -22,7 +22,7 @@ class Verdict(BaseModel):
     grade: Literal["good", "fair", "poor", "unjudged"]
     sentence: str
     measure: Literal["accuracy", "mean_error_m"] | None = Field(None, description="What was graded.")
-    figure: float | None = Field(None, description="Its value for single held-out fingerprints.")
+    figure: float | None = Field(None, description="Its value for single fingerprints.")
     range: Range | None = Field(None, description="Where it is likely to fall with another device or day.")
     tracking: str = Field("", description="What tracking gives, or why that is not known.")
 

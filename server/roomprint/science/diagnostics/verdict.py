@@ -14,7 +14,7 @@ FEWEST_JUDGED_ROWS: Final = 10
 
 
 def verdict_of(evaluation: Evaluation | None) -> Verdict:
-    """Grade the zone accuracy or, for a survey without zones, the mean error."""
+    """Grade the zone accuracy or, for a survey without zones, the mean error to expect in use."""
     if evaluation is None:
         return _unjudged(
             "This survey has neither zones nor positions, so there is nothing to test it against."
@@ -32,11 +32,11 @@ def verdict_of(evaluation: Evaluation | None) -> Verdict:
         measure, figure, likely = "accuracy", evaluation.accuracy, evaluation.accuracy_range
         grade = GRADES[sum(round(figure, 2) < least for least in ACCURACY_GRADES)]
         finding = f"{figure:.0%} of held-out fingerprints land in the right zone{likely_share(likely)}"
-    elif evaluation.error:
-        measure, figure, likely = "mean_error_m", evaluation.error.mean_m, evaluation.mean_error_range_m
+    elif evaluation.expected_error_m is not None:
+        measure, figure, likely = "mean_error_m", evaluation.expected_error_m, evaluation.mean_error_range_m
         grade = GRADES[sum(round(figure, 1) > most for most in ERROR_GRADES_M)]
         finding = (
-            f"held-out fingerprints land {figure:.1f} m from the truth on average{likely_metres(likely)}"
+            f"expect fingerprints to land {figure:.1f} m from the truth on average{likely_metres(likely)}"
         )
     else:
         return _unjudged("This survey has one zone and no positions, so there is nothing to tell apart.")

@@ -122,6 +122,10 @@ class Tracking(BaseModel):
 class Evaluation(Score):
     """The score of a whole survey, of each of its zones and floors, and how it was tested."""
 
+    expected_error_m: float | None = Field(
+        default=None,
+        description="The mean error in use: less than `error` has, where held-out points leave gaps.",
+    )
     accuracy_range: Range | None = Field(description="Likely with another device, or on another day.")
     mean_error_range_m: Range | None
     tracking: Tracking | None = Field(default=None, description="None unless timed rows could be replayed.")

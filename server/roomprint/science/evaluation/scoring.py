@@ -23,6 +23,7 @@ from roomprint.science.evaluation.results import (
     ZoneScore,
 )
 from roomprint.science.evaluation.sentences import summary_of
+from roomprint.science.maps.gaps import gap_factor
 from roomprint.science.maps.held_out import (
     Locate,
     Ranges,
@@ -82,8 +83,16 @@ def run_test(
     if folds is None or not folds.judged.any():
         return tested
     ranges = Ranges(tested.evaluation.accuracy_range, tested.evaluation.mean_error_range_m)
-    ranges = ranges.widened(rows, folds, _fold_locator(survey, options, layout), part_of(progress, 0.8, 1))
-    return _amended(tested, accuracy_range=ranges.accuracy, mean_error_range_m=ranges.mean_error_m)
+    factor, error_m = gap_factor(rows, folds), mean_of(tested.misses.metres)
+    ranges = ranges.widened(
+        factor, rows, folds, _fold_locator(survey, options, layout), part_of(progress, 0.8, 1)
+    )
+    return _amended(
+        tested,
+        expected_error_m=error_m and factor * error_m,
+        accuracy_range=ranges.accuracy,
+        mean_error_range_m=ranges.mean_error_m,
+    )
 
 
 def with_tracking(
@@ -204,6 +213,7 @@ def _tested(truth: Survey, guesses: Predictions, judged: Mask, among: Survey, **
     evaluation = Evaluation(
         **how,
         **_score(misses, judged, np.ones(len(truth), bool)),
+        expected_error_m=mean_of(misses.metres),
         accuracy_range=ranges.accuracy,
         mean_error_range_m=ranges.mean_error_m,
         summary="",

@@ -26,12 +26,21 @@ def likely_metres(likely: Range | None) -> str:
 def own_figure(result: Evaluation, measure: Measure) -> str:
     """One figure with its range, rounded as in the verdict; "" if it could not be judged."""
     if measure == "mean_error_m":
-        return (
-            f"{result.error.mean_m:.1f} m{likely_metres(result.mean_error_range_m)}" if result.error else ""
-        )
+        metres = result.expected_error_m
+        return "" if metres is None else f"{metres:.1f} m{likely_metres(result.mean_error_range_m)}"
     if measure == "floor_accuracy":
         return "" if result.floor_accuracy is None else f"{result.floor_accuracy:.0%}"
     return "" if result.accuracy is None else f"{result.accuracy:.0%}{likely_share(result.accuracy_range)}"
+
+
+def in_use_sentence(result: Evaluation) -> str:
+    """Why the expected error is less than the measured one; "" if they are the same once rounded."""
+    if not result.error or f"{result.error.mean_m:.1f}" == f"{result.expected_error_m:.1f}":
+        return ""
+    return (
+        "A held-out point is further from the rest of the survey than a device in use is, "
+        f"so expect a mean error of {own_figure(result, 'mean_error_m')}."
+    )
 
 
 def tracking_sentence(tracking: Tracking) -> str:
@@ -61,10 +70,11 @@ def summary_of(result: Evaluation) -> str:
         figures.append(f"{result.accuracy:.1%} in the right zone{likely_share(result.accuracy_range)}")
     if result.floor_accuracy is not None:
         figures.append(f"{result.floor_accuracy:.1%} on the right floor")
+    in_use = in_use_sentence(result)
     if result.error:
+        likely = "" if in_use else likely_metres(result.mean_error_range_m)
         figures.append(
-            f"mean error {result.error.mean_m:.2f} m{likely_metres(result.mean_error_range_m)}, "
-            f"nine in ten within {result.error.p90_m:.1f} m"
+            f"mean error {result.error.mean_m:.2f} m{likely}, nine in ten within {result.error.p90_m:.1f} m"
         )
     how = "On the test survey" if result.split == "test survey" else f"Holding out whole {result.split}s"
     estimator = ESTIMATOR_NAMES.get(result.estimator, result.estimator)
@@ -72,6 +82,8 @@ def summary_of(result: Evaluation) -> str:
         f"{how}, with {estimator}: {'; '.join(figures) or 'one zone, so nothing to tell apart'} "
         f"({result.judged_rows:,} of {counted(result.rows, 'row')} judged)."
     )
+    if in_use:
+        text += f" {in_use}"
     if result.unjudged:
         text += (
             f" Unjudged, with nothing left to train on: {len(result.unjudged)} of {len(result.zones)} zones."

@@ -11,6 +11,7 @@ from roomprint.science.data.fingerprints import Mask, any_heard
 from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
 from roomprint.science.interpolation.densifying import virtual_points
+from roomprint.science.maps.gaps import gap_factor
 from roomprint.science.model_selection import FOLDS, Folds, Misses, Predictions, make_folds, mean_of
 from roomprint.science.model_selection.folds import same_point_folds
 from roomprint.science.model_selection.ranges import Range, error_range, share_range
@@ -27,6 +28,7 @@ NOTHING_HELD_OUT: Final[dict[str, Any]] = {
     "rows": 0,
     "zone_accuracy": None,
     "mean_error_m": None,
+    "expected_error_m": None,
     "accuracy_range": None,
     "mean_error_range_m": None,
 }
@@ -104,20 +106,21 @@ class Ranges:
         """From how the misses vary between stops, devices and days."""
         return cls(share_range(1 - misses.zone, rows), error_range(misses.metres, rows))
 
-    def widened(self, rows: Survey, folds: Folds, locate: Locate, progress: Progress) -> Self:
-        """Where points were held out, as far as what the map gives on the surveyed points themselves.
+    def widened(self, factor: float, rows: Survey, folds: Folds, locate: Locate, progress: Progress) -> Self:
+        """Where points were held out, down by `gap_factor`, and as far as the map gives on those points.
 
         A held-out point leaves a hole, which the live map does not have. A device in use is somewhere
         between a surveyed point and the middle of such a hole.
         """
+        error = self.mean_error_m and self.mean_error_m.including(factor * self.mean_error_m.low)
         if folds.unit != "point" or (halves := same_point_folds(rows)) is None:
-            return self
+            return type(self)(self.accuracy, error)
         sample = np.arange(len(rows)) % (1 + len(rows) // SAME_POINT_ROWS) == 0
         halves = replace(halves, judged=halves.judged & folds.judged & sample)
         misses = Misses.of(rows, cross_locate(rows, halves, locate, progress), halves.judged)
         return type(self)(
             self.accuracy and self.accuracy.including(mean_of(1 - misses.zone)),
-            self.mean_error_m and self.mean_error_m.including(mean_of(misses.metres)),
+            error and error.including(mean_of(misses.metres)),
         )
 
 
@@ -133,13 +136,15 @@ def held_out_summary(
     locate = completing(locate, survey, layout)
     guesses = cross_locate(rows, folds, locate, part_of(progress, 0, 0.8))
     misses = Misses.of(rows, guesses, folds.judged)
-    ranges = Ranges.of(rows, misses).widened(rows, folds, locate, part_of(progress, 0.8, 1))
     accuracy, error_m = mean_of(1 - misses.zone), mean_of(misses.metres)
+    factor = gap_factor(rows, folds)
+    ranges = Ranges.of(rows, misses).widened(factor, rows, folds, locate, part_of(progress, 0.8, 1))
     return {
         "by": [folds.unit],
         "rows": int(folds.judged.sum()),
         "zone_accuracy": accuracy and round(accuracy, 3),
         "mean_error_m": error_m and round(error_m, 2),
+        "expected_error_m": error_m and round(factor * error_m, 2),
         "accuracy_range": _rounded(ranges.accuracy, 3),
         "mean_error_range_m": _rounded(ranges.mean_error_m, 2),
     }

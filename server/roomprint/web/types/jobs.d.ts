@@ -76,6 +76,7 @@ declare namespace Api {
     zones: ZoneScore[];
     accuracy_range: Range | null;
     floor_accuracy: number | null;
+    expected_error_m: number | null;
     mean_error_range_m: Range | null;
   }
   interface PositionError {

@@ -10,7 +10,7 @@ from roomprint.science.data.layout import Layout, Placement, Zone
 from roomprint.science.data.survey import Survey
 from roomprint.science.diagnostics import DiagnoseOptions, diagnose, embedding, find_outliers
 from roomprint.science.diagnostics.monitors import monitor_values
-from roomprint.science.diagnostics.placement import best_place
+from roomprint.science.diagnostics.placement import least_covered
 from roomprint.science.evaluation import EvaluateOptions, evaluate
 from roomprint.science.evaluation.scoring import run_test
 from roomprint.science.progress import silent
@@ -160,10 +160,10 @@ def test_without_positions_a_monitor_is_advised_by_zone():
 
 
 def test_no_monitor_is_advised_beside_one_that_is_there():
-    survey, loss = without(GROUND, "kitchen", "storeroom", "library", "meeting-room"), np.ones(len(GROUND))
-    first = survey.xy[best_place(survey, loss, Layout())]
+    survey = without(GROUND, "kitchen", "storeroom", "library", "meeting-room")
+    first = survey.xy[least_covered(survey, Layout())]
     taken = Layout(monitors=(Placement("pi-lab", "ground", *first),))
-    assert np.linalg.norm(survey.xy[best_place(survey, loss, taken)] - first) >= 1.5
+    assert np.linalg.norm(survey.xy[least_covered(survey, taken)] - first) >= 1.5
 
 
 def test_advice_is_in_the_order_of_its_gains_and_delivers_on_another_survey():

@@ -14,8 +14,10 @@ from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
 from roomprint.science.diagnostics.verdict import verdict_of
 from roomprint.science.evaluation import EvaluateOptions, compare, evaluate
+from roomprint.science.evaluation.sentences import own_figure
 from roomprint.science.evaluation.virtual import live_effect
 from roomprint.science.interpolation import DensifyOptions, densify
+from roomprint.science.maps.gaps import GAP_EXPONENT, gap_factor
 from roomprint.science.maps.radio_map import Recipe, build_map
 from roomprint.science.model_selection import make_folds
 from roomprint.science.model_selection.ranges import error_range, share_range
@@ -64,6 +66,32 @@ def test_a_comparison_and_a_summary_have_each_surveys_own_figures():
     summary = build_map(ONE_ROUND, layout=BUILDING.layout).summary["held_out"]
     assert summary["zone_accuracy"] == round(own.accuracy, 3)
     assert summary["mean_error_range_m"] == pytest.approx(own.mean_error_range_m.model_dump(), abs=0.005)
+
+
+def test_the_error_in_use_is_less_than_at_held_out_points_only_where_those_leave_larger_gaps():
+    def share(xy, split="point"):
+        rows = rows_of(2 * len(xy), xy=np.tile(xy, (2, 1)), device=np.repeat(["one", "other"], len(xy)))
+        return gap_factor(rows, make_folds(rows, split, 5, 0))
+
+    grid = 3.0 * np.mgrid[:10, :10].reshape(2, -1).T
+    assert share(grid) == pytest.approx(0.38**GAP_EXPONENT, abs=0.02)
+    assert share(np.r_[grid, grid + 500]) == pytest.approx(share(grid), abs=0.01)
+    assert share(np.random.default_rng(0).uniform(0, 100, (300, 2))) > 0.93
+    assert share(grid, "device") == share(grid[:10]) == share(grid[:3]) == 1
+
+
+def test_the_expected_error_is_the_figure_of_the_verdict_the_comparison_and_the_map():
+    xy = np.repeat(3.0 * np.mgrid[:6, :6].reshape(2, -1).T, 2, axis=0)
+    metres = np.linalg.norm(xy[:, None] - [[0, 0], [15, 0], [7, 15]], axis=2)
+    rssi = np.random.default_rng(0).normal(-45 - 25 * np.log10(1 + metres), 4)
+    survey = Survey.of(["a", "b", "c"], rssi, xy=xy)
+    result = compare(survey, survey).after
+    verdict, shown = verdict_of(result), own_figure(result, "mean_error_m")
+    assert verdict.range.low < verdict.figure == result.expected_error_m < 0.8 * result.error.mean_m
+    assert shown.startswith(f"{verdict.figure:.1f} m")
+    assert f"mean error {result.error.mean_m:.2f} m," in result.summary
+    assert f"expect a mean error of {shown}" in result.summary
+    assert build_map(survey).summary["held_out"]["expected_error_m"] == round(verdict.figure, 2)
 
 
 def test_corrections_train_every_fold_and_are_never_tested():

@@ -77,7 +77,10 @@ function figure(evaluation, measure) {
   const [value, range] = {
     accuracy: /** @type {const} */ ([evaluation.accuracy, evaluation.accuracy_range]),
     floor_accuracy: /** @type {const} */ ([evaluation.floor_accuracy, null]),
-    mean_error_m: /** @type {const} */ ([evaluation.error?.mean_m ?? null, evaluation.mean_error_range_m]),
+    mean_error_m: /** @type {const} */ ([
+      evaluation.expected_error_m ?? evaluation.error?.mean_m ?? null, // older jobs have only the second
+      evaluation.mean_error_range_m,
+    ]),
   }[measure];
   if (value === null) return "–";
   const [scale, digits, unit] = measure === "mean_error_m" ? [1, 1, " m"] : [100, 0, "%"];
