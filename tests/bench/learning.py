@@ -3,7 +3,8 @@
     python -m tests.bench.learning [brief] [monitors]
 
 Each case fits a sample of unlabelled use once, and then tracks other sessions with and without that fit.
-The constants were chosen on other cuts of the same homes.
+The constants for a brief survey were chosen on other cuts of the same homes, and those for changed monitors
+on wifi-house alone.
 """
 
 import sys
@@ -15,16 +16,19 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from roomprint.science import build_map
+from roomprint.science.evaluation.tracks import latest_rows
 from roomprint.science.maps.radio_map import Recipe
+from roomprint.science.parameters import VISIT_ROWS
 from roomprint.science.tracking import replay
 from roomprint.science.tracking.learning.fitting import learn_from_use
 from roomprint.science.tracking.learning.sample import around_moves, newest
-from tests.bench.tracks import SLACK, Recording, baseline, figures, ours, sphere, wifi_house
-from tests.measures import some
+from tests.bench.tracks import SLACK, Recording, baseline, case, figures, ours, sphere, wifi_house
+from tests.measures import as_track, some
 
-PIECE_S = 900  # a test is cut into pieces that are tracked side by side, which takes fewer ticks
+PIECE_S = 300  # a test is cut into pieces that are tracked side by side, which takes fewer ticks
 HOUR_S = 3600
 SWAP_DB = 6
+IN_USE_ROWS = 450  # the phone counts as in use in an hour if half of that is sampled
 
 
 def in_pieces(test):
@@ -34,8 +38,8 @@ def in_pieces(test):
     return Recording(replace(readings, device=pieces), truth)
 
 
-def scored(radio_map, test, use=None):
-    """Wrong, false and late, by the map alone or with what `use` teaches. Its labels are taken away."""
+def tracked(radio_map, test, use=None):
+    """The answers by the map alone, or with what `use` teaches. Its labels are taken away."""
     fit = use and learn_from_use(radio_map, newest([around_moves(replace(use, zone=np.full(len(use), "")))]))
 
     class Fitted:
@@ -46,7 +50,7 @@ def scored(radio_map, test, use=None):
             pass
 
     with patch.object(replay, "OfflineLearner", Fitted):
-        return figures(test.truth, ours(radio_map, test))[0]
+        return ours(radio_map, test)
 
 
 def briefly(survey, seed):
@@ -75,8 +79,8 @@ def brief():
         use, test = load()
         survey, test = briefly(use, seed), in_pieces(test)
         radio_map = build_map(survey, Recipe(tune=False))
-        found = [scored(radio_map, test), scored(radio_map, test, use)]
-        found.append(figures(test.truth, baseline(survey, test))[0])
+        answers = tracked(radio_map, test), tracked(radio_map, test, use), baseline(survey, test)
+        found = [figures(test.truth, each)[0] for each in answers]
         ratios.append((found[:2] + SLACK) / (found[2] + SLACK))
         print(f"{name:26}", *(f"{a:7.3f}{b:7.1f}{c:7.1f}" for a, b, c in found), sep="", flush=True)
     before, after = np.exp(np.log(ratios).mean(axis=0)).round(2)
@@ -92,39 +96,88 @@ def swapped(use, test, monitor, db):
     return use, Recording(some(readings, readings.rssi >= faintest), test.truth)
 
 
-def sphere_hour():
-    survey, others = sphere([3])
-    test = others.where(lambda device, _: np.isin(device, ["wrist4", "wrist5"]))
-    return survey, sphere([1, 2])[0].take(slice(HOUR_S)), test, survey.monitors
+def wifi_cuts():
+    """Each is a survey, the hours of use, all the use, and a test, from different days."""
+    for surveyed, used, tested in (([1, 2], 0, 3), ([0, 1], 3, 2), ([0, 3], 2, 1)):
+        (survey, test), use = wifi_house(surveyed, tested), wifi_house([used], tested)[0]
+        hour = (use.time - use.time[0]) // HOUR_S
+        hours = [use.take(hour == number) for number in np.unique(hour)]
+        yield survey, [each for each in hours if len(around_moves(each)) >= IN_USE_ROWS], use, test
 
 
-def wifi_hour(number):
-    (survey, test), use = wifi_house([1, 2], 3), wifi_house([0], 3)[0]
-    return survey, use.take((use.time - use.time[0]) // HOUR_S == number), test, survey.monitors[::2]
+def sphere_cuts():
+    """A session lasts under half an hour. One is the survey, two are the use, and two the test."""
+    for first in range(5):
+        surveyed, *others = np.roll(np.arange(1, 6), -first).tolist()
+        (survey, rest), names = sphere([surveyed]), [f"wrist{number}" for number in others[2:]]
+        test = rest.where(lambda device, _, names=names: np.isin(device, names))
+        yield survey, [sphere(others[:2])[0]], None, test
+
+
+def house_cuts():
+    """The wristbands' recordings are the use and the test in turn."""
+    survey, recording = case("cases/house-rooms")
+    names = np.unique(recording.readings.device)
+    for used in (names[::2], names[1::2]):
+        use = recording.where(lambda device, _, used=used: np.isin(device, used)).survey(survey.monitors)
+        test = recording.where(lambda device, _, used=used: ~np.isin(device, used))
+        yield survey, [use.take(slice(HOUR_S))], None, test
+
+
+def wrong(radio_map, test, use=None):
+    """Which seconds of the test are in the wrong zone."""
+    shown = as_track({at: zone for at, (zone, _) in tracked(radio_map, test, use).items()})
+    true = as_track(test.truth)
+    return np.append(shown.zone, "")[latest_rows(shown, true)] != true.zone
+
+
+def trials(survey, hours, all_use, test):
+    """For each monitor and change, its name and the shares wrong before, after, and with a full survey."""
+    test, whole = in_pieces(test), build_map(survey, Recipe(tune=False))
+    best, zone = wrong(whole, test), as_track(test.truth).zone
+    for number, monitor in enumerate(survey.monitors):
+        use = hours[number * len(hours) // len(survey.monitors)]
+        lacking = build_map(
+            survey.with_monitors([each for each in survey.monitors if each != monitor]), Recipe(tune=False)
+        )
+        before = wrong(lacking, test)
+        yield "added", before, wrong(lacking, test, use), best
+        if all_use:
+            yield "added, after a day", before, wrong(lacking, test, all_use), best
+        zones, rows = np.unique(use.zone, return_counts=True)
+        resurveyed = np.where(np.isin(zone, zones[rows >= VISIT_ROWS]), best, before)
+        yield "added, as if surveyed where used", before, resurveyed, best
+        for db in (SWAP_DB, -SWAP_DB):
+            new_use, new_test = swapped(use, test, monitor, db)
+            yield "swapped", wrong(whole, new_test), wrong(whole, new_test, new_use), best
 
 
 def monitors():
-    print(f"{'wrong':26}{'before':>9}{'an hour on':>12}{'new survey':>12}{'recovered':>11}")
-    # The phone is in 4 of the 14 zones during the first of these hours, and in 12 during the other.
-    hours = {"sphere": sphere_hour, "wifi, quiet": lambda: wifi_hour(0), "wifi, busy": lambda: wifi_hour(2)}
-    for name, load in hours.items():
-        survey, use, test, changed = load()
-        test, whole = in_pieces(test), build_map(survey, Recipe(tune=False))
-        best, wrong = scored(whole, test)[0], {"added": [], "swapped": []}
-        print(f"{name + ', unchanged':26}{best:9.3f}{scored(whole, test, use)[0]:12.3f}")
-        for number, monitor in enumerate(changed):
-            others = [each for each in survey.monitors if each != monitor]
-            lacking = build_map(survey.with_monitors(others), Recipe(tune=False))
-            wrong["added"].append([scored(lacking, test, each)[0] for each in (None, use)])
-            new_use, new_test = swapped(use, test, monitor, SWAP_DB * (-1) ** number)
-            wrong["swapped"].append([scored(whole, new_test, each)[0] for each in (None, new_use)])
-        for change, shares in wrong.items():
-            before, after = np.mean(shares, axis=0)
-            recovered = (before - after) / (before - best)
+    """Errors are pooled before they are divided, because one monitor's gap can be within the noise."""
+    print(f"{'wrong':46}{'trials':>7}{'before':>8}{'after':>8}{'survey':>8}  recovered, and its 90% interval")
+    for home, cuts in {"wifi-house": wifi_cuts, "sphere": sphere_cuts, "house-rooms": house_cuts}.items():
+        shares = {}
+        for cut in cuts():
+            for change, *seconds in trials(*cut):
+                shares.setdefault(change, []).append(np.mean(seconds, axis=1))
+        for change, found in shares.items():
+            low, high = np.percentile(recovered(resampled(np.array(found))), (5, 95))
             print(
-                f"{name + ', ' + change:26}{before:9.3f}{after:12.3f}{best:12.3f}{recovered:11.0%}",
+                f"{home + ', ' + change:46}{len(found):7}",
+                *(f"{share:8.1%}" for share in np.mean(found, axis=0)),
+                f"{recovered(np.array(found)):7.0%} ({low:.0%} to {high:.0%})",
+                sep="",
                 flush=True,
             )
+
+
+def resampled(found):
+    return found[np.random.default_rng(0).integers(len(found), size=(1000, len(found)))]
+
+
+def recovered(found):
+    before, after, best = found.mean(axis=-2).T
+    return (before - after) / (before - best)
 
 
 if __name__ == "__main__":

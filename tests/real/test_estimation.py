@@ -10,7 +10,7 @@ from roomprint.science.tracking.learning.fitting import learn_from_use
 from roomprint.science.tracking.learning.sample import around_moves
 from roomprint.tables import read_survey
 from tests.bench.calibration import errors_and_radii_m, standing
-from tests.bench.learning import wifi_hour
+from tests.bench.learning import wifi_cuts
 from tests.cases import placed, quarter_dead, recording, rooms
 from tests.fingerprint_cases import after_a_continuous_walk, calibration, errors, pairs
 from tests.measures import Trace, calibration_error, in_bursts, louder, some
@@ -105,6 +105,6 @@ def test_a_map_of_the_wrong_rooms_tracks_badly():
 
 
 def test_an_hour_in_few_rooms_gives_no_gain_to_a_monitor_that_has_not_changed():
-    survey, use, *_ = wifi_hour(0)
+    survey, (use, *_), *_ = next(wifi_cuts())
     sample = around_moves(replace(use, zone=np.full(len(use), "")))
     assert learn_from_use(build_map(survey, Recipe(tune=False)), sample) is None

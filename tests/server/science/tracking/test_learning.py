@@ -63,6 +63,17 @@ def test_a_new_monitor_tells_apart_what_the_others_cannot():
     assert zone_at(radio_map, Learned.from_bytes(fit.learned.to_bytes()), CORNER) == "study"
 
 
+def test_a_new_monitors_level_in_an_unvisited_zone_leans_on_zones_that_sound_alike():
+    def porch(at_d):
+        places = [(*ROOMS[room][:3], level) for room, level in zip(ROOMS, at_d, strict=False)]
+        model = learn_from_use(map_of(MONITORS[:3]), rows(places * 2)).learned.zone_model
+        return [each[model.zone == "porch", -1].mean() for each in (model.level, model.spread, model.known)]
+
+    (loud, spread, known), (faint, *_) = porch((-80, -65, -50)), porch((-50, -65, -80))
+    assert loud > faint + 2  # the study is next to it
+    assert (spread > 10, known) == (True, 0)
+
+
 def test_a_device_that_only_a_new_monitor_hears_is_placed_if_it_is_near_that():
     radio_map, near, far = map_of(MONITORS[:3]), (*[-np.inf] * 3, -45), (*[-np.inf] * 3, -90)
     learned = learn_from_use(radio_map, rows([*TOUR, ROOMS["study"], near, ROOMS["study"]])).learned
@@ -80,6 +91,11 @@ def test_a_monitors_gain_is_told_from_the_devices_own(radio_map, gain_db):
 
 def test_one_odd_spot_is_no_gain(radio_map):
     sample = rows([ROOMS["hall"], *[np.add(ROOMS["kitchen"], [0, 8, 0, 0])] * 10])
+    assert learn_from_use(radio_map, sample).learned.gains_db == {}
+
+
+def test_coming_back_to_one_odd_spot_is_no_gain(radio_map):
+    sample = rows([ROOMS["hall"], np.add(ROOMS["kitchen"], [0, 8, 0, 0])] * 12)
     assert learn_from_use(radio_map, sample).learned.gains_db == {}
 
 

@@ -28,20 +28,17 @@ from roomprint.science.data.survey import Survey
 from roomprint.science.estimators.models import posterior_of
 from roomprint.science.estimators.tiles import Scores
 from roomprint.science.maps.radio_map import RadioMap
-from roomprint.science.maps.zone_model import ZoneModel, detection_of, learn_zone_model, state_budget
+from roomprint.science.maps.zone_model import ZoneModel, learn_zone_model, state_budget
 from roomprint.science.parameters import (
     ALIKE_DB,
+    ANYWHERE_AFTER_S,
     FEWEST_SAMPLE_ROWS,
     GAIN_PERIOD_ROWS,
-    GAIN_ZONES,
-    HALF_KNOWN_ROWS,
+    GAIN_VOTES,
     LEARNING_ROUNDS,
     LEAST_SUPPORT,
     MAX_USE_STATES,
-    OTHER_SPOT_DB,
-    STATE_NOISE_DB,
     SURVEYED_ROW_VOTES,
-    SURVEYED_VARIANCE,
     UNHEARD_S,
     UNKNOWN_SPREAD_DB,
     USE_GAIN_ROUNDS,
@@ -51,6 +48,7 @@ from roomprint.science.parameters import (
 )
 from roomprint.science.tracking.learning.gains import fit_gains
 from roomprint.science.tracking.learning.learned import Learned
+from roomprint.science.tracking.learning.new_monitors import with_new_monitors
 from roomprint.science.tracking.learning.sample import clock_of, gaps_s, windowed
 from roomprint.science.tracking.learning.smoothing import ZoneSmoother
 from roomprint.science.tracking.spot_filter import LEAVE_DB
@@ -177,15 +175,16 @@ def _without_gains(
         clear = chances @ ((model.detection > 0.5) & model.known & (model.rows > 0)[:, None]) > 0.5
         usable = heard(sample.rssi) & clear & ~outside[:, None]
         zone = smoother.by_zone(chances).argmax(axis=1)
-        gains = fit_gains(sample.rssi - chances @ model.level, usable, period, device, zone)
+        stay = np.cumsum((zone != np.roll(zone, 1)) | (gap_s > ANYWHERE_AFTER_S))
+        gains = fit_gains(sample.rssi - chances @ model.level, usable, period, device, zone, stay)
         rows = _less(sample, gains.monitors[period] + gains.devices[device, None])
         # Labels lean towards hiding a gain, but the first round finds over half of one.
         if not gains.clear(leeway=0.5).any():
             break
-    # A period with too few zones says nothing, so the gain of the one before it stands.
+    # A period with too few stays says nothing, so the gain of the one before it stands.
     monitors_db = gains.clear()
     for number in reversed(range(len(monitors_db) - 1)):
-        unknown = gains.zones[number] < GAIN_ZONES
+        unknown = gains.votes[number] < GAIN_VOTES
         monitors_db[number, unknown] = monitors_db[number + 1, unknown]
     latest = zip(sample.monitors, monitors_db[0].astype(float).round(1).tolist(), strict=True)
     rows = _less(sample, monitors_db[period] + gains.devices[device, None])
@@ -204,28 +203,8 @@ def _filled(radio_map: RadioMap, model: ZoneModel, rows: Survey, known: Mask, us
     log_by_zone = np.where(
         radio_map.decoder.zone_names == rows.zone[:, None], np.float32(0), np.float32(-1e6)
     )
-    shares = ZoneSmoother(radio_map, model).smooth(_only(rows.rssi, known), log_by_zone, gaps_s(rows))[used].T
-    rssi = rows.rssi[used]
-    levels = np.where(heard(rssi), rssi, 0).astype(float)
-    moments = shares @ np.stack([listening(rssi), heard(rssi), levels, levels**2])
-    # A state that was seldom visited leans on the rest of its zone.
-    of_zone = (model.zone[:, None] == model.zone) @ moments
-    trials, hits, sums, squares = moments + of_zone * np.minimum(VISIT_ROWS / of_zone[0].clip(1), 1)
-    learned, some = ~model.known & (of_zone[0] >= VISIT_ROWS), hits > 1
-    level = np.where(some, sums / hits.clip(1), rssi[heard(rssi)].min(initial=model.level.min()))
-    variance = some * (squares / hits.clip(1) - level**2).clip(0)
-    # The less the sample has been in a state itself, the nearer it stays to knowing nothing of the monitor.
-    doubt = HALF_KNOWN_ROWS / (moments[0] + HALF_KNOWN_ROWS)
-    spread = np.sqrt(SURVEYED_VARIANCE * variance + STATE_NOISE_DB**2 + doubt * OTHER_SPOT_DB**2)
-    detection = detection_of(hits, trials)
-    detection += doubt * (0.5 - detection)
-    return replace(
-        model,
-        level=np.where(learned, level, model.level).astype(np.float32),
-        spread=np.where(learned, spread, model.spread).astype(np.float32),
-        detection=np.where(learned, detection, model.detection).astype(np.float32),
-        known=model.known | learned,
-    )
+    shares = ZoneSmoother(radio_map, model).smooth(_only(rows.rssi, known), log_by_zone, gaps_s(rows))
+    return with_new_monitors(model, rows.rssi[used], shares[used], known)
 
 
 def _uncontested(lived: ZoneModel, surveyed: ZoneModel) -> ZoneModel:
