@@ -13,11 +13,13 @@ import numpy as np
 from PIL import Image
 
 from roomprint.science.data.grouping import points
+from roomprint.science.data.layout import Layout
 from roomprint.science.data.survey import Survey
 from roomprint.science.diagnostics import DiagnoseOptions, View, diagnose, embed, find_outliers
 from roomprint.science.diagnostics.embedding import purity
 from roomprint.science.diagnostics.monitors import monitor_values
-from roomprint.science.evaluation import evaluate
+from roomprint.science.evaluation import EvaluateOptions, evaluate
+from roomprint.science.evaluation.scoring import run_test
 from roomprint.science.interpolation import METHODS, densify
 from roomprint.science.progress import silent
 from roomprint.science.simulation import Building
@@ -27,6 +29,7 @@ from tests.one_neighbour import one_neighbour_errors
 from tests.reference import REFERENCE, ROOT
 
 CASES = REFERENCE / "cases"
+KNN = EvaluateOptions(estimator="knn")
 
 
 def case(name, table="survey"):
@@ -133,6 +136,14 @@ def densify_():
         for method, error in errors.items():
             chosen = sorted({result.method for result in results[method]})
             print(f"{name:22}{method:16}{error:6.2f} m {1 - error / errors['none']:6.1%}", *chosen)
+    print("kNN's zone accuracy on uji-rooms: as surveyed, with auto, with idw")
+    right = []
+    for folder in sorted((CASES / "uji-rooms").iterdir()):
+        survey, asked = case(folder), case(folder, "queries")
+        dense = [densify(survey, method).survey for method in ("none", "auto", "idw")]
+        right.append([run_test(each, KNN, Layout(), silent, asked).evaluation.accuracy for each in dense])
+        print(f"{folder.name:22}", *(f"{share:6.1%}" for share in right[-1]))
+    print(f"{'mean':22}", *(f"{share:6.1%}" for share in np.mean(right, axis=0)))
 
 
 def picture():
