@@ -20,14 +20,14 @@ from roomprint_shared.tables.names import listed
 
 CAVEAT: Final = (
     "This is a prediction from the drawing, not a measurement. It is a guide to how many monitors you need. "
-    "In open space, do not choose between layouts by a few points."
+    "It takes all monitors to be alike and at one height, so do not choose between layouts by a few points."
 )
 # budget: the work grows with the square of the zones
 MAX_ZONES: Final = 200
 MAX_MONITORS: Final = 1_000
 MAX_ADDED: Final = 30
 # budget: grid points over the whole site, then the least and the most in a zone
-SIMULATED_POINTS: Final = (900, 9, 64)
+SIMULATED_POINTS: Final = (500, 9, 49)
 SEARCHED_POINTS: Final = (300, 4, 25)
 CANDIDATE_POINTS: Final = (150, 1, 25)
 NOTABLE_SHARE: Final = 0.05  # less confusion than this is not worth naming
