@@ -166,7 +166,7 @@ GROUPS = {
 }
 
 
-def ours(radio_map, test):
+def ours(radio_map, test, *, learn=True):
     """Zone and confidence by (device, second). Sessions run side by side, which takes fewer ticks."""
     readings = test.readings
     start = {
@@ -174,7 +174,7 @@ def ours(radio_map, test):
     }
     shifted = replace(readings, time=readings.time - [start[name] for name in readings.device.tolist()])
     answers = {}
-    for tick in track(radio_map, some(shifted, np.argsort(shifted.time, kind="stable"))):
+    for tick in track(radio_map, some(shifted, np.argsort(shifted.time, kind="stable")), learn=learn):
         found = zip(
             tick.devices, tick.estimates.zone.tolist(), tick.estimates.confidence.tolist(), strict=True
         )

@@ -4,14 +4,19 @@ The estimator gives each fingerprint a novelty, which is above 1 if it is like n
 """
 
 from dataclasses import dataclass
-from typing import Final
 
 import numpy as np
 
 from roomprint.science.data.fingerprints import Floats, Ints, Mask
-from roomprint.science.parameters import FADING_NOVELTY, NOVELTY_MEMORY_S, ORDINARY_NOVELTY
-
-HIGHEST: Final = 2.0  # so that one absurd fingerprint is soon forgotten
+from roomprint.science.parameters import (
+    FADED_NOVELTY,
+    FADING_NOVELTY,
+    HIGHEST_NOVELTY,
+    NOVELTY_MEMORY_S,
+    NOVELTY_STEP_S,
+    ORDINARY_NOVELTY,
+    PLAIN_NOVELTY,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,15 +37,15 @@ class Novelty:
 
     def update(self, slots: Ints, novelty: Floats, pause_s: Floats) -> None:
         """Take in one fingerprint per slot. It decides alone only where `pause_s` is infinite."""
-        novelty, first = np.minimum(novelty, HIGHEST), np.isinf(pause_s)
+        novelty, first = np.minimum(novelty, HIGHEST_NOVELTY), np.isinf(pause_s)
         for mean, memory_s in zip((self.recent, self.usual), NOVELTY_MEMORY_S, strict=True):
-            share = np.where(first, 1, np.minimum(pause_s, NOVELTY_MEMORY_S[0] / 2) / memory_s)
+            share = np.where(first, 1, np.minimum(pause_s, NOVELTY_STEP_S) / memory_s)
             mean[slots] += share * (novelty - mean[slots])
         self.last[slots] = novelty
         self.fading[slots] = novelty > np.maximum(self.usual[slots] + FADING_NOVELTY, ORDINARY_NOVELTY)
         # Coming back takes more than going out did, so that a neighbour's device does not flicker.
         limit = np.where(self.outside[slots] & ~first, ORDINARY_NOVELTY, 1)
-        plainly_inside = slots[self.outside[slots] & (novelty < ORDINARY_NOVELTY / 2)]
+        plainly_inside = slots[self.outside[slots] & (novelty < PLAIN_NOVELTY)]
         self.recent[plainly_inside] = 0
         self.outside[slots] = self.recent[slots] > limit
 
@@ -49,7 +54,7 @@ class Novelty:
 
         One faint burst shows that only of a device that was `steady`, since a near monitor may miss it.
         """
-        faint = self.fading[slots] & (self.last[slots] > (1 + ORDINARY_NOVELTY) / 2)
+        faint = self.fading[slots] & (self.last[slots] > FADED_NOVELTY)
         faded = slots[faint & (steady | (self.recent[slots] > ORDINARY_NOVELTY))]
         self.outside[faded], self.recent[faded] = True, 1
 

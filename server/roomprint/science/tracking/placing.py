@@ -23,12 +23,12 @@ from roomprint.science.parameters import (
     BRIEF_ROWS,
     ENTER_ABOVE,
     ENTER_ABOVE_BRIEF,
+    HIGHEST_NOVELTY,
     LEARNED_STAYS_S,
     LEAVE_BELOW,
     STEP_GAP_S,
     WINDOW_S,
 )
-from roomprint.science.tracking import novelty
 from roomprint.science.tracking.cell_filter import CellFilter, tracked_radius_m
 from roomprint.science.tracking.coverage import Coverage
 from roomprint.science.tracking.devices import DeviceTable
@@ -202,7 +202,7 @@ class Placer:
             beyond = slots[
                 ~heard & listening(rssi).any(axis=1) & stays.settled[slots] & ~stays.waiting[slots]
             ]
-            devices.novelty.update(beyond, np.full(len(beyond), novelty.HIGHEST), np.ones(len(beyond)))
+            devices.novelty.update(beyond, np.full(len(beyond), HIGHEST_NOVELTY), np.ones(len(beyond)))
         return np.asarray(heard & ~stays.waiting[slots])
 
     def _catches(

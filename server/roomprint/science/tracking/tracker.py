@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from roomprint.science.data.estimates import Estimates
 from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, Names
 from roomprint.science.maps.radio_map import RadioMap
-from roomprint.science.parameters import AWAY_AFTER_S, STALE_AFTER_S, WINDOW_S
+from roomprint.science.parameters import AWAY_AFTER_S, STALE_AFTER_S, STEADY_S, WINDOW_S
 from roomprint.science.tracking.devices import NO_SLOT, DeviceTable
 from roomprint.science.tracking.inbox import Inbox
 from roomprint.science.tracking.learning.learned import Learned
@@ -161,7 +161,7 @@ class Tracker:
         gone = presence.away[slots]
         if silence_s.any():
             silent = slots[silence_s > 2 * devices.rhythm.window_s[slots]]
-            devices.novelty.fell_silent(silent, presence.last[silent] > presence.began[silent] + WINDOW_S)
+            devices.novelty.fell_silent(silent, presence.last[silent] > presence.began[silent] + STEADY_S)
             gone |= silence_s > self._away_times_s(slots, now)
         gone |= ~kept & (now - last > STRANGERS_KEPT_S)
         if len(left := slots[gone & kept & ~presence.away[slots]]):

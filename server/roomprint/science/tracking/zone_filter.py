@@ -17,6 +17,7 @@ from roomprint.science.parameters import (
     CELL_WEIGHT,
     CONFIDENCE_EXPONENTS,
     DEVICE_GAIN_MEMORY,
+    DEVICE_GAIN_PRIOR_FINGERPRINTS,
     ENTER_ABOVE,
     EVIDENCE_PER_S,
     HALF_TRUST_ROWS,
@@ -31,7 +32,6 @@ from roomprint.science.tracking.transitions import MoveCounts, Transitions
 
 _LEVELS_DBM: Final = np.arange(-120, -19, dtype=np.float32)  # at which likelihoods are tabulated
 _TINY: Final = np.float32(1e-12)  # keeps products clear of subnormal numbers, which are slow
-_PRIOR_FINGERPRINTS: Final = 3  # a device's gain starts from 0 dB, with the weight of this many
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,4 +182,4 @@ class ZoneFilter:
         total = np.bincount(catches.row, weight, len(slots))
         error = np.bincount(catches.row, weight * excess, len(slots)) / np.maximum(total, _TINY)
         seen = state.fingerprints[slots] = np.minimum(state.fingerprints[slots] + 1, DEVICE_GAIN_MEMORY)
-        state.gain_db[slots] = gain_db + error / (seen + _PRIOR_FINGERPRINTS)
+        state.gain_db[slots] = gain_db + error / (seen + DEVICE_GAIN_PRIOR_FINGERPRINTS)
