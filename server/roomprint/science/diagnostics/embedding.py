@@ -5,13 +5,16 @@ All of them start from a matrix with an entry per pair of rows, so ternary vecto
 
 import warnings
 from dataclasses import dataclass
+from functools import partial
 from typing import Final
 
 import numpy as np
 from scipy.linalg import eigh
+from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import eigsh
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from roomprint.science.data import ternary
 from roomprint.science.data.fingerprints import Floats, Ints, Levels, Names, heard, listening
@@ -28,6 +31,7 @@ LANCZOS_ROWS: Final = 500  # for each component; with more, iterating is much fa
 PURITY_NEIGHBOURS: Final = 5
 USUAL_PERPLEXITY: Final = 20.0  # the paper's
 MOST_PERPLEXITY: Final = 50.0  # the time that t-SNE takes grows with it
+EXACT_ROWS: Final = 400  # in 3-D, all pairs of this many take less time than a Barnes-Hut tree
 SAME: Final = 1e-9  # a squared distance that is only rounding
 FAN_RADIUS: Final = 0.2  # of the picture's width, for a disc that held every row
 PACKED_NEIGHBOURS: Final = 3
@@ -242,16 +246,37 @@ def _tsne(squared: Floats, dimensions: int, perplexity: float, seed: int) -> Flo
     # Starting from the principal components keeps distant wings distant, whatever the seed.
     start = _principal(-squared / 2, dimensions)[0]
     start = start / (start[:, 0].std() or 1) + np.random.default_rng(seed).normal(0, 0.05, start.shape)
+    exact = dimensions == 3 and len(squared) <= EXACT_ROWS
     model = TSNE(
         dimensions,
         perplexity=perplexity,
         metric="precomputed",
         initialization=start * 1e-4,
-        negative_gradient_method="bh",
+        negative_gradient_method=partial(exact_gradient, np.empty((2, *squared.shape))) if exact else "bh",
         random_state=seed,
         n_jobs=1,
     )
     return np.array(model.fit(np.sqrt(squared / (squared.mean() or 1))))
+
+
+def exact_gradient(
+    work: Floats, embedding: Floats, affinities: csr_matrix, **_: object
+) -> tuple[float, Floats]:
+    """t-SNE's gradient over all pairs, as openTSNE scales it. Nothing reads the loss, which is given as 0.
+
+    `work` is (2, rows, rows) and is overwritten, since new arrays would cost more than the arithmetic.
+    """
+    points, (kernel, force) = np.asarray(embedding), work
+    cdist(points, points, "sqeuclidean", out=kernel)
+    kernel += 1
+    np.reciprocal(kernel, out=kernel)
+    np.fill_diagonal(kernel, 0)
+    total = kernel.sum()
+    affinities.toarray(out=force)
+    force *= total
+    force -= kernel
+    force *= kernel
+    return 0.0, (force.sum(axis=1)[:, None] * points - force @ points) / total
 
 
 def _connecting_neighbours(scores: Floats) -> int:

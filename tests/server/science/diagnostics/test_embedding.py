@@ -10,7 +10,7 @@ from sklearn.decomposition import PCA
 from roomprint.science.data.survey import Survey
 from roomprint.science.data.ternary import freeloc_distances, raw_vectors, ternary_vectors
 from roomprint.science.diagnostics import DiagnoseOptions, View, embed
-from roomprint.science.diagnostics.embedding import purity, squared_distances
+from roomprint.science.diagnostics.embedding import exact_gradient, purity, squared_distances
 from roomprint.science.diagnostics.views import Viewer, every_row, zone_styles
 from roomprint.science.progress import silent
 from roomprint.science.simulation import Building
@@ -63,6 +63,18 @@ def test_plain_freeloc_is_the_papers_with_a_zero_diagonal():
 
 def test_purity_leaves_out_the_row_itself_even_among_copies():
     assert purity(np.zeros((6, 2)), np.array(list("abcdef"))) == 0
+
+
+def test_the_exact_gradient_is_that_of_opentsne_without_approximation():
+    from openTSNE.affinity import PerplexityBasedNN
+    from openTSNE.tsne import kl_divergence_bh
+
+    random = np.random.default_rng(0)
+    points, affinities = random.normal(size=(40, 3)), PerplexityBasedNN(random.normal(size=(40, 5)), 5).P
+    expected = kl_divergence_bh(points, affinities, dof=1, bh_params={"theta": 0})[1]
+    np.testing.assert_allclose(
+        exact_gradient(np.ones((2, 40, 40)), points, affinities)[1], expected, atol=1e-9
+    )
 
 
 def test_views_have_names():
