@@ -144,7 +144,7 @@ def draw_key(
     marks = (
         ("where a row was taken", arrows, Line2D([], [], ls="", marker="o", color=INK, ms=3)),
         (
-            "the first two of its three numbers: like arrows, like signals; not a heading",
+            "its signals in 3-D: similar arrows mean similar signals, not a direction",
             arrows,
             Line2D([], [], lw=1.2, marker=">", color=INK, ms=4),
         ),
@@ -183,7 +183,7 @@ def draw_arrows(axes: Axes, ground: Ground, plan_map: PlanMap, is_outlier: Mask)
         zorder=5,
     )
     shades = axes.figure.colorbar(
-        quiver, cax=axes.inset_axes((1.015, 0.15, 0.02, 0.7)), ticks=[], label="colour: the third number"
+        quiver, cax=axes.inset_axes((1.015, 0.15, 0.02, 0.7)), ticks=[], label="third coordinate"
     )
     shades.outline.set_visible(False)
     axes.plot(*np.unique(xy, axis=0).T, ls="", marker="o", ms=1.8, color=INK, mew=0, zorder=6)
