@@ -109,6 +109,7 @@ def _table(segment: Segment) -> Table:
         Column("censored", Boolean, nullable=False),
         Column("cadence_s", Double),
         Column("readings", LargeBinary, nullable=False),
+        quote=False,  # or SQLAlchemy remembers for ever whether each name needs quotes
     )
 
 
@@ -225,6 +226,9 @@ class Journal:
         """Delete a segment with all its readings."""
         self._made.discard(segment)
         self.database.drop_table(_table(segment).name)
+        # These would otherwise fill up with dropped tables, and hold some tens of megabytes.
+        _table.cache_clear()
+        self.database.engine.clear_compiled_cache()
 
     def check_segments_again(self) -> None:
         """For when the clock has stepped into a time whose segments another process may have dropped."""

@@ -1,6 +1,10 @@
 """SQLite's write buffer. To open a journal without closing the one before is to have killed that one."""
 
+import gc
+from dataclasses import replace
+
 import pytest
+from sqlalchemy import quoted_name
 
 from roomprint.storage import batch_ids, buffered_journal
 from roomprint.storage.buffered_journal import BUFFER_FILE, BufferedJournal
@@ -93,3 +97,20 @@ def test_ids_are_remembered_for_a_day_wherever_they_are_kept(opened, database, m
     assert journal.append([batch(hour) for hour in hours]) == [hour < 10 for hour in hours]
     journal.forget_batch_ids(NOON + 3 * BATCH_IDS_KEPT_S)
     assert all(journal.append([batch(hour) for hour in hours]))
+
+
+def test_a_dropped_segment_leaves_nothing_in_memory(opened):
+    """A site drops a hundred thousand in a year."""
+
+    def remembered():
+        gc.collect()
+        names = (name for name in gc.get_objects() if type(name) is quoted_name)
+        return {name for name in names if name.startswith("journal1_4321_")}
+
+    journal = opened()
+    journal.append([replace(batch(1), site=4321)])
+    assert len(list(journal.read(4321, "strangers", 0, NOON))) == 1
+    assert len(remembered()) == 2
+    for segment in journal.segments():
+        journal.drop(segment)
+    assert remembered() == set()
