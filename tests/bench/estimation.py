@@ -105,7 +105,7 @@ def alone():
         survey, test = case(f"tracks/full/{name}")
         ticks, took = timed(sum, (1 for _ in track(build_map(survey), test.readings)))
         knn = KNeighborsClassifier(algorithm="brute").fit(raw_vectors(survey.rssi), survey.zone)
-        _, knn_s = timed(list, map(knn.predict, raw_vectors(survey.rssi[:500, None])))
+        _, knn_s = timed(list, map(knn.predict, raw_vectors(survey.rssi[:500])[:, None]))
         print(f"{name}: {ticks / took:,.0f} times real time; kNN, a row at a time, {500 / knn_s:,.0f}")
 
 
