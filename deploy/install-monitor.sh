@@ -17,7 +17,7 @@ usage: install.sh SERVER [CODE] [--ca FILE] [--wifi ADAPTER] [--ble ADAPTER] [--
   --root DIR   put the files under DIR and start nothing
 
 ROOMPRINT_PYTHON names the Python to use, 3.11 or later.
-The exit status is 3 if the monitor was installed, but one of doctor's checks failed.
+The exit status is 3 if the monitor was installed, but a check of doctor's failed or the agent does not report.
 USAGE
 }
 
@@ -150,7 +150,7 @@ explain_refusal() {
 
 install_tools() {
     missing=''
-    for pair in ip:iproute2 iw:iw hostapd:hostapd bluetoothctl:bluez; do
+    for pair in ip:iproute2 iw:iw rfkill:rfkill hostapd:hostapd bluetoothctl:bluez; do
         command -v "${pair%:*}" >/dev/null || missing="$missing ${pair#*:}"
     done
     "$python" -c 'import ensurepip' 2>/dev/null || missing="$missing python3-venv"
@@ -217,6 +217,7 @@ start_service() {
 }
 
 await_report() {
+    say "waiting up to 2 minutes for the agent's first report"
     for _ in $(seq 60); do
         [ "$(systemctl show --value --property StatusText roomprint-agent)" != reporting ] || return 0
         sleep 2
@@ -274,6 +275,11 @@ install_monitor() {
     [ -n "$root" ] || "$version/bin/roomprint-agent" doctor || checks=failed
     activate_version
     say "Installed. Later: sudo $home/install.sh --upgrade, or --uninstall"
+    # doctor ran as root, in this shell's environment, so its word on the server may not hold for the service.
+    if [ -z "$root" ] && ! await_report; then
+        say "error: the agent runs, but has not reached the server; see: journalctl -u roomprint-agent"
+        exit 3
+    fi
     if [ $checks = failed ]; then
         say "error: the monitor is not ready. Do what each FAIL line above says; it needs no new install."
         say "Then check it with: sudo roomprint-agent doctor"

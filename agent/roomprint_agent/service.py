@@ -104,7 +104,7 @@ def serve(stations: Sequence[Station], uplink: Uplink, stopping: threading.Event
         try:
             while not wait(threads, timeout=1, return_when=FIRST_COMPLETED).done:
                 if all(uptime_s() - station.stepped_at < _STUCK_S for station in stations):
-                    # After an upgrade, the installer waits for this status.
+                    # The installer waits for this status.
                     _tell_systemd("WATCHDOG=1" + "\nSTATUS=reporting" * uplink.has_reported)
         finally:
             stopping.set()
