@@ -74,7 +74,7 @@ try-arm64: .venv/tools
 test-radio: .venv/tools
 	$(BIN)/pytest tests/radio $(ARGS)
 
-# Both need root, for mmdebstrap. The two upgrades would add nearly four minutes to CI.
+# Both need root, for mmdebstrap. The slow tests' three installs and three upgrades would add 13 minutes to CI.
 test-installer: SELECTED := -m "not slow"
 test-installer try-upgrades: .venv/tools
 	.ci/debian-packages apt-utils mmdebstrap openssl

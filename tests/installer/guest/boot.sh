@@ -23,8 +23,14 @@ StandardError=tty
 UNIT
 ln -s ../lab.service multi-user.target.wants
 # These only cost the emulator time.
-for unit in getty.target timers.target systemd-{udev-trigger,logind}.service {ldconfig,e2scrub_reap}.service; do
+for unit in {getty,timers}.target {ldconfig,e2scrub_reap,getty-static,kmod-static-nodes,modprobe@}.service \
+    systemd-{udev-trigger,logind,binfmt,firstboot,modules-load,pstore,random-seed,remount-fs,repart,sysctl}.service \
+    systemd-{hwdb-update,journal-catalog-update,journal-flush,machine-id-commit,sysusers,tmpfiles-setup-dev}.service \
+    systemd-update-{done,utmp,utmp-runlevel}.service proc-sys-fs-binfmt_misc.automount \
+    {dev-{hugepages,mqueue},sys-fs-fuse-connections,sys-kernel-{config,debug,tracing}}.mount; do
     ln -sf /dev/null "$unit"
 done
+printf '[Journal]\nStorage=volatile\nReadKMsg=no\n' >../journald.conf
+rm -r /lib/systemd/system-generators
 tr -d - </proc/sys/kernel/random/uuid >/etc/machine-id
 exec /lib/systemd/systemd --unit=multi-user.target --show-status=no
