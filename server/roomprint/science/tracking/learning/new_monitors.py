@@ -50,7 +50,7 @@ def _covariance(model: ZoneModel, known: Mask, same_zone: Mask, faintest: float)
     """(states, states), in dB²: the prior on one monitor's mean levels."""
     levels = (model.detection * (model.level - faintest))[:, known]
     apart_db = cdist(levels, levels) / np.sqrt(max(known.sum(), 1))
-    parts = np.exp(-apart_db / NEW_LENGTH_DB), same_zone, np.eye(len(levels))
+    parts = np.exp(-apart_db / NEW_LENGTH_DB), same_zone.astype(float), np.eye(len(levels))
     return np.asarray(sum(db**2 * part for db, part in zip(NEW_SPREADS_DB, parts, strict=True)))
 
 
