@@ -1,10 +1,13 @@
 """The wall clock jumps, as a Pi's does. `harness.jump` moves it and leaves the monotonic clock alone."""
 
+import asyncio
+
 import pytest
 
 from roomprint.operations.access.tokens import JOIN_CODE_LIFE_S
 from roomprint.storage.clock import HOLD_S
-from tests.harness import MONITORS, NOON, STRANGER, TAG, Harness, survey_table
+from roomprint.storage.journal import Entry
+from tests.harness import MONITORS, NOON, ROOMS, STRANGER, TAG, Harness, survey_table
 
 HOUR, DAY, YEAR = 3_600, 86_400, 365 * 86_400
 TO_1970 = 100 - NOON
@@ -147,6 +150,21 @@ def test_after_a_true_long_shutdown_strangers_go_at_once_and_the_rest_once_the_d
         start_with(flat, off_s=DAY / 2)
     assert ("enter", "kitchen") not in flat.events()
     assert flat.get("/tokens")["tokens"] == []
+
+
+@pytest.mark.parametrize("seconds", [2 * DAY, -2 * DAY])
+def test_a_batch_stamped_before_a_step_to_another_day_counts_no_stranger_twice(flat, seconds):
+    """As from a replica that follows the jump a moment after the worker."""
+    flat.hear({STRANGER: "hall"}, 4)
+    (old,) = [estimate["device"] for estimate in flat.get("/estimates")["estimates"]]
+    follow(flat, seconds, {STRANGER: "hall"})
+    late = [
+        Entry(1, monitor, "ble", flat.now - seconds, monitor.encode(), [(old, rssi, 0.0, 0)])
+        for monitor, rssi in zip(MONITORS, ROOMS["hall"], strict=True)
+    ]
+    asyncio.run(flat.runtime.pass_on(late))
+    flat.hear({STRANGER: "hall"}, 4)
+    assert flat.counts() == {"hall": 1}
 
 
 def test_strangers_readings_dated_in_the_future_expire_on_time(flat):

@@ -22,12 +22,17 @@ class SteadyTrackers(Trackers):
 
     @override
     def deliver(self, entry: Entry) -> None:
-        super().deliver(replace(entry, time=self._store.clock.steady_of(entry.time)))
+        clock, readings = self._store.clock, entry.readings
+        steady = clock.steady_of(entry.time)
+        # Stamped on the other side of a step, as by a replica that follows it a moment later or sooner.
+        if _steps_to_another_day(entry.time, steady + clock.stepped_s):
+            readings = [reading for reading in readings if reading[0][0] == ENROLLED_PREFIX]
+        super().deliver(replace(entry, time=steady, readings=readings))
 
     @override
     def step(self, configs: Iterable[SiteConfig], now: float) -> list[TickChanges]:
         step_s = self._store.clock.stepped_s - self._stepped_s
-        if abs(step_s) >= JUMP_S and (now - step_s) // DAY_S != now // DAY_S:
+        if _steps_to_another_day(now - step_s, now):
             self._retire_strangers()
         return self._label(super().step(configs, self._store.clock.steady_of(now)))
 
@@ -40,7 +45,6 @@ class SteadyTrackers(Trackers):
         return self._label(super().unreported(configs, self._store.clock.steady_of(now)))
 
     def _retire_strangers(self) -> None:
-        """Another day has another key, so each stranger would count under two pseudonyms."""
         for site, snapshots in self.snapshots.items():
             for shown in snapshots:
                 strangers = [key for key in shown.devices if key[0] != ENROLLED_PREFIX]
@@ -59,3 +63,8 @@ class SteadyTrackers(Trackers):
             item.sightings = [shifted(sighting, by_s) for sighting in item.sightings]
             item.scans = [(walk, replace(scan, time=scan.time + by_s)) for walk, scan in item.scans]
         return changes
+
+
+def _steps_to_another_day(before: float, after: float) -> bool:
+    """Another day has another key, so each stranger would count under two pseudonyms."""
+    return abs(after - before) >= JUMP_S and before // DAY_S != after // DAY_S
