@@ -36,7 +36,7 @@ format: .venv/tools node_modules
 
 # On recordings of real buildings; see docs/development.md for where they come from.
 test-real: .venv/tools
-	.ci/debian-packages chromium
+	.ci/debian-packages chromium-headless-shell
 	$(BIN)/pytest -n 2 tests/real $(ARGS)
 
 test-services: .venv/tools
@@ -84,7 +84,7 @@ test-python-3.13: $(PYTHON_313)/installed
 	$(PYTHON_313)/bin/pytest -n 2 -m "not slow" $(or $(ARGS),tests/agent tests/server tests/shared tests/test_tls.py)
 
 test-browser: .venv/tools
-	.ci/debian-packages chromium firefox-esr
+	.ci/debian-packages chromium-headless-shell firefox-esr
 	$(BIN)/pytest -n 2 --dist loadfile tests/browser $(ARGS)
 
 test-home-assistant: .venv/product $(HOME_ASSISTANT)/installed

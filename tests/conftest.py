@@ -20,7 +20,8 @@ def pytest_addoption(parser):
 def postgres():
     from tests.daemons import Postgres
 
-    with Postgres() as cluster:
+    # Hundreds of databases that are each used for a second need neither.
+    with Postgres(autovacuum="off", fsync="off") as cluster:
         yield cluster
 
 

@@ -173,9 +173,9 @@ class Nats(Daemon):
 
 
 class Postgres(Daemon):
-    """Debian's PostgreSQL, in a folder of its own."""
+    """Debian's PostgreSQL, in a folder of its own. Keyword arguments are its settings."""
 
-    def __init__(self):
+    def __init__(self, **settings):
         programs = max(Path("/usr/lib/postgresql").glob("*/bin"))
         self.folder = Path(tempfile.mkdtemp(prefix="roomprint-postgres-"))
         options = {"cwd": self.folder}
@@ -186,6 +186,7 @@ class Postgres(Daemon):
         init = [programs / "initdb", "-D", data, "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-sync"]
         subprocess.run(init, check=True, capture_output=True, **options)
         command = [programs / "postgres", "-D", data, "-p", port, "-h", "127.0.0.1", "-k", self.folder]
+        command += [f"--{name}={value}" for name, value in settings.items()]
         super().__init__(command, self.folder / "postgres.log", port, **options)
         self._numbers = itertools.count()
 

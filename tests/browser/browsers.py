@@ -23,9 +23,12 @@ _OFFLINE_PREFERENCES = {
 
 
 def launch_chromium(playwright):
+    """Its headless shell, in which a page costs half as much as in the whole browser."""
     # Its sandbox cannot be used by root. Without the flag it emulates a GPU, at several times the cost.
     return playwright.chromium.launch(
-        executable_path="/usr/bin/chromium", chromium_sandbox=os.getuid() != 0, args=["--disable-gpu"]
+        executable_path="/usr/bin/chromium-headless-shell",
+        chromium_sandbox=os.getuid() != 0,
+        args=["--disable-gpu"],
     )
 
 

@@ -31,6 +31,11 @@ def contents(harness):
 
 
 @pytest.fixture
+def database_url(harness):
+    return harness.settings.database_url
+
+
+@pytest.fixture
 def saved(flat, tmp_path, database_url):
     flat.call("PUT", "/webhooks/all", {"url": "http://127.0.0.1/"})
     flat.call("PUT", "/devices/Zoë's phone", {"irk": "2a" * 16})
