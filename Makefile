@@ -43,10 +43,12 @@ test-services: .venv/tools
 	.ci/debian-packages postgresql mosquitto nats-server libfaketime
 	$(BIN)/pytest -n 2 tests/services $(ARGS)
 
+# Of the slow tests, CI has time only for those that are about SQL.
+test-postgres: SELECTED := -k "not slow or test_backup or test_formats or test_answers or test_stays"
 test-postgres: .venv/tools
 	.ci/debian-packages postgresql libfaketime
-	$(BIN)/pytest -n 2 --postgres $(or $(ARGS),tests/server/api tests/server/operations tests/server/storage \
-		tests/formats tests/faults/test_clock_jumps.py)
+	$(BIN)/pytest -n 2 --postgres $(or $(ARGS),$(SELECTED) tests/server/api tests/server/operations \
+		tests/server/storage tests/formats tests/faults/test_clock_jumps.py)
 
 test-faults: .venv/tools
 	.ci/debian-packages libfaketime

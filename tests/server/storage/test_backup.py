@@ -32,7 +32,7 @@ def contents(harness):
 
 @pytest.fixture
 def database_url(harness):
-    return harness.settings.database_url
+    return (url := harness.settings.database_url) and url.get_secret_value()
 
 
 @pytest.fixture
