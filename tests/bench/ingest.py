@@ -34,11 +34,11 @@ CAMPUS_BUILDINGS = 10
 
 
 def cpu_s(daemon):
-    """With its living children, which for PostgreSQL do the work."""
+    """With its children, living or ended, which for PostgreSQL do the work."""
     pid = daemon.process.pid
     family = [pid, *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
     fields = (Path(f"/proc/{member}/stat").read_text().rpartition(")")[2].split() for member in family)
-    return sum(int(own[11]) + int(own[12]) for own in fields) / os.sysconf("SC_CLK_TCK")
+    return sum(int(ticks) for own in fields for ticks in own[11:15]) / os.sysconf("SC_CLK_TCK")
 
 
 def resident_mb(daemon):
