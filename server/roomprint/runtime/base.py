@@ -71,7 +71,7 @@ class Runtime(ABC):
         self.people = PeopleCache(self.store)
         self.writer = BackgroundWriter(self.store)
         self.recorder: CountRecorder | None = None  # on the leader
-        self.jobs = JobRunner(self.store, planners(self.journal), runner)
+        self.jobs = JobRunner(self.store, planners(self.journal, runner), runner)
         self._runner = runner
         self.loops = [
             Loop("map building", 2.0, partial(self.jobs.drain, for_maps=True)),

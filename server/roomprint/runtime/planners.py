@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from roomprint.operations.jobs.runner import Planner
+from roomprint.operations.jobs.runner import Planner, Runner
 from roomprint.operations.maps import analyses, gains, previews, versions
 from roomprint.storage.journal import Journal
 
 
-def planners(journal: Journal) -> dict[str, Planner]:
+def planners(journal: Journal, runner: Runner) -> dict[str, Planner]:
     """The planner of each kind of job. It reads the job's inputs, and returns the work to run."""
     return {
         "build": versions.plan_build,
@@ -16,6 +16,6 @@ def planners(journal: Journal) -> dict[str, Planner]:
         "evaluate": analyses.plan_evaluate,
         "compare": analyses.plan_compare,
         "densify": analyses.plan_densify,
-        "preview": partial(previews.plan, journal),
+        "preview": partial(previews.plan, journal, runner),
         "gains": gains.plan,
     }

@@ -35,6 +35,7 @@ class Work:
 
     run: Callable[[Progress], Outcome]
     keep: Callable[[OpenSite, Outcome], Outcome] = lambda site, outcome: outcome
+    is_in_parts: bool = False  # `run` stays in this process, and sends each part to another itself
 
 
 class JobInfo(Output):

@@ -108,7 +108,7 @@ class JobRunner:
             with self._store.read(name) as site:
                 job = mine(site)
                 work = self._planners[job.kind](site, job)
-            outcome = self._runner(work.run, progress)
+            outcome = work.run(progress) if work.is_in_parts else self._runner(work.run, progress)
             with self._store.edit(name) as site:
                 _finish(site, mine(site), work.keep(site, outcome))
         except UnavailableError:

@@ -1,27 +1,33 @@
 """What a map would change: the retained readings, tracked on it and on the active one."""
 
-from collections import Counter
+from collections.abc import Sequence
 from functools import partial
+from math import ceil, floor
 from typing import Final
 
 import numpy as np
 from pydantic import Field
 
 from roomprint.operations.jobs.job_queue import Outcome, Work
+from roomprint.operations.jobs.runner import Runner
 from roomprint.operations.maps import versions
 from roomprint.operations.schema import Id, Input, Output
 from roomprint.operations.site.config import SiteConfig
 from roomprint.operations.surveying import kept_readings
-from roomprint.science.data.fingerprints import Readings
+from roomprint.science.maps.radio_map import RadioMap
 from roomprint.science.progress import Progress, part_of
-from roomprint.science.tracking import track
+from roomprint.science.tracking.differences import HOUR_S, LEAD_IN_S, Hour, Tally, tallied
 from roomprint.storage.journal import Journal, Whose
 from roomprint.storage.models import Job
 from roomprint.storage.store import OpenSite
 from roomprint_shared.errors import ConflictError, TooLargeError
+from roomprint_shared.wire import Radio
 
-# About 400 MB on their way to the child process, and some minutes of tracking.
+# In one hour. They take about 400 MB on their way to the child process.
 MAX_READINGS: Final = 2_000_000
+# Hours are sent to the child process once they have so many together, which take about 60 MB.
+PART_READINGS: Final = 1_000_000
+_LOADING: Final = 0.1  # the share of the progress that goes to loading the maps
 
 
 class PreviewRequest(Input):
@@ -59,71 +65,81 @@ class Preview(Output):
     tried: Behaviour
 
 
-def plan(journal: Journal, site: OpenSite, job: Job) -> Work:
-    """Read the retained readings and both versions for a preview."""
-    request = PreviewRequest.model_validate(job.options)
-    rows = versions.version(site, job.radio), versions.version(site, job.radio, request.version)
-    config = SiteConfig.of(site)
-    gains = config.gains_db(job.radio)
-    readings = _retained(journal, config, job, site.now - 60 * request.minutes, site.now)
-    return Work(partial(_compare, [(row.version, versions.loader(row)) for row in rows], readings, gains))
+def plan(journal: Journal, runner: Runner, site: OpenSite, job: Job) -> Work:
+    """Read both versions. A week of readings would not fit in memory, so they are read as they are played."""
+    request, config, radio = PreviewRequest.model_validate(job.options), SiteConfig.of(site), job.radio
+    rows = versions.version(site, radio), versions.version(site, radio, request.version)
+    numbers, loaders = [row.version for row in rows], [versions.loader(row) for row in rows]
+    kinds: list[Whose] = ["enrolled", "strangers"] if request.strangers else ["enrolled"]
+    since, until = site.now - 60 * request.minutes, site.now
+
+    def run(progress: Progress) -> Outcome:
+        maps = runner(partial(_built, loaders), part_of(progress, 0, _LOADING)).result["maps"]
+        tally, readings = Tally(), 0
+        ends = range(ceil(until), floor(since), -HOUR_S)[::-1]
+        part: list[Hour] = []
+        began = _LOADING
+        for end, done in zip(ends, np.linspace(_LOADING, 1, len(ends) + 1)[1:].tolist(), strict=True):
+            progress("reading readings", began)
+            if hour := _retained(journal, config, radio, kinds, since, end):
+                part.append(hour)
+                readings += int((hour.readings.time > end - HOUR_S).sum())
+            if end == ends[-1] or sum(len(each.readings) for each in part) >= PART_READINGS:
+                work = partial(_played, tally, maps, part, config.gains_db(radio))
+                tally, part, began = runner(work, part_of(progress, began, done)).result["tally"], [], done
+        if not readings:
+            raise ConflictError(
+                "no readings of enrolled devices are retained from that span; try with strangers"
+            )
+        return Outcome(_summary(tally, readings, numbers).model_dump())
+
+    return Work(run, is_in_parts=True)
 
 
-def _retained(journal: Journal, config: SiteConfig, job: Job, since: float, until: float) -> Readings:
+def _retained(
+    journal: Journal, config: SiteConfig, radio: Radio, kinds: Sequence[Whose], since: float, end: int
+) -> Hour | None:
+    """The hour that ends then, but nothing from before `since`. None if it has no readings."""
+    first = max(since, end - HOUR_S - LEAD_IN_S)
     found: list[kept_readings.Row] = []
-    kinds: list[Whose] = ["enrolled", "strangers"] if job.options.get("strangers") else ["enrolled"]
     for whose in kinds:
-        for entry in journal.read(config.id, whose, since, until):
-            if entry.radio == job.radio:
-                found += kept_readings.rows_of(entry, config)
+        for entry in journal.read(config.id, whose, first, end):
+            if entry.radio == radio:
+                found += (row for row in kept_readings.rows_of(entry, config) if row[0] >= first)
             if len(found) > MAX_READINGS:
-                raise TooLargeError(f"that span has over {MAX_READINGS:,} readings; ask for fewer minutes")
-    if not found:
-        raise ConflictError("no readings of enrolled devices are retained from that span; try with strangers")
-    return kept_readings.as_arrays(found)
+                raise TooLargeError(
+                    f"that span has over {MAX_READINGS:,} readings in one hour; ask for fewer minutes"
+                )
+    return Hour(end, kept_readings.as_arrays(found)) if found else None
 
 
-def _compare(
-    loaders: list[tuple[int, versions.Loader]],
-    readings: Readings,
-    gains: dict[str, float],
-    progress: Progress,
+def _built(loaders: Sequence[versions.Loader], progress: Progress) -> Outcome:
+    return Outcome({"maps": [load(progress).to_bytes() for load in loaders]})
+
+
+def _played(
+    tally: Tally, maps: Sequence[bytes], hours: Sequence[Hour], gains: dict[str, float], progress: Progress
 ) -> Outcome:
-    tracks = [track(load(part_of(progress, 0, 0.1)), readings, gains, learn=False) for _, load in loaders]
-    pairs: Counter[tuple[str, str]] = Counter()
-    changes, confidence = [0, 0], [0.0, 0.0]
-    settled: list[dict[str, str]] = [{}, {}]
-    span_s = max(1, readings.time[-1] - readings.time[0])
-    for ticks in zip(*tracks, strict=False):
-        progress("replaying readings", 0.1 + 0.9 * min(1, (ticks[0].time - readings.time[0]) / span_s))
-        zones = []
-        for side, tick in enumerate(ticks):
-            here = np.flatnonzero(tick.state != "away")
-            placed = np.where(tick.state == "outside", "", tick.estimates.zone)
-            zones.append({tick.devices[row]: str(placed[row]) for row in here})
-            now = {tick.devices[row]: str(tick.settled_zone[row]) for row in here if tick.settled_zone[row]}
-            changes[side] += sum(settled[side].get(device, zone) != zone for device, zone in now.items())
-            settled[side] |= now
-            confidence[side] += float(tick.estimates.confidence[here].sum())
-        pairs.update((zone, zones[1].get(device, "")) for device, zone in zones[0].items())
-    total = max(1, pairs.total())
+    active, tried = map(RadioMap.from_bytes, maps)
+    return Outcome({"tally": tallied(tally, (active, tried), hours, gains, progress)})
+
+
+def _summary(tally: Tally, readings: int, numbers: Sequence[int]) -> Preview:
+    total = max(1, tally.seconds.total())
     differing = [
         ZoneDifference(active_zone=before or None, tried_zone=after or None, device_seconds=seconds)
-        for (before, after), seconds in pairs.most_common()
+        for (before, after), seconds in tally.seconds.most_common()
         if before != after
     ]
     active, tried = (
-        Behaviour(
-            version=version, zone_changes=changes[side], mean_confidence=round(confidence[side] / total, 3)
-        )
-        for side, (version, _) in enumerate(loaders)
+        Behaviour(version=number, zone_changes=changes, mean_confidence=round(confidence / total, 3))
+        for number, changes, confidence in zip(numbers, tally.zone_changes, tally.confidence, strict=True)
     )
-    preview = Preview(
-        readings=len(readings),
-        device_seconds=pairs.total(),
+    return Preview(
+        readings=readings,
+        device_seconds=tally.seconds.total(),
         changed_share=round(sum(change.device_seconds for change in differing) / total, 4),
         changes=differing[:100],
         active=active,
         tried=tried,
     )
-    return Outcome(preview.model_dump())

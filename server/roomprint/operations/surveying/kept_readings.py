@@ -46,7 +46,9 @@ def rows_of(entry: Entry, config: SiteConfig) -> list[Row]:
 
 def as_arrays(rows: Iterable[Row]) -> Readings:
     """At least one row, as a recording."""
-    time, monitor, device, rssi, channel = map(np.array, zip(*sorted(rows), strict=True))
+    # `zip(*rows)` would make an iterator for each row, and take five times as long.
+    in_order = sorted(rows)
+    time, monitor, device, rssi, channel = (np.array([row[at] for row in in_order]) for at in range(5))
     return Readings(time, monitor, device, rssi.astype(np.float32), channel)
 
 

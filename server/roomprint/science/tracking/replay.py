@@ -33,12 +33,14 @@ def track(
     *,
     events: bool = False,
     learn: bool = True,
+    until: float = -np.inf,
 ) -> Iterator[Tick]:
     """A tick for each whole second at which a device is present, from the readings up to that second.
 
     A monitor counts as listening from its first reading. Every device is learned from, as an enrolled one
     is. With `learn` off, the map stays as it is.
     With `events`, the ticks also have its events, and it stays in them when it is away.
+    The ticks end with the last reading, or go on `until` a later time.
     """
     tracker = Tracker(radio_map)
     if gains:
@@ -51,7 +53,7 @@ def track(
     started: dict[str, None] = {}
     batch = next(batches, None)
     now = batch.second if batch else 0
-    while batch:
+    while batch or now <= until:
         while batch and batch.second <= now:
             started[batch.monitor] = None
             own = batch.rows
@@ -70,7 +72,12 @@ def track(
             # Too long gone to be pausing. A recording can have millions of addresses that never return.
             for row in away[tick.age_s[away] > LONGEST_PAUSE_S].tolist():
                 tracker.forget(tick.devices[row])
-        now = batch.second if batch and len(away) == len(tick.devices) else now + 1
+        if len(away) < len(tick.devices):
+            now += 1
+        elif batch:
+            now = batch.second
+        else:
+            return
 
 
 def _batches(readings: Readings) -> Iterator[_Batch]:

@@ -7,9 +7,10 @@ import pytest
 from sqlalchemy import update
 
 from roomprint.operations.jobs import runner
-from roomprint.operations.maps import versions
+from roomprint.operations.maps import previews, versions
 from roomprint.operations.tracking import map_cache
 from roomprint.science.maps.radio_map import RadioMap
+from roomprint.science.tracking import AWAY_AFTER_S
 from roomprint.storage.models import Job, Map
 from tests.harness import MONITORS, ROOMS, STRANGER, TAG, box, survey_table
 
@@ -252,6 +253,27 @@ def test_a_preview_shows_what_a_waiting_map_would_change(flat):
     assert flat.estimate()["zone"] == "kitchen"
     flat.wait(600)
     assert "no readings" in flat.job("/maps/ble/preview", {"version": 2, "minutes": 1})["error"]
+
+
+def test_a_preview_of_many_hours_counts_each_second_once(flat, monkeypatch):
+    flat.call("POST", "/maps/ble/1/activate")
+    replace_survey(flat, survey_table(SWAPPED))
+    # The first visit ends with an hour, so the tag is still present in the next.
+    flat.hear({TAG: "kitchen"}, 5)
+    flat.now += 2 * 3_600 - 5
+    flat.hear({TAG: "study"}, 5)
+    request = "/maps/ble/preview", {"version": 2, "minutes": 300}
+    preview = flat.job(*request)["result"]
+    assert preview["readings"] == 30
+    assert [(c["active_zone"], c["tried_zone"], c["device_seconds"]) for c in preview["changes"]] == [
+        ("kitchen", "study", 4 + AWAY_AFTER_S),
+        ("study", "kitchen", 6),
+    ]
+    monkeypatch.setattr(previews, "MAX_READINGS", 15)
+    monkeypatch.setattr(previews, "PART_READINGS", 1)
+    assert flat.job(*request)["result"] == preview
+    flat.hear({TAG: "study"}, 1)
+    assert "over 15 readings in one hour" in flat.job(*request)["error"]
 
 
 def test_a_rename_needs_no_build_and_shows_at_once(flat):
