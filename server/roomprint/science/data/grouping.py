@@ -81,7 +81,8 @@ def _stays(survey: Survey, place: Ints) -> Ints:
 
 def runs(values: NDArray[Any]) -> tuple[Ints, Ints]:
     """For each run of equal values, its first index and the one after its last."""
-    changes = np.ones(len(values) + 1, bool)
+    changes = np.empty(len(values) + 1, bool)
+    changes[0] = changes[-1] = True
     np.not_equal(values[1:], values[:-1], out=changes[1:-1])
     edges = changes.nonzero()[0]
     return edges[:-1], edges[1:]

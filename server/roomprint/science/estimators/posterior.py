@@ -94,9 +94,9 @@ class EncodedEstimates:
             np.full(count, np.nan),
         )
 
-    def take(self, rows: NDArray[Any]) -> Self:
-        """Some of the rows, chosen by mask or indices."""
-        return type(self)(*(column[rows] for column in vars(self).values()))
+    def take(self, rows: Ints) -> Self:
+        """Some of the rows."""
+        return type(self)(*(column.take(rows, axis=0) for column in vars(self).values()))
 
     def put(self, rows: NDArray[Any], guesses: "EncodedEstimates") -> None:
         """Overwrite some of the rows in place."""
@@ -129,6 +129,7 @@ class Decoder:
         # Single precision is enough near the origin, but not for a national grid's coordinates.
         self._origin = xy[self._placed].mean(axis=0) if self._placed.any() else np.zeros(2)
         self._xy, self._any_placed = np.nan_to_num(xy - self._origin).T.astype(np.float32), self._placed.any()
+        self.gives_places = bool(self._any_placed) or self._only_floor is None  # positions, or several floors
         # A cell without a position may be anywhere in its zone, which is taken to be a square.
         of_zone = {zone.name: zone.shape.area / 6 for zone in layout.zones}
         anywhere = [of_zone.get(name, 0) for name in cells.zone.tolist()]
@@ -150,15 +151,16 @@ class Decoder:
 
         `zone_chances`, (rows, zone numbers), stand in for the posterior's own, and are used up.
         """
-        rows = np.arange(len(posterior.cells))
-        guesses = EncodedEstimates.none(len(rows))
+        guesses = EncodedEstimates.none(len(posterior.cells))
         chances: Floats | Scores | None = zone_chances
         if chances is None:
             chances = tempered(self.zone_chances(posterior), self.calibration.inverse_temperature)
+        row_starts = np.arange(0, chances.size, chances.shape[1])
         for rank in range(min(1 + RUNNERS_UP, len(self.zone_names))):
             best = guesses.zones[:, rank] = chances.argmax(axis=1)
-            guesses.chances[:, rank] = chances[rows, best]
-            chances[rows, best] = 0
+            best += row_starts
+            guesses.chances[:, rank] = chances.take(best)
+            chances.put(best, 0)
         guesses.zones[guesses.chances <= _WORTH_NAMING] = 0
 
         if self._only_floor is None:

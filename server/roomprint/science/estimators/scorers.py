@@ -50,7 +50,7 @@ class Scorers:
     def __init__(self, field: SignalField) -> None:
         self._sensitivity = np.float32(field.sensitivity_dbm)
         surveyed = np.fmax(np.fmax.reduce(field.exemplars), np.fmax.reduce(field.level)).astype(np.float32)
-        self._loudest = surveyed + np.float32(LOUDER_DB)
+        self._loudest = np.nan_to_num(surveyed, nan=np.inf) + np.float32(LOUDER_DB)
         count = size = len(field.cells)
         order = np.arange(count)
         if count > TILE_CELLS * TILES_SCORED:
@@ -74,8 +74,7 @@ class Scorers:
 
     def levels_of(self, rssi: Levels) -> Levels:
         """In dB above the sensitivity, and capped a little above the loudest that was surveyed."""
-        level = rssi - self._sensitivity
-        return np.where(level > self._loudest, self._loudest, level)
+        return np.asarray(np.minimum(rssi - self._sensitivity, self._loudest))
 
     def score(
         self, level: Levels, gain_spread_db: Scores, last_cells: Ints | None = None

@@ -28,7 +28,7 @@ class Coverage:
         audible = (model.field.audibility > 0.5) & ~ignored
         monitors_floor = np.where(audible.any(axis=0), floor[level.argmax(axis=0)], -1)
 
-        self._level = level
+        self._level, self._zone_names = level, decoder.zone_names
         shape = (area.max() + 1, len(ignored))
         self._loudest, self._share = np.full(shape, np.inf, np.float32), np.zeros(shape, np.float32)
         self._on_floor = np.zeros(shape, bool)
@@ -46,6 +46,7 @@ class Coverage:
         self._covered: Floats = np.zeros(len(self._share))
         self._rose = np.full(len(self._share), -np.inf)
         self.unavailable = self._unreported = self._rejoining = np.zeros(len(self._share), bool)
+        self.reported_zones: frozenset[str] = frozenset()  # their monitors are listening, and on time
 
     def update(self, listening: Mask, reporting: Mask, now: float) -> None:
         """`reporting` are the listening monitors whose report is not overdue."""
@@ -54,11 +55,11 @@ class Coverage:
             self._rose[covered > self._covered] = now
             self._monitors, self._covered = monitors, covered
             self.unavailable, self._unreported = self._without(listening), self._without(reporting)
-        self._rejoining = (self._covered < ENOUGH_COVERAGE) & (now - self._rose < REJOIN_S)
-
-    def reported_zones(self) -> Ints:
-        """The numbers of the zones whose monitors are listening and have reported in time."""
-        return np.flatnonzero(~self._unreported & self._by_zone)
+            if self._by_zone:
+                reported = self._zone_names[~self._unreported & listening.any()]
+                self.reported_zones = frozenset(reported.tolist()) - {""}
+            self._rejoining = covered < ENOUGH_COVERAGE
+        self._rejoining &= now - self._rose < REJOIN_S
 
     def area_of(self, guesses: EncodedEstimates, slots: Ints) -> Ints:
         """The areas in which these devices were last placed."""

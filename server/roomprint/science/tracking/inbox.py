@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from itertools import compress
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 import numpy as np
 
-from roomprint.science.data.fingerprints import Floats, Ints
+from roomprint.science.data.fingerprints import Floats, Ints, Mask
+from roomprint_shared.wire import WEAKEST_DBM
+
+_NO_BATCH: Final = 0, np.empty(0), np.empty(0), np.empty(0, bool)
 
 
 class PendingReadings(NamedTuple):
@@ -29,34 +32,34 @@ class Inbox:
 
     def _empty(self) -> None:
         self._devices: list[str] = []
-        self._batches: list[tuple[int, Floats, Floats]] = [(0, np.empty(0), np.empty(0))]
+        self._batches: list[tuple[int, Floats, Floats, Mask]] = [_NO_BATCH]
         self._forgotten: dict[str, int] = {}  # each with the number of readings that had come by then
 
-    def put(self, monitor: int, devices: Sequence[str], rssi: Floats, time: Floats) -> None:
+    def put(self, monitor: int, devices: Sequence[str], rssi: Floats, time: Floats, late: Mask) -> None:
         """Add one monitor's batch."""
         if not len(devices) == len(rssi) == len(time):
             raise ValueError("each reading needs a device, a level and a time")
         if len(devices):
             self._devices.extend(devices)
-            self._batches.append((monitor, rssi, time))
+            self._batches.append((monitor, rssi, time, late))
 
     def forget(self, device: str) -> None:
         """Drop the device's readings so far, but not any that come later."""
         self._forgotten[device] = len(self._devices)
 
     def take(self) -> tuple[list[str], PendingReadings]:
-        """The devices that were forgotten, and the readings less those that they had before then."""
+        """The devices that were forgotten, and the readings that are neither late nor from before that."""
         devices, forgotten = self._devices, self._forgotten
-        monitors, levels, times = zip(*self._batches, strict=True)
+        monitors, levels, times, late = zip(*self._batches, strict=True)
         self._empty()
-        columns = (
-            np.array(monitors).repeat(list(map(len, times))),
-            np.concatenate(levels),
-            np.concatenate(times),
-        )
-        if not forgotten:
-            return [], PendingReadings(devices, *columns)
-        kept = np.array([index >= forgotten.get(name, 0) for index, name in enumerate(devices)], bool)
+        rssi = np.concatenate(levels)
+        columns = np.array(monitors).repeat(list(map(len, times))), rssi, np.concatenate(times)
+        # Placeholders such as 0, 100 and -200 are no readings. A band's correction can take a level past 0.
+        kept = (rssi >= WEAKEST_DBM) & (rssi < 100) & (rssi != 0) & ~np.concatenate(late)
+        if forgotten:
+            kept &= np.array([index >= forgotten.get(name, 0) for index, name in enumerate(devices)], bool)
+        if kept.all():
+            return list(forgotten), PendingReadings(devices, *columns)
         return list(forgotten), PendingReadings(
-            list(compress(devices, kept)), *(column[kept] for column in columns)
+            list(compress(devices, kept.tolist())), *(column[kept] for column in columns)
         )

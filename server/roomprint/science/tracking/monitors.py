@@ -19,7 +19,7 @@ _GAPS_KEPT: Final = 5
 
 def is_up(silent_s: float, cadence_s: float | None) -> bool:
     """Whether a monitor that last reported so long ago is still in touch."""
-    return silent_s <= max(DOWN_AFTER_S, MISSED_REPORTS * (cadence_s or 0))
+    return silent_s <= DOWN_AFTER_S or silent_s <= MISSED_REPORTS * (cadence_s or 0)
 
 
 def with_gap(gaps_s: tuple[float, ...], gap_s: float) -> tuple[float, ...]:
@@ -46,12 +46,8 @@ class MonitorState:
         self.listening_since = np.inf  # infinite while it says that it is not
         self.censored = False
         self.cadence_s = 1.0
+        self.window_s = WINDOW_S  # how long a reading stays current: until the next report is overdue
         self._gaps_s: tuple[float, ...] = ()
-
-    @property
-    def window_s(self) -> float:
-        """How long a reading stays current: until the next report is overdue."""
-        return max(WINDOW_S, 1.5 * self.cadence_s)
 
     def is_listening(self, now: float) -> bool:
         """Whether it is in touch, and last said that it was capturing."""
@@ -65,6 +61,7 @@ class MonitorState:
         elif not self.is_listening(time):
             self.listening_since = time
         self.cadence_s = cadence_s or cadence_of(self._gaps_s) or 1.0
+        self.window_s = max(WINDOW_S, 1.5 * self.cadence_s)
         self.reported, self.censored = max(self.reported, time), censored
 
 

@@ -38,8 +38,10 @@ class Novelty:
     def update(self, slots: Ints, novelty: Floats, pause_s: Floats) -> None:
         """Take in one fingerprint per slot. It decides alone only where `pause_s` is infinite."""
         novelty, first = np.minimum(novelty, HIGHEST_NOVELTY), np.isinf(pause_s)
+        step_s = np.minimum(pause_s, NOVELTY_STEP_S)
         for mean, memory_s in zip((self.recent, self.usual), NOVELTY_MEMORY_S, strict=True):
-            share = np.where(first, 1, np.minimum(pause_s, NOVELTY_STEP_S) / memory_s)
+            share = step_s / memory_s
+            share[first] = 1
             mean[slots] += share * (novelty - mean[slots])
         self.last[slots] = novelty
         self.fading[slots] = novelty > np.maximum(self.usual[slots] + FADING_NOVELTY, ORDINARY_NOVELTY)

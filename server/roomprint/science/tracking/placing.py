@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import repeat
 
 import numpy as np
 
@@ -121,12 +122,9 @@ class Placer:
 
     def listened_zones(self, status: MonitorStatus) -> frozenset[str]:
         """The map's zones in which a device would be heard now."""
-        if not status.listening[self._columns].any():
-            return frozenset()
-        names = self.map.decoder.zone_names
-        return frozenset((names[self._coverage.reported_zones()] if self._coverage else names).tolist()) - {
-            ""
-        }
+        if self._coverage:
+            return self._coverage.reported_zones
+        return frozenset(self.map.zones if status.listening[self._columns].any() else ())
 
     def place(
         self,
@@ -171,10 +169,9 @@ class Placer:
             devices.cell_state.likeliest[slots] >= 0
         )
         followed &= devices.stays.settled[slots]
-        for batch in self.map.batches(slots[followed]):
-            yield batch, True
-        for batch in self.map.batches(slots[~followed]):
-            yield batch, False
+        for which, is_followed in ((slots[followed], True), (slots[~followed], False)):
+            if len(which):
+                yield from zip(self.map.batches(which), repeat(is_followed))
 
     def _rule_out_withholders(self, rssi: Levels, status: MonitorStatus) -> None:
         """Where one monitor alone reports a device, count those that withhold far devices as not hearing it.
@@ -279,21 +276,26 @@ class Placer:
                 devices.cell_state, slots, evidence.cells, log_alone, pause_s
             )
             guesses = decoder.decode(posterior)
-        guesses.radius_m[:] = tracked_radius_m(
-            guesses.radius_m, rssi, devices.novelty.last[slots], decoder.calibration.usual_novelty, pause_s
-        )
         self._show(devices, slots, guesses, np.where(fading, 0, pause_s), now)
         if self._zone_filter:
             guesses.chances[:] = tempered(guesses.chances, self._zone_filter.confidence_exponent)
-        # While a zone is shown in which the cell filter does not find the device, the position waits.
-        shown = guesses.zones[:, 0]
-        within = (posterior.chances * (decoder.zone_of.take(posterior.cells) == shown[:, None])).sum(axis=1)
+        if decoder.gives_places:
+            novelty, usual = devices.novelty.last[slots], decoder.calibration.usual_novelty
+            guesses.radius_m[:] = tracked_radius_m(guesses.radius_m, rssi, novelty, usual, pause_s)
+            self._hold_places(devices, slots, guesses, posterior, placed)
+        devices.guesses.put(slots, guesses)
+        stays.settled[slots], stays.placed[slots] = settled | placed, now
+
+    def _hold_places(
+        self, devices: DeviceTable, slots: Ints, guesses: EncodedEstimates, posterior: Posterior, placed: Mask
+    ) -> None:
+        """While a zone is shown in which the cell filter does not find the device, its position waits."""
+        shown, zone_of = guesses.zones[:, 0], self.map.decoder.zone_of
+        within = (posterior.chances * (zone_of.take(posterior.cells) == shown[:, None])).sum(axis=1)
         waits = (shown > 0) & (within < LEAVE_BELOW) & placed & (shown == devices.guesses.zones[slots, 0])
         if waits.any():
             guesses.xy[waits] = devices.guesses.xy[slots[waits]]
             guesses.floor[waits] = devices.guesses.floor[slots[waits]]
-        devices.guesses.put(slots, guesses)
-        stays.settled[slots], stays.placed[slots] = settled | placed, now
 
     def _show(
         self, devices: DeviceTable, slots: Ints, guesses: EncodedEstimates, pause_s: Floats, now: float
@@ -305,8 +307,9 @@ class Placer:
         shown, progress = shown_zones(
             before, stays.progress[slots], guesses, pause_s, self._enter_above, confirm_s
         )
-        shown = np.where(np.isinf(pause_s), guesses.zones[:, 0], np.where(pause_s > 0, shown, before))
-        stays.progress[slots] = np.where(pause_s > 0, progress, 0)
+        held, afresh = pause_s <= 0, np.isinf(pause_s)
+        shown[held], shown[afresh], progress[held] = before[held], guesses.zones[:, 0][afresh], 0
+        stays.progress[slots] = progress
         if (moved := shown != before).any():
             self._count_moves(devices, slots[moved], before[moved], pause_s[moved], now)
         put_first(guesses, shown)

@@ -21,7 +21,6 @@ from roomprint.science.tracking.spot_filter import SpotFilter
 from roomprint.science.tracking.ticks import STATES, UNSURE_BELOW, Observations, Tick, ZoneEvent
 from roomprint.science.tracking.transitions import MoveCounts
 from roomprint.science.tracking.windows import LoudestCatches, Spans, Windows
-from roomprint_shared.wire import WEAKEST_DBM
 
 STRANGERS_KEPT_S: Final = 3600.0  # however long an outage lasts; their readings are kept no longer
 _REPORTS_IN_S: Final = WINDOW_S / 2  # by then every monitor that heard a burst has reported it
@@ -106,13 +105,7 @@ class Tracker:
         source = self._monitors[monitor]
         levels, times = np.array(rssi, float), np.minimum(np.asarray(time), now, dtype=float)
         late: Mask = times < now - source.window_s
-        # Placeholders such as 0, 100 and -200 are no readings. A band's correction can take a level past 0.
-        measured = (levels >= WEAKEST_DBM) & (levels < 100) & (levels != 0)
-        devices = list(devices)  # a pandas column is indexed by label
-        if not (timely := ~late & measured).all():
-            devices = list(compress(devices, timely))
-            levels, times = levels[timely], times[timely]
-        self._inbox.put(source.number, devices, levels, times)
+        self._inbox.put(source.number, devices, levels, times, late)
         return late
 
     def restore(self, device: str, zone: str, usual_pause_s: float = 0.0) -> None:
@@ -148,7 +141,8 @@ class Tracker:
         status = self._monitors.status(now)
         self._take_in(status, now)
         self._put_back(now)
-        self._place(status, now)
+        gains = self._gains(status)
+        self._place(status, gains, now)
 
         devices, presence = self._devices, self._devices.presence
         slots = presence.used.nonzero()[0]
@@ -174,7 +168,7 @@ class Tracker:
             self._windows = self._windows.where(np.flatnonzero(~presence.away[self._windows.device]))
         self._remove(slots[gone & ~kept])
         shown = kept | ~gone
-        return self._snapshot(slots[shown], down[shown], status, now)
+        return self._snapshot(slots[shown], down[shown], status, gains, now)
 
     def _away_times_s(self, slots: Ints, now: float) -> Floats:
         """Strangers all have the site's time, so that a count covers a stated window."""
@@ -279,7 +273,7 @@ class Tracker:
     def _gains(self, status: MonitorStatus) -> Levels:
         return np.array([self._gains_db.get(name, 0) for name in status.names], np.float32)
 
-    def _place(self, status: MonitorStatus, now: float) -> None:
+    def _place(self, status: MonitorStatus, gains: Levels, now: float) -> None:
         """A device that is back from a pause waits until its monitors have all reported the burst."""
         presence, stays = self._devices.presence, self._devices.stays
         prompt = status.listening & (now - status.reported < _REPORTS_IN_S)
@@ -288,15 +282,15 @@ class Tracker:
         due = presence.unplaced & ~early
         presence.unplaced[due] = False
         if self._placer:
-            self._placer.place(self._devices, due, self._windows, status, self._gains(status), now)
+            self._placer.place(self._devices, due, self._windows, status, gains, now)
         stays.settled[np.isfinite(stays.placed) & (now - presence.last > _REPORTS_IN_S)] = True
         slots = (due & presence.kept).nonzero()[0]
         if len(slots := slots[self.spots.concerns(self._devices.names[slots])]):
             entries, spans = self._windows.entries_of(slots), self._devices.spans(slots)
-            rssi = self._windows.fingerprints(entries, status, spans) - self._gains(status)
+            rssi = self._windows.fingerprints(entries, status, spans) - gains
             self.spots.update(self._devices.names[slots].tolist(), status.names, rssi, now)
 
-    def _snapshot(self, slots: Ints, down: Mask, status: MonitorStatus, now: float) -> Tick:
+    def _snapshot(self, slots: Ints, down: Mask, status: MonitorStatus, gains: Levels, now: float) -> Tick:
         devices = self._devices
         away, outside = devices.presence.away[slots], devices.novelty.outside[slots]
         age_s, names = now - devices.presence.last[slots], devices.names[slots]
@@ -329,7 +323,7 @@ class Tracker:
             listening=frozenset(compress(status.names, status.listening.tolist())),
             listened_zones=self._placer.listened_zones(status) if self._placer else frozenset(),
             observations=Observations(
-                slots, devices.spans(slots), self._windows, status, self._gains(status), self._ignored
+                slots, devices.spans(slots), self._windows, status, gains, self._ignored
             ),
         )
 

@@ -115,9 +115,9 @@ class Windows:
         A monitor has not heard a device only if it has reported since the device began, and lately, and
         has been listening for the device's whole window. Otherwise its silence is no evidence.
         """
-        began, last, window_s = (column[:, None] for column in spans)
+        began, last, window_s = spans.began[:, None], spans.last[:, None], spans.window_s[:, None]
         missed = (status.complete_until >= began) & (status.complete_until + status.window_s / 2 >= last)
         missed &= status.listening_since - status.window_s <= last - (window_s - WINDOW_S)
         rssi = np.where(missed, np.float32(-np.inf), np.float32(np.nan))
-        rssi.ravel()[entries.row * rssi.shape[1] + self.monitor[entries.at]] = self.rssi[entries.at]
+        rssi.put(entries.row * rssi.shape[1] + self.monitor[entries.at], self.rssi[entries.at])
         return rssi

@@ -127,7 +127,7 @@ class ZoneFilter:
         `pause_s` is the time since the last update, and infinite to start afresh. The fingerprint
         of a device that is `fading` fits no zone, and is left out.
         """
-        chances = self._predicted(state.chances[slots], pause_s)
+        chances = self._predicted(state.chances.take(slots, axis=0), pause_s)
         log_likelihood = self._log_likelihood(catches, state.gain_db[slots])
         by_zone = np.log(by_cells + _TINY)
         by_zone *= self._cell_weight * weight[:, None]
@@ -146,7 +146,7 @@ class ZoneFilter:
 
     def _predicted(self, chances: Scores, pause_s: Floats) -> Scores:
         """At most one move is made in a pause, but a long pause may end anywhere."""
-        if (pause_s == pause_s[0]).all():  # as it is while all are heard each second
+        if len(pause_s) > 1 and (pause_s == pause_s[0]).all():  # as it is while all are heard each second
             pause_s = pause_s[:1]
         pause = np.minimum(pause_s, 10 * ANYWHERE_AFTER_S).astype(np.float32)[:, None]
         moving = (1 - np.exp(-pause * self._leaving)) * chances
@@ -168,10 +168,9 @@ class ZoneFilter:
                 catches.row.searchsorted(np.arange(len(gain_db) + 1)),
             )
             found = sparse.csr_array(entries, (len(gain_db), len(self._caught))) @ self._caught
+        weakness = np.minimum(np.maximum(gain_db / -REACH_DB, 0), 1)[:, None]
         found += catches.misses @ self._missed
-        if len(weak := (gain_db < 0).nonzero()[0]):
-            share = np.minimum(-gain_db[weak, None] / REACH_DB, 1)
-            found[weak] += (share * catches.misses[weak]) @ self._missed_weak
+        found += (weakness * catches.misses) @ self._missed_weak
         return np.asarray(found)
 
     def _learn_gains(self, state: ZoneFilterState, slots: Ints, catches: Catches, likeliest: Ints) -> None:
