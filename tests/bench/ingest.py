@@ -22,12 +22,13 @@ from roomprint.science.data.fingerprints import NOT_HEARD
 from roomprint.science.data.survey import Survey
 from roomprint.tables import read_survey, survey_csv
 from roomprint_shared.wire import MAX_BATCH_READINGS
-from tests.bench.load import PROBE_EVERY_S, Load, batches_of
+from tests.bench.load import BATCH_READINGS, PROBE_EVERY_S, Load, batches_of
 from tests.daemons import Daemon, Nats, Postgres, Server, Worker, eventually, free_port
 from tests.reference import REFERENCE
 from tests.traffic import answer
 
 DEVICES = 5_000
+CROWD = 50_000
 WARM_UP_S = 5
 # Of the campus's 50, as many as two cores can carry.
 CAMPUS_BUILDINGS = 10
@@ -116,13 +117,12 @@ def bare(batches, seconds):
             return measure("bare route", {"server": daemon}, Load([port], batches, defaultdict(str)), seconds)
 
 
-def real(name, kind, survey, devices, seconds, rate=None):
+def real(name, kind, survey, devices, seconds, rate=None, size=BATCH_READINGS):
     probes = [f"probe-{number}" for number in range(int(seconds / PROBE_EVERY_S))]
     with tempfile.TemporaryDirectory() as folder, deployed(kind, Path(folder)) as daemons:
         site = daemons["server"].site()
-        load = Load(
-            [daemons["server"].port], batches_of(survey, devices), set_up(site, survey, probes), rate=rate
-        )
+        batches, tokens = batches_of(survey, devices, size), set_up(site, survey, probes)
+        load = Load([daemons["server"].port], batches, tokens, rate=rate, size=size)
         measured = measure(name, daemons, load, seconds, probes)
         placed = sum(zone["devices"] for zone in site.call("GET", "/occupancy")["zones"])
         print(f"    devices placed: {placed:,}")
@@ -153,9 +153,14 @@ def growth(survey, seconds):
 
 
 def crowd(survey, seconds):
-    """The most devices that one process should carry, each heard twice a second."""
-    for devices in (25_000, 50_000):
-        real(f"{devices:,} devices", "sqlite", survey, devices, seconds, rate=2 * devices)
+    """The most devices that one process should carry, each heard twice a second.
+
+    An agent sends one batch a second, however many it hears. Small batches stand for many more monitors.
+    """
+    as_agents_send = 2 * CROWD // len(survey.monitors)
+    for devices, size in ((CROWD, as_agents_send), (CROWD // 2, BATCH_READINGS), (CROWD, BATCH_READINGS)):
+        name = f"{devices:,} devices, in batches of {size:,}"
+        real(name, "sqlite", survey, devices, seconds, rate=2 * devices, size=size)
 
 
 def campus(survey, seconds):

@@ -133,13 +133,9 @@ class Ingest:
         is_wifi = entry.radio == "wifi"
         strangers = []
         senders = [(reading["address"], reading.get("beacon"), reading.get("random")) for reading in readings]
-        # Beacons first, since they say whose the other adverts from their addresses are.
-        for sender in senders:
-            if sender[1] and sender not in identities.known:
-                self._resolve(identities, sender, entry, config)
-        for sender, reading in zip(senders, readings, strict=True):
+        found = self._identities_of(senders, identities, entry, config)
+        for (device, monitor), reading in zip(found, readings, strict=True):
             age = reading.get("age", 0.0)
-            device, monitor = identities.known.get(sender) or self._resolve(identities, sender, entry, config)
             if device is None:
                 if monitor and monitor != entry.monitor:
                     entry.links.append((monitor, reading["rssi"]))
@@ -157,6 +153,18 @@ class Ingest:
             channel = (is_wifi and reading.get("channel")) or 0
             entry.readings.append((device, reading["rssi"], age, channel))
         return strangers
+
+    def _identities_of(
+        self, senders: list[Sender], identities: Identities, entry: Entry, config: SiteConfig
+    ) -> list[Identity]:
+        known = identities.known
+        if len(found := list(filter(None, map(known.get, senders)))) == len(senders):
+            return found
+        # Beacons first, since they say whose the other adverts from their addresses are.
+        for sender in senders:
+            if sender[1] and sender not in known:
+                self._resolve(identities, sender, entry, config)
+        return [known.get(sender) or self._resolve(identities, sender, entry, config) for sender in senders]
 
     def _resolve(self, identities: Identities, sender: Sender, entry: Entry, config: SiteConfig) -> Identity:
         identity, retired = identities.resolve(sender)

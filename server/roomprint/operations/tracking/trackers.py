@@ -1,7 +1,7 @@
 """Feeding each site's trackers and ticking them, all on one thread."""
 
 import logging
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -244,11 +244,13 @@ class Trackers:
         by_id = {config.id: config for config in configs}
         self._map_cache.keep_only(set(by_id))
         self._trackers = {key: tracker for key, tracker in self._trackers.items() if key[0] in by_id}
-        changes, snapshots = [], {}
+        changes, snapshots, by_site = [], {}, defaultdict(list)
+        for entry in entries:
+            by_site[entry.site].append(entry)
         for site, config in by_id.items():
             changes.append(TickChanges(config.name))
             try:
-                snapshots[site] = self._step(config, [e for e in entries if e.site == site], now, changes[-1])
+                snapshots[site] = self._step(config, by_site[site], now, changes[-1])
             except Exception:
                 log.exception("tracking failed for site %r, and starts afresh", config.name)
                 self._trackers = {key: tracker for key, tracker in self._trackers.items() if key[0] != site}
