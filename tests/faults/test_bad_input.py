@@ -14,6 +14,7 @@ from pathlib import Path
 import httpx2
 import pytest
 
+from roomprint.operations.jobs.runner import AWAITED_S
 from roomprint_shared.errors import BadInputError
 from roomprint_shared.tables.files import MAX_BYTES
 from tests.daemons import ADMIN_TOKEN, Server
@@ -120,9 +121,10 @@ def test_no_generated_request_is_a_server_error(tmp_path):
         ]
         command += ["--checks", "not_a_server_error,response_schema_conformance,status_code_conformance"]
         command += ["--seed", "1", "--suppress-health-check", "all", "--generation-database", "none"]
-        # The stream never ends; without the site the rest would all be 404; and a generated webhook address
-        # would have the server call a host that is not ours.
-        skipped = ("stream_events", "delete_site", "put_webhook")
+        command += ["--request-timeout", str(AWAITED_S)]  # a prediction waits for a process of low priority
+        # The stream never ends; without the site the rest would all be 404; and a generated webhook or
+        # notifier would have the server call a host that is not ours.
+        skipped = ("stream_events", "delete_site", "put_webhook", "put_notifier")
         command += ["--exclude-operation-id-regex", f"^({'|'.join(skipped)})_"]
         described = httpx2.get(f"{server.url}/openapi.json").text
         assert all(f'"{name}_api' in described for name in skipped)
