@@ -42,7 +42,8 @@ def one_line(text: str) -> str:
 class Message(BaseModel):
     """Unknown fields are ignored, so that agents and servers can be upgraded in either order."""
 
-    model_config = ConfigDict(allow_inf_nan=False)
+    # pydantic would otherwise keep thousands of addresses in a cache of its own, for no gain.
+    model_config = ConfigDict(allow_inf_nan=False, cache_strings="keys")
 
 
 @with_config(ConfigDict(allow_inf_nan=False))

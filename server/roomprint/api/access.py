@@ -97,15 +97,10 @@ def _caller(request: Request, site: str) -> Caller:
     return Caller(runtime, scope["grant"], site, scope["conditional"], scope["audit"], request)
 
 
-def caller_at(request: Request, site: str, *roles: Role) -> Caller:
-    """The caller of a request to a site, who must be an admin or have one of the roles."""
-    request.scope["grant"].require(site, *roles)
-    return _caller(request, site)
-
-
 def _at_site(*roles: Role) -> Any:
     async def check(request: Request, site: PathName) -> Caller:
-        return caller_at(request, site, *roles)
+        request.scope["grant"].require(site, *roles)
+        return _caller(request, site)
 
     return Depends(check)
 
@@ -124,7 +119,8 @@ Reader = Annotated[Caller, _at_site("read")]
 Surveyor = Annotated[Caller, _at_site("survey")]
 # A surveyor must see the building, but not who is in it.
 PlanReader = Annotated[Caller, _at_site("read", "survey")]
-Reporter = Annotated[Caller, _at_site("monitor", "hub")]
+REPORTER_ROLES: Final[tuple[Role, ...]] = ("monitor", "hub")
+Reporter = Annotated[Caller, _at_site(*REPORTER_ROLES)]
 Hub = Annotated[Caller, _at_site("hub")]
 Corrector = Annotated[Caller, _at_site("survey", "hub")]
 Member = Annotated[Caller, _at_site("read", "survey", "monitor", "hub")]

@@ -14,6 +14,7 @@ from roomprint.api.access import API, CREATE_SITE, SITE
 from roomprint.api.audit import AuditMiddleware
 from roomprint.api.conditional import ConditionalMiddleware, documented_headers
 from roomprint.api.middleware import AuthMiddleware
+from roomprint.api.routes.readings import BatchMiddleware
 from roomprint.runtime.base import Runtime
 
 
@@ -35,13 +36,11 @@ def create_app(
     app.state.runtime = runtime
     app.add_middleware(ConditionalMiddleware)
     app.add_middleware(AuditMiddleware)
+    app.add_middleware(BatchMiddleware)
     app.add_middleware(AuthMiddleware)
     errors.install(app)
-    # Routes are tried in order, and nearly every request is a batch of readings.
-    for name in sorted(
-        (found.name for found in pkgutil.iter_modules(routes.__path__)), key="readings".__ne__
-    ):
-        app.include_router(import_module(f"{routes.__name__}.{name}").router)
+    for module in pkgutil.iter_modules(routes.__path__):
+        app.include_router(import_module(f"{routes.__name__}.{module.name}").router)
     _document_middleware(app)
     return app
 

@@ -40,7 +40,6 @@ UNAUDITED: Final = frozenset(
 )
 # Changes that come every few seconds during a walk. Their repeats are folded, as reads' are.
 _FOLDED: Final = frozenset({"POST /walks/{number}/marks", "POST /walks/{number}/scans"})
-_BATCHES: Final = re.compile(r"/api/v1/sites/[^/]+/readings")
 _PREFIX: Final = re.compile(r"^/api/v1(/sites/\{site\})?")
 
 # Text is recorded only from these. Any other may hold a secret, an address or a device's name.
@@ -181,7 +180,7 @@ class RequestAudit:
 
 
 class AuditMiddleware:
-    """Audits every authenticated request but batches of readings, whether or not its route knows."""
+    """Audits every authenticated request that reaches it, whether or not its route knows."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -191,8 +190,6 @@ class AuditMiddleware:
         if "grant" not in scope:
             return await self._app(scope, receive, send)
         scope["audit"] = request = RequestAudit(scope)
-        if _BATCHES.fullmatch(scope["path"]):
-            return await self._app(scope, receive, send)
 
         async def receiving() -> Message:
             message = await receive()

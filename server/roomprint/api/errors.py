@@ -26,6 +26,14 @@ _HEADERS: Final = {
 # Python renamed two of these phrases in 3.13, and a code must not depend on the interpreter.
 _CODES: Final = {413: "too_large", 422: "bad_input", 429: "overloaded", 503: "unavailable"}
 _REQUEST_PARTS: Final = ("body", "query", "path", "header")
+# Any other exception is a fault of ours, and is logged.
+EXPECTED: Final = (
+    errors.RoomprintError,
+    HTTPException,
+    RequestValidationError,
+    ClientDisconnect,
+    MemoryError,
+)
 
 
 class InvalidField(BaseModel):
@@ -121,12 +129,5 @@ def install(app: FastAPI) -> None:
     async def handle(_: Request, error: Exception) -> JSONResponse:
         return response_to(error)
 
-    for kind in (
-        errors.RoomprintError,
-        HTTPException,
-        RequestValidationError,
-        ClientDisconnect,
-        MemoryError,
-        Exception,
-    ):
+    for kind in (*EXPECTED, Exception):
         app.add_exception_handler(kind, handle)

@@ -1,6 +1,7 @@
 """Acknowledging batches only once they are stored, at the cost of one commit for many."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from typing import Final
 
@@ -9,8 +10,8 @@ from roomprint_shared.errors import OverloadedError
 
 # Several seconds of the most that one process can take, and some tens of megabytes.
 MAX_WAITING_READINGS: Final = 250_000
-# A commit costs as much as several batches, and its thread fights the event loop for the interpreter.
-GATHER_S: Final = 0.004
+# The least time from one commit's start to the next. Each costs as much as several batches.
+COMMIT_GAP_S: Final = 0.008
 
 
 class GroupCommit:
@@ -23,6 +24,7 @@ class GroupCommit:
         self._store, self._backlog = store, backlog
         self._group: list[tuple[Entry, asyncio.Future[bool]]] = []
         self._waiting = 0
+        self._next_commit = 0.0  # the soonest, in monotonic time
         self._writer: asyncio.Task[None] | None = None
 
     async def submit(self, entry: Entry) -> bool:
@@ -42,7 +44,8 @@ class GroupCommit:
 
     async def _write(self) -> None:
         while self._group:
-            await asyncio.sleep(GATHER_S)
+            await asyncio.sleep(self._next_commit - time.monotonic())
+            self._next_commit = time.monotonic() + COMMIT_GAP_S
             group, self._group = self._group, []
             count = sum(len(entry.readings) for entry, _ in group)
             try:

@@ -1,7 +1,7 @@
 """Readings that wait for the next tick, so that a batch costs little and the work is done in bulk."""
 
 from collections.abc import Sequence
-from itertools import compress
+from itertools import compress, repeat
 from typing import Final, NamedTuple
 
 import numpy as np
@@ -57,7 +57,7 @@ class Inbox:
         # Placeholders such as 0, 100 and -200 are no readings. A band's correction can take a level past 0.
         kept = (rssi >= WEAKEST_DBM) & (rssi < 100) & (rssi != 0) & ~np.concatenate(late)
         if forgotten:
-            kept &= np.array([index >= forgotten.get(name, 0) for index, name in enumerate(devices)], bool)
+            kept &= np.fromiter(map(forgotten.get, devices, repeat(0)), np.int64) <= np.arange(len(devices))
         if kept.all():
             return list(forgotten), PendingReadings(devices, *columns)
         return list(forgotten), PendingReadings(
