@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from math import isfinite
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING, Final, Literal
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from roomprint_shared.errors import BadInputError, TooLargeError
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+# An A1 sheet at 200 dpi is 31 million; decoded, this many take 160 MB.
 MAX_PLAN_PIXELS: Final = 40_000_000
 EDGE_M: Final = 0.5  # a position on an outer wall may be this far off
 DRAWN_PIXELS: Final = 1400  # along the longer side; a picture shows no more
@@ -35,17 +36,9 @@ class Plan:
 
     def decoded(self) -> "Backdrop":
         """The picture in grey, placed in metres. Raises BadInputError if it is damaged or too large."""
-        from PIL import Image, ImageOps
+        from PIL import Image
 
-        try:
-            with Image.open(io.BytesIO(self.image), formats=("PNG", "JPEG")) as opened:
-                if opened.width * opened.height > MAX_PLAN_PIXELS:
-                    raise Image.DecompressionBombError
-                image = ImageOps.exif_transpose(opened).convert("RGBA")
-        except Image.DecompressionBombError as error:
-            raise TooLargeError(f"a plan has at most {MAX_PLAN_PIXELS:,} pixels; scale it down") from error
-        except (OSError, SyntaxError, ValueError) as error:
-            raise BadInputError("the plan is not a whole PNG or JPEG picture") from error
+        image = opened_picture(self.image)[0].convert("RGBA")
         (x, y), scale = self.origin, self.metres_per_pixel
         if self.swap_axes:
             image, x, y = image.transpose(Image.Transpose.TRANSPOSE), y, x
@@ -64,6 +57,22 @@ class Backdrop:
     image: "Image"
     extent: tuple[float, float, float, float]  # left, right, bottom and top, in metres
     y_up: bool
+
+
+def opened_picture(data: bytes, hint: str = "") -> tuple["Image", Literal["PNG", "JPEG"]]:
+    """A plan's picture, upright and in RGB or RGBA, and its format. `hint` ends the error for other data."""
+    from PIL import Image, ImageOps
+
+    try:
+        with Image.open(io.BytesIO(data), formats=("PNG", "JPEG")) as opened:
+            if opened.width * opened.height > MAX_PLAN_PIXELS:
+                raise Image.DecompressionBombError
+            image = ImageOps.exif_transpose(opened).convert("RGBA" if opened.has_transparency_data else "RGB")
+            return image, "PNG" if opened.format == "PNG" else "JPEG"
+    except Image.DecompressionBombError as error:
+        raise TooLargeError(f"a plan has at most {MAX_PLAN_PIXELS:,} pixels; scale it down") from error
+    except (OSError, SyntaxError, ValueError) as error:
+        raise BadInputError(f"the plan is not a whole PNG or JPEG picture{hint}") from error
 
 
 def backdrop_of(floor: str, backdrops: Mapping[str, Backdrop]) -> Backdrop | None:

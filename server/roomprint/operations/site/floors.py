@@ -11,18 +11,17 @@ from sqlalchemy import update
 from roomprint.operations.jobs import job_queue
 from roomprint.operations.schema import ETag, Input, Output
 from roomprint.operations.site import filters, renaming
+from roomprint.report.plans import opened_picture
 from roomprint.science.maps.checks import PixelScale
 from roomprint.storage import etags
 from roomprint.storage.models import Floor, Map, Monitor, StoredSurvey, StoredWalk, StoredZone
 from roomprint.storage.store import OpenSite
-from roomprint_shared.errors import BadInputError, ConflictError, NotFoundError, TooLargeError
+from roomprint_shared.errors import BadInputError, ConflictError, NotFoundError
 from roomprint_shared.walks import Metres
 from roomprint_shared.wire import Name
 
 MAX_FLOORS: Final = 1_000
 MAX_PLAN_BYTES: Final = 20 * 2**20
-# An A1 sheet at 200 dpi is 31 million; decoded, this many take 160 MB.
-MAX_PLAN_PIXELS: Final = 40_000_000
 _POINT: Final = TypeAdapter(list[Metres])
 
 
@@ -156,26 +155,13 @@ def delete(site: OpenSite, name: str) -> None:
 
 def clean_plan(data: bytes) -> tuple[bytes, PlanInfo]:
     """Encode the picture again, upright and without metadata or appended data."""
-    from PIL import Image, ImageOps
-
-    try:
-        with Image.open(io.BytesIO(data), formats=("PNG", "JPEG")) as opened:
-            if opened.width * opened.height > MAX_PLAN_PIXELS:
-                raise Image.DecompressionBombError
-            kind = "PNG" if opened.format == "PNG" else "JPEG"
-            image = ImageOps.exif_transpose(opened).convert("RGBA" if opened.has_transparency_data else "RGB")
-    except Image.DecompressionBombError as error:
-        raise TooLargeError(f"a plan has at most {MAX_PLAN_PIXELS:,} pixels; scale it down") from error
-    except (OSError, SyntaxError, ValueError) as error:
-        raise BadInputError(
-            "the plan is not a whole PNG or JPEG picture; the web pages take an SVG, and draw it as a PNG"
-        ) from error
+    image, kind = opened_picture(data, hint="; the web pages take an SVG, and draw it as a PNG")
     image.info.clear()
     out = io.BytesIO()
     image.save(out, kind, quality=92)
     digest = hashlib.sha256(out.getvalue()).hexdigest()[:16]
     return out.getvalue(), PlanInfo(
-        media_type=Image.MIME[kind], width=image.width, height=image.height, digest=digest
+        media_type=f"image/{kind.lower()}", width=image.width, height=image.height, digest=digest
     )
 
 
