@@ -10,10 +10,13 @@ import tempfile
 import time
 from collections import Counter
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 from unittest import mock
+from uuid import uuid4
 
 import numpy as np
+from PIL import Image
 
 from roomprint.operations.jobs import child_process
 from roomprint.science.simulation import Building
@@ -115,19 +118,46 @@ def family_mb(pid):
 
 
 def memory():
-    """A real server, with the simulated building's map."""
+    """A real server from its first start, as it is set up for the simulated building and then used."""
+    building, plan = Building(), BytesIO()
+    Image.new("RGB", (2_000, 1_200), "white").save(plan, "PNG")
     with tempfile.TemporaryDirectory() as folder, Server(Path(folder)) as server:
-        print(f"at the first start, which makes the database: {family_mb(server.process.pid):.0f} MB")
+        site = server.site()
+
+        def show(when):
+            print(f"{when:55} {family_mb(server.process.pid):4.0f} MB", flush=True)
+
+        def upload(survey):
+            site.request("POST", "/surveys?radio=ble", content=survey_csv(survey))
+            eventually(lambda: not site.call("GET")["needs"]["ble"]["building"], 600)
+
+        def idle():
+            """Monitors go on reporting, for as long as a job's process waits for more work."""
+            for _ in range(int(child_process.IDLE_S) + 5):
+                for monitor in building.monitors:
+                    readings = [
+                        {"address": f"5{n:x}:00:00:00:00:01", "rssi": -60, "age": 0} for n in range(16)
+                    ]
+                    batch = {"monitor": monitor, "radio": "ble", "batch": uuid4().hex, "readings": readings}
+                    site.call("POST", "/readings", batch)
+                time.sleep(1)
+
+        show("at the first start, which makes the database")
+        site.call("PUT", "", {})
+        site.call("PUT", "/devices/phone", {"irk": "00" * 15 + "01"})
+        upload(building.survey())
+        show("just after a build")
+        idle()
+        show("idle, with that map and a device enrolled by IRK")
+        site.request("PUT", "/floors/ground/plan", content=plan.getvalue())
+        upload(building.survey(seed=1))
+        site.request("GET", "/report")
+        idle()
+        show("idle, after a plan, a second survey and a report too")
         server.stop()
         server.start()
-        site, pid = server.site(), server.process.pid
-        print(f"at any later start: {family_mb(pid):.0f} MB")
-        site.call("PUT", "", {})
-        site.request("POST", "/surveys?radio=ble", content=survey_csv(Building().survey()))
-        eventually(lambda: site.call("GET")["maps"], 600)
-        print(f"just after a build: {family_mb(pid):.0f} MB")
-        time.sleep(child_process.IDLE_S + 3)
-        print(f"idle: {family_mb(pid):.0f} MB")
+        idle()
+        show("idle, after a restart")
 
 
 def main():

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 
 from roomprint.api.audit import RequestAudit
 from roomprint.api.conditional import ConditionalRequest
-from roomprint.api.errors import DOCUMENTED
+from roomprint.api.errors import DOCUMENTED_BY_REFERENCE
 from roomprint.operations.access import recovery
 from roomprint.operations.access.tokens import Grant, Role
 from roomprint.operations.site.config import SiteConfig
@@ -36,7 +36,7 @@ CREATE_SITE: Final = {
 
 def api_router(tag: str, prefix: str = SITE) -> APIRouter:
     """A router whose routes share an OpenAPI tag and document our error responses."""
-    return APIRouter(prefix=prefix, tags=[tag], responses=DOCUMENTED)
+    return APIRouter(prefix=prefix, tags=[tag], responses=DOCUMENTED_BY_REFERENCE)
 
 
 @dataclass(frozen=True)

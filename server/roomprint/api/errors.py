@@ -62,6 +62,12 @@ DOCUMENTED: Final[dict[int | str, dict[str, Any]]] = {
     for error, status in errors.STATUS_OF_ERROR.items()
 }
 DOCUMENTED[400] = {"model": Failure, "description": "The body cannot be read."}
+# The same for most routes. FastAPI would keep a validator of the model for each status of each, 15 MB in all.
+_AS_FAILURE: Final = {"application/json": {"schema": {"$ref": f"#/components/schemas/{Failure.__name__}"}}}
+DOCUMENTED_BY_REFERENCE: Final[dict[int | str, dict[str, Any]]] = {
+    status: {"description": each["description"], "content": _AS_FAILURE}
+    for status, each in DOCUMENTED.items()
+}
 
 
 def failure(

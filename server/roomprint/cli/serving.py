@@ -14,7 +14,10 @@ from roomprint import integrations
 from roomprint.api.app import create_app
 from roomprint.integrations.logs import configure_logging
 from roomprint.operations.access import recovery
+from roomprint.runtime import heap
 from roomprint.runtime.base import Runtime
+from roomprint.runtime.loops import Loop
+from roomprint.runtime.migrating import migrate_in_child
 from roomprint.runtime.single_machine import SingleMachine
 from roomprint.settings import ServerSettings
 from roomprint_shared.errors import ConflictError
@@ -35,6 +38,7 @@ UNREAD_S: Final = 600
 def prepare_process() -> None:
     """Set up logging, threads and garbage collection for a process that both tracks and serves."""
     configure_logging()
+    heap.share_between_threads()
     sys.setswitchinterval(SWITCH_INTERVAL_S)
     threadpool_limits(1)  # a tick's matrices are small, and idle BLAS threads spin
     gc.set_threshold(GC_THRESHOLD)
@@ -48,9 +52,11 @@ def run(
     prepare_process()
     listener = _listen(settings.host, port)
     services = integrations.services(settings)
+    migrate_in_child(settings)
     runtime = _runtime(settings)
     config = uvicorn.Config(
         create_app(runtime, lambda _: runtime.running(services)),
+        ws="none",
         log_config=None,
         access_log=False,  # paths hold names, and for FIND3's scanners a token
         server_header=False,
@@ -65,6 +71,7 @@ def run(
         print(f"The admin token, shown only this once: {token}")
         print(f"This link signs you in with it: {_browser_url(settings, url)}/#token={token}", flush=True)
     log.info("serving on %s", url)
+    Loop("trimming the heap", heap.TRIM_PERIOD_S, heap.trim).start()
     uvicorn.Server(config).run([listener])
 
 

@@ -3,10 +3,6 @@
 from functools import partial
 
 from roomprint.integrations import notifiers, webhooks
-from roomprint.integrations.mqtt import broker
-from roomprint.integrations.mqtt.alerts import AlertPublisher
-from roomprint.integrations.mqtt.home_assistant import Publisher
-from roomprint.integrations.mqtt.listener import Listener
 from roomprint.integrations.mqtt.settings import MqttSettings
 from roomprint.runtime.base import Service
 from roomprint.settings import ServerSettings
@@ -16,9 +12,16 @@ def services(settings: ServerSettings) -> list[Service]:
     """What runs beside the server. Bad settings are refused now, and not when a service starts."""
     mqtt = MqttSettings.of(**dict(settings))
     found: list[Service] = [webhooks.delivering, notifiers.delivering]
-    if mqtt.mqtt_url and mqtt.sources:
+    if not mqtt.mqtt_url:
+        return found
+    from roomprint.integrations.mqtt import broker
+    from roomprint.integrations.mqtt.alerts import AlertPublisher
+    from roomprint.integrations.mqtt.home_assistant import Publisher
+    from roomprint.integrations.mqtt.listener import Listener
+
+    if mqtt.sources:
         found.append(partial(broker.connected, mqtt, Listener))
-    if mqtt.mqtt_url and mqtt.mqtt_publish:
+    if mqtt.mqtt_publish:
         found.append(partial(broker.connected, mqtt, Publisher))
         found.append(partial(broker.connected, mqtt, AlertPublisher))
     return found

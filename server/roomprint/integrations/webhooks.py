@@ -3,12 +3,10 @@
 import asyncio
 import hmac
 from base64 import b64encode
-from contextlib import AbstractAsyncContextManager
-from functools import partial
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from functools import cache
 from http.cookiejar import CookieJar, DefaultCookiePolicy
-from typing import Final
-
-import httpx2
+from typing import TYPE_CHECKING, Final
 
 from roomprint.integrations import background
 from roomprint.integrations.metrics import WEBHOOK_EVENTS
@@ -19,6 +17,9 @@ from roomprint.runtime.base import Runtime
 from roomprint.storage.clock import Clock
 from roomprint_shared.retrying import backoff_s
 from roomprint_shared.tls import tls_context
+
+if TYPE_CHECKING:
+    import httpx2
 
 # Small against the tracker's tick, and one indexed query each time.
 POLL_S: Final = 0.25
@@ -50,8 +51,17 @@ def delivering(runtime: Runtime) -> AbstractAsyncContextManager[None]:
     """The service that delivers webhooks."""
 
     async def run(stopping: asyncio.Event) -> None:
-        async with _client() as http:
-            post = partial(_post, http, runtime.store.clock)
+        async with AsyncExitStack() as stack:
+
+            @cache
+            def client() -> "httpx2.AsyncClient":
+                """Made for the first delivery: with the system's certificates, it takes some megabytes."""
+                stack.push_async_callback((http := _client()).aclose)
+                return http
+
+            async def post(delivery: Delivery) -> str | None:
+                return await _post(client(), runtime.store.clock, delivery)
+
             await Sender(runtime.store, webhooks.OUTBOX, post, wait_s, WEBHOOK_EVENTS).run(stopping, POLL_S)
 
     return background.running(run)
@@ -63,7 +73,9 @@ async def send(clock: Clock, delivery: Delivery) -> str | None:
         return await _post(http, clock, delivery)
 
 
-def _client() -> httpx2.AsyncClient:
+def _client() -> "httpx2.AsyncClient":
+    import httpx2
+
     return httpx2.AsyncClient(
         trust_env=False,  # a proxy that was set for something else must not see who is where
         verify=tls_context(),
@@ -74,8 +86,10 @@ def _client() -> httpx2.AsyncClient:
     )
 
 
-async def _post(http: httpx2.AsyncClient, clock: Clock, delivery: Delivery) -> str | None:
+async def _post(http: "httpx2.AsyncClient", clock: Clock, delivery: Delivery) -> str | None:
     """Why it failed, if it did: never with the URL, which is often a secret. No answer's body is read."""
+    import httpx2
+
     signed = headers(delivery, clock())
     try:
         async with (

@@ -1,5 +1,4 @@
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -42,15 +41,16 @@ def test_an_idle_child_that_was_killed_is_replaced():
     assert child_pid() != first
 
 
-def test_an_idle_server_loads_no_library_that_only_jobs_or_rare_requests_need(migrated_folder, tmp_path):
+def test_an_idle_server_loads_no_library_that_only_jobs_or_rare_requests_need(tmp_path):
     script = (
         "import sys, roomprint.cli.serving as serving;"
-        "serving.create_app(serving.SingleMachine(serving.ServerSettings(data=sys.argv[1])));"
+        "serving.migrate_in_child(settings := serving.ServerSettings(data=sys.argv[1]));"
+        "serving.create_app(serving.SingleMachine(settings));"
         "print(*sys.modules)"
     )
-    data = shutil.copytree(migrated_folder, tmp_path / "data")
-    loaded = subprocess.check_output([sys.executable, "-c", script, data], text=True).split()
-    heavy = "alembic cryptography jinja2 matplotlib pandas PIL scipy.optimize scipy.stats sklearn"
+    loaded = subprocess.check_output([sys.executable, "-c", script, tmp_path / "data"], text=True).split()
+    heavy = "aiomqtt alembic cryptography httpx2 jinja2 matplotlib narwhals pandas PIL rich scipy.optimize"
+    heavy += " scipy.stats sklearn"
     assert set(heavy.split()).isdisjoint(loaded)
 
 

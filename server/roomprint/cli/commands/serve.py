@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-app = typer.Typer()
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)  # `__main__` also runs it alone
 
 Data = Annotated[
     Path, typer.Option(envvar="ROOMPRINT_DATA", file_okay=False, help="The folder for the database and keys.")

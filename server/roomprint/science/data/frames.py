@@ -1,11 +1,13 @@
-"""DataFrames in and out. Narwhals speaks to pandas, polars and PyArrow, so that none of them is needed."""
+"""DataFrames in and out. Narwhals speaks to pandas, polars and PyArrow, so that none of them is needed.
+
+It is imported where it is used, since a server has no DataFrames.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import Any, Literal, ParamSpec, TypeVar
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -23,6 +25,8 @@ def columns_of(table: Any) -> Columns | None:
 
     A row of a pandas DataFrame, or a dictionary of single values, is a table of one row.
     """
+    import narwhals.stable.v2 as nw
+
     if nw.dependencies.is_pandas_dataframe(table):
         # A named index is a column that `set_index` has moved.
         moved = [name for name in table.index.names if name is not None and name not in table.columns]
@@ -49,6 +53,8 @@ def refuses_tables(function: Callable[_Arguments, _Result]) -> Callable[_Argumen
 
     @wraps(function)
     def checked(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+        import narwhals.stable.v2 as nw
+
         is_raw = any(
             isinstance(first, str | np.ndarray) or hasattr(first, "__fspath__") for first in args[:1]
         )
@@ -64,6 +70,8 @@ def refuses_tables(function: Callable[_Arguments, _Result]) -> Callable[_Argumen
 
 def cells_of(values: Any) -> NDArray[Any]:
     """Values as an array, in which a missing one is None, NaN or NA. Numbers among text stay numbers."""
+    import narwhals.stable.v2 as nw
+
     series = nw.from_native(values, allow_series=True, pass_through=True)
     if isinstance(series, nw.Series):
         return np.asarray(series.to_numpy())
@@ -107,6 +115,8 @@ def texts_of(values: Any) -> NDArray[np.str_]:
 
 def frame_of(columns: Mapping[str, ArrayLike], library: Library) -> Any:
     """A DataFrame of that library, in which "" and NaN are missing values."""
+    import narwhals.stable.v2 as nw
+
     cells = {name: np.asarray(values) for name, values in columns.items()}
     frame = nw.from_dict(cells, backend=library)
     known = [

@@ -25,8 +25,6 @@ def swapped_monitors(matches: Matches) -> FailedCheck | None:
     both_heard = usable & (measured > 0) & (expected > 0)
     if both_heard.any(axis=1).sum() < _MIN_PLACES:
         return None
-    from scipy.optimize import linear_sum_assignment
-
     power_db = np.median((measured - expected)[both_heard])
     a = np.where(usable & (measured > 0), np.maximum(measured - power_db, 0), 0)
     b, on = np.where(usable, expected, 0), usable.astype(float)
@@ -37,6 +35,10 @@ def swapped_monitors(matches: Matches) -> FailedCheck | None:
     own_db = np.diag(error_db)[:, None]
     allowed = (error_db <= np.minimum(own_db / _GAIN, own_db - _GAIN_DB)) & (places >= _MIN_PLACES)
     # A monitor that is merely louder, or has moved, has no partner to change places with.
+    if not (allowed.any(axis=0) & allowed.any(axis=1)).any():
+        return None
+    from scipy.optimize import linear_sum_assignment  # 20 MB, which a server then holds
+
     column, monitor = linear_sum_assignment(np.where(allowed | np.eye(len(total), dtype=bool), total, np.inf))
     names = matches.new.monitors
     pairs = [
