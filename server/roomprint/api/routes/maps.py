@@ -1,3 +1,6 @@
+from typing import Annotated
+
+from fastapi import Query
 from pydantic import Field
 
 from roomprint.api.access import Admin, PathId, PlanReader, Reader, api_router
@@ -22,10 +25,15 @@ class Maps(Output):
 
 
 @router.get("/maps")
-def list_maps(caller: PlanReader) -> Maps:
+def list_maps(
+    caller: PlanReader,
+    newest: Annotated[
+        int | None, Query(ge=0, lt=2**31, description="Only so many of each radio, and its active version.")
+    ] = None,
+) -> Maps:
     """Every version of each radio's map, with the surveys that it was built from."""
     with caller.read() as site:
-        return Maps(maps=[versions.describe(row) for row in site.all(Map)])
+        return Maps(maps=versions.listed(site, newest))
 
 
 @router.get("/maps/{radio}")

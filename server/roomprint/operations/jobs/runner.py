@@ -123,12 +123,16 @@ class JobRunner:
                 job.error = (
                     str(error) if expected else "a fault in roomprint; the server's log has the details"
                 )
+                _delete_old(site, job)
 
 
 def _finish(site: OpenSite, job: Job, outcome: Outcome) -> None:
     job.state, job.step, job.progress, job.result = "done", "", 1, outcome.result
     site.db.add_all(JobFile(job_id=job.id, name=name, content=data) for name, data in outcome.files.items())
-    for old in site.all(Job, Job.kind == job.kind, Job.state.not_in(job_queue.UNFINISHED))[
-        :-FINISHED_JOBS_KEPT
-    ]:
+    _delete_old(site, job)
+
+
+def _delete_old(site: OpenSite, job: Job) -> None:
+    """Keep the last jobs of this one's kind that ended as it did, so that failures push out no result."""
+    for old in site.all(Job, Job.kind == job.kind, Job.state == job.state)[:-FINISHED_JOBS_KEPT]:
         site.db.delete(old)

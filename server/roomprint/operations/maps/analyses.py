@@ -17,6 +17,7 @@ from roomprint.science.evaluation import EvaluateOptions, compare, evaluate
 from roomprint.science.evaluation.virtual import live_effect
 from roomprint.science.interpolation import DensifyOptions, Method, densify
 from roomprint.science.progress import Progress, part_of
+from roomprint.storage import map_parts
 from roomprint.storage.models import Floor, Job, Json
 from roomprint.storage.store import OpenSite
 from roomprint.tables import survey_csv
@@ -62,7 +63,9 @@ def ask(
     if request.version is None:
         versions.require_survey(site, radio)
     for number in (request.version, getattr(request, "before", None)):
-        if number is not None and not versions.version(site, radio, number).summary["fingerprints"]:
+        if number is None:
+            continue
+        if not map_parts.summary_of(versions.version(site, radio, number))["fingerprints"]:
             raise ConflictError(
                 f"version {number} was modelled with no {radio} survey, so it has no rows to use"
             )

@@ -1,8 +1,9 @@
 """What a map is made of: a site's surveys and layout as they stand today, or as a version recorded them."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from itertools import compress, pairwise
+from itertools import compress
 from typing import Final
 
 import numpy as np
@@ -14,20 +15,18 @@ from roomprint.operations.site.settings import settings_of
 from roomprint.operations.surveying import corrections, surveys
 from roomprint.science.data import survey as science
 from roomprint.science.data.fingerprints import NOT_LISTENING, Floats, Ints, any_heard, ever_listening
-from roomprint.science.data.grouping import numbered
 from roomprint.science.data.layout import Layout, Renaming
 from roomprint.science.data.walks import coverage
 from roomprint.science.maps import links
 from roomprint.science.maps.radio_map import Recipe
-from roomprint.storage import arrays, map_parts
+from roomprint.storage import map_parts, map_rows
+from roomprint.storage.map_rows import Source
 from roomprint.storage.models import Json, Map, Monitor, StoredSurvey, StoredZone
 from roomprint.storage.store import OpenSite
 from roomprint_shared.errors import ConflictError
 from roomprint_shared.wire import Radio
 
 _LAYOUT: Final = TypeAdapter(Layout)
-# A correction stores the last run of the corrections' rows again. Each run repeats the monitors' names.
-_PART_ROWS: Final = 500
 
 
 @dataclass(frozen=True)
@@ -40,6 +39,7 @@ class MapInputs:
     # Rows are numbered on from one survey to the next: row r of `survey` is row r - offset of the
     # last of these whose offset is below r. Corrections' rows are in none, and are numbered 0.
     surveys: list[Json]
+    corrections: tuple[int, ...] = ()  # the id for each of their rows, which come last; only today's have it
 
     @classmethod
     def today(cls, site: OpenSite, radio: Radio) -> "MapInputs":
@@ -56,8 +56,10 @@ class MapInputs:
             parts.append(replace(still_true(rows, _measured(rows, row), changed), row=rows.row + offset))
             parts[-1] = parts[-1].take(~np.isin(rows.row, row.excluded_rows))
             offset += int(rows.row.max())
+        corrected: list[int] = []
         for correction, rows in corrections.map_rows(site, radio):
             parts.append(still_true(rows, np.full(len(rows), correction.created), changed))
+            corrected += [correction.id] * int(any_heard(parts[-1].rssi).sum())
         survey = science.Survey.joined([science.Survey.empty(), *parts])
         in_use = np.isin(survey.zone, [zone.name for zone in site.all(StoredZone)])
         survey = replace(survey, zone=np.where(in_use, survey.zone, "")).take(any_heard(survey.rssi))
@@ -73,20 +75,18 @@ class MapInputs:
                 f"every monitor in the {radio} surveys has since been moved, replaced or deleted, "
                 "or every row is excluded; survey again"
             )
-        # Maps need to tell devices apart, not to name them, and outlive the devices that they would name.
-        neutral = np.where(
-            survey.device == "", "", np.char.add("device-", (numbered(survey.device) + 1).astype(str))
-        )
         layout = layout.among(located | set(survey.monitors))
-        return cls(replace(survey, device=neutral), layout, settings_of(site.row).recipe, origins)
+        return cls(_without_names(survey), layout, settings_of(site.row).recipe, origins, tuple(corrected))
 
     @classmethod
     def of(cls, version: Map, *, as_named_then: bool = False) -> "MapInputs":
         """The inputs that a version stored, by default with today's names for zones and floors."""
         names = Renaming() if as_named_then else renaming.of(version)
-        survey, layout = map_parts.survey_of(version), _LAYOUT.validate_python(map_parts.layout_of(version))
+        survey, layout = map_rows.survey_of(version), _LAYOUT.validate_python(map_parts.layout_of(version))
         recipe = Recipe.model_validate(version.recipe)
-        return cls(names.survey(survey), names.layout(layout), recipe, version.summary["surveys"])
+        return cls(
+            names.survey(survey), names.layout(layout), recipe, map_parts.summary_of(version)["surveys"]
+        )
 
     def rows_of(self, surveys: Collection[int]) -> science.Survey:
         """The rows that came from some of the surveys, at the monitors that listened to those."""
@@ -116,18 +116,20 @@ class MapInputs:
         ids = np.array([0, *(origin["id"] for origin in self.surveys)])
         return ids[np.searchsorted([origin["offset"] for origin in self.surveys], self.survey.row)]
 
-    def packed(self) -> tuple[list[bytes], Json]:
-        """The rows and the layout, for a version to store so that `of` can read them back.
+    def sources(self) -> dict[str, Source]:
+        """Where each survey's and correction's rows are, by a name that it keeps in every version."""
+        offsets = {f"survey {origin['id']}": origin["offset"] for origin in self.surveys}
+        names = [f"survey {number}" for number in self._origins().tolist() if number]
+        names += [f"correction {number}" for number in self.corrections]
+        found, start = {}, 0
+        for name, count in Counter(names).items():
+            found[name] = Source(slice(start, start + count), offsets.get(name, 0))
+            start += count
+        return found
 
-        Rows are cut into runs, and where each survey starts, so that the next version shares most.
-        """
-        edges = [0, *(np.flatnonzero(np.diff(self._origins())) + 1), max(len(self.survey), 1)]
-        runs = [
-            self.survey.take(slice(start, min(start + _PART_ROWS, end)))
-            for first, end in pairwise(edges)
-            for start in range(first, end, _PART_ROWS)
-        ]
-        return list(map(arrays.pack, runs)), _LAYOUT.dump_python(self.layout, mode="json")
+    def stored_layout(self) -> Json:
+        """The layout, as a version stores it."""
+        return dict(_LAYOUT.dump_python(self.layout, mode="json"))
 
     def summary(self) -> Json:
         """What a version records of its inputs: their origins, size and coverage."""
@@ -144,6 +146,16 @@ class MapInputs:
                 for column, monitor in enumerate(survey.monitors)
             },
         }
+
+
+def _without_names(survey: science.Survey) -> science.Survey:
+    """Maps need to tell devices apart, not to name them, and outlive the devices that they would name.
+
+    A correction's device is only an id. It takes no number, which would shift those of the others.
+    """
+    named = (survey.row > 0) & (survey.device != "")
+    numbers = np.searchsorted(np.unique(survey.device[named]), survey.device) + 1
+    return replace(survey, device=np.where(named, np.char.add("device-", numbers.astype(str)), survey.device))
 
 
 def _links_still_true(stored: StoredSurvey, changed: dict[str, float | None]) -> links.Links:

@@ -10,6 +10,7 @@ from roomprint.operations.jobs import job_queue
 from roomprint.operations.maps.setups import Setup, SurveySetup, ZoneSetup
 from roomprint.operations.site import floors, renaming, zones
 from roomprint.science.maps.checks.problems import listed
+from roomprint.storage import map_parts
 from roomprint.storage.models import Correction, Map, Monitor, StoredSurvey, StoredZone
 from roomprint.storage.store import OpenSite
 from roomprint_shared.wire import RADIOS, Radio
@@ -46,7 +47,7 @@ class Restoration:
     def notes(self) -> Iterator[str]:
         """What is not restored, and what else follows."""
         site, version, now, then = self._site, self._version, self._now, self._then
-        used = {origin["id"] for origin in version.summary["surveys"]}
+        used = {origin["id"] for origin in map_parts.summary_of(version)["surveys"]}
         own = (StoredSurvey.radio == version.radio, StoredSurvey.source != "self-survey")
         for row in site.all(StoredSurvey, *own):
             if row.id not in used and self._surveys[row.id].enabled:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, Final
 
 from pydantic import Field
+from sqlalchemy import or_
 
 from roomprint.operations.jobs import job_queue, map_sources
 from roomprint.operations.jobs.job_queue import Outcome, Work
@@ -19,11 +20,11 @@ from roomprint.operations.surveying import surveys
 from roomprint.science.data.layout import Renaming
 from roomprint.science.maps.radio_map import RadioMap, Recipe, StaleMapError, build_map
 from roomprint.science.progress import Progress, part_of
-from roomprint.storage import etags, map_parts
+from roomprint.storage import etags, map_parts, map_rows
 from roomprint.storage.models import Floor, Job, Json, Map, StoredSurvey, StoredZone
 from roomprint.storage.store import OpenSite, Store
 from roomprint_shared.errors import ConflictError, NotFoundError
-from roomprint_shared.wire import Radio
+from roomprint_shared.wire import RADIOS, Radio
 
 # Rolling back this far is instant. An older version is built again first, which saves its space.
 BUILT_VERSIONS_KEPT: Final = 5
@@ -66,9 +67,19 @@ class MapInfo(Output):
 
 def describe(row: Map) -> MapInfo:
     """A version as the API gives it, with today's names for its zones."""
-    columns = {key: getattr(row, key) for key in MapInfo.model_fields.keys() - {*row.summary, "etag"}}
+    summary = renaming.summary_today(row)
+    columns = {key: getattr(row, key) for key in MapInfo.model_fields.keys() - {*summary, "etag"}}
     columns["problems"] = row.problems or []
-    return MapInfo.model_validate({**renaming.summary_today(row), **columns, "etag": etags.of(row)})
+    return MapInfo.model_validate({**summary, **columns, "etag": etags.of(row)})
+
+
+def listed(site: OpenSite, newest: int | None = None) -> list[MapInfo]:
+    """All versions, the oldest first, or only each radio's active one and so many of its newest."""
+    if newest is None:
+        return list(map(describe, site.all(Map)))
+    latest = filter(None, (site.last(Map, Map.radio == radio) for radio in RADIOS))
+    recent = ((Map.radio == row.radio) & (Map.version > row.version - newest) for row in latest)
+    return list(map(describe, site.all(Map, or_(Map.active, *recent))))
 
 
 def version(site: OpenSite, radio: Radio, number: int | None = None) -> Map:
@@ -131,7 +142,7 @@ def plan_build(site: OpenSite, job: Job) -> Work:
     """Read today's inputs for a new version. It goes live unless a check holds it or another is pinned."""
     radio, read_at, names = job.radio, site.now_in_sequence(), _names(site)
     review, setup = Review.of(site, radio), Setup.today(site).stored()
-    packed = review.inputs.packed()
+    blocks = map_rows.blocks(site, review.inputs.survey, review.inputs.sources())
     newest, current = (site.last(Map, Map.radio == radio, *only) for only in ((), (Map.active,)))
     newest_id, current_id = newest and newest.id, current and current.id
 
@@ -150,25 +161,26 @@ def plan_build(site: OpenSite, job: Job) -> Work:
             surveys.note_mistake(survey, mistakes[survey.id])
         number = latest.version if latest else 0
         for index, draft in enumerate(outcome.result["drafts"]):
-            built, left_out = outcome.files.get(str(index)), draft["left_out"]
-            survey_parts, layout = review.inputs.without(left_out).packed() if left_out else packed
+            built, inputs = outcome.files.get(str(index)), review.inputs.without(draft["left_out"])
+            own = {name: blocks[name] for name in inputs.sources()}
+            rows, layout = map_rows.document(site, inputs.survey.monitors, own), inputs.stored_layout()
             row = site.add(
                 Map(
                     radio=radio,
                     version=(number := number + 1),
                     created=min(read_at, site.now_in_sequence()),  # the clock may have gone back meanwhile
                     problems=draft["problems"] or None,
-                    recipe=review.inputs.recipe.model_dump(mode="json"),
-                    summary=draft["summary"],
+                    recipe=inputs.recipe.model_dump(mode="json"),
                     built=built,
                     built_at=site.now if built else None,
-                    **map_parts.columns(site, survey_parts, layout, setup),
+                    **map_parts.columns(
+                        site, radio, rows=rows, layout=layout, setup=setup, summary=draft["summary"]
+                    ),
                 )
             )
             if not row.problems and not (active and active.pinned) and map_sources.can_build(site, radio):
                 activate(site, row, pin=False)
-        old = (Map.version <= number - BUILT_VERSIONS_KEPT, ~Map.active, Map.built_at.is_not(None))
-        for stale in site.all(Map, Map.radio == radio, *old):
+        for stale in _old_and_built(site, radio):
             stale.built = stale.built_at = None
         return Outcome({"version": number})
 
@@ -182,10 +194,21 @@ def plan_restore(site: OpenSite, job: Job) -> Work:
 
     def keep(site: OpenSite, outcome: Outcome) -> Outcome:
         row = version(site, radio, number)
-        row.summary, row.built, row.built_at = outcome.result, outcome.files["map"], site.now
+        for stale in _old_and_built(site, radio)[BUILT_VERSIONS_KEPT - 1 :]:
+            stale.built = stale.built_at = None
+        row.summary_part = map_parts.columns(site, radio, summary=outcome.result)["summary_part"]
+        row.built, row.built_at = outcome.files["map"], site.now
         return Outcome({"version": number})
 
     return Work(partial(_build, MapInputs.of(version(site, radio, number), as_named_then=True)), keep)
+
+
+def _old_and_built(site: OpenSite, radio: Radio) -> list[Map]:
+    """The built versions that are neither active nor among the newest, from the one that was built last."""
+    newest = site.last(Map, Map.radio == radio)
+    old = Map.version <= (newest.version if newest else 0) - BUILT_VERSIONS_KEPT
+    query = site.select(Map, Map.radio == radio, old, ~Map.active, Map.built_at.is_not(None))
+    return list(site.db.scalars(query.order_by(Map.built_at.desc(), Map.id.desc())))
 
 
 def _is_being_restored(site: OpenSite, row: Map) -> bool:

@@ -5,6 +5,7 @@ from pydantic import Field
 from roomprint.operations.schema import Output
 from roomprint.operations.site import renaming
 from roomprint.science.parameters import MAX_STATES
+from roomprint.storage import map_parts
 from roomprint.storage.models import Map, Monitor, StoredZone, UseFit
 from roomprint.storage.store import OpenSite
 from roomprint_shared.wire import Radio
@@ -51,7 +52,8 @@ def being_learned(site: OpenSite) -> dict[tuple[str, Radio], Learning]:
     return {
         (name, active.radio): learning
         for active in site.all(Map, Map.active)
-        if active.recipe["estimator"] == "default" and len(active.summary["coverage"]) < MAX_STATES
+        if active.recipe["estimator"] == "default"
+        and len(map_parts.summary_of(active)["coverage"]) < MAX_STATES
         for name, learning in unfinished(site, active).items()
         if learning.remaining
     }

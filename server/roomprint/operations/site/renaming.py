@@ -66,7 +66,7 @@ def follow_zone_in_maps(site: OpenSite, old: str, new: str) -> None:
     """Rename a zone in every version. Where a zone that has since gone had the new name, they stay apart."""
     for row in site.all(Map):
         setup = map_parts.setup_of(row)
-        stored = setup["zones"] if setup else row.summary["coverage"]
+        stored = setup["zones"] if setup else map_parts.summary_of(row)["coverage"]
         if {old, new} <= (names := set(map(of(row).of_zone, stored))):
             candidates = (f"{new[:120]} ({number})" for number in count(2))
             _rename(row, "zone", new, next(name for name in candidates if name not in names))
@@ -100,7 +100,7 @@ def in_open_walks(site: OpenSite, kind: Kind, old: str, new: str) -> None:
 
 def summary_today(version: Map) -> Json:
     """A map's summary, with its zones under today's names."""
-    rename, summary = of(version).of_zone, version.summary
+    rename, summary = of(version).of_zone, map_parts.summary_of(version)
     return summary | {
         "coverage": {rename(zone): cover for zone, cover in summary["coverage"].items()},
         "blind": {monitor: list(map(rename, zones)) for monitor, zones in summary["blind"].items()},

@@ -23,8 +23,9 @@ from roomprint.science.maps.modelled import with_modelled_rows
 from roomprint.science.tracking import STALE_AFTER_S, sharing
 from roomprint.science.tracking.sharing import Places
 from roomprint.science.tracking.spots import Spot, Stop, stops_in
-from roomprint.storage import arrays, map_parts
+from roomprint.storage import arrays
 from roomprint.storage.journal import Journal
+from roomprint.storage.map_rows import survey_of
 from roomprint.storage.models import Correction, Device, Json, Map, Monitor, StoredSurvey, StoredZone
 from roomprint.storage.store import OpenSite
 from roomprint_shared.errors import BadInputError, ConflictError
@@ -231,7 +232,7 @@ def _surveyed(site: OpenSite, radio: Radio) -> Places:
     if active is None:
         return Places.of(Survey.empty())
     layout = zones.layout_of(site)
-    survey = layout.label(renaming.of(active).survey(map_parts.survey_of(active)))
+    survey = layout.label(renaming.of(active).survey(survey_of(active)))
     return Places.of(with_modelled_rows(on_reference_band(survey), layout))
 
 

@@ -12,7 +12,7 @@ from sqlalchemy import inspect, select
 from roomprint.operations.site import floors, monitors, renaming, zones
 from roomprint.operations.site.settings import settings_of
 from roomprint.science.data.survey import Survey
-from roomprint.storage import models
+from roomprint.storage import map_parts, models
 from roomprint.storage.models import (
     Floor,
     Json,
@@ -58,7 +58,7 @@ def create(site: OpenSite, row: StoredSurvey, survey: Survey) -> bool:
 def remove_unused(site: OpenSite, row: StoredSurvey) -> None:
     """Delete what only this survey created and nobody has used or edited since."""
     pinned = site.last(Map, Map.radio == row.radio, Map.active, Map.pinned)
-    if pinned and any(origin["id"] == row.id for origin in pinned.summary["surveys"]):
+    if pinned and any(origin["id"] == row.id for origin in map_parts.summary_of(pinned)["surveys"]):
         return  # that version stays live, and needs them
     others = site.all(StoredSurvey, StoredSurvey.id != row.id)
     for kind, table in _TABLE_OF.items():

@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import (
     BigInteger,
     ForeignKey,
+    Index,
     UniqueConstraint,
 )
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -27,10 +28,10 @@ class Map(OfSite):
     problems: Mapped[list[Any] | None]  # why it was held back; null once an admin has accepted it
     recipe: Mapped[Json]
     # Ids of `MapPart`s, which storage/map_parts.py reads.
-    survey_parts: Mapped[list[Any]]
+    rows_part: Mapped[int] = mapped_column(BigInteger)
     layout_part: Mapped[int] = mapped_column(BigInteger)
     setup_part: Mapped[int | None] = mapped_column(BigInteger)
-    summary: Mapped[Json]
+    summary_part: Mapped[int] = mapped_column(BigInteger)
     # Only a cache: the columns above are enough to build it again, with any version of any library.
     built: Mapped[bytes | None] = mapped_column(deferred=True)
     built_at: Mapped[float | None]
@@ -57,13 +58,19 @@ class MapRenaming(Base):
 
 
 class MapPart(OfSite):
-    """Some rows, a layout or a setup, stored once for all the versions that have it."""
+    """Some rows or a document, stored once for all the versions that have it."""
 
     __tablename__ = "map_parts"
-    __table_args__ = (UniqueConstraint("site_id", "digest"), NO_REUSE)
+    __table_args__ = (
+        UniqueConstraint("site_id", "digest"),
+        Index(None, "site_id", "subject", "base_id"),
+        NO_REUSE,
+    )
 
-    digest: Mapped[bytes]  # SHA-256 of the content
+    digest: Mapped[bytes]  # SHA-256 of its subject and its whole content
     content: Mapped[bytes] = mapped_column(deferred=True)
+    subject: Mapped[str | None]  # such as "survey 3" or "ble layout"; parts with the same one are alike
+    base_id: Mapped[int | None] = mapped_column(BigInteger)  # the whole part that this is a patch of
 
 
 class UseFit(OfSite):

@@ -137,6 +137,17 @@ def test_a_build_that_lost_its_process_is_taken_up_again(flat):
     assert flat.get()["maps"] == {"ble": 2}
 
 
+def test_failed_jobs_neither_add_up_nor_push_out_a_result(flat, monkeypatch):
+    monkeypatch.setattr(runner, "FINISHED_JOBS_KEPT", 1)
+    monkeypatch.setattr(runner, "MAX_ATTEMPTS", 0)
+    for _ in range(3):
+        flat.job("/maps/ble/build")
+    assert sorted((job["id"], job["state"]) for job in flat.get("/jobs")["jobs"]) == [
+        (1, "done"),
+        (4, "failed"),
+    ]
+
+
 def test_zones_follow_positions(flat):
     flat.call("DELETE", "/surveys/1")
     flat.call("PUT", "/zones/west", {"polygon": box(0, 10)})

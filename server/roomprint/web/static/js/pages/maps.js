@@ -16,8 +16,10 @@ export async function maps(page) {
   let most = SHOWN_AT_FIRST;
 
   async function refresh() {
+    // One more than is shown, for the last row to be compared with.
+    const query = most === Infinity ? {} : { newest: most + 1 };
     /** @type {[Api.SiteInfo, Api.MapInfo[]]} */
-    const [site, all] = await Promise.all([page.api.get(""), page.api.list("maps")]);
+    const [site, all] = await Promise.all([page.api.get(""), page.api.list("maps", query)]);
     const radios = [
       ...new Set([.../** @type {Api.Radio[]} */ (Object.keys(site.needs)), ...all.map((map) => map.radio)]),
     ];
@@ -50,10 +52,15 @@ export async function maps(page) {
     );
     const go = (/** @type {"previous" | "latest"} */ target) => () =>
       goTo(page, radio, target, newestFirst).finally(refresh);
+    // Versions are numbered from 1 and never deleted, so any that were not fetched can be counted.
+    const count = newestFirst[0]?.version ?? 0;
+    const heldEarlier = newestFirst.filter(
+      (map) => active && map.version < active.version && map.problems.length,
+    ).length;
     const actions = page.isAdmin && [
       button("Roll back", go("previous"), {
         icon: "undo",
-        disabled: !newestFirst.some((map) => active && map.version < active.version && !map.problems.length),
+        disabled: !active || heldEarlier === active.version - 1,
       }),
       button(
         needs?.building ? "Building…" : "Rebuild",
@@ -97,7 +104,7 @@ export async function maps(page) {
           page.isAdmin && button("Follow the newest", go("latest")),
         ),
       rows.length > 0 && table(["Version", "Built", "#Fingerprints", "#Surveyed zones", ""], rows),
-      newestFirst.length > most && button(`Show all ${newestFirst.length}`, showAll, { look: "quiet" }),
+      count > most && button(`Show all ${count}`, showAll, { look: "quiet" }),
     );
   }
 

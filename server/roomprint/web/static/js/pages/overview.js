@@ -22,7 +22,7 @@ export async function overview(page) {
     const [site, building, maps, jobs, occupancy] = await Promise.all([
       page.api.get(""),
       Building.load(page.api),
-      page.api.list("maps"),
+      page.api.list("maps", { newest: 0 }),
       page.canRead ? page.api.list("jobs") : [],
       /** @type {Promise<Api.Occupancy> | null} */ (page.canRead ? page.api.get("/occupancy") : null),
     ]);
