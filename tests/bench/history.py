@@ -97,12 +97,26 @@ def questions(days):
     ]
 
 
+def postgres_cpu_s(database):
+    """By process, for those that serve this database. It must be on this machine."""
+    if database is None or database.is_sqlite:
+        return {}
+    serving = (
+        "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND client_port IS NOT NULL"
+    )
+    with database.reading() as db:
+        files = {pid: Path(f"/proc/{pid}/schedstat") for pid in db.scalars(text(serving))}
+    return {pid: int(file.read_text().split()[0]) / 1e9 for pid, file in files.items()}
+
+
 @contextmanager
-def timed(name):
+def timed(name, database=None):
+    """Given a database, the CPU time includes PostgreSQL's."""
     gc.collect()  # a full collection takes 0.2 s, and would fall on one question or another
-    cpu, wall = time.process_time(), time.perf_counter()
+    before, cpu, wall = postgres_cpu_s(database), time.process_time(), time.perf_counter()
     yield
     cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
+    cpu += sum(seconds - before.get(pid, 0) for pid, seconds in postgres_cpu_s(database).items())
     print(f"{name:45} {1e3 * cpu:9,.0f} CPU ms {1e3 * wall:9,.0f} ms", flush=True)
 
 
@@ -149,7 +163,7 @@ def lower_retention(harness, days):
     harness.call("PUT", "", {"retention": {"history_days": days}})
     harness.runtime.config_cache.refresh()
     (writer := threading.Thread(target=write)).start()
-    with timed(f"lowering the retention to {days} days"):
+    with timed(f"lowering the retention to {days} days", store.database):
         trim(harness)
     done.set()
     writer.join()
@@ -159,7 +173,7 @@ def lower_retention(harness, days):
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--days", type=int, default=365)
-    parser.add_argument("--postgres", help="The URL of an empty database.")
+    parser.add_argument("--postgres", help="The URL of an empty database on this machine.")
     parser.add_argument(
         "--keep", type=Path, help="Keep the data here, for further runs, and delete none of it."
     )
@@ -188,7 +202,7 @@ def main():
                     db.execute(text("ANALYZE"))
             for name, path, params in questions(options.days):
                 found = scans(harness, path, params)
-                with timed(name):
+                with timed(name, harness.runtime.store.database):
                     harness.request("GET", path, params=params)
                 for step in found:
                     print(f"    reads a whole table: {step}")

@@ -80,7 +80,8 @@ class Trimmer:
         for length_s in LENGTHS_S:
             cut = max(oldest, store.clock.trusted() - MINUTES_KEPT_S) if length_s == LENGTHS_S[-1] else oldest
             old = Period.length_s == length_s, Period.start <= int(cut) - length_s
-            yield from self._delete(config, Period, *old, limit=STEP_ROWS // 4)
+            # In the index's order, or PostgreSQL would read the whole table to find that none is old.
+            yield from self._delete(config, Period, *old, limit=STEP_ROWS // 4, order=Period.start)
         yield from self._delete(config, ListeningSpan, ListeningSpan.end < oldest)
         yield from self._delete(config, Alert, Alert.closed < oldest)
         # Those that calibrate a zone stay, as surveys do.
