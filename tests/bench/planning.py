@@ -136,8 +136,8 @@ def right_held_out(survey, layout):
     return np.bincount(point, right) / np.bincount(point)
 
 
-def office_walks():
-    """The nine walks' readings and true zones. They run side by side, which takes fewer ticks."""
+def office_positions():
+    """The nine walks' readings and true positions. They run side by side, which takes fewer ticks."""
     parts, truth = [], {}
     for folder in (OFFICE, OFFICE.with_name("office-turns")):
         readings = read_readings(folder / "readings.csv.gz")
@@ -148,13 +148,18 @@ def office_walks():
             replace(readings, time=readings.time - [start[name] for name in readings.device.tolist()])
         )
         for row in rows(folder / "truth.csv.gz"):
-            truth[row["device"], float(row["time"]) - start[row["device"]]] = row["x"], row["y"]
+            truth[row["device"], float(row["time"]) - start[row["device"]]] = float(row["x"]), float(row["y"])
     readings = Readings(
         *(np.hstack([getattr(part, each.name) for part in parts]) for each in fields(Readings))
     )
-    zones = office_layout().zones_at(np.full(len(truth), ""), np.array(list(truth.values()), float))
-    inside = {at: zone for at, zone in zip(truth, zones, strict=True) if zone}
-    return some(readings, np.argsort(readings.time, kind="stable")), inside
+    return some(readings, np.argsort(readings.time, kind="stable")), truth
+
+
+def office_walks():
+    """The same walks' readings, and their true zones."""
+    readings, truth = office_positions()
+    zones = office_layout().zones_at(np.full(len(truth), ""), np.array(list(truth.values())))
+    return readings, {at: zone for at, zone in zip(truth, zones, strict=True) if zone}
 
 
 def right_on_walks(radio_map, readings, truth):

@@ -34,6 +34,7 @@ from roomprint.science.tracking.cell_filter import CellFilter, tracked_radius_m
 from roomprint.science.tracking.coverage import Coverage
 from roomprint.science.tracking.devices import DeviceTable
 from roomprint.science.tracking.hysteresis import put_first, shown_zones
+from roomprint.science.tracking.learning.cell_levels import CellLevels
 from roomprint.science.tracking.learning.learned import Learned
 from roomprint.science.tracking.monitors import MonitorStatus, MonitorTable
 from roomprint.science.tracking.transitions import MoveCounts
@@ -63,20 +64,23 @@ class Placer:
         )
         self._enter_above = ENTER_ABOVE_BRIEF if brief else ENTER_ABOVE
         self._learned: Learned | None = None
+        self._cell_levels: CellLevels | None = None
         self._follow(radio_map.zone_model, self._columns, self._ignored)
         mass = np.bincount(decoder.zone_of, model.prior, len(decoder.zone_names))
         self._per_zone = np.divide(1, mass, out=np.zeros_like(mass), where=mass > 0).astype(np.float32)
 
     def use_learned(self, devices: DeviceTable, learned: Learned | None) -> None:
         """Track by what was learned from use of this map, or by the map alone. Zones' chances carry over."""
-        before, model = self._zone_filter, self.map.zone_model
-        # What was learned by an earlier version serves until the next fit, unless the zones have changed.
-        if learned and not (model and set(learned.zone_model.zone) == set(model.zone)):
+        before = self._zone_filter
+        if learned and not learned.serves(self.map):
             learned = None
         if learned is self._learned:
             return
         self._learned = learned
-        if learned:
+        self._cell_levels = learned.levels_in(self.map.model.cells) if learned else None
+        if self._cell_levels:
+            self._cell_columns = [self._monitors[name].number for name in self._cell_levels.monitors.tolist()]
+        if learned and learned.zone_model:
             columns = np.array([self._monitors[name].number for name in learned.monitors])
             self._follow(learned.zone_model, columns, learned.zone_model.known.sum(axis=0) == 0)
             is_new = ~np.isin(columns, self._columns[~self._ignored])
@@ -161,7 +165,7 @@ class Placer:
                 if self.states:
                     missed_s = devices.rhythm.missed_s[slots]
                     catches = self._catches(windows, entries, spans, missed_s, status, gains, of_all)
-                self._update(devices, slots, rssi, catches, now, followed=followed)
+                self._update(devices, slots, rssi, of_all, catches, now, followed=followed)
 
     def _batches(self, devices: DeviceTable, slots: Ints, now: float) -> Iterator[tuple[Ints, bool]]:
         """Each with whether the cell filter placed its devices a moment ago, which narrows the search."""
@@ -232,6 +236,7 @@ class Placer:
         devices: DeviceTable,
         slots: Ints,
         rssi: Levels,
+        of_all: Levels,
         catches: Catches | None,
         now: float,
         *,
@@ -250,6 +255,9 @@ class Placer:
         if len(self._new_columns):
             unheard = ~any_heard(rssi)
             evidence.novelty[unheard] = evidence.log_likelihood[unheard] = 0
+        if self._cell_levels:
+            levels = of_all[:, self._cell_columns] - devices.cell_state.gain_db[slots, None]
+            evidence.log_likelihood[:] += self._cell_levels.log_likelihood(evidence.cells, levels)
         devices.novelty.update(slots, evidence.novelty.astype(float), pause_s)
         fading = devices.novelty.fading[slots] & settled
 

@@ -44,7 +44,7 @@ def radio_map():
     return map_of()
 
 
-def zone_at(radio_map, learned, levels):
+def estimates_at(radio_map, learned, levels):
     tracker = Tracker(radio_map)
     tracker.use_learned(learned)
     for now in range(1, 16):
@@ -52,7 +52,11 @@ def zone_at(radio_map, learned, levels):
             tracker.monitor_reported(monitor, now)
             tracker.observe(monitor, ["tag"], [level], [now], now)  # minus infinity is no reading
         tick = tracker.tick(now)
-    return tick.estimates.zone[0]
+    return tick.estimates
+
+
+def zone_at(radio_map, learned, levels):
+    return estimates_at(radio_map, learned, levels).zone[0]
 
 
 def test_a_new_monitor_tells_apart_what_the_others_cannot():
@@ -97,6 +101,44 @@ def test_one_odd_spot_is_no_gain(radio_map):
 def test_coming_back_to_one_odd_spot_is_no_gain(radio_map):
     sample = rows([ROOMS["hall"], np.add(ROOMS["kitchen"], [0, 8, 0, 0])] * 12)
     assert learn_from_use(radio_map, sample).learned.gains_db == {}
+
+
+GRID = [(x, y) for x in range(1, 12, 2) for y in range(1, 12, 2)]
+# In a square of 12 m: a to d in the corners, and e to h in the middles of the walls.
+PLACES = dict(
+    zip("abcdefgh", [(0, 0), (12, 12), (0, 12), (12, 0), (6, 0), (0, 6), (6, 12), (12, 6)], strict=True)
+)
+
+
+def on_the_floor(places, seed, monitors=MONITORS, **labels):
+    metres = np.linalg.norm(np.array(places)[:, None] - [PLACES[name] for name in monitors], axis=2)
+    levels = -45 - 25 * np.log10(1 + metres) + np.random.default_rng(seed).normal(0, 1.5, metres.shape)
+    return Survey.of(monitors, levels, device="tag", time=1.0 + np.arange(len(levels)), **labels)
+
+
+def map_without_zones(monitors, step=1):
+    xy = np.repeat(GRID[::step], 4, axis=0)
+    return build_map(on_the_floor(xy, 1, monitors, xy=xy), Recipe(tune=False))
+
+
+def error_m(radio_map, learned, xy):
+    return np.hypot(*(estimates_at(radio_map, learned, on_the_floor([xy], 3).rssi[0]).xy[0] - xy))
+
+
+def test_a_new_monitor_sharpens_positions_on_the_map_that_it_was_fitted_to():
+    radio_map, other = map_without_zones(MONITORS[:3]), map_without_zones(MONITORS[:3], step=2)
+    fit = learn_from_use(radio_map, on_the_floor(np.repeat(GRID, 12, axis=0), 2))
+    learned = Learned.from_bytes(fit.learned.to_bytes())
+    assert error_m(radio_map, learned, (11, 1)) < 0.8 * error_m(radio_map, None, (11, 1))
+    assert error_m(other, learned, (11, 1)) == error_m(other, None, (11, 1))
+
+
+@pytest.mark.parametrize("gain_db", [-6, 0, 6])
+def test_a_monitors_gain_is_learned_on_a_map_without_zones(gain_db):
+    sample = on_the_floor(np.repeat(GRID, 12, axis=0), 2, tuple(PLACES))
+    sample.rssi[:, 1] += gain_db
+    fit = learn_from_use(map_without_zones(tuple(PLACES)), sample)
+    assert (fit and fit.learned.gains_db) == ({"b": pytest.approx(gain_db, abs=2)} if gain_db else None)
 
 
 def test_a_still_tag_leaves_only_the_minutes_after_it_was_put_down():

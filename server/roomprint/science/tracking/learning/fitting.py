@@ -6,6 +6,7 @@ up from one fit to the next, and a device that is left out of the sample leaves 
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -14,8 +15,6 @@ from numpy.typing import NDArray
 
 from roomprint.science.data.fingerprints import (
     NOT_LISTENING,
-    Floats,
-    Ints,
     Levels,
     Mask,
     Names,
@@ -23,32 +22,36 @@ from roomprint.science.data.fingerprints import (
     heard,
     listening,
 )
-from roomprint.science.data.grouping import numbered
+from roomprint.science.data.grouping import squares
 from roomprint.science.data.survey import Survey
-from roomprint.science.estimators.models import posterior_of
+from roomprint.science.estimators.field import SignalField
+from roomprint.science.estimators.measurement import detection_probability
+from roomprint.science.estimators.models import LogLinearModel, posterior_of
 from roomprint.science.estimators.tiles import Scores
 from roomprint.science.maps.radio_map import RadioMap
 from roomprint.science.maps.zone_model import ZoneModel, learn_zone_model, state_budget
 from roomprint.science.parameters import (
     ALIKE_DB,
-    ANYWHERE_AFTER_S,
     FEWEST_SAMPLE_ROWS,
-    GAIN_PERIOD_ROWS,
-    GAIN_VOTES,
+    GAIN_DETECTION,
     LEARNING_ROUNDS,
     LEAST_SUPPORT,
     MAX_USE_STATES,
+    ROUGH_ROWS,
     SURVEYED_ROW_VOTES,
     UNHEARD_S,
     UNKNOWN_SPREAD_DB,
     USE_GAIN_ROUNDS,
     USE_OVER_SURVEY,
+    USE_SQUARE_M,
     USE_WEIGHT,
     VISIT_ROWS,
 )
-from roomprint.science.tracking.learning.gains import fit_gains
+from roomprint.science.tracking.learning.cell_fitting import fit_cell_levels, unsurveyed_cells
+from roomprint.science.tracking.learning.gains import Expected, without_gains
 from roomprint.science.tracking.learning.learned import Learned
 from roomprint.science.tracking.learning.new_monitors import with_new_monitors
+from roomprint.science.tracking.learning.positions import cells_at, located
 from roomprint.science.tracking.learning.sample import clock_of, gaps_s, windowed
 from roomprint.science.tracking.learning.smoothing import ZoneSmoother
 from roomprint.science.tracking.spot_filter import LEAVE_DB
@@ -62,15 +65,24 @@ class Fit(NamedTuple):
     zones: dict[str, list[str]]  # by monitor: those in which it has listened to enough of the sample
 
 
+def can_learn(radio_map: RadioMap) -> bool:
+    """Whether use can add to a map. It needs the default estimator, and zones or surveyed positions."""
+    if radio_map.zone_model:
+        return True
+    cells = radio_map.model.cells
+    return isinstance(radio_map.model, LogLinearModel) and bool((cells.placed & ~cells.virtual).any())
+
+
 def learn_from_use(
     radio_map: RadioMap, sample: Survey, changed: Collection[str] = (), spots: Sequence[Spot] = ()
 ) -> Fit | None:
-    """None if the sample has nothing to add, or the map has no zone model.
+    """None if the sample has nothing to add, or the map cannot learn.
 
     The map no longer describes the `changed` monitors. Nothing is learned against the corrections' `spots`.
     """
-    if radio_map.zone_model is None:
+    if not can_learn(radio_map):
         return None
+    assert isinstance(radio_map.model, LogLinearModel)
     hearing = list(compress(sample.monitors, heard(sample.rssi).sum(axis=0)))
     monitors = tuple(dict.fromkeys((*radio_map.monitors, *hearing)))
     known = np.pad(radio_map.model.surveyed, (0, len(monitors) - len(radio_map.monitors)))
@@ -83,15 +95,44 @@ def learn_from_use(
     if len(rows) < FEWEST_SAMPLE_ROWS:
         return None
 
-    surveyed = _widened(radio_map.zone_model, known)
-    at_spot, spot_zones = _at_spots(rows, spots), np.array([spot.zone for spot in spots], np.str_)
-    rows, gains_db = _without_gains(radio_map, surveyed, rows, known)
-    model, gap_s, names = surveyed, gaps_s(rows), radio_map.decoder.zone_names
-    budget = min(MAX_USE_STATES, state_budget(len(monitors)) - len(surveyed.zone))
-    # A long survey has seen how the zones are lived in, and with true labels.
-    adds_states = len(rows) >= USE_OVER_SURVEY * surveyed.rows.sum()
-    if not (adds_states or gains_db or (~surveyed.known & listening(rows.rssi).any(axis=0)).any()):
+    field, at_spot = radio_map.model.field, _at_spots(rows, spots)
+    surveyed = _widened(radio_map.zone_model, known) if radio_map.zone_model else None
+    gains_db: dict[str, float] = {}
+    # A modelled map is too rough to measure a gain against.
+    if surveyed and surveyed.rows.any():
+        rows, gains_db = without_gains(rows, partial(_in_states, radio_map, surveyed, known), USE_GAIN_ROUNDS)
+    elif (field.cells.placed & ~field.cells.virtual).any():
+        # Further rounds would shift all the positions to suit a gain, and so make a false one grow.
+        rows, gains_db = without_gains(rows, partial(_in_cells, radio_map, field, known), rounds=1)
+
+    cell_levels, unsurveyed = None, unsurveyed_cells(field, known)
+    if unsurveyed[:, heard(rows.rssi).any(axis=0)].any():
+        # The map's position is wrong wherever its zone had to be corrected.
+        fingerprints = located(radio_map, rows, known).take(np.flatnonzero(~at_spot.any(axis=1)))
+        cell_levels = fit_cell_levels(field, fingerprints, unsurveyed)
+
+    changes = bool(gains_db or cell_levels)
+    if not surveyed:
+        return Fit(Learned(monitors, None, gains_db, cell_levels), {}) if changes else None
+    unknown = (~surveyed.known & listening(rows.rssi).any(axis=0)).any()
+    if not (changes or unknown or _adds_states(surveyed, rows)):
         return None
+    model, zones = _zone_model(radio_map, surveyed, rows, known, at_spot, spots)
+    return Fit(Learned(monitors, model, gains_db, cell_levels), zones)
+
+
+def _adds_states(surveyed: ZoneModel, rows: Survey) -> bool:
+    """A long survey has seen how the zones are lived in, and with true labels."""
+    return bool(len(rows) >= USE_OVER_SURVEY * surveyed.rows.sum())
+
+
+def _zone_model(
+    radio_map: RadioMap, surveyed: ZoneModel, rows: Survey, known: Mask, at_spot: Mask, spots: Sequence[Spot]
+) -> tuple[ZoneModel, dict[str, list[str]]]:
+    """The model with what the rows add to it, and the zones in which each monitor listened to them."""
+    model, gap_s, names = surveyed, gaps_s(rows), radio_map.decoder.zone_names
+    budget = min(MAX_USE_STATES, state_budget(len(known)) - len(surveyed.zone))
+    adds_states, spot_zones = _adds_states(surveyed, rows), np.array([spot.zone for spot in spots], np.str_)
     log_by_cells, outside = _by_cells(radio_map, rows, known)
     # At first, rows that only new monitors heard take the zone of the rows around them.
     by_known = _only(rows.rssi, known & any_heard(windowed(rows)[:, known])[:, None])
@@ -104,8 +145,8 @@ def learn_from_use(
         if adds_states and (lived := learn_zone_model(rows.take(used), radio_map.recipe.seed, budget)):
             model = ZoneModel.joined([model, _uncontested(lived, model)])
     inside = rows.take(used & rows.has_zone)
-    zones = {name: _visited(inside.zone[listening(inside.rssi[:, at])]) for at, name in enumerate(monitors)}
-    return Fit(Learned(monitors, model, gains_db), zones)
+    listened = zip(rows.monitors, listening(inside.rssi).T, strict=True)
+    return model, {name: _visited(inside.zone[own]) for name, own in listened}
 
 
 def _at_spots(rows: Survey, spots: Sequence[Spot]) -> Mask:
@@ -154,45 +195,28 @@ def _by_cells(radio_map: RadioMap, rows: Survey, known: Mask) -> tuple[Scores, M
     return np.log(chances / np.where(mass > 0, mass, np.inf) + 1e-12, dtype=np.float32), outside
 
 
-def _without_gains(
-    radio_map: RadioMap, model: ZoneModel, sample: Survey, known: Mask
-) -> tuple[Survey, dict[str, float]]:
-    """The sample less its monitors' and devices' gains, and the monitors' latest."""
-    age = np.argsort(np.argsort(-sample.time, kind="stable"))
-    period: Ints = np.minimum(age // GAIN_PERIOD_ROWS, max(len(sample) // GAIN_PERIOD_ROWS - 1, 0))
-    if not model.rows.any():  # a modelled map is too rough to measure a gain against
-        return sample, {}
-    device, smoother, gap_s, rows = (
-        numbered(sample.device),
-        ZoneSmoother(radio_map, model),
-        gaps_s(sample),
-        sample,
-    )
-    for _ in range(USE_GAIN_ROUNDS):
-        log_by_cells, outside = _by_cells(radio_map, rows, known)
-        chances = smoother.smooth(_only(rows.rssi, known), log_by_cells, gap_s)
-        # Near the sensitivity only the loud tail is heard, which hides a gain.
-        clear = chances @ ((model.detection > 0.5) & model.known & (model.rows > 0)[:, None]) > 0.5
-        usable = heard(sample.rssi) & clear & ~outside[:, None]
-        zone = smoother.by_zone(chances).argmax(axis=1)
-        stay = np.cumsum((zone != np.roll(zone, 1)) | (gap_s > ANYWHERE_AFTER_S))
-        gains = fit_gains(sample.rssi - chances @ model.level, usable, period, device, zone, stay)
-        rows = _less(sample, gains.monitors[period] + gains.devices[device, None])
-        # Labels lean towards hiding a gain, but the first round finds over half of one.
-        if not gains.clear(leeway=0.5).any():
-            break
-    # A period with too few stays says nothing, so the gain of the one before it stands.
-    monitors_db = gains.clear()
-    for number in reversed(range(len(monitors_db) - 1)):
-        unknown = gains.votes[number] < GAIN_VOTES
-        monitors_db[number, unknown] = monitors_db[number + 1, unknown]
-    latest = zip(sample.monitors, monitors_db[0].astype(float).round(1).tolist(), strict=True)
-    rows = _less(sample, monitors_db[period] + gains.devices[device, None])
-    return rows, {name: gain_db for name, gain_db in latest if gain_db}
+def _in_states(radio_map: RadioMap, model: ZoneModel, known: Mask, rows: Survey) -> Expected:
+    """The levels of the states that the rows are likely to be in."""
+    smoother, (log_by_cells, outside) = ZoneSmoother(radio_map, model), _by_cells(radio_map, rows, known)
+    chances = smoother.smooth(_only(rows.rssi, known), log_by_cells, gaps_s(rows))
+    # After a minute or less in each zone, the states' spreads and detection chances are themselves rough.
+    rough = model.usual_rows <= ROUGH_ROWS
+    # Near the sensitivity only the loud tail is heard, which hides a gain.
+    in_range = model.detection > (0.5 if rough else GAIN_DETECTION)
+    clear = (chances @ (in_range & model.known & (model.rows > 0)[:, None]) > 0.5) & ~outside[:, None]
+    precision = (clear if rough else clear / (chances @ model.spread) ** 2).astype(np.float32)
+    return Expected(chances @ model.level, precision, smoother.by_zone(chances).argmax(axis=1))
 
 
-def _less(rows: Survey, gains_db: Floats) -> Survey:
-    return replace(rows, rssi=(rows.rssi - gains_db).astype(np.float32))
+def _in_cells(radio_map: RadioMap, field: SignalField, known: Mask, rows: Survey) -> Expected:
+    """The levels of the cells that are nearest to the rows' positions."""
+    rows = located(radio_map, rows, known)
+    cell, new = cells_at(field.cells, rows), ((0, 0), (0, len(known) - len(radio_map.monitors)))
+    level, audibility = (np.pad(each, new) for each in field.at(cell))
+    clear = (detection_probability(level, audibility) > GAIN_DETECTION) & known
+    clear &= (rows.has_position & ~field.cells.beyond_survey()[cell])[:, None]
+    level += np.float32(field.sensitivity_dbm)
+    return Expected(level, clear.astype(np.float32), squares(rows, USE_SQUARE_M))
 
 
 def _filled(radio_map: RadioMap, model: ZoneModel, rows: Survey, known: Mask, used: Mask) -> ZoneModel:

@@ -8,7 +8,7 @@ from roomprint.science.data.fingerprints import Readings
 from roomprint.science.data.survey import Survey
 from roomprint.science.maps.radio_map import RadioMap
 from roomprint.science.parameters import LEARN_EVERY_S
-from roomprint.science.tracking.learning.fitting import learn_from_use
+from roomprint.science.tracking.learning.fitting import can_learn, learn_from_use
 from roomprint.science.tracking.learning.sample import LOOK_BACK_S, is_due, newest, sample_of
 from roomprint.science.tracking.recorded import Listening
 from roomprint.science.tracking.tracker import Tracker
@@ -27,7 +27,7 @@ class OfflineLearner:
 
     def advance(self, now: float) -> None:
         """Learn from the readings up to this time, if that is due."""
-        if now - self._sampled < LEARN_EVERY_S or self._map.zone_model is None:
+        if now - self._sampled < LEARN_EVERY_S or not can_learn(self._map):
             return
         span = slice(*self._readings.time.searchsorted([self._sampled - LOOK_BACK_S, now], side="right"))
         recent = Readings(*(getattr(self._readings, field.name)[span] for field in fields(Readings)))
