@@ -14,12 +14,15 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from roomprint.operations.ingest.identities import DAY_S
+from roomprint.runtime import heap
 from roomprint.science.simulation import Building
 from roomprint.tables import survey_csv
 from roomprint_shared.wire import Batch
@@ -35,7 +38,8 @@ HISTORY_DAYS = 90
 # Restarts would hide a leak, so they end here.
 LAST_RESTART_MONTH = 5
 SWAP_DB = 6
-READS = ("/events?order=newest&limit=100", "/stays", "/occupancy/periods", "/utilisation", "/dwell", "/maps")
+READS = ("/events?order=newest&limit=100", "/stays", "/occupancy/periods", "/utilisation", "/dwell")
+READS += ("/maps?newest=13",)  # as the Maps page asks
 # What the last quarter may have beyond the one before it.
 GROWTH = {"memory_mb": 1.05, "objects": 1.05, "disk_mb": 1.15, "read_ms": 1.5}
 LOST_POINTS = 3
@@ -47,7 +51,7 @@ class Month(NamedTuple):
     disk_mb: float
     read_ms: float  # the CPU time of the slowest of READS
     right_percent: float
-    versions: int
+    version: int  # the active one
 
 
 class Year:
@@ -55,7 +59,7 @@ class Year:
         self.home, self.building = home, Building()
         *surveyed, self.late_monitor = self.building.monitors
         self.off, self.offsets_db = {self.late_monitor}, {}
-        self.answers = Counter()
+        self.answers, self.surveys = Counter(), 0
         recipe = {"tune": False, "interpolation": "none"}
         home.call("PUT", "", {"recipe": recipe, "retention": {"history_days": HISTORY_DAYS}})
         home.upload(survey_csv(self.building.survey().with_monitors(surveyed)))
@@ -64,7 +68,10 @@ class Year:
             home.call("PUT", f"/devices/{name}", {"address": address})
 
     def month(self, number):
-        """Each month a monitor is swapped, another is dead for five days, and the clock is wrong once."""
+        """Each month a monitor is swapped, another is dead for five days, and the clock is wrong once.
+
+        Each week there is a correction, and one more zone is surveyed again, which builds a version.
+        """
         monitors, self.answers = self.building.monitors, Counter()
         if number:
             self.offsets_db = {monitors[number % len(monitors)]: SWAP_DB * (-1) ** number}
@@ -79,9 +86,20 @@ class Year:
             self.home.jump(wrong_s)
             self.walk(day, corrects=day % 7 == 3)
             self.home.jump(-wrong_s)
+            if day % 7 == 5:
+                self.survey_a_zone()
             for seconds in (15, 300, DAY_S - WALK_S - 315):
                 self.home.wait(seconds)
         return self.measure()
+
+    def survey_a_zone(self):
+        self.surveys += 1
+        rows = self.building.survey(seed=self.surveys, visits=1)
+        zones = rows.distinct("zone")
+        rows = rows.take(rows.zone == zones[self.surveys % len(zones)])
+        rows = rows.with_monitors([name for name in rows.monitors if name not in self.off])
+        offsets_db = np.float32([self.offsets_db.get(name, 0) for name in rows.monitors])
+        self.home.upload(survey_csv(replace(rows, rssi=rows.rssi + offsets_db)))
 
     def walk(self, day, corrects):
         strangers = [os.urandom(6).hex(":") for _ in range(STRANGERS)]
@@ -116,13 +134,14 @@ class Year:
 
     def measure(self):
         gc.collect()
+        heap.trim()
         return Month(
             memory_mb=family_mb(os.getpid()),
             objects=sys.getallocatedblocks(),
             disk_mb=sum(file.stat().st_size for file in self.home.settings.data.rglob("*")) / 1e6,
             read_ms=max(min(self.cpu_ms(path) for _ in range(3)) for path in READS),
             right_percent=100 * self.answers["right"] / self.answers.total(),
-            versions=len(self.home.get("/maps")["maps"]),
+            version=self.home.get()["maps"]["ble"],
         )
 
     def cpu_ms(self, path):
@@ -143,6 +162,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--months", type=int, default=12)
     months = []
+    heap.share_between_threads()  # as `roomprint serve` does, and it trims the heap too
     logging.disable(logging.WARNING)  # of the clock's jumps
     with tempfile.TemporaryDirectory() as folder, Harness(Path(folder)) as home:
         year = Year(home)
@@ -150,6 +170,8 @@ def main():
         for number in range(parser.parse_args().months):
             months.append(year.month(number))
             print(f"{number + 1:5}", *(f"{figure:14.1f}" for figure in months[-1]), flush=True)
+    if any(later.version == month.version for month, later in pairwise(months)):
+        sys.exit("in some month no new version went live")
     if len(months) >= 6 and (names := still_growing(months)):
         sys.exit(f"not level: {', '.join(names)}")
 
