@@ -16,7 +16,7 @@ from roomprint.operations.site.config import SiteConfig
 from roomprint.operations.surveying import kept_readings
 from roomprint.science.maps.radio_map import RadioMap
 from roomprint.science.progress import Progress, part_of
-from roomprint.science.tracking.differences import HOUR_S, LEAD_IN_S, Hour, Tally, tallied
+from roomprint.science.tracking.differences import HOUR_S, LEAD_IN_S, Differences, Hour, with_hours
 from roomprint.storage.journal import Journal, Whose
 from roomprint.storage.models import Job
 from roomprint.storage.store import OpenSite
@@ -75,7 +75,7 @@ def plan(journal: Journal, runner: Runner, site: OpenSite, job: Job) -> Work:
 
     def run(progress: Progress) -> Outcome:
         maps = runner(partial(_built, loaders), part_of(progress, 0, _LOADING)).result["maps"]
-        tally, readings = Tally(), 0
+        found, readings = Differences(), 0
         ends = range(ceil(until), floor(since), -HOUR_S)[::-1]
         part: list[Hour] = []
         began = _LOADING
@@ -85,13 +85,14 @@ def plan(journal: Journal, runner: Runner, site: OpenSite, job: Job) -> Work:
                 part.append(hour)
                 readings += int((hour.readings.time > end - HOUR_S).sum())
             if end == ends[-1] or sum(len(each.readings) for each in part) >= PART_READINGS:
-                work = partial(_played, tally, maps, part, config.gains_db(radio))
-                tally, part, began = runner(work, part_of(progress, began, done)).result["tally"], [], done
+                work = partial(_played, found, maps, part, config.gains_db(radio))
+                found = runner(work, part_of(progress, began, done)).result["differences"]
+                part, began = [], done
         if not readings:
             raise ConflictError(
                 "no readings of enrolled devices are retained from that span; try with strangers"
             )
-        return Outcome(_summary(tally, readings, numbers).model_dump())
+        return Outcome(_summary(found, readings, numbers).model_dump())
 
     return Work(run, is_in_parts=True)
 
@@ -118,26 +119,30 @@ def _built(loaders: Sequence[versions.Loader], progress: Progress) -> Outcome:
 
 
 def _played(
-    tally: Tally, maps: Sequence[bytes], hours: Sequence[Hour], gains: dict[str, float], progress: Progress
+    found: Differences,
+    maps: Sequence[bytes],
+    hours: Sequence[Hour],
+    gains: dict[str, float],
+    progress: Progress,
 ) -> Outcome:
     active, tried = map(RadioMap.from_bytes, maps)
-    return Outcome({"tally": tallied(tally, (active, tried), hours, gains, progress)})
+    return Outcome({"differences": with_hours(found, (active, tried), hours, gains, progress)})
 
 
-def _summary(tally: Tally, readings: int, numbers: Sequence[int]) -> Preview:
-    total = max(1, tally.seconds.total())
+def _summary(found: Differences, readings: int, numbers: Sequence[int]) -> Preview:
+    total = max(1, found.seconds.total())
     differing = [
         ZoneDifference(active_zone=before or None, tried_zone=after or None, device_seconds=seconds)
-        for (before, after), seconds in tally.seconds.most_common()
+        for (before, after), seconds in found.seconds.most_common()
         if before != after
     ]
     active, tried = (
         Behaviour(version=number, zone_changes=changes, mean_confidence=round(confidence / total, 3))
-        for number, changes, confidence in zip(numbers, tally.zone_changes, tally.confidence, strict=True)
+        for number, changes, confidence in zip(numbers, found.zone_changes, found.confidence, strict=True)
     )
     return Preview(
         readings=readings,
-        device_seconds=tally.seconds.total(),
+        device_seconds=found.seconds.total(),
         changed_share=round(sum(change.device_seconds for change in differing) / total, 4),
         changes=differing[:100],
         active=active,

@@ -32,7 +32,7 @@ class Hour(NamedTuple):
 
 
 @dataclass
-class Tally:
+class Differences:
     """Sums over every second of every device. Each list has the first map's, and then the second's."""
 
     seconds: Counter[tuple[str, str]] = field(default_factory=Counter)  # by the zone on each; "" is none
@@ -40,14 +40,14 @@ class Tally:
     confidence: list[float] = field(default_factory=lambda: [0.0, 0.0])
 
 
-def tallied(
-    tally: Tally,
+def with_hours(
+    so_far: Differences,
     maps: tuple[RadioMap, RadioMap],
     hours: Sequence[Hour],
     gains: Mapping[str, float],
     progress: Progress,
-) -> Tally:
-    """The tally, with these hours added to it. The maps learn nothing from them."""
+) -> Differences:
+    """The differences so far, with these hours added. The maps learn nothing from them."""
     # A monitor that has no reading in an hour may have been down, and must not count as silent in it.
     by_monitors = defaultdict(list)
     for hour in hours:
@@ -55,8 +55,8 @@ def tallied(
     for number, alike in enumerate(by_monitors.values()):
         readings = _side_by_side(alike)
         tracks = [track(each, readings, gains, learn=False, until=HOUR_S) for each in maps]
-        _add(tally, tracks, part_of(progress, number / len(by_monitors), (number + 1) / len(by_monitors)))
-    return tally
+        _add(so_far, tracks, part_of(progress, number / len(by_monitors), (number + 1) / len(by_monitors)))
+    return so_far
 
 
 def _side_by_side(hours: Sequence[Hour]) -> Readings:
@@ -70,7 +70,7 @@ def _side_by_side(hours: Sequence[Hour]) -> Readings:
     return Readings(*(column[order] for column in columns))
 
 
-def _add(tally: Tally, tracks: Sequence[Iterator[Tick]], progress: Progress) -> None:
+def _add(so_far: Differences, tracks: Sequence[Iterator[Tick]], progress: Progress) -> None:
     settled: list[dict[str, str]] = [{}, {}]
     # A track skips the seconds in which its map has nobody present, and those need not be the same.
     merged = heapq.merge(*(zip(ticks, repeat(side)) for side, ticks in enumerate(tracks)), key=_time)
@@ -82,10 +82,10 @@ def _add(tally: Tally, tracks: Sequence[Iterator[Tick]], progress: Progress) -> 
             now = dict(compress(zip(tick.devices, entered, strict=True), entered))
             if time > 0:
                 zones[side] = dict(zip(tick.devices, tick.estimates.zone.tolist(), strict=True))
-                tally.zone_changes[side] += sum(settled[side].get(key, now[key]) != now[key] for key in now)
-                tally.confidence[side] += float(tick.estimates.confidence.sum())
+                so_far.zone_changes[side] += sum(settled[side].get(key, now[key]) != now[key] for key in now)
+                so_far.confidence[side] += float(tick.estimates.confidence.sum())
             settled[side] |= now
-        tally.seconds.update((zones[0].get(key, ""), zones[1].get(key, "")) for key in zones[0] | zones[1])
+        so_far.seconds.update((zones[0].get(key, ""), zones[1].get(key, "")) for key in zones[0] | zones[1])
 
 
 def _time(of_side: tuple[Tick, int]) -> float:

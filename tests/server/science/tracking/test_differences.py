@@ -5,7 +5,7 @@ import pytest
 
 from roomprint.science import Readings, Survey, build_map
 from roomprint.science.progress import silent
-from roomprint.science.tracking.differences import HOUR_S, Hour, Tally, tallied
+from roomprint.science.tracking.differences import HOUR_S, Differences, Hour, with_hours
 from tests.server.science.tracking.test_tracking import FLAT, MONITORS, ROOMS
 
 HALL_IS_KITCHEN = build_map(Survey.of(MONITORS, list(ROOMS.values()), zone=["kitchen", "kitchen", "study"]))
@@ -27,9 +27,9 @@ def test_hours_side_by_side_give_what_each_gives_alone():
         hour(2, ["study", "hall", "study"]),
         hour(9, ["hall", "study"], MONITORS[1:]),
     ]
-    together, alone = tallied(Tally(), (FLAT, HALL_IS_KITCHEN), hours, {}, silent), Tally()
+    together, alone = with_hours(Differences(), (FLAT, HALL_IS_KITCHEN), hours, {}, silent), Differences()
     for each in hours:
-        tallied(alone, (FLAT, HALL_IS_KITCHEN), [each], {}, silent)
+        with_hours(alone, (FLAT, HALL_IS_KITCHEN), [each], {}, silent)
     assert together == replace(alone, confidence=pytest.approx(alone.confidence, rel=1e-3))
     assert together.seconds.total() == 70
     assert together.zone_changes == [4, 3]
