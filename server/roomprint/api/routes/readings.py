@@ -25,7 +25,7 @@ async def post_readings(caller: Reporter, batch: Batch) -> Receipt:
 
 
 class BatchMiddleware:
-    """Answers in place of the route above, since FastAPI's way to it would double the cost of a batch.
+    """Answers in place of the route above, which spares each batch FastAPI's routing and dependencies.
 
     Batches are therefore not audited.
     """
