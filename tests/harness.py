@@ -166,7 +166,8 @@ class Harness:
     def everything_stored(self):
         """All bytes that the server keeps, but for the pseudonym keys."""
         if self.settings.database_url is None:
-            return b"".join(path.read_bytes() for path in self.settings.data.iterdir() if path.is_file())
+            files = (path for path in self.settings.data.rglob("*") if path.is_file())
+            return b"".join(path.read_bytes() for path in files if path.parent.name != "keys")
         from sqlalchemy import MetaData
 
         tables = MetaData()

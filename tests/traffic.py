@@ -2,7 +2,6 @@
 
 import itertools
 import shutil
-import sqlite3
 import threading
 import time
 from collections import Counter
@@ -10,9 +9,10 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from roomprint.storage.buffered_journal import BUFFER_FILE, BufferedJournal
 from roomprint.storage.database import Database
+from roomprint.storage.file_journal import JOURNAL_FOLDER, FileJournal
 from roomprint.storage.journal import JOURNAL_FILE, Journal
+from roomprint.storage.segment_files import LOG_FILE
 from roomprint_shared.errors import OverloadedError, UnavailableError
 from tests.daemons import eventually
 from tests.harness import MONITORS, ROOMS, survey_table
@@ -36,20 +36,18 @@ def answer(site, path, **params):
 
 
 def journal_entries(data, whose, since, until, database_url=None):
-    """Of site 1. A running server's files are read from a copy, since only it may open its buffer."""
+    """Of site 1. A running server's files are read from a copy, since only it may open them."""
     with ExitStack() as stack:
         if database_url:
             journal = Journal(Database.at_url(database_url))
         else:
             copy = Path(stack.enter_context(TemporaryDirectory()))
-            shutil.copy(data / BUFFER_FILE, copy)  # first, or a flush could fall between the two
-            with (
-                closing(sqlite3.connect(data / JOURNAL_FILE)) as source,
-                closing(sqlite3.connect(copy / JOURNAL_FILE)) as target,
-            ):
-                source.backup(target)
-            database = Database.in_file(copy / JOURNAL_FILE, survives="a killed process")
-            journal = BufferedJournal(database, copy / BUFFER_FILE)
+            (copy / JOURNAL_FOLDER).mkdir()
+            # The log first, so that all it has ended is in the copy.
+            for pattern in (LOG_FILE, "*.rows"):
+                for path in (data / JOURNAL_FOLDER).glob(pattern):
+                    shutil.copy(path, copy / JOURNAL_FOLDER)
+            journal = FileJournal(Database.in_file(copy / JOURNAL_FILE, survives="a killed process"), copy)
         with closing(journal):
             return list(journal.read(1, whose, since, until))
 

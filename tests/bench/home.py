@@ -5,7 +5,7 @@ python -m tests.bench.home [baseline] [writes] [memory] [--minutes 10]
 
 import argparse
 import asyncio
-import math
+import os
 import tempfile
 import time
 from collections import Counter
@@ -31,6 +31,9 @@ MONITORS = ("m1", "m2", "m3", "m4", "m5", "m6")
 DEVICES, ENROLLED = 20, 10
 # Each device goes to another room this often.
 MOVE_EVERY_S = 600
+# Linux writes a changed page to the disk after this long, by default.
+WRITEBACK_S = 30
+ID_HOURS = 8
 
 
 def written_mb():
@@ -48,7 +51,7 @@ def add_a_day_of_ids(home, random):
             rows = sorted((random.bytes(16), time) for time in times)
             db.connection().exec_driver_sql(f"INSERT INTO {BATCH_IDS.name} VALUES (?, ?)", rows)
         else:
-            rows = sorted((batch_ids._period(time), random.bytes(16), time) for time in times)
+            rows = sorted((batch_ids._period(time), random.bytes(16), int(time)) for time in times)
             db.connection().exec_driver_sql(f"INSERT INTO {batch_ids._SORTED.name} VALUES (?, ?, ?)", rows)
     home.restart()
 
@@ -57,7 +60,7 @@ async def live(home, seconds, random, written):
     """Every monitor hears every device each second. They are not in step, so each batch is a commit."""
     addresses = [f"d4:00:00:00:00:{number:02x}" for number in range(DEVICES)]
     levels = np.tile(list(ROOMS.values()), 2)
-    for _ in range(seconds):
+    for second in range(seconds):
         rooms = (int(home.now) + np.arange(DEVICES) * MOVE_EVERY_S // DEVICES) // MOVE_EVERY_S % len(ROOMS)
         heard = (levels[rooms] + random.normal(0, 3, (DEVICES, len(MONITORS)))).round()
         with counted(written, "batches"):
@@ -72,6 +75,15 @@ async def live(home, seconds, random, written):
         for loop in home._loops:
             with counted(written, loop._name):
                 loop.work()
+        if second % WRITEBACK_S == 0:
+            write_back(home.settings.data)
+
+
+def write_back(folder):
+    """As time would, so that a file's last page counts again when more is added to it."""
+    for path in (*folder.glob("journal/*"), *folder.glob("*-wal")):
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 @contextmanager
@@ -79,6 +91,19 @@ def counted(written, part):
     before = written_mb()
     yield
     written[part] += written_mb() - before
+
+
+def sort_and_expire_ids(home, random):
+    """These are hours apart, so they are run by themselves. Returns the megabytes for an hour."""
+    journal, ids, written = home.runtime.journal, home.runtime.journal._ids, Counter()
+    for _ in range(60 * ID_HOURS):
+        home.now += 60
+        ids.add({random.bytes(16): home.now for _ in range(60 * len(MONITORS))})
+        with counted(written, "ids"):
+            ids.sort_if_many()
+            journal.forget_batch_ids(home.now)
+            journal.database.scrub()
+    return written["ids"] / ID_HOURS
 
 
 def writes(name, minutes):
@@ -90,20 +115,22 @@ def writes(name, minutes):
         home.upload(survey_table(rooms, monitors=MONITORS))
         for number in range(ENROLLED):
             home.call("PUT", f"/devices/d{number}", {"address": f"d4:00:00:00:00:{number:02x}"})
+        home.now += random.random()  # a real time has all its digits
         add_a_day_of_ids(home, random)
         asyncio.run(live(home, 20, random, Counter()))
         asyncio.run(live(home, 60 * minutes, random, written))
         journal, events = home.runtime.journal, len(home.events(limit=1_000))
         with counted(written, "expiry"):
-            next(journal.read(1, "enrolled", 0, math.inf))  # which empties the buffer
             journal.database.scrub()
             for segment in journal.segments():
                 journal.drop(segment)
             journal.database.scrub()
-    hourly = {part: amounts * 60 / minutes for part, amounts in written.items()}
+        hourly = {part: amounts * 60 / minutes for part, amounts in written.items()}
+        if type(journal) is not Journal:
+            hourly["older batch ids"] = sort_and_expire_ids(home, random)
     given, counted_mb = sum(hourly.values())
     parts = ", ".join(
-        f"{part} {amounts.max():.0f}" for part, amounts in hourly.items() if amounts.max() > 0.5
+        f"{part} {amounts.max():.1f}" for part, amounts in hourly.items() if amounts.max() > 0.5
     )
     print(f"{name}: {given:.0f} MB an hour written, {counted_mb:.0f} to the disk ({parts}); {events} events")
 
@@ -166,10 +193,10 @@ def main():
     parser.add_argument("--minutes", type=int, default=10)
     arguments = parser.parse_args()
     if "baseline" in arguments.runs:
-        with mock.patch.object(data_folder, "BufferedJournal", lambda database, _: Journal(database)):
+        with mock.patch.object(data_folder, "FileJournal", lambda database, _: Journal(database)):
             writes("baseline, a commit for each batch", 2)
     if "writes" in arguments.runs:
-        writes("with the buffer", arguments.minutes)
+        writes("roomprint", arguments.minutes)
     if "memory" in arguments.runs:
         memory()
 

@@ -14,9 +14,8 @@ def test_memory_and_disk_level_off(flat):
         journal._table.cache_clear()
         flat.runtime.journal.database.engine.clear_compiled_cache()
         gc.collect()
-        return sys.getallocatedblocks(), sum(
-            path.stat().st_size for path in flat.settings.data.glob("journal.*")
-        )
+        files = (*flat.settings.data.glob("journal.*"), *flat.settings.data.glob("journal/*"))
+        return sys.getallocatedblocks(), sum(path.stat().st_size for path in files)
 
     def run(hours):
         for _ in range(hours * 3_600 // STEP_S):

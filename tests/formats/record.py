@@ -1,6 +1,7 @@
 """Keeps today's data folder, its backup and its answers: `python -m tests.formats.record REVISION`."""
 
 import json
+import shutil
 import sqlite3
 import sys
 import tempfile
@@ -11,6 +12,7 @@ from pathlib import Path
 from PIL import Image
 
 from roomprint.storage import backup
+from roomprint.storage.file_journal import JOURNAL_FOLDER
 from tests.harness import STRANGER, TAG, Harness, box, survey_table
 
 HERE = Path(__file__).parent
@@ -58,7 +60,7 @@ def main(name):
     folder.mkdir()
     with tempfile.TemporaryDirectory() as data, Harness(Path(data)) as harness:
         fill(harness)
-        harness.restart()  # so that what waits in memory or in the journal's buffer is in the databases
+        harness.restart()  # so that what waits in memory is stored
         token = harness.token("read")
         record = {"now": harness.now, "token": token, "answers": {path: harness.get(path) for path in ASKED}}
         for device in record["answers"]["/devices"]["devices"]:  # these come from the trackers
@@ -68,6 +70,7 @@ def main(name):
         (folder / "answers.json").write_text(json.dumps(record, indent=1) + "\n")
         with (folder / BACKUP).open("wb") as out:
             backup.write(harness.runtime.store.database, out, harness.now)
+        shutil.copytree(Path(data) / JOURNAL_FOLDER, folder / JOURNAL_FOLDER)
         for database in Path(data).glob("*.db"):
             with closing(sqlite3.connect(database)) as connection:
                 (folder / f"{database.name}.sql").write_text("\n".join(connection.iterdump()) + "\n", "utf-8")

@@ -6,6 +6,8 @@ Never edit or remove a folder here.
 import gzip
 import json
 import logging
+import math
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -15,6 +17,7 @@ from sqlalchemy import text
 from roomprint.science.progress import silent
 from roomprint.storage import backup, journal
 from roomprint.storage.database import DATABASE_FILE, NEWEST_REVISION, Database
+from roomprint.storage.file_journal import JOURNAL_FOLDER, FileJournal
 from tests.formats.record import ACCOUNT, BACKUP, BATCH, HERE
 from tests.harness import TAG, Harness
 
@@ -35,6 +38,8 @@ def test_todays_format_is_among_them():
 
 
 def write_files(folder, data):
+    if (folder / JOURNAL_FOLDER).exists():
+        shutil.copytree(folder / JOURNAL_FOLDER, data / JOURNAL_FOLDER)
     for dump in folder.glob("*.sql"):
         with closing(sqlite3.connect(data / dump.stem)) as connection:
             connection.executescript(dump.read_text("utf-8"))
@@ -42,24 +47,21 @@ def write_files(folder, data):
 
 def copy_to_postgres(folder, data, url):
     """The database as that release left it: in its own schema, and with its readings."""
-    source = journal.Journal(Database.in_file(data / journal.JOURNAL_FILE, survives="a killed process"))
-    with closing(Database.at_url(url)) as database, database.writing() as db, closing(source.database):
+    source = FileJournal(Database.in_file(data / journal.JOURNAL_FILE, survives="a killed process"), data)
+    with closing(Database.at_url(url)) as database, database.writing() as db, closing(source):
         with gzip.open(folder / BACKUP) as file:
             manifest = backup._manifest(file)
             database.upgrade(db, manifest.revision)
             backup._fill(db.connection(), file, manifest, silent)
-        for table in (journal.BATCH_IDS, *map(journal._table, source.segments())):
-            table.create(db.connection())
-            with source.database.reading() as stored:
-                columns = [column for column in table.c if column.name != "id"]
-                rows = stored.execute(table.select().with_only_columns(*columns)).mappings().all()
-                if table is journal.BATCH_IDS and not rows:  # later formats keep SQLite's new ids apart
-                    rows = (
-                        stored.execute(text("SELECT digest, time FROM journal1_unsorted_ids"))
-                        .mappings()
-                        .all()
-                    )
-            db.execute(table.insert(), rows)
+        for segment in source.segments():
+            (table := journal._table(segment)).create(db.connection())
+            db.execute(table.insert(), [row._asdict() for row in source._forwards(segment, 0, math.inf)])
+        ids = [{"digest": digest, "time": time} for digest, time in source._files.logged_ids().items()]
+        with source.database.reading() as stored:
+            for name in (journal.BATCH_IDS.name, "journal1_sorted_ids"):
+                ids += stored.execute(text(f"SELECT digest, time FROM {name}")).mappings()
+        journal.BATCH_IDS.create(db.connection())
+        db.execute(journal.BATCH_IDS.insert(), ids)
 
 
 def opened(folder, data, database_url):

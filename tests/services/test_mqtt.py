@@ -93,7 +93,7 @@ def test_from_nodes_to_home_assistant_through_every_outage(tmp_path, broker):
             eventually(lambda: home.held[STATUS] == "offline")
             everything = repr(home.messages) + server.log.read_text()
 
-    stored = b"".join(path.read_bytes() for path in server.data.iterdir() if path.is_file())
+    stored = b"".join(path.read_bytes() for path in server.data.rglob("*") if path.is_file())
     for secret in (
         IRK,
         *(form for mac in (PRIVATE_ADDRESS, STRANGER) for form in (mac, mac.replace(":", ""))),

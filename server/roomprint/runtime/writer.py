@@ -69,7 +69,8 @@ class BackgroundWriter:
                 _is_due(contact, self._written.get(key), key[1], now) for key, contact in newer.items()
             ):
                 continue
-            with self._store.record(config.name) as site:
+            # Not synced, since the monitors' next reports say it all again.
+            with self._store.record(config.name, synced=False) as site:
                 monitors = {monitor.id: monitor for monitor in site.all(Monitor)}
                 is_first = any(
                     number in monitors and Contact.stored(monitors[number].radio(radio)) is None

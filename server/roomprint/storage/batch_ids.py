@@ -1,32 +1,36 @@
 """A day of batch ids in SQLite, laid out so that remembering one does not rewrite a page.
 
-Ids are random, so in one sorted table each would land on a page of its own. Instead, new ids are appended to
-an unsorted table, and looked up in memory. Now and then they all move to a table that is sorted by period and
+Ids are random, so in one sorted table each would land on a page of its own. Instead, new ids stay in the
+journal's log, and are looked up in memory. Now and then they all move to a table that is sorted by period and
 then by id, where only the current period's pages change.
 """
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Final
 
-from sqlalchemy import Column, Double, Integer, LargeBinary, MetaData, Table, bindparam, delete, func, select
-from sqlalchemy.orm import Session
+from sqlalchemy import (
+    Column,
+    Double,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    cast,
+    delete,
+    func,
+    inspect,
+    select,
+)
 
 from roomprint.storage.database import Database
 from roomprint.storage.journal import BATCH_IDS, CHUNK
 
-# Each period costs one look-up for every batch, and ids are deleted a period at a time.
-PERIOD_S: Final = 4 * 3600
+# Each period costs one look-up for every batch, and each sort rewrites the current one.
+PERIOD_S: Final = 2 * 3600
 # About an hour of a home's batches, and 2 MB of memory.
 MAX_UNSORTED: Final = 20_000
 
-_UNSORTED: Final = Table(
-    "journal1_unsorted_ids",
-    MetaData(),
-    Column("period", Integer, nullable=False),
-    Column("digest", LargeBinary, nullable=False),
-    Column("time", Double, nullable=False),
-)
 _SORTED: Final = Table(
     "journal1_sorted_ids",
     MetaData(),
@@ -35,27 +39,24 @@ _SORTED: Final = Table(
     Column("time", Double, nullable=False),
     sqlite_with_rowid=False,
 )
-# A server that has just been upgraded still has a day of ids in `BATCH_IDS`.
-_LOOK_UP: Final = (
-    select(_SORTED.c.digest)
-    .where(_SORTED.c.period.in_(bindparam("periods")), _SORTED.c.digest.in_(bindparam("digests")))
-    .where(_SORTED.c.time >= bindparam("since"))
-    .union_all(select(BATCH_IDS.c.digest).where(BATCH_IDS.c.digest.in_(bindparam("digests"))))
-)
+# Where an earlier version kept the newest ids. Its periods were twice as long.
+_OLD_UNSORTED: Final = "journal1_unsorted_ids"
 
 
 class BatchIds:
     """The stored digests of batches' ids. It is for one process, whose threads must take turns."""
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, logged: dict[bytes, float], empty_log: Callable[[], None]) -> None:
+        """`logged` are the digests in the journal's log, with their Unix times."""
+        self._database, self._unsorted, self._empty_log = database, logged, empty_log
         self._since = 0.0  # older ids are forgotten, even if their period is not yet deleted
         with database.writing() as db:
-            for table in (_UNSORTED, _SORTED):
-                table.create(db.connection(), checkfirst=True)
-            self._unsorted: dict[bytes, float] = {
-                row.digest: row.time for row in db.execute(_UNSORTED.select())
-            }
+            _SORTED.create(connection := db.connection(), checkfirst=True)
+            if inspect(connection).has_table(_OLD_UNSORTED):
+                connection.exec_driver_sql(f"REPLACE INTO {_SORTED.name} SELECT * FROM {_OLD_UNSORTED}")
+                period_now = cast(_SORTED.c.time / PERIOD_S, Integer)
+                connection.execute(_SORTED.update().prefix_with("OR REPLACE").values(period=period_now))
+                connection.exec_driver_sql(f"DROP TABLE {_OLD_UNSORTED}")
             self._periods: set[int] = set()
             query = first = select(func.min(_SORTED.c.period))
             while (period := db.scalar(query)) is not None:  # DISTINCT would read every id
@@ -65,20 +66,16 @@ class BatchIds:
     def unseen(self, digests: Collection[bytes]) -> set[bytes]:
         """Those of these digests that are not stored."""
         asked = [digest for digest in digests if self._unsorted.get(digest, -math.inf) < self._since]
-        with self._database.reading() as db:
-            values = {"periods": list(self._periods), "digests": asked, "since": self._since}
-            return set(asked).difference(db.connection().scalars(_LOOK_UP, values))
+        places, periods = ",".join("?" * len(asked)), ",".join(map(str, self._periods))
+        # A server that has just been upgraded still has a day of ids in `BATCH_IDS`.
+        query = (
+            f"SELECT digest FROM {_SORTED.name} WHERE period IN ({periods}) AND digest IN ({places})"
+            f" AND time >= ? UNION ALL SELECT digest FROM {BATCH_IDS.name} WHERE digest IN ({places})"
+        )
+        return set(asked).difference(self._database.look_up(query, (*asked, self._since, *asked)))
 
-    def insert(self, db: Session, times: Mapping[bytes, float]) -> None:
-        """Add digests, with their Unix times, to a transaction. Call `committed` once it has ended well."""
-        if times:
-            rows = [
-                {"period": _period(time), "digest": digest, "time": time} for digest, time in times.items()
-            ]
-            db.connection().execute(_UNSORTED.insert(), rows)
-
-    def committed(self, times: Mapping[bytes, float]) -> None:
-        """Count as stored what was given to `insert`."""
+    def add(self, times: Mapping[bytes, float]) -> None:
+        """Count as stored the digests that have just been logged."""
         self._unsorted.update(times)
 
     def sort_if_many(self) -> None:
@@ -103,10 +100,12 @@ class BatchIds:
 
     def _sort(self) -> None:
         with self._database.writing() as db:
-            in_order = _UNSORTED.select().order_by(*_UNSORTED.c)
-            db.execute(_SORTED.insert().prefix_with("OR REPLACE").from_select(_SORTED.c.keys(), in_order))
-            db.execute(delete(_UNSORTED))
+            # SQLite stores whole seconds in half the room.
+            rows = sorted((_period(at), digest, math.ceil(at)) for digest, at in self._unsorted.items())
+            # A kill before the log is emptied has them sorted twice.
+            db.connection().exec_driver_sql(f"REPLACE INTO {_SORTED.name} VALUES (?, ?, ?)", rows)
         self._periods.update(map(_period, self._unsorted.values()))
+        self._empty_log()
         self._unsorted = {}
 
 

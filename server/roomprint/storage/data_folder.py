@@ -5,8 +5,8 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 
 from roomprint.settings import ServerSettings
-from roomprint.storage.buffered_journal import BUFFER_FILE, BufferedJournal
 from roomprint.storage.database import DATABASE_FILE, Database
+from roomprint.storage.file_journal import FileJournal
 from roomprint.storage.journal import JOURNAL_FILE, Journal
 from roomprint_shared.errors import ConflictError, NotFoundError
 
@@ -30,10 +30,10 @@ def open_existing_database(settings: ServerSettings) -> Database:
 
 
 def open_journal(settings: ServerSettings, database: Database) -> Journal:
-    """With SQLite it has a file of its own, so that storing a survey or a map never holds up a batch."""
+    """With SQLite it has files of its own, so that storing a survey or a map never holds up a batch."""
     if database.is_sqlite:
         own = Database.in_file(settings.data / JOURNAL_FILE, survives="a killed process")
-        return BufferedJournal(own, settings.data / BUFFER_FILE)
+        return FileJournal(own, settings.data)
     return Journal(database)
 
 

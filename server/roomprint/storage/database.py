@@ -4,8 +4,8 @@ import logging
 import pkgutil
 import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, Final, Literal
 
@@ -50,11 +50,13 @@ class Database:
         self._turn: AbstractContextManager[Any] = threading.RLock() if self.is_sqlite else nullcontext()
         self._seat: Connection | None = None
         self._writer = engine.execution_options(writes=True)
+        self._unsynced_writer = engine.execution_options(writes=True, unsynced=True)
 
     @classmethod
     def in_file(cls, path: Path, *, survives: Literal["power loss", "a killed process"]) -> "Database":
         """Open or create a SQLite file. `survives` says what a commit must outlast."""
         path.touch(mode=0o600)
+        usual_sync = "FULL" if survives == "power loss" else "NORMAL"
         engine = create_engine(
             URL.create("sqlite", database=str(path)),
             connect_args={"timeout": LOCK_TIMEOUT_S, "isolation_level": None},
@@ -66,7 +68,7 @@ class Database:
         def configure(connection: sqlite3.Connection, _: object) -> None:
             connection.executescript(f"""
                 PRAGMA journal_mode = WAL;
-                PRAGMA synchronous = {"FULL" if survives == "power loss" else "NORMAL"};
+                PRAGMA synchronous = {usual_sync};
                 PRAGMA foreign_keys = ON;
                 PRAGMA secure_delete = ON;
             """)
@@ -74,8 +76,12 @@ class Database:
         @event.listens_for(engine, "begin")
         def begin(connection: Connection) -> None:
             # Our own BEGIN makes schema changes transactional, and spares a writer a failed lock upgrade.
-            writes = connection.get_execution_options().get("writes")
-            connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+            options = connection.get_execution_options()
+            sync = "NORMAL" if options.get("unsynced") else usual_sync
+            if connection.info.get("sync", usual_sync) != sync:
+                connection.exec_driver_sql(f"PRAGMA synchronous = {sync}")
+                connection.info["sync"] = sync
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if options.get("writes") else "BEGIN")
 
         return cls(engine)
 
@@ -104,15 +110,25 @@ class Database:
             yield session
 
     @contextmanager
-    def writing(self) -> Iterator[Session]:
-        """A transaction that commits if the block ends well."""
+    def writing(self, *, synced: bool = True) -> Iterator[Session]:
+        """A transaction that commits if the block ends well.
+
+        One that is not `synced` spares SQLite's disk, and a loss of power may undo it.
+        """
         with (
             _outages_named(),
             self._turn,
-            Session(self._writer, expire_on_commit=False) as session,
+            Session(self._writer if synced else self._unsynced_writer, expire_on_commit=False) as session,
             session.begin(),
         ):
             yield session
+
+    def look_up(self, query: str, values: Sequence[object]) -> list[Any]:
+        """The first column of a SQLite query, at a fraction of a session's cost."""
+        with _outages_named(), closing(self.engine.raw_connection()) as connection:
+            cursor = connection.cursor()
+            cursor.execute(query, values)
+            return [row[0] for row in cursor.fetchall()]
 
     def insert(self, table: Any) -> sqlite.Insert | postgresql.Insert:
         """An insert that can say what to do on a conflict."""

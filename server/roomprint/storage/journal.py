@@ -1,9 +1,11 @@
 """The journal: acknowledged readings, as whole batches in time segments that are cheap to drop.
 
-A segment is a table, named for its site, whose readings it holds and when it starts. Strangers and enrolled
+A segment is named for its site, whose readings it holds and when it starts. Strangers and enrolled
 devices are kept for different times, so each batch is split between two segments. Only pseudonyms and
 device ids arrive here, never addresses. A third kind of segment holds a sample of the monitors' heartbeats,
 so that one which heard nothing can later be told from one that was not listening.
+
+Here each segment is a table, as in PostgreSQL. With SQLite, `FileJournal` makes it a file.
 """
 
 import re
@@ -18,7 +20,6 @@ from pydantic_core import from_json, to_json
 from sqlalchemy import (
     Boolean,
     Column,
-    Connection,
     Double,
     LargeBinary,
     MetaData,
@@ -29,7 +30,6 @@ from sqlalchemy import (
     select,
     update,
 )
-from sqlalchemy.orm import Session
 
 from roomprint.storage.database import Database
 from roomprint.storage.models import BigId
@@ -79,7 +79,7 @@ class Entry:
 
 
 class Segment(NamedTuple):
-    """One table of the journal: a site's readings of one kind, from the Unix time `start`."""
+    """One part of the journal: a site's readings of one kind, from the Unix time `start`."""
 
     site: int
     whose: Whose
@@ -91,9 +91,19 @@ class Segment(NamedTuple):
         return self.start + SEGMENT_S[self.whose]
 
 
-# New rows of the journal, as values by column.
-Rows = dict[Segment, list[dict[str, Any]]]
-ROW_COLUMNS: Final = ("time", "monitor", "radio", "listening", "censored", "cadence_s", "readings")
+class Row(NamedTuple):
+    """What one segment stores of an entry."""
+
+    time: float
+    monitor: str
+    radio: Radio
+    listening: bool
+    censored: bool
+    cadence_s: float | None
+    readings: bytes  # as JSON
+
+
+Rows = dict[Segment, list[Row]]
 
 
 @lru_cache(maxsize=256)
@@ -134,7 +144,7 @@ class _Heartbeats:
                 waiting = self.waiting.get(key, [])
                 self.waiting[key] = [*waiting[:1], *waiting[1:][-2:], beat]
 
-    def take(self, sites: set[int]) -> defaultdict[Segment, list[dict[str, Any]]]:
+    def take(self, sites: set[int]) -> defaultdict[Segment, list[Row]]:
         """The waiting heartbeats of these sites, as rows by segment."""
         rows = defaultdict(list)
         for key in [key for key in self.waiting if key[0] in sites]:
@@ -171,9 +181,7 @@ class Journal:
             before_commit()
             return fresh
         rows = self._heartbeats.take({entry.site for entry in compress(entries, with_enrolled)})
-        for segment in set(rows).union(*parts) - self._made:
-            self._make(_table(segment))
-            self._made.add(segment)
+        self._prepare(set(rows).union(*parts))
 
         def rows_of(unseen: set[bytes]) -> Rows:
             for index, (entry, part) in enumerate(zip(entries, parts, strict=True)):
@@ -190,25 +198,18 @@ class Journal:
 
     def read(self, site: int, whose: Whose, since: float, until: float) -> Iterator[Entry]:
         """The entries that arrived in a span of time, oldest first."""
-        for segment in self.segments():
-            if segment[:2] == (site, whose) and segment.end > since and segment.start <= until:
-                table, after = _table(segment), 0
-                while rows := self._chunk(table, after, table.c.time.between(since, until)):
-                    after = rows[-1].id
-                    yield from (_entry(site, row) for row in rows)
+        for segment in self._segments_of(site, whose):
+            if segment.end > since and segment.start <= until:
+                yield from (_entry(site, row) for row in self._forwards(segment, since, until))
 
     def newest(self, site: int, whose: Whose, since: float, until: float, most_bytes: int) -> Iterator[Entry]:
         """The entries of a span of time from the last one backwards, up to a total size."""
-        for segment in reversed(self.segments()):
-            if segment[:2] == (site, whose) and segment.end > since and segment.start <= until:
-                table = _table(segment)
-                in_span = select(table).where(table.c.time <= until)
-                backwards = in_span.order_by(table.c.id.desc()).execution_options(yield_per=CHUNK)
-                with self.database.reading() as session, session.execute(backwards) as rows:
-                    for row in rows:
-                        if row.time < since or (most_bytes := most_bytes - len(row.readings)) < 0:
-                            return
-                        yield _entry(site, row)
+        for segment in reversed(self._segments_of(site, whose)):
+            if segment.end > since and segment.start <= until:
+                for row in self._backwards(segment, until):
+                    if row.time < since or (most_bytes := most_bytes - len(row.readings)) < 0:
+                        return
+                    yield _entry(site, row)
 
     def unwritten_heartbeats(self, site: int) -> list[Entry]:
         """Those that this process has taken since the last enrolled reading, and each monitor's latest."""
@@ -217,10 +218,7 @@ class Journal:
 
     def segments(self) -> list[Segment]:
         """All segments, ordered by site, kind and start."""
-        with self.database.reading() as session:
-            names = inspect(session.connection()).get_table_names()
-        matches = filter(None, map(_SEGMENT_NAME.fullmatch, names))
-        return sorted(Segment(int(match[1]), cast(Whose, match[2]), int(match[3])) for match in matches)
+        return self._tables_named("")
 
     def drop(self, segment: Segment) -> None:
         """Delete a segment with all its readings."""
@@ -250,12 +248,41 @@ class Journal:
         with self.database.writing() as session:
             ids = [row.id for row in rows if to_json(device) in row.readings]
             for row in session.execute(select(table).where(table.c.id.in_(ids)).with_for_update()).all():
-                _keep(session, table, row.id, [r for r in from_json(row.readings) if r[0] != device])
+                readings = without_device(row.readings, device)
+                change = update(table).values(readings=readings) if readings else delete(table)
+                session.execute(change.where(table.c.id == row.id))
         return rows[-1].id if len(rows) == CHUNK else None
 
     def close(self) -> None:
         """Close its database."""
         self.database.close()
+
+    def _segments_of(self, site: int, whose: Whose) -> list[Segment]:
+        return self._tables_named(f"journal1_{site}_{whose}_")
+
+    def _tables_named(self, prefix: str) -> list[Segment]:
+        with self.database.reading() as session:
+            names = inspect(session.connection()).get_table_names()
+        matches = filter(None, (_SEGMENT_NAME.fullmatch(name) for name in names if name.startswith(prefix)))
+        return sorted(Segment(int(match[1]), cast(Whose, match[2]), int(match[3])) for match in matches)
+
+    def _forwards(self, segment: Segment, since: float, until: float) -> Iterator[Row]:
+        table, after = _table(segment), 0
+        while rows := self._chunk(table, after, table.c.time.between(since, until)):
+            after = rows[-1].id
+            yield from (Row._make(row[1:]) for row in rows)
+
+    def _backwards(self, segment: Segment, until: float) -> Iterator[Row]:
+        table = _table(segment)
+        in_span = select(table).where(table.c.time <= until)
+        backwards = in_span.order_by(table.c.id.desc()).execution_options(yield_per=CHUNK)
+        with self.database.reading() as session, session.execute(backwards) as rows:
+            yield from (Row._make(row[1:]) for row in rows)
+
+    def _prepare(self, segments: set[Segment]) -> None:
+        for segment in segments - self._made:
+            self._make(_table(segment))
+            self._made.add(segment)
 
     def _commit(
         self, ids: Mapping[bytes, float], rows_of: Callable[[set[bytes]], Rows], before: Callable[[], None]
@@ -265,14 +292,9 @@ class Journal:
         claims = [{"digest": digest, "time": time} for digest, time in sorted(ids.items())]
         with self.database.writing() as session:
             connection = session.connection()
-            self._insert(connection, rows_of(set(connection.scalars(self._claim, claims))))
+            for segment, rows in rows_of(set(connection.scalars(self._claim, claims))).items():
+                connection.execute(_table(segment).insert(), [row._asdict() for row in rows])
             before()
-
-    def _insert(self, connection: Connection, rows: Rows, *, create: bool = False) -> None:
-        for segment, own in rows.items():
-            if create:
-                _table(segment).create(connection, checkfirst=True)
-            connection.execute(_table(segment).insert(), own)
 
     def _chunk(self, table: Table, after: int, *conditions: Any) -> Sequence[Any]:
         query = select(table).where(table.c.id > after, *conditions).order_by(table.c.id).limit(CHUNK)
@@ -285,27 +307,31 @@ class Journal:
             table.create(session.connection(), checkfirst=True)
 
 
-def _entry(site: int, row: Any) -> Entry:
+def without_device(readings: bytes, device: str) -> bytes | None:
+    """A row's readings of other devices, or None if it has none."""
+    kept = [reading for reading in from_json(readings) if reading[0] != device]
+    return to_json(kept) if kept else None
+
+
+def _entry(site: int, row: Row) -> Entry:
     readings = list(map(tuple, from_json(row.readings)))
     return Entry(
         site, row.monitor, row.radio, row.time, b"", readings, row.listening, row.censored, row.cadence_s
     )
 
 
-def _keep(session: Session, table: Table, entry: int, readings: list[Any]) -> None:
-    change = update(table).values(readings=to_json(readings)) if readings else delete(table)
-    session.execute(change.where(table.c.id == entry))
-
-
 def _segment(site: int, whose: Whose, time: float) -> Segment:
     return Segment(site, whose, int(time) // SEGMENT_S[whose] * SEGMENT_S[whose])
 
 
-def _row(entry: Entry, readings: list[Any]) -> dict[str, Any]:
-    return {name: getattr(entry, name) for name in ROW_COLUMNS} | {"readings": to_json(readings)}
+def _row(entry: Entry, readings: list[Any]) -> Row:
+    stored = to_json(readings).replace(b".0,", b",")  # most levels are whole numbers
+    return Row(
+        entry.time, entry.monitor, entry.radio, entry.listening, entry.censored, entry.cadence_s, stored
+    )
 
 
-def _parts(entry: Entry) -> dict[Segment, dict[str, Any]]:
+def _parts(entry: Entry) -> dict[Segment, Row]:
     """The rows that a batch becomes."""
     split: dict[Segment, list[Any]] = defaultdict(list)
     enrolled = split[_segment(entry.site, "enrolled", entry.time)]

@@ -122,9 +122,9 @@ class Store:
             yield opened
 
     @contextmanager
-    def record(self, site: str, *, create: bool = False) -> Iterator[OpenSite]:
+    def record(self, site: str, *, create: bool = False, synced: bool = True) -> Iterator[OpenSite]:
         """For writing down what happened. A site's writers take turns, so its ids commit in order."""
-        with self.database.writing() as db:
+        with self.database.writing(synced=synced) as db:
             is_new = create and self._insert(db, site)
             opened = self._open(db, select(Site).with_for_update(key_share=True), site)
             opened.is_new = is_new

@@ -1,3 +1,5 @@
+from contextlib import closing
+
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -61,5 +63,16 @@ def test_a_wrong_url_is_refused_without_its_password(url):
 def test_one_folder_has_one_server_and_only_its_user_can_read_it(flat):
     with pytest.raises(ConflictError, match="another"):
         SingleMachine(flat.settings)
-    secrets = [flat.settings.data, *flat.settings.data.rglob("*.db*"), *flat.settings.data.rglob("*.key")]
+    flat.post("m1", [{"address": "stranger", "rssi": -50}])
+    patterns = ("*.db*", "*.key", "journal", "journal/*")
+    secrets = [flat.settings.data, *(path for name in patterns for path in flat.settings.data.rglob(name))]
     assert [path for path in secrets if path.stat().st_mode & 0o077] == []
+
+
+def test_only_a_transaction_that_asks_for_it_is_not_synced(tmp_path):
+    levels = []
+    with closing(Database.in_file(tmp_path / "file", survives="power loss")) as database:
+        for synced in (True, False, True):
+            with database.writing(synced=synced) as db:
+                levels.append(db.connection().exec_driver_sql("PRAGMA synchronous").scalar())
+    assert levels == [2, 1, 2]  # FULL and NORMAL
