@@ -63,6 +63,8 @@ def track(
     estimator: Estimator = "default",
 ) -> None:
     """Follow the devices of READINGS, and print time,device,zone,floor,x,y,confidence each second."""
+    from threadpoolctl import threadpool_limits
+
     from roomprint.science import Survey, tracking
     from roomprint.tables import read_readings, read_survey
 
@@ -75,6 +77,7 @@ def track(
     table = csv.writer(sys.stdout, lineterminator="\n")
     radio_map = _built(survey, estimator, layout)
     table.writerow(("time", "device", *COLUMNS))
+    threadpool_limits(1)  # a tick's matrices are small, and idle BLAS threads spin
     # On a terminal the rows themselves show the progress, and a bar would garble them.
     with nullcontext(silent) if sys.stdout.isatty() else progress_bar() as progress:
         for number, tick in enumerate(tracking.track(radio_map, readings)):

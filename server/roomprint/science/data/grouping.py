@@ -17,6 +17,7 @@ VISIT_GAP_S: Final = 120.0  # after a pause this long, people and doors have mov
 # A shorter absence is usually an imprecise label at a doorway, and the rows around it are nearly copies.
 AWAY_S: Final = 8.0
 _STEP_GAP_S: Final = 10.0  # rows further apart than this are not steps of one walk
+_FEW_KEYS: Final = 500  # `argsort` takes less time over so many than packing them would
 
 
 def numbered(*columns: NDArray[Any]) -> Ints:
@@ -77,6 +78,19 @@ def _stays(survey: Survey, place: Ints) -> Ints:
     number = np.empty(len(survey), np.int64)
     number[order] = np.cumsum(begins) - 1
     return number
+
+
+def sort_with_order(keys: Ints) -> tuple[Ints, Ints]:
+    """The keys sorted, and their stable `argsort`. They must lie between 0 and 2 ** 62 / their count."""
+    if len(keys) < _FEW_KEYS:
+        order = keys.argsort(kind="stable")
+        return keys[order], order
+    # A plain sort of keys that carry their index in their low bits is up to twenty times as fast.
+    bits = len(keys).bit_length()
+    packed = keys << bits
+    packed |= np.arange(len(keys))
+    packed.sort()
+    return packed >> bits, packed & (1 << bits) - 1
 
 
 def runs(values: NDArray[Any]) -> tuple[Ints, Ints]:

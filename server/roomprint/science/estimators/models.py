@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, heard, listening
+from roomprint.science.data.rowwise import at_largest
 from roomprint.science.estimators.field import SignalField
 from roomprint.science.estimators.posterior import Posterior
 from roomprint.science.estimators.scorers import Scorers
-from roomprint.science.estimators.tiles import Scores
+from roomprint.science.estimators.tiles import Scores, zero_unheard
 from roomprint.science.parameters import (
     FAINT_ROWS_PERCENTILE,
     FAINTEST_INSIDE_DB,
@@ -79,7 +80,7 @@ class LogLinearModel:
         known_db, spread_db, last_cells = known or (nothing, nothing + GAIN_SPREAD_DB, None)
         level = self.scorers.levels_of(rssi - known_db[:, None])
         cells, log_likelihood, gain_db = self.scorers.score(level, spread_db, last_cells)
-        best = cells[np.arange(len(rssi)), log_likelihood.argmax(axis=1)]
+        best = at_largest(cells, log_likelihood)
         expected = self.field.level.take(best, axis=0).astype(np.float32)
         faint, misfit = self._faintness_db(rssi, expected), self._misfit_db(rssi, expected)
         novelty = np.maximum(faint / FAINTEST_INSIDE_DB, misfit / MISFIT_INSIDE_DB)
@@ -103,7 +104,7 @@ class LogLinearModel:
         """The standard deviation of each fingerprint's residuals from its cell's levels."""
         residual = self.scorers.levels_of(rssi) - expected
         known = heard(residual)
-        residual, count = np.where(known, residual, 0), np.maximum(known.sum(axis=1, dtype=np.float32), 1)
+        residual, count = zero_unheard(residual, known), np.maximum(known.sum(axis=1, dtype=np.float32), 1)
         variance = (np.vecdot(residual, residual) - residual.sum(axis=1) ** 2 / count) / count
         return np.asarray(np.sqrt(np.maximum(variance, 0)))
 

@@ -1,7 +1,7 @@
 """From probabilities over cells to a zone, a floor, a position and how sure they are."""
 
 from dataclasses import dataclass
-from typing import Any, Final, Self, TypeVar
+from typing import Any, Final, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from roomprint.science.data.estimates import RUNNERS_UP, Estimates
 from roomprint.science.data.fingerprints import Floats, Ints, Mask
 from roomprint.science.data.layout import Layout
-from roomprint.science.estimators.tiles import LEAST_EXPONENT, Scores
+from roomprint.science.data.rowwise import LEAST_EXPONENT, at_largest, picked, ranked, relative_to_best
+from roomprint.science.estimators.tiles import Scores
 from roomprint.science.parameters import (
     CELL_SPREAD,
     COVERAGE,
@@ -28,8 +29,6 @@ from roomprint.science.spatial.cells import Cells
 
 _WORTH_NAMING: Final = np.array([0] + [5e-4] * RUNNERS_UP)  # a runner-up with less would be shown as 0.0%
 
-Number = TypeVar("Number", bound=np.generic)
-
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
@@ -41,8 +40,7 @@ class Posterior:
     @classmethod
     def of(cls, cells: Ints, log_chances: Scores) -> Self:
         """Normalise log scores, (devices, candidates), keeping the likeliest cells."""
-        relative = log_chances - log_chances.max(axis=1, keepdims=True)
-        np.maximum(relative, LEAST_EXPONENT, out=relative)
+        relative = relative_to_best(log_chances)
         if cells.shape[1] > POSTERIOR_CELLS:
             best = _largest(relative, POSTERIOR_CELLS)
             cells, relative = cells.take(best), relative.take(best)
@@ -51,7 +49,7 @@ class Posterior:
 
     def likeliest(self) -> Ints:
         """Each device's best cell."""
-        return np.asarray(self.cells[np.arange(len(self.cells)), self.chances.argmax(axis=1)])
+        return at_largest(self.cells, self.chances)
 
     def with_rows(self, rows: Mask, other: Self) -> Self:
         """A copy in which these rows are those of another posterior of the same shape."""
@@ -84,19 +82,14 @@ class EncodedEstimates:
     @classmethod
     def none(cls, count: int) -> Self:
         """So many estimates with no zone, floor or position."""
-        ranked = (count, 1 + RUNNERS_UP)
-        return cls(
-            np.zeros(ranked, np.int64),
-            np.zeros(ranked),
-            np.zeros(count, np.int64),
-            np.zeros(count),
-            np.full((count, 2), np.nan),
-            np.full(count, np.nan),
-        )
+        ranking, unknown = (count, 1 + RUNNERS_UP), np.full(3 * count, np.nan)
+        zones, floor = np.zeros(ranking, np.int64), np.zeros(count, np.int64)
+        xy, radius_m = unknown[count:].reshape(count, 2), unknown[:count]
+        return cls(zones, np.zeros(ranking), floor, np.zeros(count), xy, radius_m)
 
     def take(self, rows: Ints) -> Self:
         """Some of the rows."""
-        return type(self)(*(column.take(rows, axis=0) for column in vars(self).values()))
+        return type(self)(*[column.take(rows, axis=0) for column in vars(self).values()])
 
     def put(self, rows: NDArray[Any], guesses: "EncodedEstimates") -> None:
         """Overwrite some of the rows in place."""
@@ -149,18 +142,15 @@ class Decoder:
     def decode(self, posterior: Posterior, zone_chances: Scores | None = None) -> EncodedEstimates:
         """The likeliest zones and floor, the position and its radius, for each row of the posterior.
 
-        `zone_chances`, (rows, zone numbers), stand in for the posterior's own, and are used up.
+        `zone_chances`, (rows, zone numbers), stand in for the posterior's own.
         """
         guesses = EncodedEstimates.none(len(posterior.cells))
         chances: Floats | Scores | None = zone_chances
         if chances is None:
             chances = tempered(self.zone_chances(posterior), self.calibration.inverse_temperature)
-        row_starts = np.arange(0, chances.size, chances.shape[1])
-        for rank in range(min(1 + RUNNERS_UP, len(self.zone_names))):
-            best = guesses.zones[:, rank] = chances.argmax(axis=1)
-            best += row_starts
-            guesses.chances[:, rank] = chances.take(best)
-            chances.put(best, 0)
+        ranks = min(1 + RUNNERS_UP, len(self.zone_names))
+        guesses.zones[:, :ranks] = best = ranked(chances, ranks)
+        guesses.chances[:, :ranks] = picked(chances, best)
         guesses.zones[guesses.chances <= _WORTH_NAMING] = 0
 
         if self._only_floor is None:
@@ -189,31 +179,27 @@ class Decoder:
     def named(self, guesses: EncodedEstimates, outside: Mask) -> Estimates:
         """Put names to the numbers. Rows `outside` the surveyed area lose most of their confidence."""
         zone = guesses.zones[:, 0]
-        floor = np.where(self._floor_of_zone[zone] > 0, self._floor_of_zone[zone], guesses.floor)
-        confidence = guesses.chances[:, 0]
+        floor, confidence, others = self._floor_of_zone[zone], guesses.chances[:, 0], guesses.chances[:, 1:]
+        floor = np.where(floor, floor, guesses.floor)
         if len(self.zone_names) == 1:
             # Both the posterior and the survey must be fine enough. The radius is taken uncalibrated, since
             # its calibration follows the few gross errors, and says little about the many near ones.
             radius_m = guesses.radius_m * SPREAD_RADIUS / self.calibration.radius_per_spread
             near = _near_probability(radius_m) * _near_probability(SPACING_RADIUS * self._spacing_m)
             confidence = guesses.floor_chance * np.nan_to_num(near)
-        # What is like nothing in the survey may be in none of its zones.
-        trust = np.where(outside, OUTSIDE_CONFIDENCE / np.maximum(confidence, OUTSIDE_CONFIDENCE), 1)
+        if outside.any():  # what is like nothing in the survey may be in none of its zones
+            trust = np.where(outside, OUTSIDE_CONFIDENCE / np.maximum(confidence, OUTSIDE_CONFIDENCE), 1)
+            confidence, others = confidence * trust, others * trust[:, None]
         return Estimates(
             zone=self.zone_names[zone],
             floor=self.floor_names[floor],
             xy=guesses.xy,
-            confidence=confidence * trust,
+            confidence=confidence,
             radius_m=guesses.radius_m,
             outside=outside,
-            other_zones=self.zone_names[guesses.zones[:, 1:]],
-            other_chances=guesses.chances[:, 1:] * trust[:, None],
+            other_zones=self.zone_names.take(guesses.zones[:, 1:]),
+            other_chances=others,
         )
-
-
-def picked(values: NDArray[Number], columns: Ints) -> NDArray[Number]:
-    """Each row's values at its own columns, sooner than `take_along_axis` gives them."""
-    return np.asarray(values.take(columns + np.arange(len(values))[:, None] * values.shape[1]))
 
 
 def tempered(chances: Floats, exponent: float) -> Floats:
@@ -249,7 +235,7 @@ def _near_probability(radius_m: Floats | float) -> Floats:
 
 def _sums(label: Ints, weight: Scores, labels: int) -> Floats:
     """For each row, the total weight under each label."""
-    flat = (np.arange(len(label))[:, None] * labels + label).ravel()
+    flat = (np.arange(0, len(label) * labels, labels)[:, None] + label).ravel()
     return (
         np.bincount(flat, weight.ravel(), len(label) * labels).reshape(-1, labels).astype(float, copy=False)
     )

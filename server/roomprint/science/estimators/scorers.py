@@ -14,10 +14,10 @@ from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from roomprint.science.data.fingerprints import Floats, Ints, Levels, heard
-from roomprint.science.data.grouping import numbered, runs
+from roomprint.science.data.grouping import numbered, runs, sort_with_order
+from roomprint.science.data.rowwise import picked, relative_to_best, sparse_product
 from roomprint.science.estimators.field import SignalField
-from roomprint.science.estimators.posterior import picked
-from roomprint.science.estimators.tiles import LEAST_EXPONENT, Scores, Tile, loudness, rank_weight
+from roomprint.science.estimators.tiles import Scores, Tile, loudness, rank_weight
 from roomprint.science.parameters import (
     GAIN_ERROR_DB,
     LOUD_MONITORS_DB,
@@ -33,15 +33,22 @@ from roomprint.science.parameters import (
 from roomprint.science.spatial.cells import FLOORS_APART_M
 
 _IMPOSSIBLE: Final = -1e6
+_RANK_STEPS_PER_DB: Final = 4096  # levels that are closer than a step share their rank
+_RANK_STEPS: Final = 1024 * _RANK_STEPS_PER_DB  # more than any fingerprint's levels span
 
 
 class _Visit(NamedTuple):
     """One tile, and the fingerprints that are scored against it."""
 
-    tile: int
+    tile: Tile
     rows: Ints | slice
     pairs: Ints | slice  # their places among all the pairs of a fingerprint and one of its tiles
-    entries: Ints  # (rows, the tile's own monitors), as indices into the flattened fingerprints
+
+    def own(self, values: Scores) -> Scores:
+        """Of a value for each fingerprint and monitor, those of its rows at the tile's own monitors."""
+        if isinstance(self.rows, slice):
+            return values.take(self.tile.monitors, axis=1)
+        return np.asarray(values.take(self.rows[:, None] * values.shape[1] + self.tile.monitors))
 
 
 class Scorers:
@@ -66,9 +73,9 @@ class Scorers:
             # (monitors, sketches of a tile, tiles), with the last two axes as one.
             by_tile = shapes.reshape(len(order) // size, -1, shapes.shape[1])
             self._sketches = by_tile.T.reshape(shapes.shape[::-1]).copy()
-        self._cells, self._repeats = order.reshape(-1, size), len(order) - count
-        self._tiles = [Tile(field, cells) for cells in self._cells]
-        self._tile_of = np.unique(order, return_index=True)[1] // size
+        self.cells, self._repeats = order.reshape(-1, size), len(order) - count  # a row for each tile
+        self._tiles = [Tile(field, cells) for cells in self.cells]
+        self.tile_of = np.unique(order, return_index=True)[1] // size
         surveyed = np.array([~tile.unsurveyed for tile in self._tiles], np.float32).T.copy()
         self._surveyed = None if surveyed.all() else surveyed
 
@@ -86,21 +93,26 @@ class Scorers:
         """
         count, monitors = level.shape
         caught = heard(level).ravel().nonzero()[0]
-        (row, monitor), values = np.divmod(caught, monitors), level.take(caught)
+        row, values = caught // monitors, level.take(caught)
+        monitor = caught - row * monitors
         starts, not_listening = row.searchsorted(np.arange(count + 1)), np.isnan(level)
         deaf = not_listening.astype(np.float32) if not_listening.any() else None
         chosen = self._likely_tiles(values, monitor, starts, deaf, last_cells)
-        visits = self._visits(chosen, monitors)
-        own = [(level.take(at.entries), deaf if deaf is None else deaf.take(at.entries)) for at in visits]
-        scores, gains = np.empty((2, chosen.size, self._cells.shape[1]), np.float32)
+        visits = self._visits(chosen)
+        own = [(at.own(level), deaf if deaf is None else at.own(deaf)) for at in visits]
+        scores, gains = np.empty((2, chosen.size, self.cells.shape[1]), np.float32)
 
         catches = (starts[1:] - starts[:-1]).astype(np.float32)
-        sums = self._sums([np.ones_like(values), values, values * values], row, monitor, chosen)
-        sums = np.concatenate([sums, catches.repeat(chosen.shape[1])[:, None] - sums[:, :1]], axis=1)
-        precision = gain_spread_db**-2
+        sums = np.empty((chosen.size, 5), np.float32)
+        sums[:, 0], sums[:, 1] = 1, catches.repeat(chosen.shape[1])
+        sums[:, 2:] = self._sums(
+            [np.ones(len(values), np.float32), values, values * values], row, monitor, chosen
+        )
+        precision = np.reciprocal(gain_spread_db * gain_spread_db)
         for at, levels in zip(visits, own, strict=True):
-            found = self._tiles[at.tile].likelihood(*levels, sums[at.pairs], precision[at.rows])
-            scores[at.pairs], gains[at.pairs] = found
+            scores[at.pairs], gains[at.pairs] = at.tile.likelihood(
+                *levels, sums[at.pairs], precision[at.rows]
+            )
         pooled = scores.reshape(count, -1)
         pooled /= (1 - REDUNDANCY + REDUNDANCY * catches)[:, None]
         if self._repeats:
@@ -108,15 +120,15 @@ class Scorers:
 
         gain = _mean_by(gains.reshape(count, -1), pooled)
         shift, weights = shrunk_gain(gain), rank_weight(_ranks(row, values, starts))
-        ranks = np.zeros(level.size, np.float32)
-        ranks[caught] = weights
+        ranks = np.zeros(level.shape, np.float32)
+        ranks.put(caught, weights)
         squares = self._sums([loudness(values - shift[row]) ** 2, weights**2], row, monitor, chosen)
         for at, (own_level, own_deaf) in zip(visits, own, strict=True):
-            tile, own_squares = self._tiles[at.tile], squares[at.pairs]
+            tile, own_squares = at.tile, squares[at.pairs]
             similarity = tile.similarity(own_level - shift[at.rows, None], own_deaf, own_squares[:, 0])
-            disorder = tile.disorder(ranks.take(at.entries), own_deaf, own_squares[:, 1])
+            disorder = tile.disorder(at.own(ranks), own_deaf, own_squares[:, 1])
             scores[at.pairs] += SIMILARITY_WEIGHT * similarity - ORDER_WEIGHT * disorder
-        return self._cells.take(chosen, axis=0).reshape(count, -1), pooled, gain
+        return self.cells.take(chosen, axis=0).reshape(count, -1), pooled, gain
 
     def _likely_tiles(
         self, values: Levels, monitor: Ints, starts: Ints, deaf: Scores | None, last_cells: Ints | None
@@ -125,26 +137,25 @@ class Scorers:
         count = len(starts) - 1
         if len(self._tiles) == 1:
             return np.zeros((count, 1), np.int64)
-        shape = sparse.csr_array((1 + np.fmax(values, 0), monitor, starts), (count, len(self._sketches)))
-        cosine = shape @ self._sketches
+        cosine = sparse_product(1 + np.fmax(values, 0), monitor, starts, self._sketches)
         if deaf is not None:
             absent = deaf.any(axis=0)
             cosine /= np.sqrt(np.maximum(1 - deaf[:, absent] @ self._sketches[absent] ** 2, 1e-6))
         likeness, wanted = cosine.reshape(count, -1, len(self._tiles)).max(axis=1), TILES_SCORED
         if last_cells is not None:
-            likeness[np.arange(count), self._tile_of[last_cells]], wanted = np.inf, TILES_TRACKED
+            likeness[np.arange(count), self.tile_of[last_cells]], wanted = np.inf, TILES_TRACKED
         return np.sort(np.argpartition(-likeness, wanted - 1, axis=1)[:, :wanted])
 
-    def _visits(self, chosen: Ints, monitors: int) -> list[_Visit]:
-        first = np.arange(0, len(chosen) * monitors, monitors)[:, None]
-        if len(self._tiles) == 1:
-            return [_Visit(0, slice(None), slice(None), first + self._tiles[0].monitors)]
-        order, ends = chosen.ravel().argsort(kind="stable"), np.bincount(chosen.ravel()).cumsum().tolist()
+    def _visits(self, chosen: Ints) -> list[_Visit]:
+        if len(chosen) == 1 or len(self._tiles) == 1:
+            tiles = enumerate(chosen[0].tolist())
+            return [
+                _Visit(self._tiles[tile], slice(None), slice(at, None, chosen.shape[1])) for at, tile in tiles
+            ]
+        order, ends = sort_with_order(chosen.ravel())[1], np.bincount(chosen.ravel()).cumsum().tolist()
         rows = order // chosen.shape[1]
         return [
-            _Visit(
-                tile, rows[start:end], order[start:end], first[rows[start:end]] + self._tiles[tile].monitors
-            )
+            _Visit(self._tiles[tile], rows[start:end], order[start:end])
             for tile, (start, end) in enumerate(pairwise([0, *ends]))
             if end > start
         ]
@@ -167,16 +178,14 @@ def shrunk_gain(gain_db: Scores) -> Scores:
 
 def _mean_by(values: Scores, log_weights: Scores) -> Scores:
     """The weighted mean of each row."""
-    weights = log_weights - log_weights.max(axis=1, keepdims=True)
-    np.exp(np.maximum(weights, LEAST_EXPONENT, out=weights), out=weights)
+    weights = np.exp(relative_to_best(log_weights))
     return np.asarray(np.vecdot(values, weights) / weights.sum(axis=1))
 
 
 def _ranks(row: Ints, values: Levels, starts: Ints) -> Floats:
     """Each level's rank in its fingerprint, the loudest being 1. Equal levels share theirs."""
-    keys = row * 1024.0 - values
-    order, ranks = keys.argsort(), np.empty(len(keys))
-    first, after = runs(keys[order])
+    keys, order = sort_with_order((row + 1) * _RANK_STEPS - (values * _RANK_STEPS_PER_DB).astype(np.int64))
+    (first, after), ranks = runs(keys), np.empty(len(keys))
     ranks[order] = ((first + after + 1) / 2).repeat(after - first)
     return ranks - starts[row]
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roomprint.science.data.fingerprints import Ints, Levels, Mask, heard
+from roomprint.science.data.rowwise import LEAST_EXPONENT
 from roomprint.science.estimators.field import SignalField
 from roomprint.science.estimators.measurement import detection_probability, level_variance
 from roomprint.science.parameters import (
@@ -30,13 +31,18 @@ from roomprint.science.parameters import (
 
 Scores = NDArray[np.float32]
 
-LEAST_EXPONENT: Final = -30  # lower ones would give subnormal numbers, which are slow
+_BELOW_ANY_DB: Final = np.float32(-1000)
 _LEAST_NORM: Final = np.float32(1e-3)  # vectors that share no monitor are a distance of 1 apart
 
 
 def loudness(level: Levels) -> Levels:
     """The level in dB above silence; 0 where it is lower, not heard or not listening."""
     return np.asarray(np.fmax(level - SILENCE_DB, 0))
+
+
+def zero_unheard(level: Levels, was_heard: Mask) -> Levels:
+    """The levels that were heard, and 0 for the others. `where` takes eight times as long."""
+    return np.asarray(np.fmax(level, _BELOW_ANY_DB) * was_heard)
 
 
 def column_ranks(values: NDArray[np.floating]) -> NDArray[np.float64]:
@@ -87,16 +93,15 @@ class Tile:
     ) -> tuple[Scores, Scores]:
         """The weighted sum of the levels and detection scores, and the device's gain in each cell.
 
-        `sums`, (fingerprints, 4), has the count, sum and sum of squares of the levels heard by the monitors
-        surveyed here, and the count at the others. `not_listening` is None where all were listening.
+        `sums`, (fingerprints, 5), has 1, the count of all levels heard, and the count, sum and sum of squares
+        of those at the monitors surveyed here. `not_listening` is None where all were listening.
         """
         was_heard = heard(level)
-        values = np.where(was_heard, level, 0)
-        columns = np.ones((len(level), 1), np.float32), sums[:, 3:], was_heard, sums[:, :1], values
-        powers = np.concatenate([*columns, sums[:, 1:2], values * values, sums[:, 2:3]], axis=1)
+        values = zero_unheard(level, was_heard)
+        powers = np.concatenate([sums, was_heard, values, values * values], axis=1, dtype=np.float32)
         precision = powers[:, : len(self._count)] @ self._count
         precision += gain_precision[:, None]
-        total, deviance = powers[:, : len(self._sum)] @ self._sum, powers @ self._squares
+        total, deviance = powers[:, : len(self._sum)] @ self._sum, powers.dot(self._squares)
         gain = total / precision
         deviance += np.log(precision, out=precision)
         deviance -= np.multiply(gain, total, out=total)
@@ -107,15 +112,16 @@ class Tile:
             by_reach -= not_listening @ self._silence
         detection = by_reach.max(axis=0)
         by_reach -= detection
-        detection += np.log(
-            np.exp(np.maximum(by_reach, LEAST_EXPONENT, out=by_reach), out=by_reach).sum(axis=0)
-        )
+        weak, usual, loud = np.exp(by_reach.clip(LEAST_EXPONENT, 0, out=by_reach), out=by_reach)
+        detection += np.log(weak + usual + loud)
         detection *= DETECTION_WEIGHT
         return np.add(deviance, detection, out=deviance), gain
 
     def similarity(self, level: Levels, not_listening: Scores | None, squares: Scores) -> Scores:
         """Minus the mean log Dice distance from each cell's exemplars. `squares` is of the loudness."""
-        return self._exemplars.log_distance(loudness(level), not_listening, squares) @ self._shares
+        return np.asarray(
+            self._exemplars.log_distance(loudness(level), not_listening, squares).dot(self._shares)
+        )
 
     def disorder(self, ranks: Levels, not_listening: Scores | None, squares: Scores) -> Scores:
         """The log Dice distance between the monitors' rank weights, which no transmit power changes."""
@@ -132,7 +138,7 @@ class _DiceTable:
 
     def log_distance(self, rows: Levels, not_listening: Scores | None, squares: Scores) -> Scores:
         """(rows, vectors), over the monitors listening in both. `squares` is each row's squared norm."""
-        distance, norms = rows @ self._products, squares[:, None] + self._norms
+        distance, norms = rows.dot(self._products), squares[:, None] + self._norms
         if not_listening is not None:
             norms -= not_listening @ self._squares
         if self._unknown is not None:
@@ -159,22 +165,26 @@ def _with_less_contrast(level: Levels, audibility: Levels) -> Levels:
 def _residual_tables(level: Levels, audibility: Levels) -> tuple[Scores, Scores, Scores]:
     """Tables that take a fingerprint's powers to the sums of its precision, weighted residual and deviance.
 
-    The powers are 1, the count of unsurveyed monitors, and blocks for heard, level and level squared. A block
-    has a row for each own monitor, and a last one for the sum over all monitors. That row scores them all as
-    out of range, so the others hold the difference from it.
+    The powers are the five sums, and then blocks for heard, level and level squared, each with a row for each
+    own monitor. The sums score all monitors as out of range, so the blocks hold the difference from that.
     """
     level = np.pad(level, ((0, 1), (0, 0)), constant_values=EDGE_DB)
     variance = level_variance(np.pad(audibility, ((0, 1), (0, 0))))
     precision = np.nan_to_num(np.reciprocal(variance))
     weighted = precision * np.nan_to_num(level)
     constant = np.nan_to_num(level**2 / variance + np.log(variance / NOISE_DB**2), nan=UNSURVEYED_DEVIANCE)
-    for block in (precision, weighted, constant):
-        block[:-1] -= block[-1]
-    zero = np.zeros_like(level[:1])
+    zero, unsurveyed = np.zeros_like(level[-1]), np.full_like(level[-1], UNSURVEYED_DEVIANCE)
+
+    def table(of_all: Scores, *blocks: Scores) -> Scores:
+        far = [block[-1] for block in blocks] + [zero] * (3 - len(blocks))
+        return np.vstack(
+            [zero, of_all, far[0] - of_all, *far[1:], *(each[:-1] - each[-1] for each in blocks)]
+        )
+
     return (
-        np.vstack([zero, zero, precision]),
-        np.vstack([zero, zero, -weighted, precision]),
-        np.vstack([zero, zero + UNSURVEYED_DEVIANCE, constant, -2 * weighted, precision]),
+        table(zero, precision),
+        table(zero, -weighted, precision),
+        table(unsurveyed, constant, -2 * weighted, precision),
     )
 
 
@@ -188,5 +198,6 @@ def _detection_tables(level: Levels, audibility: Levels, reaches_db: Levels) -> 
     when_heard = np.nan_to_num(np.log(probability / STRAY_DETECTION), nan=_heard_unsurveyed())
     when_silent = np.nan_to_num(np.log((1 - probability) / (1 - STRAY_DETECTION)))
     all_silent = when_silent.sum(axis=1, keepdims=True)
-    rows = all_silent, np.full_like(all_silent, _heard_unsurveyed()), when_heard - when_silent
+    unsurveyed, zero = np.full_like(all_silent, _heard_unsurveyed()), np.zeros_like(all_silent)
+    rows = all_silent, unsurveyed, -unsurveyed, zero, zero, when_heard - when_silent
     return np.concatenate(rows, axis=1), when_silent

@@ -30,12 +30,13 @@ from roomprint.science.maps.modelled import with_model_error, with_modelled_rows
 from roomprint.science.maps.unzoned import superseded
 from roomprint.science.maps.zone_model import ZoneModel, learn_zone_model
 from roomprint.science.model_selection import Predictions
+from roomprint.science.parameters import SKETCH_CELLS
 from roomprint.science.progress import Progress, part_of, silent
 from roomprint.science.spatial.cells import Cells, cell_numbers, redundant, with_floors
 from roomprint_shared.errors import BadInputError, RoomprintError
 
 FORMAT: Final = 9  # raised whenever a stored map would no longer mean the same
-_BATCH_ENTRIES: Final = 4_000_000  # fingerprints times monitors or cells, scored at a time
+_BATCH_ENTRIES: Final = 4_000_000  # fingerprints times monitors or sketches, scored at a time
 
 
 class StaleMapError(RoomprintError):
@@ -108,7 +109,9 @@ class RadioMap:
 
     def batches(self, rows: Ints) -> list[Ints]:
         """The rows in pieces that are small enough to score at once."""
-        size = max(256, _BATCH_ENTRIES // max(len(self.monitors), len(self.model.cells), 2000))
+        size = max(
+            256, _BATCH_ENTRIES // max(len(self.monitors), len(self.model.cells) // SKETCH_CELLS, 1500)
+        )
         return [rows[start : start + size] for start in range(0, len(rows), size)]
 
     def to_bytes(self) -> bytes:

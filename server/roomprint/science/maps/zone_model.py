@@ -6,11 +6,13 @@ which states follow which, and how long people stay in each.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import block_diag
+from threadpoolctl import ThreadpoolController
 
 from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, Names, heard, listening
 from roomprint.science.data.grouping import numbered
@@ -143,15 +145,33 @@ def _smoothed(rssi: Levels, gap_s: Floats, window_s: float) -> Floats:
 
 def _states(levels: Floats, zone: Ints, parts: Ints, seed: int) -> Ints:
     """Each row's state: one of its zone's k-means clusters, of which `parts` has the number."""
-    from sklearn.cluster import KMeans
-
     cluster = np.zeros(len(zone), np.int64)
     for number in np.flatnonzero(parts > 1):
-        own = levels[zone == number]
-        sample = own[:: 1 + len(own) // _CLUSTERED_ROWS]
-        clusters = min(parts[number], len(np.unique(sample.round(1), axis=0)))
-        cluster[zone == number] = KMeans(clusters, n_init=1, random_state=seed).fit(sample).predict(own)
+        cluster[zone == number] = _clusters(levels[zone == number], parts[number], seed)
     return numbered(zone, cluster)
+
+
+def _clusters(levels: Floats, most: int, seed: int) -> Ints:
+    from sklearn import config_context
+    from sklearn.cluster import KMeans
+
+    sample = levels[:: 1 + len(levels) // _CLUSTERED_ROWS]
+    k_means = KMeans(min(most, len(set(map(bytes, sample.round(1))))), n_init=1, random_state=seed)
+    # With so few rows, threads mostly wait for each other: on a busy machine they took ten times as long.
+    with (
+        _thread_pools().limit(limits=1, user_api="openmp"),
+        config_context(assume_finite=True, skip_parameter_validation=True),
+    ):
+        k_means.fit(sample)
+        return np.asarray(
+            k_means.labels_ if len(sample) == len(levels) else k_means.predict(levels), np.int64
+        )
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Those of the libraries that are loaded by now. Finding them takes longer than a clustering."""
+    return ThreadpoolController()
 
 
 def detection_of(hits: Floats, trials: Floats) -> Floats:

@@ -1,14 +1,15 @@
 """The forward filter over a map's cells, which gives each device's position and floor."""
 
 from dataclasses import dataclass
+from typing import Final
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from roomprint.science.data.fingerprints import Floats, Ints, Levels, heard
-from roomprint.science.estimators.models import Evidence, Known
-from roomprint.science.estimators.posterior import Posterior, picked
+from roomprint.science.estimators.models import Evidence, Known, LogLinearModel
+from roomprint.science.estimators.posterior import Posterior
 from roomprint.science.estimators.scorers import shrunk_gain
 from roomprint.science.estimators.tiles import Scores
 from roomprint.science.maps.radio_map import RadioMap
@@ -25,6 +26,10 @@ from roomprint.science.parameters import (
     WINDOW_S,
 )
 from roomprint.science.tracking.motion import steps
+from roomprint.science.tracking.step_table import StepTable
+
+# In a device's mean gain, the share of a fingerprint that comes after so many others.
+_NEWEST_SHARE: Final[Scores] = np.reciprocal(np.arange(1, CELL_GAIN_MEMORY + 2, dtype=np.float32))
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,19 +56,24 @@ class CellFilter:
     def __init__(self, radio_map: RadioMap) -> None:
         self._model = radio_map.model
         per_prior = sparse.diags_array(1 / self._model.prior, dtype=np.float32)
-        self._steps = (steps(self._model.cells, radio_map.layout) @ per_prior).tocsr()
+        scorers = self._model.scorers if isinstance(self._model, LogLinearModel) else None
+        tiles = scorers.cells if scorers else None
+        self._tile_of = scorers.tile_of if scorers else np.zeros(len(self._model.cells), np.int64)
+        self.tiled = bool(self._tile_of.any())  # only some cells are scored, so it matters where a device was
+        self._steps = StepTable(steps(self._model.cells, radio_map.layout) @ per_prior, tiles)
+
+    def by_tile(self, state: CellFilterState, slots: Ints) -> Ints:
+        """These slots, in the order of the tile that each was last placed in."""
+        return slots[self._tile_of[state.likeliest[slots]].argsort(kind="stable")]
 
     def evidence(self, state: CellFilterState, slots: Ints, rssi: Levels, *, followed: bool) -> Evidence:
         """Score one fingerprint per slot, given each device's gain and, if `followed`, its last cell."""
-        seen = np.minimum(state.fingerprints[slots], CELL_GAIN_MEMORY).astype(np.float32)
-        gain = state.gain_db[slots]
-        spread = KNOWN_GAIN_SPREAD_DB + (GAIN_SPREAD_DB - KNOWN_GAIN_SPREAD_DB) / (seen + 1)
-        known = Known(
-            shrunk_gain(gain) * seen / (seen + 1), spread, state.likeliest[slots] if followed else None
-        )
+        gain, seen = state.gain_db[slots], state.fingerprints[slots]
+        share = _NEWEST_SHARE.take(seen, mode="clip")
+        spread = KNOWN_GAIN_SPREAD_DB + (GAIN_SPREAD_DB - KNOWN_GAIN_SPREAD_DB) * share
+        known = Known(shrunk_gain(gain) * (1 - share), spread, state.likeliest[slots] if followed else None)
         evidence = self._model.evidence(rssi, known)
-        state.gain_db[slots] = gain + (evidence.gain_db - gain) / (seen + 1)
-        state.fingerprints[slots] += 1
+        state.gain_db[slots], state.fingerprints[slots] = gain + share * (evidence.gain_db - gain), seen + 1
         return evidence
 
     def update(
@@ -76,7 +86,9 @@ class CellFilter:
         pause = np.minimum(pause_s, 10 * ANYWHERE_AFTER_S).astype(np.float32)[:, None]
         jump = np.maximum(-np.expm1(-((pause / ANYWHERE_AFTER_S) ** 2)), JUMP)
         # The posterior is prior * (prediction / prior) ** PAST_POWER * likelihood, worked out in place.
-        log_chances = self._moved(state, slots, cells)
+        log_chances = self._steps.moved(
+            state.cells.take(slots, axis=0), state.chances.take(slots, axis=0), cells
+        )
         log_chances *= 1 - jump
         log_chances += jump
         np.log(log_chances, out=log_chances)
@@ -87,15 +99,6 @@ class CellFilter:
         state.cells[slots, :width], state.chances[slots, :width] = posterior.cells, posterior.chances
         state.likeliest[slots] = posterior.likeliest()
         return posterior
-
-    def _moved(self, state: CellFilterState, slots: Ints, cells: Ints) -> Scores:
-        """The chance of each of these cells, one step after the last posterior, over its prior."""
-        chances = state.chances[slots]
-        likely = (chances > JUMP).ravel().nonzero()[0]
-        starts = likely.searchsorted(np.arange(len(slots) + 1) * POSTERIOR_CELLS).astype(np.int32)
-        entries = chances.take(likely), state.cells[slots].take(likely), starts
-        moved = sparse.csr_array(entries, (len(slots), self._steps.shape[0])) @ self._steps
-        return picked(moved.toarray(), cells)
 
 
 def tracked_radius_m(

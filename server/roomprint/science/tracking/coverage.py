@@ -46,6 +46,7 @@ class Coverage:
         self._covered: Floats = np.zeros(len(self._share))
         self._rose = np.full(len(self._share), -np.inf)
         self.unavailable = self._unreported = self._rejoining = np.zeros(len(self._share), bool)
+        self.complete = True  # no area is any of those three
         self.reported_zones: frozenset[str] = frozenset()  # their monitors are listening, and on time
 
     def update(self, listening: Mask, reporting: Mask, now: float) -> None:
@@ -58,8 +59,10 @@ class Coverage:
             if self._by_zone:
                 reported = self._zone_names[~self._unreported & listening.any()]
                 self.reported_zones = frozenset(reported.tolist()) - {""}
-            self._rejoining = covered < ENOUGH_COVERAGE
-        self._rejoining &= now - self._rose < REJOIN_S
+            self._rejoining, self.complete = covered < ENOUGH_COVERAGE, False
+        if not self.complete:
+            self._rejoining &= now - self._rose < REJOIN_S
+            self.complete = not (self.unavailable | self._unreported | self._rejoining).any()
 
     def area_of(self, guesses: EncodedEstimates, slots: Ints) -> Ints:
         """The areas in which these devices were last placed."""

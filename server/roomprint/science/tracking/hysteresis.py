@@ -2,9 +2,14 @@
 
 import numpy as np
 
-from roomprint.science.data.fingerprints import Floats, Ints
+from roomprint.science.data.fingerprints import Floats, Ints, Mask
 from roomprint.science.estimators.posterior import EncodedEstimates
 from roomprint.science.parameters import LEAVE_AFTER_S, LEAVE_BELOW
+
+
+def is_in_doubt(shown: Ints, guesses: EncodedEstimates) -> Mask:
+    """Which devices may be leaving their zone. The others stay, and lose any progress towards leaving."""
+    return np.asarray((guesses.zones[:, 0] != shown) | (guesses.chances[:, 0] < LEAVE_BELOW))
 
 
 def shown_zones(

@@ -38,18 +38,17 @@ class Novelty:
     def update(self, slots: Ints, novelty: Floats, pause_s: Floats) -> None:
         """Take in one fingerprint per slot. It decides alone only where `pause_s` is infinite."""
         novelty, first = np.minimum(novelty, HIGHEST_NOVELTY), np.isinf(pause_s)
-        step_s = np.minimum(pause_s, NOVELTY_STEP_S)
-        for mean, memory_s in zip((self.recent, self.usual), NOVELTY_MEMORY_S, strict=True):
-            share = step_s / memory_s
-            share[first] = 1
-            mean[slots] += share * (novelty - mean[slots])
-        self.last[slots] = novelty
-        self.fading[slots] = novelty > np.maximum(self.usual[slots] + FADING_NOVELTY, ORDINARY_NOVELTY)
-        # Coming back takes more than going out did, so that a neighbour's device does not flicker.
-        limit = np.where(self.outside[slots] & ~first, ORDINARY_NOVELTY, 1)
-        plainly_inside = slots[self.outside[slots] & (novelty < PLAIN_NOVELTY)]
-        self.recent[plainly_inside] = 0
-        self.outside[slots] = self.recent[slots] > limit
+        step_s, recent, usual = np.minimum(pause_s, NOVELTY_STEP_S), self.recent[slots], self.usual[slots]
+        for mean, memory_s in zip((recent, usual), NOVELTY_MEMORY_S, strict=True):
+            mean += np.maximum(step_s / memory_s, first) * (novelty - mean)
+        outside = recent > 1
+        if len(out := self.outside[slots].nonzero()[0]):
+            # Coming back takes more than going out did, so that a neighbour's device does not flicker.
+            recent[out[novelty[out] < PLAIN_NOVELTY]] = 0
+            outside[out] = recent[out] > np.where(first[out], 1, ORDINARY_NOVELTY)
+        self.recent[slots], self.usual[slots], self.last[slots] = recent, usual, novelty
+        self.fading[slots] = novelty > np.maximum(usual + FADING_NOVELTY, ORDINARY_NOVELTY)
+        self.outside[slots] = outside
 
     def fell_silent(self, slots: Ints, steady: Mask) -> None:
         """Those that faded until they were no longer heard have gone outside.

@@ -33,7 +33,7 @@ from roomprint.science.parameters import (
 from roomprint.science.tracking.cell_filter import CellFilter, tracked_radius_m
 from roomprint.science.tracking.coverage import Coverage
 from roomprint.science.tracking.devices import DeviceTable
-from roomprint.science.tracking.hysteresis import put_first, shown_zones
+from roomprint.science.tracking.hysteresis import is_in_doubt, put_first, shown_zones
 from roomprint.science.tracking.learning.cell_levels import CellLevels
 from roomprint.science.tracking.learning.learned import Learned
 from roomprint.science.tracking.monitors import MonitorStatus, MonitorTable
@@ -101,7 +101,9 @@ class Placer:
 
     def _follow(self, model: ZoneModel | None, columns: Ints, ignored: Mask) -> None:
         """`columns` are the numbers of the zone model's monitors."""
-        self._zone_columns, self._zone_numbers = columns, np.where(ignored, -1, np.arange(len(columns)))
+        self._zone_columns, self._zone_known = columns, ~ignored
+        self._zone_column_of = np.full(columns.max() + 2, -1)  # the last stands for any later monitor
+        self._zone_column_of[columns[~ignored]] = np.flatnonzero(~ignored)
         self._new_columns, self._near_dbm = columns[:0], np.empty(0)  # of monitors known only from use
         self._zone_filter: ZoneFilter | None = ZoneFilter(self.map, model) if model else None
         self.states = self._zone_filter.states if self._zone_filter else 0
@@ -119,8 +121,8 @@ class Placer:
 
     def unavailable(self, devices: DeviceTable, slots: Ints) -> Mask:
         """Which of these devices are where the listening monitors cannot follow them."""
-        if not self._coverage:
-            return np.zeros(len(slots), bool)
+        if not self._coverage or self._coverage.complete:
+            return devices.stays.waiting[slots]
         lost = self._coverage.unavailable[self._coverage.area_of(devices.guesses, slots)]
         return np.asarray((lost & devices.stays.settled[slots]) | devices.stays.waiting[slots])
 
@@ -133,7 +135,7 @@ class Placer:
     def place(
         self,
         devices: DeviceTable,
-        due: Mask,
+        due: Ints,
         windows: Windows,
         status: MonitorStatus,
         gains: Levels,
@@ -143,13 +145,13 @@ class Placer:
         if self._coverage:
             reporting = status.listening & (now - status.reported <= status.window_s)
             self._coverage.update(status.listening[self._columns], reporting[self._columns], now)
-        if not due.any():
+        if not len(due):
             return
         if self._learned and self._learned.gains_db:
             gains = gains + np.array(
                 [self._learned.gains_db.get(name, 0) for name in status.names], np.float32
             )
-        for slots, followed in self._batches(devices, windows.by_neighbourhood(due), now):
+        for slots, followed in self._batches(devices, windows, due, now):
             entries, spans = windows.entries_of(slots), devices.spans(slots)
             of_all = windows.fingerprints(entries, status, spans) - gains
             rssi = of_all.take(self._columns, axis=1)
@@ -167,15 +169,21 @@ class Placer:
                     catches = self._catches(windows, entries, spans, missed_s, status, gains, of_all)
                 self._update(devices, slots, rssi, of_all, catches, now, followed=followed)
 
-    def _batches(self, devices: DeviceTable, slots: Ints, now: float) -> Iterator[tuple[Ints, bool]]:
-        """Each with whether the cell filter placed its devices a moment ago, which narrows the search."""
-        followed = (now - devices.stays.placed[slots] <= WINDOW_S) & (
-            devices.cell_state.likeliest[slots] >= 0
-        )
-        followed &= devices.stays.settled[slots]
-        for which, is_followed in ((slots[followed], True), (slots[~followed], False)):
-            if len(which):
-                yield from zip(self.map.batches(which), repeat(is_followed))
+    def _batches(
+        self, devices: DeviceTable, windows: Windows, slots: Ints, now: float
+    ) -> Iterator[tuple[Ints, bool]]:
+        """Each with whether the cell filter placed its devices a moment ago, which narrows the search.
+
+        Neighbours go together, so that a batch needs few of the map's tiles.
+        """
+        if self._cell_filter.tiled:
+            followed = (now - devices.stays.placed[slots] <= WINDOW_S) & devices.stays.settled[slots]
+            followed &= devices.cell_state.likeliest[slots] >= 0
+            yield from zip(
+                self.map.batches(self._cell_filter.by_tile(devices.cell_state, slots[followed])), repeat(True)
+            )
+            slots = windows.by_neighbourhood(slots[~followed])
+        yield from zip(self.map.batches(slots), repeat(False))
 
     def _rule_out_withholders(self, rssi: Levels, status: MonitorStatus) -> None:
         """Where one monitor alone reports a device, count those that withhold far devices as not hearing it.
@@ -193,7 +201,8 @@ class Placer:
         stays, heard = devices.stays, any_heard(rssi)
         if len(self._new_columns):
             heard |= (of_all[:, self._new_columns] > self._near_dbm).any(axis=1) & listening(rssi).any(axis=1)
-        if self._coverage:
+        stays.waiting[slots] = False
+        if self._coverage and not self._coverage.complete:
             area, paused = (
                 self._coverage.area_of(devices.guesses, slots),
                 now - stays.placed[slots] > WINDOW_S,
@@ -217,17 +226,18 @@ class Placer:
         of_all: Levels,
     ) -> Catches:
         """Each monitor's last report of some devices, without the window's smoothing."""
-        column_of = np.full(len(status.names), -1)
-        column_of[self._zone_columns] = self._zone_numbers
         (at, row), monitor = entries, windows.monitor[entries.at]
         until = np.minimum(spans.last[row], status.reported[monitor])
         current = windows.time[at] > until - np.maximum(status.cadence_s, 1)[monitor]
-        column = column_of[monitor]
-        caught, missed = (current & (column >= 0)).nonzero()[0], (~current & (column >= 0)).nonzero()[0]
+        column = self._zone_column_of.take(monitor, mode="clip")
+        known = column >= 0
+        caught, missed = (current & known).nonzero()[0], (known & ~current).nonzero()[0]
         # The more seldom a device is caught, the less it says that a monitor has missed it.
-        silent = (of_all.take(self._zone_columns, axis=1) == NOT_HEARD) & (self._zone_numbers >= 0)
-        misses = silent * (WINDOW_S / spans.window_s).astype(np.float32)[:, None]
-        misses[row[missed], column[missed]] = np.exp(-missed_s)[row[missed]]
+        misses = (of_all.take(self._zone_columns, axis=1) == NOT_HEARD).astype(np.float32)
+        if np.count_nonzero(misses):
+            misses *= self._zone_known * (WINDOW_S / spans.window_s).astype(np.float32)[:, None]
+        if len(missed):
+            misses.put(row[missed] * misses.shape[1] + column[missed], np.exp(-missed_s)[row[missed]])
         levels = windows.latest[at[caught]].astype(np.float32) - gains[monitor[caught]]
         return Catches(row[caught], column[caught], levels, misses)
 
@@ -247,9 +257,15 @@ class Placer:
         # Until a device is settled its window holds all of its readings, so the filters start afresh.
         # An outage is no reason to think that it has moved, so only the time since counts.
         since = np.maximum(stays.placed[slots], devices.presence.unwatched[slots])
-        pause_s = np.where(settled, np.where(placed, now - since, 1), np.inf)
+        pause_s = now - since
+        pause_s[~placed], pause_s[~settled] = 1, np.inf
         evidence = self._cell_filter.evidence(devices.cell_state, slots, rssi, followed=followed)
-        if self._coverage and not settled.all() and self._coverage.unavailable.any():
+        if (
+            self._coverage
+            and not self._coverage.complete
+            and not settled.all()
+            and self._coverage.unavailable.any()
+        ):
             new = ~settled
             evidence.log_likelihood[new] += self._coverage.shortfall(evidence.cells[new], rssi[new])
         if len(self._new_columns):
@@ -284,7 +300,7 @@ class Placer:
                 devices.cell_state, slots, evidence.cells, log_alone, pause_s
             )
             guesses = decoder.decode(posterior)
-        self._show(devices, slots, guesses, np.where(fading, 0, pause_s), now)
+        self._show(devices, slots, guesses, pause_s, fading, now)
         if self._zone_filter:
             guesses.chances[:] = tempered(guesses.chances, self._zone_filter.confidence_exponent)
         if decoder.gives_places:
@@ -306,12 +322,21 @@ class Placer:
             guesses.floor[waits] = devices.guesses.floor[slots[waits]]
 
     def _show(
-        self, devices: DeviceTable, slots: Ints, guesses: EncodedEstimates, pause_s: Floats, now: float
+        self,
+        devices: DeviceTable,
+        slots: Ints,
+        guesses: EncodedEstimates,
+        pause_s: Floats,
+        fading: Mask,
+        now: float,
     ) -> None:
-        """Apply the hysteresis to the guesses. Where `pause_s` is 0, the zone stays as it is."""
-        stays, before = devices.stays, devices.guesses.zones[slots, 0]
+        """Apply the hysteresis to the guesses. A device that is `fading` stays in its zone."""
+        stays, before = devices.stays, devices.guesses.zones[:, 0][slots]
+        if not is_in_doubt(before, guesses).any():
+            stays.progress[slots] = 0
+            return
         # The zone filter allows for the odd fingerprint by itself. The cell filter needs a second one.
-        confirm_s = 1 if self._zone_filter else 2
+        confirm_s, pause_s = 1 if self._zone_filter else 2, np.where(fading, 0, pause_s)
         shown, progress = shown_zones(
             before, stays.progress[slots], guesses, pause_s, self._enter_above, confirm_s
         )

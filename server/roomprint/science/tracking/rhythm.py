@@ -36,10 +36,9 @@ class Rhythm:
 
     def caught(self, slots: Ints, missed_s: Floats) -> None:
         """Learn from one catch per slot, by a monitor that had missed the device for so long."""
-        self.missed_s[slots] += GAP_LEARNING_RATE * (missed_s - self.missed_s[slots])
-        self.window_s[slots] = np.minimum(
-            np.maximum(WINDOW_GAPS * self.missed_s[slots], WINDOW_S), LONGEST_WINDOW_S
-        )
+        usual_s = self.missed_s[slots]
+        self.missed_s[slots] = usual_s = usual_s + GAP_LEARNING_RATE * (missed_s - usual_s)
+        self.window_s[slots] = np.minimum(np.maximum(WINDOW_GAPS * usual_s, WINDOW_S), LONGEST_WINDOW_S)
 
     def resumed(self, slots: Ints, last: Floats, time: Floats, in_place: Mask) -> Ints:
         """Learn from long pauses, from `last` to `time`. Returns the slots whose usual pause has changed."""

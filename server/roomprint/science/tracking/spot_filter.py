@@ -72,6 +72,16 @@ class SpotFilter:
         if not spots:
             self._levels.clear()
 
+    @property
+    def any_known(self) -> bool:
+        """Whether there are any spots."""
+        return bool(self._spots)
+
+    @property
+    def occupied(self) -> bool:
+        """Whether any device is at a spot."""
+        return bool(self._at)
+
     def concerns(self, devices: Names) -> Mask:
         """Which of these enrolled devices have any spot open to them."""
         return np.array([self._any_shared or name in self._with_spots for name in devices.tolist()], bool)
@@ -120,8 +130,6 @@ class SpotFilter:
 
     def applied(self, devices: Names, estimates: Estimates) -> tuple[Estimates, Mask]:
         """The estimates, with each device that is at a spot in that spot's zone; and which those are."""
-        if not self._at:
-            return estimates, np.zeros(len(devices), bool)
         at_spot = np.fromiter(map(self._at.__contains__, devices.tolist()), bool, len(devices))
         rows = np.flatnonzero(at_spot)
         spots = [self._at[device] for device in devices[rows].tolist()]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from roomprint.science.data.estimates import Estimates
-from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, Names
+from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask
 from roomprint.science.maps.radio_map import RadioMap
 from roomprint.science.parameters import AWAY_AFTER_S, STALE_AFTER_S, STEADY_S, WINDOW_S
 from roomprint.science.tracking.devices import NO_SLOT, DeviceTable
@@ -54,7 +54,8 @@ class Tracker:
         self._ignored = frozenset(ignoring)
         self._placer = Placer(radio_map, self._monitors, self._ignored, self.moves) if radio_map else None
         self._restored.update(device for device, zone in self._entered.items() if zone)
-        self._devices.presence.unplaced[:] = self._devices.presence.used
+        presence = self._devices.presence
+        presence.unplaced[:] = np.isfinite(presence.last) & ~presence.away  # those that have a window
         self._devices.unplace_all(self._placer.states if self._placer else 0)
 
     def use_learned(self, learned: Learned | None) -> None:
@@ -144,20 +145,25 @@ class Tracker:
         gains = self._gains(status)
         self._place(status, gains, now)
 
-        devices, presence = self._devices, self._devices.presence
+        presence = self._devices.presence
         slots = presence.used.nonzero()[0]
+        down = self._placer.unavailable(self._devices, slots) if self._placer else np.zeros(len(slots), bool)
+        presence.unwatched[slots[down]] = now
+        if len(quiet := (now - presence.last[slots] > WINDOW_S).nonzero()[0]):
+            down[quiet] |= self._follow_silences(slots[quiet], status, now)
+            slots, down = slots[presence.used[slots]], down[presence.used[slots]]
+        return self._snapshot(slots, down, status, gains, now)
+
+    def _follow_silences(self, slots: Ints, status: MonitorStatus, now: float) -> Mask:
+        """Of these quiet devices, mark or drop those that have gone. Returns whose monitors are down."""
+        devices, presence = self._devices, self._devices.presence
         kept, last = presence.kept[slots], presence.last[slots]
-        silence_s, down = silences(self._windows, slots, last, status, now)
-        if self._placer:
-            down |= self._placer.unavailable(devices, slots)
+        silence_s, down = silences(self._windows, slots, last, status)
         presence.unwatched[slots[down]] = now
         silence_s = np.minimum(silence_s, now - presence.unwatched[slots])
-        gone = presence.away[slots]
-        if silence_s.any():
-            silent = slots[silence_s > 2 * devices.rhythm.window_s[slots]]
-            devices.novelty.fell_silent(silent, presence.last[silent] > presence.began[silent] + STEADY_S)
-            gone |= silence_s > self._away_times_s(slots, now)
-        gone |= ~kept & (now - last > STRANGERS_KEPT_S)
+        silent = slots[silence_s > 2 * devices.rhythm.window_s[slots]]
+        devices.novelty.fell_silent(silent, presence.last[silent] > presence.began[silent] + STEADY_S)
+        gone = silence_s > self._away_times_s(slots, now)
         if len(left := slots[gone & kept & ~presence.away[slots]]):
             in_place = devices.novelty.in_place(left)
             presence.away[left] = True
@@ -166,9 +172,8 @@ class Tracker:
                 self.spots.forget(name)
             devices.novelty.fading[left] = ~in_place  # for its rhythm, should it return
             self._windows = self._windows.where(np.flatnonzero(~presence.away[self._windows.device]))
-        self._remove(slots[gone & ~kept])
-        shown = kept | ~gone
-        return self._snapshot(slots[shown], down[shown], status, gains, now)
+        self._remove(slots[~kept & (gone | presence.away[slots] | (now - last > STRANGERS_KEPT_S))])
+        return down
 
     def _away_times_s(self, slots: Ints, now: float) -> Floats:
         """Strangers all have the site's time, so that a count covers a stated window."""
@@ -214,7 +219,9 @@ class Tracker:
             return
 
         presence = devices.presence
-        windows, loudest = self._windows.with_readings(slots, monitor, rssi, time, devices.rhythm.window_s)
+        windows, loudest = self._windows.with_readings(
+            slots, monitor, rssi, time, devices.rhythm.window_s, len(status.names)
+        )
         earliest = np.full(len(presence.last), np.inf)
         np.minimum.at(earliest, slots, time)
         fresh = loudest.device
@@ -276,15 +283,19 @@ class Tracker:
     def _place(self, status: MonitorStatus, gains: Levels, now: float) -> None:
         """A device that is back from a pause waits until its monitors have all reported the burst."""
         presence, stays = self._devices.presence, self._devices.stays
-        prompt = status.listening & (now - status.reported < _REPORTS_IN_S)
-        early = presence.began > status.reported[prompt].min(initial=np.inf)
-        early &= stays.settled | (self._devices.guesses.zones[:, 0] > 0)
-        due = presence.unplaced & ~early
+        due = presence.unplaced.copy()
+        if len(back := (presence.began > now - _REPORTS_IN_S).nonzero()[0]):
+            prompt = status.listening & (now - status.reported < _REPORTS_IN_S)
+            early = back[presence.began[back] > status.reported[prompt].min(initial=np.inf)]
+            due[early[stays.settled[early] | (self._devices.guesses.zones[early, 0] > 0)]] = False
         presence.unplaced[due] = False
         if self._placer:
-            self._placer.place(self._devices, due, self._windows, status, gains, now)
+            self._placer.place(self._devices, due.nonzero()[0], self._windows, status, gains, now)
         stays.settled[np.isfinite(stays.placed) & (now - presence.last > _REPORTS_IN_S)] = True
-        slots = (due & presence.kept).nonzero()[0]
+        if self.spots.any_known:
+            self._follow_spots((due & presence.kept).nonzero()[0], status, gains, now)
+
+    def _follow_spots(self, slots: Ints, status: MonitorStatus, gains: Levels, now: float) -> None:
         if len(slots := slots[self.spots.concerns(self._devices.names[slots])]):
             entries, spans = self._windows.entries_of(slots), self._devices.spans(slots)
             rssi = self._windows.fingerprints(entries, status, spans) - gains
@@ -299,16 +310,19 @@ class Tracker:
             estimates.zone[outside] = ""
         else:
             estimates = Estimates.unknown(len(slots))
-        estimates, at_spot = self.spots.applied(np.where(away, "", names), estimates)
-        unsure, outside = estimates.confidence < UNSURE_BELOW, outside & ~at_spot
-        holds = [away, down, outside, age_s > STALE_AFTER_S, unsure, np.ones(len(slots), bool)]
-        state = STATES[np.array(holds).argmax(axis=0)]
+        decided = away | devices.stays.settled[slots]
+        if self.spots.occupied:
+            estimates, at_spot = self.spots.applied(np.where(away, "", names), estimates)
+            outside, decided = estimates.outside, decided | at_spot
+        unsure = estimates.confidence < UNSURE_BELOW
+        state = STATES[np.array([away, down, outside, age_s > STALE_AFTER_S, unsure, ~unsure]).argmax(axis=0)]
 
-        decided = away | at_spot | devices.stays.settled[slots]
-        settled = np.where(decided, estimates.zone, "").astype(object)
-        rows = devices.presence.kept[slots].nonzero()[0]
-        events = self._events(names[rows[decided[rows]]], settled[rows[decided[rows]]], now)
-        settled[rows] = [self._entered.get(name, "") for name in names[rows]]
+        kept, settled = devices.presence.kept[slots], estimates.zone
+        events = self._events(names[kept & decided].tolist(), settled[kept & decided].tolist(), now)
+        if len(rows := (~decided).nonzero()[0]):
+            entered = [self._entered.get(name, "") if name in self._kept else "" for name in names[rows]]
+            settled = settled.astype(np.result_type(settled, np.array(entered)))
+            settled[rows] = entered
         pauses_s = {name: self._new_pauses_s[name] for name in self._new_pauses_s.keys() & self._kept}
         self._new_pauses_s = {}
         return Tick(
@@ -317,7 +331,7 @@ class Tracker:
             estimates=estimates,
             state=state,
             age_s=age_s,
-            settled_zone=settled.astype(np.str_),
+            settled_zone=settled,
             events=events,
             usual_pauses_s=pauses_s,
             listening=frozenset(compress(status.names, status.listening.tolist())),
@@ -327,7 +341,7 @@ class Tracker:
             ),
         )
 
-    def _events(self, devices: Names, zones: Names, now: float) -> list[ZoneEvent]:
+    def _events(self, devices: list[str], zones: list[str], now: float) -> list[ZoneEvent]:
         events = []
         for device, zone in zip(devices, zones, strict=True):
             if zone != (before := self._entered.get(device, "")):

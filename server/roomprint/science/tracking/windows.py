@@ -5,12 +5,11 @@ from typing import Final, NamedTuple, Self
 
 import numpy as np
 
-from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask
-from roomprint.science.data.grouping import runs
+from roomprint.science.data.fingerprints import Floats, Ints, Levels
+from roomprint.science.data.grouping import runs, sort_with_order
 from roomprint.science.parameters import LEVEL_MEMORY, WINDOW_S
 from roomprint.science.tracking.monitors import MonitorStatus
 
-_MONITOR_BITS: Final = 24
 _FAINTER_THAN_ANY: Final = np.finfo(float).min
 
 
@@ -61,19 +60,16 @@ class Windows:
         return type(self)(*(column[kept] for column in vars(self).values()))
 
     def with_readings(
-        self, device: Ints, monitor: Ints, rssi: Floats, time: Floats, window_s: Floats
+        self, device: Ints, monitor: Ints, rssi: Floats, time: Floats, window_s: Floats, monitors: int
     ) -> tuple[Self, LoudestCatches]:
         """Merge in new readings. `window_s` is by slot, and sets how soon older ones are forgotten."""
         old = len(self.device)
-        keys = np.concatenate(
-            [self.device << _MONITOR_BITS | self.monitor, device << _MONITOR_BITS | monitor]
-        )
-        order = keys.argsort(kind="stable")
-        keys = keys[order]
+        device, monitor = np.concatenate([self.device, device]), np.concatenate([self.monitor, monitor])
+        keys, order = sort_with_order(device * monitors + monitor)
         rssi, time = np.concatenate([self.rssi, rssi])[order], np.concatenate([self.time, time])[order]
         starts, ends = runs(keys)
-        entry, keys = np.arange(len(starts)).repeat(ends - starts), keys[starts]
-        device, monitor = keys >> _MONITOR_BITS, keys & (1 << _MONITOR_BITS) - 1
+        count, first = ends - starts, order[starts]
+        entry, device, monitor = np.arange(len(starts)).repeat(count), device[first], monitor[first]
         newest = time[starts]
         np.maximum.at(newest, entry, time)
         weight = np.concatenate([self.weight, np.ones(len(order) - old)])[order]
@@ -82,9 +78,8 @@ class Windows:
         total = np.asarray(np.bincount(entry, weight), float)
 
         # The sort is stable, so an old entry comes before the new readings of its device and monitor.
-        first = order[starts]
         was_there = first < old
-        count = ends - starts - was_there
+        count -= was_there
         latest = np.bincount(entry, rssi * (order >= old)) / np.maximum(count, 1)
         level, unchanged = latest.copy(), (count == 0).nonzero()[0]
         level[unchanged], latest[unchanged] = -np.inf, self.latest[first[unchanged]]
@@ -103,11 +98,10 @@ class Windows:
         row = np.arange(len(devices)).repeat(counts)
         return Entries((starts + counts - counts.cumsum()).repeat(counts) + np.arange(len(row)), row)
 
-    def by_neighbourhood(self, wanted: Mask) -> Ints:
-        """The wanted slots that have entries, neighbours together, so that a batch needs few map tiles."""
-        first = runs(self.device)[0]
-        first = first[wanted[self.device[first]]]
-        return self.device[first[self.monitor[first].argsort(kind="stable")]]
+    def by_neighbourhood(self, devices: Ints) -> Ints:
+        """These devices, in the order of the first monitor that hears each."""
+        first = self.monitor.take(self.device.searchsorted(devices), mode="clip")
+        return devices[first.argsort(kind="stable")]
 
     def fingerprints(self, entries: Entries, status: MonitorStatus, spans: Spans) -> Levels:
         """(devices, monitors), in dBm.

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Final, NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.special import log_ndtr
 
 from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask
+from roomprint.science.data.rowwise import at_largest, sparse_product
 from roomprint.science.estimators.models import LogLinearModel
 from roomprint.science.estimators.tiles import Scores
 from roomprint.science.maps.radio_map import RadioMap
@@ -31,6 +31,7 @@ from roomprint.science.parameters import (
 from roomprint.science.tracking.transitions import MoveCounts, Transitions
 
 _LEVELS_DBM: Final = np.arange(-120, -19, dtype=np.float32)  # at which likelihoods are tabulated
+_STEPS: Final = np.arange(len(_LEVELS_DBM))
 _TINY: Final = np.float32(1e-12)  # keeps products clear of subnormal numbers, which are slow
 
 
@@ -96,10 +97,11 @@ class ZoneFilter:
         rates = self._transitions.rates(used)
         self._leaving = rates.sum(axis=1).astype(np.float32)
         self._jumps = (rates / np.maximum(self._leaving, _TINY)[:, None]).astype(np.float32)
+        self._one_second = self._predicted(np.eye(self.states, dtype=np.float32), np.ones(1))
 
     def by_zone(self, chances: Scores) -> Scores:
         """The states' chances summed by zone, (rows, zones)."""
-        return np.asarray(chances @ self._members)
+        return np.asarray(chances.dot(self._members))
 
     def spread(self, by_zone: Scores) -> Scores:
         """The zones' chances shared evenly among their states, (rows, states)."""
@@ -127,16 +129,21 @@ class ZoneFilter:
         `pause_s` is the time since the last update, and infinite to start afresh. The fingerprint
         of a device that is `fading` fits no zone, and is left out.
         """
-        chances = self._predicted(state.chances.take(slots, axis=0), pause_s)
-        log_likelihood = self._log_likelihood(catches, state.gain_db[slots])
+        chances, gain_db = state.chances.take(slots, axis=0), state.gain_db[slots]
+        log_likelihood = self._log_likelihood(catches, gain_db)
         by_zone = np.log(by_cells + _TINY)
         by_zone *= self._cell_weight * weight[:, None]
         log_likelihood += by_zone.take(self._zone, axis=1)
-        log_likelihood -= log_likelihood.max(axis=1, keepdims=True)
-        if (pause_s > WINDOW_S).any():
-            # Tempering allows for the errors that a fingerprint shares with the last. A pause lessens those.
-            log_likelihood *= np.interp(pause_s, (WINDOW_S, 2 * WINDOW_S), (1, PAUSE_WEIGHT))[:, None]
-        least = (-EVIDENCE_PER_S * np.minimum(np.maximum(pause_s, 1), WINDOW_S) * ~fading).astype(np.float32)
+        log_likelihood -= at_largest(log_likelihood, log_likelihood)[:, None]
+        least = np.float32(-EVIDENCE_PER_S) * ~fading
+        if (pause_s == 1).all():  # as it is while a recording is played
+            chances = chances.dot(self._one_second)
+        else:
+            chances = self._predicted(chances, pause_s)
+            least *= np.minimum(np.maximum(pause_s, 1), WINDOW_S)
+            if (pause_s > WINDOW_S).any():
+                # Tempering allows for errors that a fingerprint shares with the last. A pause lessens those.
+                log_likelihood *= np.interp(pause_s, (WINDOW_S, 2 * WINDOW_S), (1, PAUSE_WEIGHT))[:, None]
         chances *= np.exp(np.maximum(log_likelihood, least[:, None], out=log_likelihood), out=log_likelihood)
         chances /= chances.sum(axis=1, keepdims=True)
         chances += _TINY
@@ -158,20 +165,14 @@ class ZoneFilter:
 
     def _log_likelihood(self, catches: Catches, gain_db: Scores) -> Scores:
         step = np.rint(catches.rssi - gain_db[catches.row] - _LEVELS_DBM[0]).astype(np.int64)
-        column = catches.monitor * len(_LEVELS_DBM) + np.minimum(np.maximum(step, 0), len(_LEVELS_DBM) - 1)
-        if len(gain_db) == 1:  # making the sparse matrix would take ten times as long
-            found = self._caught.take(column, axis=0).sum(axis=0, keepdims=True)
-        else:
-            entries = (
-                np.ones(len(column), np.float32),
-                column,
-                catches.row.searchsorted(np.arange(len(gain_db) + 1)),
-            )
-            found = sparse.csr_array(entries, (len(gain_db), len(self._caught))) @ self._caught
-        weakness = np.minimum(np.maximum(gain_db / -REACH_DB, 0), 1)[:, None]
-        found += catches.misses @ self._missed
-        found += (weakness * catches.misses) @ self._missed_weak
-        return np.asarray(found)
+        column = catches.monitor * len(_LEVELS_DBM) + _STEPS.take(step, mode="clip")
+        starts = catches.row.searchsorted(np.arange(len(gain_db) + 1))
+        found = sparse_product(np.ones(len(column), np.float32), column, starts, self._caught)
+        if np.count_nonzero(catches.misses):
+            weakness = np.minimum(np.maximum(gain_db / -REACH_DB, 0), 1)[:, None]
+            found += catches.misses @ self._missed
+            found += (weakness * catches.misses) @ self._missed_weak
+        return found
 
     def _learn_gains(self, state: ZoneFilterState, slots: Ints, catches: Catches, likeliest: Ints) -> None:
         """The running mean of how much louder each device is than its likeliest state."""

@@ -54,4 +54,4 @@ def _in_lanes(columns: Scores) -> Scores:
 
 
 def _normalised(chances: Scores) -> Scores:
-    return np.asarray(chances / chances.sum(axis=1, keepdims=True) + _TINY)
+    return np.asarray(chances / chances.dot(np.ones((chances.shape[1], 1), np.float32)) + _TINY)
