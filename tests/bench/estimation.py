@@ -99,14 +99,25 @@ def ticks(columns=8, rows=5, points=500, seconds=6):
     print(f"  brute-force kNN, predict only {knn_s:.3f} s, {(guesses == truth).mean():.0%} right")
 
 
+def without_a_rest(readings, times):
+    """A recording over and over, as one device with no pauses. That gives the most to learn from."""
+    columns = {name: np.tile(column, times) for name, column in vars(readings).items()}
+    time = np.abs(np.diff(columns["time"], prepend=0)).clip(max=1).cumsum()
+    return replace(readings, **columns | {"time": time, "device": np.full(len(time), "tag")})
+
+
 def alone():
     """One device, played as `roomprint track` plays it, with learning from use."""
-    for name in ("sphere", "wifi-house"):
-        survey, test = case(f"tracks/full/{name}")
-        ticks, took = timed(sum, (1 for _ in track(build_map(survey), test.readings)))
+    played = {name: case(f"tracks/full/{name}") for name in ("sphere", "wifi-house")}
+    played = {name: (survey, test.readings) for name, (survey, test) in played.items()}
+    survey, test = case("tracks/brief/sphere")
+    played["sphere, briefly surveyed and never still"] = survey, without_a_rest(test.readings, 4)
+    for name, (survey, readings) in played.items():
+        ticks, took = timed(sum, (1 for _ in track(build_map(survey), readings)))
         knn = KNeighborsClassifier(algorithm="brute").fit(raw_vectors(survey.rssi), survey.zone)
         _, knn_s = timed(list, map(knn.predict, raw_vectors(survey.rssi[:500])[:, None]))
-        print(f"{name}: {ticks / took:,.0f} times real time; kNN, a row at a time, {500 / knn_s:,.0f}")
+        print(f"{name}, {ticks / 3600:.1f} h: {ticks / took:,.0f} times real time")
+        print(f"  kNN, a row at a time, {500 / knn_s:,.0f}")
 
 
 def large():
