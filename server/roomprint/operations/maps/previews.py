@@ -1,11 +1,10 @@
 """What a map would change: the retained readings, tracked on it and on the active one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from math import ceil, floor
 from typing import Final
 
-import numpy as np
 from pydantic import Field
 
 from roomprint.operations.jobs.job_queue import Outcome, Work
@@ -77,17 +76,11 @@ def plan(journal: Journal, runner: Runner, site: OpenSite, job: Job) -> Work:
         maps = runner(partial(_built, loaders), part_of(progress, 0, _LOADING)).result["maps"]
         found, readings = Differences(), 0
         ends = range(ceil(until), floor(since), -HOUR_S)[::-1]
-        part: list[Hour] = []
-        began = _LOADING
-        for end, done in zip(ends, np.linspace(_LOADING, 1, len(ends) + 1)[1:].tolist(), strict=True):
-            progress("reading readings", began)
-            if hour := _retained(journal, config, radio, kinds, since, end):
-                part.append(hour)
-                readings += int((hour.readings.time > end - HOUR_S).sum())
-            if end == ends[-1] or sum(len(each.readings) for each in part) >= PART_READINGS:
-                work = partial(_played, found, maps, part, config.gains_db(radio))
-                found = runner(work, part_of(progress, began, done)).result["differences"]
-                part, began = [], done
+        read = partial(_retained, journal, config, radio, kinds, since)
+        for hours, of_part in _parts(ends, read, part_of(progress, _LOADING, 1)):
+            readings += sum(int((hour.readings.time > hour.end - HOUR_S).sum()) for hour in hours)
+            work = partial(_played, found, maps, hours, config.gains_db(radio))
+            found = runner(work, of_part).result["differences"]
         if not readings:
             raise ConflictError(
                 "no readings of enrolled devices are retained from that span; try with strangers"
@@ -95,6 +88,21 @@ def plan(journal: Journal, runner: Runner, site: OpenSite, job: Job) -> Work:
         return Outcome(_summary(found, readings, numbers).model_dump())
 
     return Work(run, is_in_parts=True)
+
+
+def _parts(
+    ends: Sequence[int], read: Callable[[int], Hour | None], progress: Progress
+) -> Iterator[tuple[list[Hour], Progress]]:
+    """The hours that end at these times, a few at once, each few with its share of the progress."""
+    hours: list[Hour] = []
+    began = 0.0
+    for number, end in enumerate(ends, start=1):
+        progress("reading readings", began)
+        if hour := read(end):
+            hours.append(hour)
+        if number == len(ends) or sum(len(each.readings) for each in hours) >= PART_READINGS:
+            yield hours, part_of(progress, began, number / len(ends))
+            hours, began = [], number / len(ends)
 
 
 def _retained(

@@ -30,6 +30,7 @@ from roomprint.science.parameters import (
     STEP_GAP_S,
     WINDOW_S,
 )
+from roomprint.science.tracking.catches import Catches, CatchReader
 from roomprint.science.tracking.cell_filter import CellFilter, tracked_radius_m
 from roomprint.science.tracking.coverage import Coverage
 from roomprint.science.tracking.devices import DeviceTable
@@ -38,8 +39,8 @@ from roomprint.science.tracking.learning.cell_levels import CellLevels
 from roomprint.science.tracking.learning.learned import Learned
 from roomprint.science.tracking.monitors import MonitorStatus, MonitorTable
 from roomprint.science.tracking.transitions import MoveCounts
-from roomprint.science.tracking.windows import Entries, Spans, Windows
-from roomprint.science.tracking.zone_filter import Catches, ZoneFilter
+from roomprint.science.tracking.windows import Windows
+from roomprint.science.tracking.zone_filter import ZoneFilter
 
 
 class Placer:
@@ -101,9 +102,7 @@ class Placer:
 
     def _follow(self, model: ZoneModel | None, columns: Ints, ignored: Mask) -> None:
         """`columns` are the numbers of the zone model's monitors."""
-        self._zone_columns, self._zone_known = columns, ~ignored
-        self._zone_column_of = np.full(columns.max() + 2, -1)  # the last stands for any later monitor
-        self._zone_column_of[columns[~ignored]] = np.flatnonzero(~ignored)
+        self._catch_reader = CatchReader(columns, ignored)
         self._new_columns, self._near_dbm = columns[:0], np.empty(0)  # of monitors known only from use
         self._zone_filter: ZoneFilter | None = ZoneFilter(self.map, model) if model else None
         self.states = self._zone_filter.states if self._zone_filter else 0
@@ -166,7 +165,9 @@ class Placer:
                 catches = None
                 if self.states:
                     missed_s = devices.rhythm.missed_s[slots]
-                    catches = self._catches(windows, entries, spans, missed_s, status, gains, of_all)
+                    catches = self._catch_reader.read(
+                        windows, entries, spans, missed_s, status, gains, of_all
+                    )
                 self._update(devices, slots, rssi, of_all, catches, now, followed=followed)
 
     def _batches(
@@ -179,9 +180,8 @@ class Placer:
         if self._cell_filter.tiled:
             followed = (now - devices.stays.placed[slots] <= WINDOW_S) & devices.stays.settled[slots]
             followed &= devices.cell_state.likeliest[slots] >= 0
-            yield from zip(
-                self.map.batches(self._cell_filter.by_tile(devices.cell_state, slots[followed])), repeat(True)
-            )
+            by_tile = self._cell_filter.by_tile(devices.cell_state, slots[followed])
+            yield from zip(self.map.batches(by_tile), repeat(True))
             slots = windows.by_neighbourhood(slots[~followed])
         yield from zip(self.map.batches(slots), repeat(False))
 
@@ -215,32 +215,6 @@ class Placer:
             devices.novelty.update(beyond, np.full(len(beyond), HIGHEST_NOVELTY), np.ones(len(beyond)))
         return np.asarray(heard & ~stays.waiting[slots])
 
-    def _catches(
-        self,
-        windows: Windows,
-        entries: Entries,
-        spans: Spans,
-        missed_s: Floats,
-        status: MonitorStatus,
-        gains: Levels,
-        of_all: Levels,
-    ) -> Catches:
-        """Each monitor's last report of some devices, without the window's smoothing."""
-        (at, row), monitor = entries, windows.monitor[entries.at]
-        until = np.minimum(spans.last[row], status.reported[monitor])
-        current = windows.time[at] > until - np.maximum(status.cadence_s, 1)[monitor]
-        column = self._zone_column_of.take(monitor, mode="clip")
-        known = column >= 0
-        caught, missed = (current & known).nonzero()[0], (known & ~current).nonzero()[0]
-        # The more seldom a device is caught, the less it says that a monitor has missed it.
-        misses = (of_all.take(self._zone_columns, axis=1) == NOT_HEARD).astype(np.float32)
-        if np.count_nonzero(misses):
-            misses *= self._zone_known * (WINDOW_S / spans.window_s).astype(np.float32)[:, None]
-        if len(missed):
-            misses.put(row[missed] * misses.shape[1] + column[missed], np.exp(-missed_s)[row[missed]])
-        levels = windows.latest[at[caught]].astype(np.float32) - gains[monitor[caught]]
-        return Catches(row[caught], column[caught], levels, misses)
-
     def _update(
         self,
         devices: DeviceTable,
@@ -260,12 +234,7 @@ class Placer:
         pause_s = now - since
         pause_s[~placed], pause_s[~settled] = 1, np.inf
         evidence = self._cell_filter.evidence(devices.cell_state, slots, rssi, followed=followed)
-        if (
-            self._coverage
-            and not self._coverage.complete
-            and not settled.all()
-            and self._coverage.unavailable.any()
-        ):
+        if self._coverage and not settled.all() and self._coverage.unavailable.any():
             new = ~settled
             evidence.log_likelihood[new] += self._coverage.shortfall(evidence.cells[new], rssi[new])
         if len(self._new_columns):

@@ -1,12 +1,12 @@
 """The forward filter of the zone model, which gives each device's probability of being in each zone."""
 
 from dataclasses import dataclass
-from typing import Final, NamedTuple
+from typing import Final
 
 import numpy as np
 from scipy.special import log_ndtr
 
-from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask
+from roomprint.science.data.fingerprints import Floats, Ints, Mask
 from roomprint.science.data.rowwise import at_largest, sparse_product
 from roomprint.science.estimators.models import LogLinearModel
 from roomprint.science.estimators.tiles import Scores
@@ -28,6 +28,7 @@ from roomprint.science.parameters import (
     TAIL_DEGREES,
     WINDOW_S,
 )
+from roomprint.science.tracking.catches import Catches
 from roomprint.science.tracking.transitions import MoveCounts, Transitions
 
 _LEVELS_DBM: Final = np.arange(-120, -19, dtype=np.float32)  # at which likelihoods are tabulated
@@ -48,15 +49,6 @@ class ZoneFilterState:
         """For devices that have not been heard."""
         chances = np.zeros((count, states), np.float32)
         return cls(chances, np.zeros(count, np.float32), np.zeros(count, np.int64))
-
-
-class Catches(NamedTuple):
-    """What the map's monitors made of some devices' last second. Catches are in order of their row."""
-
-    row: Ints
-    monitor: Ints
-    rssi: Levels
-    misses: Scores  # (devices, monitors): how much each silence counts, from 0 to 1
 
 
 class ZoneFilter:

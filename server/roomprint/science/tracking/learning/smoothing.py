@@ -7,7 +7,8 @@ import numpy as np
 from roomprint.science.data.fingerprints import Floats, Levels, heard
 from roomprint.science.estimators.tiles import Scores
 from roomprint.science.parameters import ANYWHERE_AFTER_S, EVIDENCE_PER_S, WINDOW_S
-from roomprint.science.tracking.zone_filter import Catches, ZoneFilter
+from roomprint.science.tracking.catches import Catches
+from roomprint.science.tracking.zone_filter import ZoneFilter
 
 _LANE_ROWS: Final = 250  # rows are cut into lanes of this length, which are smoothed side by side
 _TINY: Final = np.float32(1e-12)
