@@ -110,6 +110,8 @@ def test_old_versions_that_are_built_again_do_not_add_up(flat, monkeypatch):
         assert [row.version for row in site.all(Map, Map.built.is_not(None))] == [2, 3]
     listed = [[each["version"] for each in flat.get("/maps", newest=n)["maps"]] for n in (0, 1, 5)]
     assert listed == [[2], [2, 3], [1, 2, 3]]
+    for also, expected in (({"version": 1}, [1, 2]), ({"at": flat.now + 1}, [2, 3]), ({"at": 0}, [2])):
+        assert [each["version"] for each in flat.get("/maps", newest=0, **also)["maps"]] == expected
 
 
 def test_a_rename_writes_no_versions_row(flat):

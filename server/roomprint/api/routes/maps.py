@@ -30,10 +30,17 @@ def list_maps(
     newest: Annotated[
         int | None, Query(ge=0, lt=2**31, description="Only so many of each radio, and its active version.")
     ] = None,
+    version: Annotated[
+        int | None, Query(ge=0, lt=2**31, description="With `newest`, this version too.")
+    ] = None,
+    at: Annotated[
+        float | None,
+        Query(ge=0, allow_inf_nan=False, description="With `newest`, also the newest at this Unix time."),
+    ] = None,
 ) -> Maps:
     """Every version of each radio's map, with the surveys that it was built from."""
     with caller.read() as site:
-        return Maps(maps=versions.listed(site, newest))
+        return Maps(maps=versions.listed(site, newest, version, at))
 
 
 @router.get("/maps/{radio}")

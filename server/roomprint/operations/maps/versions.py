@@ -73,13 +73,23 @@ def describe(row: Map) -> MapInfo:
     return MapInfo.model_validate({**summary, **columns, "etag": etags.of(row)})
 
 
-def listed(site: OpenSite, newest: int | None = None) -> list[MapInfo]:
-    """All versions, the oldest first, or only each radio's active one and so many of its newest."""
+def listed(
+    site: OpenSite, newest: int | None = None, number: int | None = None, at: float | None = None
+) -> list[MapInfo]:
+    """All versions, the oldest first, or only each radio's active one and so many of its newest.
+
+    To those few, `number` adds the version of that number, and `at` the one that was the newest then.
+    """
     if newest is None:
         return list(map(describe, site.all(Map)))
     latest = filter(None, (site.last(Map, Map.radio == radio) for radio in RADIOS))
-    recent = ((Map.radio == row.radio) & (Map.version > row.version - newest) for row in latest)
-    return list(map(describe, site.all(Map, or_(Map.active, *recent))))
+    wanted: list[Any] = [(Map.radio == row.radio) & (Map.version > row.version - newest) for row in latest]
+    if number is not None:
+        wanted.append(Map.version == number)
+    if at is not None:
+        then = filter(None, (site.last(Map, Map.radio == radio, Map.created <= at) for radio in RADIOS))
+        wanted += [Map.id == row.id for row in then]
+    return list(map(describe, site.all(Map, or_(Map.active, *wanted))))
 
 
 def version(site: OpenSite, radio: Radio, number: int | None = None) -> Map:

@@ -36,7 +36,7 @@ export async function diagnose(page) {
 }
 
 class Diagnosing {
-  /** @type {Api.MapInfo[] | undefined} The oldest first. */
+  /** @type {Api.MapInfo[] | undefined} The diagnosed, the active and the newest, the oldest first. */
   maps;
   /** @type {Api.MapNeeds | undefined} */
   needs;
@@ -76,19 +76,34 @@ class Diagnosing {
     const { api } = this.page;
     const [site, maps, building, surveys] = await Promise.all([
       api.get(""),
-      api.list("maps"),
+      this.#versions(this.explorer?.report.job),
       Building.load(api),
       api.list("surveys"),
     ]);
     [this.building, this.surveys] = [building, surveys];
-    [this.needs, this.maps] = [site.needs[this.radio], maps.filter(({ radio }) => radio === this.radio)];
+    [this.needs, this.maps] = [site.needs[this.radio], maps];
     this.draw();
+  }
+
+  /** @param {Api.JobInfo} [job] a diagnosis, whose version is wanted too @returns {Promise<Api.MapInfo[]>} */
+  async #versions(job, newest = 1) {
+    const version = job?.options.version;
+    const maps = await this.page.api.list("maps", {
+      newest,
+      ...(version ? { version } : job && { at: job.created }),
+    });
+    return maps.filter(({ radio }) => radio === this.radio);
   }
 
   /** @param {Api.JobInfo} job */
   async open(job) {
     const { page } = this;
-    const [report, building] = await Promise.all([Report.load(page, job), Building.load(page.api)]);
+    const [report, building, maps] = await Promise.all([
+      Report.load(page, job),
+      Building.load(page.api),
+      this.#versions(job),
+    ]);
+    this.maps = maps;
     const earlier = this.explorer && report.hasRowsOf(this.explorer.report) ? this.explorer : undefined;
     if (earlier) report.inherit(earlier.report);
     this.#shown.abort();
@@ -220,11 +235,16 @@ class Diagnosing {
       `Version ${newest.version} has been built since${newest.active ? ", and is active" : ", and is waiting"}.`,
       page.isAdmin &&
         diagnosed &&
-        button(`Compare with version ${diagnosed.version}`, () =>
-          compare(page, diagnosed, newest, this.maps ?? []),
-        ),
+        button(`Compare with version ${diagnosed.version}`, () => this.#compare(diagnosed, newest)),
       page.isAdmin && button("Diagnose it", () => this.run(newest), { look: "primary" }),
     );
+  }
+
+  /** @param {Api.MapInfo} diagnosed @param {Api.MapInfo} newest */
+  async #compare(diagnosed, newest) {
+    // If the newest was held back, those between say whether going back must pin the diagnosed one.
+    const between = newest.problems.length ? newest.version - diagnosed.version : 1;
+    await compare(this.page, diagnosed, newest, await this.#versions(this.explorer?.report.job, between));
   }
 
   /** @param {Explorer} explorer @param {import("./report.js").ViewChoice} view */
