@@ -87,7 +87,7 @@ def list_walks(caller: Surveyor, state: Literal["open", "finished"] = "open") ->
     config = caller.config()
     with caller.read() as site:
         rows = site.all(models.StoredWalk, models.StoredWalk.open == (state == "open"))
-        return Walks(walks=[walks.describe(site, walk, config) for walk in rows if _is_own(caller, walk)])
+        return Walks(walks=walks.listed(site, [walk for walk in rows if _is_own(caller, walk)], config))
 
 
 @router.get("/walks/{number}")

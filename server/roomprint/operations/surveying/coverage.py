@@ -21,6 +21,8 @@ from roomprint_shared.wire import Radio
 # A walk asks for the coverage every second, and must not read every survey each time.
 _SURVEYS_CACHED: Final = 2 * surveys.MAX_SURVEYS
 
+_Points = Counter[tuple[str, float, float]]  # fingerprints, by floor, x and y
+
 
 def by_zone(site: OpenSite, radio: Radio, unstored: Iterable[Survey] = ()) -> list[ZoneCoverage]:
     """Each zone's measured fingerprints and visits, in the stored surveys and in any `unstored`."""
@@ -44,13 +46,28 @@ def by_zone(site: OpenSite, radio: Radio, unstored: Iterable[Survey] = ()) -> li
 
 def by_point(site: OpenSite, radio: Radio) -> list[CoveredPoint]:
     """The positions of the measured rows in the stored surveys."""
-    return points_of(Survey.joined([Survey.empty(), *map(_measured, _in_use(site, radio))]))
+    points = _Points()
+    for row in _in_use(site, radio):
+        # Only the newest is kept of each survey, since it may have thousands of points.
+        entry, decided = _points_entry(row.id, row.digest), _decided(row)
+        if (own := entry.get(decided)) is None:
+            entry.clear()
+            own = entry[decided] = _counted(_measured(row))
+        points.update(own)
+    return _described(points)
 
 
 def points_of(survey: Survey) -> list[CoveredPoint]:
     """A survey's positions, to the nearest half metre."""
+    return _described(_counted(survey))
+
+
+def _counted(survey: Survey) -> _Points:
     placed = survey.take(survey.has_position)
-    points = Counter(zip(placed.floor.tolist(), *(np.round(placed.xy * 2) / 2).T.tolist(), strict=True))
+    return Counter(zip(placed.floor.tolist(), *(np.round(placed.xy * 2) / 2).T.tolist(), strict=True))
+
+
+def _described(points: _Points) -> list[CoveredPoint]:
     return [
         CoveredPoint(floor=f or None, x=x, y=y, fingerprints=count) for (f, x, y), count in points.items()
     ]
@@ -67,9 +84,12 @@ def _measured(survey: StoredSurvey) -> Survey:
     return rows.take(~rows.virtual & ~np.isin(rows.row, survey.excluded_rows))
 
 
+def _decided(row: StoredSurvey) -> str:
+    return json.dumps([row.id, row.created, row.renamed, row.excluded_rows])
+
+
 def _of_survey(row: StoredSurvey, layout: Layout) -> dict[str, SurveyCoverage]:
-    decided = json.dumps([row.id, row.created, row.renamed, row.excluded_rows])
-    if not (entry := _cache_entry(row.digest, hash((decided, layout)))):
+    if not (entry := _cache_entry(row.digest, hash((_decided(row), layout)))):
         entry.append(coverage(layout.label(_measured(row))))
     return entry[0]
 
@@ -78,3 +98,9 @@ def _of_survey(row: StoredSurvey, layout: Layout) -> dict[str, SurveyCoverage]:
 def _cache_entry(digest: str, state: int) -> list[dict[str, SurveyCoverage]]:
     """Empty until the caller fills it, so that the cache keeps no database row alive."""
     return []
+
+
+@lru_cache(_SURVEYS_CACHED)
+def _points_entry(survey_id: int, digest: str) -> dict[str, _Points]:
+    """The same, for a survey's points."""
+    return {}

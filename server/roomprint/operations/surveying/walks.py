@@ -197,9 +197,19 @@ def close_forgotten(site: OpenSite) -> None:
         (finish if len(_recorded(site, walk)[0]) else discard)(site, walk.id)
 
 
-def describe(site: OpenSite, walk: StoredWalk, config: SiteConfig) -> wire.Walk:
-    """A walk as the API shows it, with its coverage so far."""
-    recorded, marks, scans = _recorded(site, walk)
+def listed(site: OpenSite, walks: Sequence[StoredWalk], config: SiteConfig) -> list[wire.Walk]:
+    """Walks as the API shows them. Finished ones all have the coverage of the stored surveys."""
+    stored = {
+        radio: coverage.by_zone(site, radio) for radio in {walk.radio for walk in walks if not walk.open}
+    }
+    return [describe(site, walk, config, None if walk.open else stored[walk.radio]) for walk in walks]
+
+
+def describe(
+    site: OpenSite, walk: StoredWalk, config: SiteConfig, covered: list[wire.ZoneCoverage] | None = None
+) -> wire.Walk:
+    """A walk as the API shows it, with its coverage so far, unless that is given."""
+    recorded, marks, scans = _recorded(site, walk) if walk.open else (science.Survey.empty(), [], [])
     recent = [scan for scan in scans[-3:] if site.now - scan.time <= RECENT_S]
     return wire.Walk(
         id=walk.id,
@@ -211,8 +221,8 @@ def describe(site: OpenSite, walk: StoredWalk, config: SiteConfig) -> wire.Walk:
         marks=[mark.model_copy(update={"age": max(0, site.now - time)}) for time, mark in marks],
         beacons=_beacons(site, walk, config) if walk.open and not walk.carried else [],
         heard={name: dbm for scan in recent for name, dbm in scan.rssi.items() if math.isfinite(dbm)},
-        zones=coverage.by_zone(site, walk.radio, [recorded]),
-        points=coverage.points_of(recorded),
+        zones=coverage.by_zone(site, walk.radio, [recorded]) if covered is None else covered,
+        points=coverage.points_of(recorded) if walk.open else [],
     )
 
 

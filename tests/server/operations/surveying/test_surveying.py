@@ -123,6 +123,9 @@ def test_a_path_gets_positions_between_its_marks(walking):
     scan(walking, ROOMS["hall"])
     assert finished(walking).xy.tolist() == [[2, 1], [4, 1], [6, 1], [8, 1]]
     assert [point["x"] for point in walking.get("/coverage", radio="ble")["points"]] == [2, 4, 6, 8]
+    assert walking.get("/walks", state="finished")["walks"] == [walking.get("/walks/1")]
+    walking.call("PATCH", "/surveys/1", {"excluded_rows": [2]})
+    assert [point["x"] for point in walking.get("/coverage", radio="ble")["points"]] == [2, 6, 8]
 
 
 def test_a_silent_beacon_is_not_heard_and_a_monitor_that_is_not_beaconing_is_no_evidence(walking):
