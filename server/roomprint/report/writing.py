@@ -3,8 +3,9 @@
 import base64
 import json
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,6 +19,9 @@ from roomprint.science.evaluation.results import ESTIMATOR_NAMES
 from roomprint.science.evaluation.sentences import own_figure
 from roomprint.science.progress import Progress, part_of, silent
 from roomprint.tables import csv_text
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 
 def write_report(
@@ -77,6 +81,11 @@ def write_page(path: Path, **values: object) -> None:
 
 def page_text(template: str, **values: object) -> str:
     """Fill a template."""
+    return _templates().get_template(template).render(values)
+
+
+@cache  # to compile a template takes longer than to fill it
+def _templates() -> "Environment":
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     templates = Environment(
@@ -88,7 +97,7 @@ def page_text(template: str, **values: object) -> str:
     )
     templates.globals |= {"estimator_names": ESTIMATOR_NAMES, "own_figure": own_figure}
     templates.filters["figure"] = lambda value, form: "–" if value is None else form.format(value)  # noqa: RUF001
-    return templates.get_template(template).render(values)
+    return templates
 
 
 def _embedding_csv(diagnosed: Diagnosed) -> str:

@@ -47,28 +47,22 @@ def quiet_count(devices: ArrayLike) -> float:
 
 @dataclass(frozen=True)
 class PeopleModel:
-    """One zone's calibration. Each array has one value for each pair of background and exponent."""
+    """One zone's calibration. The two `per_` arrays have a value for each exponent and background."""
 
-    weight: Floats
-    background: Floats
-    exponent: Floats
-    slope: Floats
-    slope_variance: Floats
-    noise_variance: Floats
-    degrees_of_freedom: int
+    backgrounds: Floats
+    per_root: Floats  # the regressors times this give the mean of sqrt(people)
+    per_square: Floats  # their squares times this give its mean square, without the noise
+    noise_variance: float
+    margin: float  # half the range, in standard deviations
 
     def estimate(self, devices: ArrayLike) -> PeopleRange:
         """People for each of (n,) counts of devices. A count that is NaN gives NaN."""
-        x = _regressor(np.asarray(devices, float), self.background, self.exponent)
-        roots = x * self.slope
-        root = roots @ self.weight
-        variance = (
-            (roots - root[:, None]) ** 2 + x**2 * self.slope_variance + self.noise_variance
-        ) @ self.weight
-        margin = stdtrit(self.degrees_of_freedom, (1 + COVERAGE) / 2) * np.sqrt(variance)
+        x = _regressors(np.asarray(devices, float), self.backgrounds)
+        root = self.per_root @ x
         people = root**2
-        low = np.minimum(np.round(np.maximum(root - margin, 0) ** 2), np.floor(people))
-        return PeopleRange(people, low, np.maximum(np.round((root + margin) ** 2), np.ceil(people)))
+        margin = self.margin * np.sqrt(self.per_square @ np.square(x, out=x) - people + self.noise_variance)
+        low = np.minimum(np.rint(np.maximum(root - margin, 0) ** 2), np.floor(people))
+        return PeopleRange(people, low, np.maximum(np.rint((root + margin) ** 2), np.ceil(people)))
 
 
 def calibrate(devices: ArrayLike, people: ArrayLike, quiet: float = 0.0) -> PeopleModel | None:
@@ -77,26 +71,38 @@ def calibrate(devices: ArrayLike, people: ArrayLike, quiet: float = 0.0) -> Peop
     None if no head count found both people and devices, since nothing then says how they relate.
     """
     counted, roots = np.asarray(devices, float), np.sqrt(np.asarray(people, float))
-    priors = _BACKGROUND_PRIOR
+    priors = _BACKGROUND_PRIOR if quiet else {1.0: 1.0}
     if (empty := roots == 0).any():
         quiet, priors = float(np.median(counted[empty])), {1.0: 1.0}
     counted, roots = counted[~empty], roots[~empty]
-    shares, exponent = (axis.ravel() for axis in np.meshgrid(list(priors), _EXPONENTS))
-    prior = np.tile(list(priors.values()), len(_EXPONENTS))
-    possible = shares * quiet < counted.max(initial=0)
-    if not possible.any():
+    possible = {
+        share * quiet: prior for share, prior in priors.items() if share * quiet < counted.max(initial=0)
+    }
+    if not possible:
         return None
-    background, exponent = shares[possible] * quiet, exponent[possible]
+    backgrounds, prior = np.array(list(possible)), np.tile(list(possible.values()), len(_EXPONENTS))
 
-    x = _regressor(counted, background, exponent)
-    squares = (x**2).sum(axis=0)
-    slope = roots @ x / squares
+    x = _regressors(counted, backgrounds)
+    squares = (x**2).sum(axis=1)
+    slope = x @ roots / squares
     freedom = len(roots) - 1 + _PRIOR_WEIGHT
-    noise = (((roots[:, None] - x * slope) ** 2).sum(axis=0) + _PRIOR_WEIGHT * _PRIOR_NOISE**2) / freedom
-    weight = softmax(np.log(prior[possible]) - freedom / 2 * np.log(noise))
-    return PeopleModel(weight, background, exponent, slope, noise / squares, noise, freedom)
+    noise = (((roots - x * slope[:, None]) ** 2).sum(axis=1) + _PRIOR_WEIGHT * _PRIOR_NOISE**2) / freedom
+    weight = softmax(np.log(prior) - freedom / 2 * np.log(noise))
+    return PeopleModel(
+        backgrounds,
+        per_root=weight * slope,
+        per_square=weight * (slope**2 + noise / squares),
+        noise_variance=float(weight @ noise),
+        margin=float(stdtrit(freedom, (1 + COVERAGE) / 2)),
+    )
 
 
-def _regressor(devices: Floats, background: Floats, exponent: Floats) -> Floats:
-    regressor: Floats = np.maximum(devices[:, None] - background, 0) ** (exponent / 2)
-    return regressor
+def _regressors(devices: Floats, backgrounds: Floats) -> Floats:
+    """Shape (exponents * backgrounds, n). The exponents are evenly spaced, which saves most of the powers."""
+    excess = np.maximum(devices - backgrounds[:, None], 0)
+    x = np.empty((len(_EXPONENTS), *excess.shape))
+    step = excess ** ((_EXPONENTS[1] - _EXPONENTS[0]) / 2)
+    x[0] = np.sqrt(excess ** _EXPONENTS[0])
+    for number in range(1, len(x)):
+        np.multiply(x[number - 1], step, out=x[number])
+    return x.reshape(len(x) * len(backgrounds), -1)

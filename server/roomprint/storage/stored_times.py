@@ -59,7 +59,6 @@ _LABELS: Final[_Columns] = (
     (m.Period.until, true()),
     (m.StoredStay.start, true()),
     (m.StoredStay.end, true()),
-    (m.StayPack.start, true()),
     (m.StoredSession.created, true()),
     (m.StoredSession.expires, true()),
     (m.Token.created, true()),
@@ -141,7 +140,8 @@ def _relabel_history(
     for length_s in db.scalars(select(m.Period.length_s).where(m.Period.id > after).distinct()).all():
         rows = (m.Period.id > after) & (m.Period.length_s == length_s)
         _shift(db, [(m.Period.start, rows)], round(seconds / length_s) * length_s)
-    db.connection().execute(delete(m.StayPack).where(m.StayPack.id > after_ids[m.StayPack.__tablename__]))
+    of_moved = select(m.StoredStay.pack_id).where(m.StoredStay.id > after_ids[m.StoredStay.__tablename__])
+    db.connection().execute(delete(m.StayPack).where(m.StayPack.id.in_(of_moved)))
     _shift(db, [(m.Device.last_seen, m.Device.last_seen.between(*span))], seconds)
 
 

@@ -5,6 +5,10 @@ from datetime import datetime, timedelta
 from typing import Final, Literal
 from zoneinfo import ZoneInfo
 
+import numpy as np
+
+from roomprint.science.data.fingerprints import Ints
+
 PeriodName = Literal["minute", "5min", "15min", "hour", "day", "week", "month", "span"]
 # The usual length of each. A day has 23 or 25 hours when the clocks change.
 LENGTH_S: Final[dict[PeriodName, int]] = {
@@ -25,6 +29,21 @@ def cut(period: PeriodName, zone: ZoneInfo, since: int, until: int) -> Iterator[
         end = until if period == "span" else min(_next_start(period, zone, since), until)
         yield since, end
         since = end
+
+
+def hours_of_week(zone: ZoneInfo, since: int, until: int) -> Ints:
+    """What `cut` gives for hours, with each one's number from Monday's midnight. Shape (hours, 3)."""
+    hour_s, day_s, starts, numbers = LENGTH_S["hour"], LENGTH_S["day"], [], list[int]()
+    while since < until:
+        local, tomorrow = (datetime.fromtimestamp(time, zone) for time in (since, since + day_s))
+        on_the_hour, number = since - 60 * local.minute - local.second, 24 * local.weekday() + local.hour
+        # Unless the clocks change, the next 24 need no look at the time zone.
+        count = 24 if local.utcoffset() == tomorrow.utcoffset() else 1
+        following = range(on_the_hour + hour_s, min(on_the_hour + count * hour_s, until), hour_s)
+        starts += [since, *following]
+        numbers += range(number, number + 1 + len(following))
+        since = on_the_hour + count * hour_s
+    return np.array([starts, [*starts, until][1:], np.array(numbers) % (7 * 24)], np.int64).T
 
 
 def _next_start(period: PeriodName, zone: ZoneInfo, time: int) -> int:

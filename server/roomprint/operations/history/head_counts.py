@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Final
 
-import numpy as np
 from pydantic import Field
 
 from roomprint.operations.history import periods
@@ -83,20 +82,19 @@ def listed(site: OpenSite, span: Span) -> HeadCounts:
     """The head counts of a span."""
     (since, until), zones, names = span.times(site), span.zones(site), recorded_zones.names(site)
     within = [HeadCount.time >= (since or 0), *([] if until is None else [HeadCount.time < until])]
+    if zones is not None:
+        within.append(HeadCount.zone_id.in_(number for number, name in names.items() if name in zones))
     rows = site.db.scalars(site.select(HeadCount, *within).order_by(HeadCount.time))
-    found = (_described(row, names[row.zone_id]) for row in rows)
-    return HeadCounts(head_counts=[each for each in found if zones is None or each.zone in zones])
+    return HeadCounts(head_counts=[_described(row, names[row.zone_id]) for row in rows])
 
 
 def _devices_then(site: OpenSite, zone_id: int, time: float) -> float | None:
     """The mean over the five minutes around a time, or over its quarter of an hour if minutes are gone."""
     length_s = periods.resolution_s(time - AROUND_S, site.now)
     start, margin_s = int(time // length_s) * length_s, AROUND_S // length_s * length_s
-    totals = np.zeros(2)
-    for tallies, _, _ in periods.read(site, [(start - margin_s, start + length_s + margin_s, 0)]):
-        own = tallies[tallies["zone_id"] == zone_id]
-        totals += sum(own[kind].sum() for kind in KINDS), own["listened_s"].sum()
-    return float(totals[0] / totals[1]) if totals[1] else None
+    tallies = periods.between(site, length_s, start - margin_s, start + length_s + margin_s, [zone_id])
+    listened_s = float(tallies["listened_s"].sum())
+    return sum(float(tallies[kind].sum()) for kind in KINDS) / listened_s if listened_s else None
 
 
 def _described(row: HeadCount, zone: str) -> HeadCountInfo:

@@ -1,7 +1,7 @@
 """Estimated people, in the zones that have head counts: each zone's model, and the live counts with it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Final
 
@@ -14,7 +14,7 @@ from roomprint.operations.site import recorded_zones
 from roomprint.operations.site.config import SiteConfig
 from roomprint.operations.tracking import snapshots
 from roomprint.operations.tracking.snapshots import EstimateSnapshot, Occupancy
-from roomprint.science.data.fingerprints import Floats, Ints
+from roomprint.science.data.fingerprints import Floats
 from roomprint.science.people import PeopleModel, calibrate, quiet_count
 from roomprint.storage.models import HeadCount
 from roomprint.storage.store import OpenSite, Store
@@ -27,6 +27,9 @@ _QUIET_OVER_S: Final = 7 * 24 * _HOUR_S
 # Fewer may not include a night.
 _QUIET_NEEDS_HOURS: Final = 24
 
+# The model of each zone that its head counts calibrate, by the zone's name.
+Models = Mapping[str, PeopleModel]
+
 
 def among_newest(site_id: int) -> ColumnElement[bool]:
     """The condition for a head count to be among the newest of its zone."""
@@ -35,54 +38,49 @@ def among_newest(site_id: int) -> ColumnElement[bool]:
     return HeadCount.id.in_(select(ranked.c.id).where(ranked.c.rank <= NEWEST_USED))
 
 
-def models(site: OpenSite) -> dict[int, PeopleModel]:
-    """The model of each zone that its head counts calibrate, by the zone's id in history."""
+def _fitted(site: OpenSite) -> Models:
     pairs = defaultdict(list)
-    for row in site.all(HeadCount, among_newest(site.row.id)):
-        pairs[row.zone_id].append((row.devices, row.people))
+    columns = select(HeadCount.zone_id, HeadCount.devices, HeadCount.people)
+    for zone_id, *pair in site.db.execute(columns.where(among_newest(site.row.id)).order_by(HeadCount.id)):
+        pairs[zone_id].append(pair)
     if not pairs:
         return {}
-    now = int(site.now // _HOUR_S) * _HOUR_S
-    week = [tallies for tallies, _, _ in periods.read(site, [(now - _QUIET_OVER_S, now, 0)])]
-    hours = np.concatenate([np.empty(0, periods.TALLY), *week])
-    found = {}
-    for zone_id, own in pairs.items():
-        means = mean_devices(hours[(hours["zone_id"] == zone_id) & (hours["listened_s"] > 0)])
+    now, names, found = int(site.now // _HOUR_S) * _HOUR_S, recorded_zones.names(site), {}
+    week = periods.between(site, _HOUR_S, now - _QUIET_OVER_S, now, list(pairs))
+    for (zone_id, own), hours in zip(pairs.items(), week.T, strict=True):
+        means = mean_devices(hours[hours["listened_s"] > 0])
         devices, people = np.transpose(own)
         if model := calibrate(devices, people, quiet_count(means) if len(means) >= _QUIET_NEEDS_HOURS else 0):
-            found[zone_id] = model
+            found[names[zone_id]] = model
     return found
 
 
 def mean_devices(tallies: Tallies) -> Floats:
-    """Each tally's mean count, shape (tallies,). All must have been listened to."""
-    return np.asarray(np.sum([tallies[kind] for kind in KINDS], axis=0) / tallies["listened_s"], float)
-
-
-def person_seconds(tallies: Tallies, by_zone: Mapping[int, PeopleModel]) -> Iterator[tuple[Ints, Floats]]:
-    """For each zone, its tallies' indices, and their `People` times their listened seconds, shape (n, 3)."""
-    zone_ids = np.where(tallies["listened_s"] > 0, tallies["zone_id"], 0) if by_zone else None
-    for zone_id, model in by_zone.items():
-        own = tallies[rows := np.flatnonzero(zone_ids == zone_id)]
-        yield rows, np.multiply(model.estimate(mean_devices(own)), own["listened_s"]).T
+    """Each tally's mean count, in the same shape. It is 0 for one that was not listened to."""
+    device_s, listened_s = sum(tallies[kind] for kind in KINDS), tallies["listened_s"]
+    return np.asarray(device_s / np.where(listened_s > 0, listened_s, 1), float)
 
 
 class PeopleCache:
-    """Each site's models by zone name, so that a live count reads no database."""
+    """Each site's models, which are fitted again when it has changed, or another hour's counts have come."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._sites: dict[int, tuple[tuple[int, int], dict[str, PeopleModel]]] = {}
+        self._sites: dict[int, tuple[tuple[int, int], Models]] = {}
 
     def refresh(self, configs: Iterable[SiteConfig]) -> None:
-        """Fit a site's models again if it has changed, or if another hour's counts have come."""
+        """Bring these sites' models up to date, so that a live count reads no database."""
         for config in configs:
-            version = config.revision, int(self._store.clock() // _HOUR_S)
-            if self._sites.get(config.id, (None,))[0] != version:
+            if self._sites.get(config.id, (None,))[0] != _version(config.revision, self._store.clock()):
                 with suppress(NotFoundError), self._store.read(config.name) as site:
-                    by_id = models(site)
-                    names = recorded_zones.names(site) if by_id else {}
-                    self._sites[config.id] = version, {names[key]: model for key, model in by_id.items()}
+                    self.models(site)
+
+    def models(self, site: OpenSite) -> Models:
+        """A site's models, as of this transaction."""
+        version, kept = _version(site.row.revision, site.now), self._sites.get(site.row.id)
+        if kept is None or kept[0] != version:
+            kept = self._sites[site.row.id] = version, _fitted(site)
+        return kept[1]
 
     def occupancy(self, shown: Sequence[EstimateSnapshot], config: SiteConfig) -> Occupancy:
         """The live counts, with their people."""
@@ -94,3 +92,7 @@ class PeopleCache:
                 figures = np.round(by_name[count.zone].estimate([count.devices]), 1)
                 count.people, count.people_low, count.people_high = figures.ravel().tolist()
         return occupancy
+
+
+def _version(revision: int, now: float) -> tuple[int, int]:
+    return revision, int(now // _HOUR_S)

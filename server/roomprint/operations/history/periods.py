@@ -13,6 +13,7 @@ from sqlalchemy import func, select
 from roomprint.operations.history.spans import Span
 from roomprint.operations.ingest.identities import DAY_S
 from roomprint.science.data.fingerprints import Ints
+from roomprint.storage import bulk_reads
 from roomprint.storage.models import Period
 from roomprint.storage.store import OpenSite
 
@@ -54,27 +55,57 @@ def recorded(site: OpenSite) -> tuple[int, int]:
     return (0, 0) if first is None or last is None else (first, last + LENGTHS_S[0])
 
 
-def read(site: OpenSite, spans: Sequence[tuple[int, int, int]]) -> Iterator[tuple[Tallies, Ints, Ints]]:
-    """The tallies within spans of (start, end, label), which are in whole minutes and do not overlap.
+def covering(spans: Ints) -> dict[int, tuple[Ints, Ints]]:
+    """The fewest periods that make up spans of (start, end, label): by length, their starts and labels.
 
-    Yields them in groups, with each tally's label and the start of its period.
+    The spans, shape (n, 3), are in whole minutes and do not overlap. The starts are in order.
     """
+    found = {}
+    start, end, label = spans.T
     for length_s in LENGTHS_S:
-        label_of: dict[int, int] = {}
-        rest = []
-        for start, end, label in spans:
-            first, last = start + -start % length_s, end - end % length_s
-            label_of |= dict.fromkeys(range(first, last, length_s), label)
-            rest += [(start, first, label), (last, end, label)] if first < last else [(start, end, label)]
-        spans, starts = [span for span in rest if span[0] < span[1]], list(label_of)
-        query = select(Period.start, Period.tallies).where(
-            Period.site_id == site.row.id, Period.length_s == length_s
-        )
-        for at in range(0, len(starts), _ROWS_AT_ONCE):
-            if rows := site.db.execute(query.where(Period.start.in_(starts[at : at + _ROWS_AT_ONCE]))).all():
-                sizes = [len(tallies) // TALLY.itemsize for _, tallies in rows]
-                yield (
-                    np.frombuffer(b"".join(tallies for _, tallies in rows), TALLY),
-                    np.repeat([label_of[start] for start, _ in rows], sizes),
-                    np.repeat([start for start, _ in rows], sizes),
-                )
+        first = np.minimum(start + -start % length_s, end)
+        last = np.maximum(end - end % length_s, first)
+        counts = (last - first) // length_s
+        within = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+        starts = np.repeat(first, counts) + length_s * within
+        order = np.argsort(starts, kind="stable")
+        found[length_s] = starts[order], np.repeat(label, counts)[order]
+        rest = np.hstack([[start, first, label], [last, end, label]])
+        start, end, label = rest[:, rest[0] < rest[1]]
+    return found
+
+
+def read(
+    site: OpenSite, length_s: int, starts: Ints, zone_ids: Sequence[int]
+) -> Iterator[tuple[Ints, Tallies]]:
+    """The stored periods that have these starts, which are in order.
+
+    Yields them in groups: their starts, and their tallies, shape (periods, zones). A missing one is zeros.
+    """
+    # The last column takes the zones that were not asked for.
+    width = len(zone_ids) + 1
+    column_of = np.full(max(zone_ids, default=0) + 2, width - 1)
+    column_of[list(zone_ids)] = np.arange(len(zone_ids))
+    query = select(Period.start, Period.tallies).where(
+        Period.site_id == site.row.id, Period.length_s == length_s
+    )
+    for at in range(0, len(starts), _ROWS_AT_ONCE):
+        some = starts[at : at + _ROWS_AT_ONCE].tolist()
+        is_unbroken = some[-1] - some[0] == length_s * (len(some) - 1)
+        wanted = Period.start.between(some[0], some[-1]) if is_unbroken else Period.start.in_(some)
+        if rows := bulk_reads.execute(site.db, query.where(wanted)).all():
+            found, blobs = zip(*rows, strict=True)
+            tallies = np.frombuffer(b"".join([*blobs, bytes(TALLY.itemsize)]), TALLY)
+            places = np.full((len(rows), width), len(tallies) - 1)
+            cells = np.arange(0, places.size, width).repeat(
+                np.fromiter(map(len, blobs), int) // TALLY.itemsize
+            )
+            cells += column_of.take(tallies["zone_id"][:-1], mode="clip")
+            places.ravel()[cells] = np.arange(len(cells))
+            yield np.array(found), tallies.take(places[:, :-1])
+
+
+def between(site: OpenSite, length_s: int, since: int, until: int, zone_ids: Sequence[int]) -> Tallies:
+    """The tallies of a short span that is made of periods of one length, shape (periods, zones)."""
+    groups = read(site, length_s, np.arange(since, until, length_s), zone_ids)
+    return np.concatenate([np.empty((0, len(zone_ids)), TALLY), *(tallies for _, tallies in groups)])

@@ -20,7 +20,6 @@ from roomprint.storage.models import (
     HeadCount,
     ListeningSpan,
     Period,
-    StayPack,
     StoredStay,
 )
 from roomprint.storage.models.history import block_of
@@ -29,9 +28,8 @@ from roomprint_shared.errors import NotFoundError
 
 # Each round rewrites the same few pages of every index, so fewer rounds spare an SD card.
 EVERY_S: Final = 3_600.0
-# A step of so many rows takes some tens of milliseconds. A pack stands for about fifty stays.
+# A step of so many rows takes some tens of milliseconds.
 STEP_ROWS: Final = 2_000
-STEP_PACKS: Final = 40
 # Python's locks are not fair, so a waiting writer gets its turn only if there is a pause.
 PAUSE_S: Final = 0.002
 
@@ -73,7 +71,6 @@ class Trimmer:
             lasting = [
                 row.id for row in counts.latest(site, oldest) if row.enrolled + row.stable + row.randomised
             ]
-        yield from self._delete(config, StayPack, StayPack.start < oldest, limit=STEP_PACKS)
         yield from self._delete_logged(config, Event.time, oldest)
         yield from self._delete_logged(config, StoredStay.start, oldest, StoredStay.end < oldest)
         yield from self._delete_logged(config, Count.time, oldest, Count.id.not_in(lasting))
@@ -95,7 +92,7 @@ class Trimmer:
             yield
         while True:
             with store.record(config.name) as site:
-                if not stay_packs.pack_some(site, oldest, 10 * STEP_ROWS):
+                if not stay_packs.pack_some(site, 10 * STEP_ROWS):
                     return
             yield
 
@@ -113,6 +110,10 @@ class Trimmer:
                 ids = db.scalars(old).all()
             if not ids:
                 return
-            with self._store.database.writing() as db:
-                db.connection().execute(delete(table).where(table.id.in_(ids)))
+            if table is StoredStay:
+                with self._store.record(config.name) as site:
+                    stay_packs.delete_stays(site, ids)
+            else:
+                with self._store.database.writing() as db:
+                    db.connection().execute(delete(table).where(table.id.in_(ids)))
             yield

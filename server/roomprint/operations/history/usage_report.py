@@ -5,7 +5,8 @@ from pydantic import Field
 from roomprint.operations.history import gaps, utilisation
 from roomprint.operations.history.calendar_periods import LENGTH_S, PeriodName
 from roomprint.operations.history.dwell import FlowQuery, SpanStays
-from roomprint.operations.history.utilisation import PeriodQuery, UtilisationQuery
+from roomprint.operations.history.people import Models
+from roomprint.operations.history.utilisation import UseQuery
 from roomprint.operations.schema import Input
 from roomprint.operations.site.settings import settings_of
 from roomprint.operations.site.times import Moment, time_zone_of
@@ -28,12 +29,12 @@ class ReportQuery(Input):
     open_only: bool = Field(False, description="Only within the site's opening hours.")
 
 
-def html(site: OpenSite, query: ReportQuery) -> str:
+def html(site: OpenSite, query: ReportQuery, models: Models) -> str:
     """The report, as a page that needs no other file."""
     since, until = utilisation.whole_minutes(site, FlowQuery(**dict(query)))
     asked = dict(query) | {"since": since, "until": until}
     period = next((each for each in _PERIODS if until - since <= _MOST_BARS * LENGTH_S[each]), _PERIODS[-1])
-    zones = utilisation.by_period(site, PeriodQuery(**asked, period="span")).periods
+    zones, periods, week = utilisation.overview(site, UseQuery(**asked), period, models)
     stays = SpanStays(site, FlowQuery(**asked))
     return usage_page(
         time_zone_of(site),
@@ -45,10 +46,10 @@ def html(site: OpenSite, query: ReportQuery) -> str:
         made=site.now,
         period=period,
         zones=zones,
-        periods=utilisation.by_period(site, PeriodQuery(**asked, period=period, total=True)).periods,
-        week=utilisation.by_hour_of_week(site, UtilisationQuery(**asked, total=True)).utilisation,
-        dwell=stays.dwell("zone").dwell,
-        devices=stays.dwell("device").dwell,
-        flows=stays.flows().flows,
+        periods=periods,
+        week=week,
+        dwell=stays.dwell("zone").rows(),
+        devices=stays.dwell("device"),
+        flows=stays.flows(),
         gaps=gaps.between(site, [each.zone or "" for each in zones], since, min(until, site.now)),
     )

@@ -1,34 +1,35 @@
 """How much zones are used: their counts by period, and by hour and weekday. Gaps count for nothing."""
 
-import bisect
 import math
-from collections.abc import Iterator, Sequence
-from datetime import datetime
+from collections.abc import Sequence
 from itertools import islice
-from typing import Any, Final, Literal
+from typing import Final, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
 from sqlalchemy import select
 
-from roomprint.operations.history import calendar_periods, people, periods
+from roomprint.operations.history import calendar_periods, periods, tallying
 from roomprint.operations.history.calendar_periods import LENGTH_S, PeriodName
-from roomprint.operations.history.periods import KINDS, MINUTES_KEPT_S, SUMS, Extent, resolution_s
+from roomprint.operations.history.people import Models
+from roomprint.operations.history.periods import KINDS, MINUTES_KEPT_S, Extent, resolution_s
+from roomprint.operations.history.tables import AnswerTable, Column, floats, integers
+from roomprint.operations.history.tallying import Totals
 from roomprint.operations.ingest.identities import DAY_S
 from roomprint.operations.schema import Cursor, OptionalUnixTime, Output, UnixTime
 from roomprint.operations.site import hours, recorded_zones
 from roomprint.operations.site.settings import settings_of
 from roomprint.operations.site.times import time_zone_of
-from roomprint.operations.tracking.snapshots import People, rounded
-from roomprint.science.data.fingerprints import Floats
+from roomprint.operations.tracking.snapshots import People
+from roomprint.science.data.fingerprints import Floats, Ints
 from roomprint.storage.models import ListeningSpan, StoredZone
 from roomprint.storage.store import OpenSite
 from roomprint_shared.errors import BadInputError, TooLargeError
 
 # A year of 60 zones by the quarter of an hour is two million.
 MAX_ROWS: Final = 5_000_000
-# A peak and its time share one integer, so that a single maximum finds the highest and, of those, the first.
-_TIMES: Final = 2**38
+
+Folding = Literal["hour", "weekday", "both"]
 
 
 class UseQuery(Extent):
@@ -49,7 +50,7 @@ class PeriodQuery(UseQuery):
 class UtilisationQuery(UseQuery):
     """The counts of a span, folded into one week."""
 
-    by: Literal["hour", "weekday", "both"] = "both"
+    by: Folding = "both"
 
 
 class _Period(Output):
@@ -104,8 +105,24 @@ class Utilisation(Output):
     utilisation: list[HourlyUse]
 
 
-def by_period(site: OpenSite, query: PeriodQuery) -> PeriodPage:
-    """One page of the counts that a query asks for."""
+class Overview(NamedTuple):
+    """A span's counts in the three ways that a report shows them."""
+
+    zones: list[PeriodUse]  # each, over all of the span
+    periods: list[PeriodUse]  # these two are of the zones together
+    week: list[HourlyUse]
+
+
+class _Division(NamedTuple):
+    """A way to divide a span. The parts that have the same label are added up into the same rows."""
+
+    parts: Ints  # (parts, 3): the start, end and label of each, in order
+    keys: dict[str, Column]  # the fields that say what each label is
+    total: bool
+
+
+def by_period(site: OpenSite, query: PeriodQuery, models: Models) -> AnswerTable[PeriodUse]:
+    """One `PeriodPage` of the counts that a query asks for."""
     since, until = whole_minutes(site, query)
     zones = _zones(site, query, since, until)
     each = 1 if query.total else max(len(zones), 1)
@@ -117,31 +134,33 @@ def by_period(site: OpenSite, query: PeriodQuery) -> PeriodPage:
     # A total has few rows, and still reads every zone.
     count = max(1, min(query.limit // each, 20 * query.limit // max(len(zones), 1)))
     cuts = list(islice(calendar_periods.cut(query.period, time_zone_of(site), first, until), count))
-    keys = [{"start": start, "end": end} for start, end in cuts]
-    rows = _rows(site, query, zones, [(*span, label) for label, span in enumerate(cuts)], keys)
+    (columns,) = _counted(site, query, zones, models, [_into_periods(site, query, cuts, query.total)])
     following = cuts[-1][1] if cuts and cuts[-1][1] < until else None
-    return PeriodPage.model_validate({"since": since, "until": until, "periods": rows, "next": following})
+    return AnswerTable(PeriodUse, columns, {"since": float(since), "until": float(until), "next": following})
 
 
-def by_hour_of_week(site: OpenSite, query: UtilisationQuery) -> Utilisation:
-    """The counts that a query asks for, leaving out the time before history begins."""
+def by_hour_of_week(site: OpenSite, query: UtilisationQuery, models: Models) -> AnswerTable[HourlyUse]:
+    """The `Utilisation` that a query asks for, leaving out the time before history begins."""
     since, until = whole_minutes(site, query)
-    zone, label_of, spans = time_zone_of(site), dict[tuple[int | None, int | None], int](), []
-    for start, end in calendar_periods.cut(
-        "hour", zone, max(since, periods.recorded(site)[0] or until), until
-    ):
-        local = datetime.fromtimestamp(start, zone)
-        key = (
-            None if query.by == "hour" else local.isoweekday(),
-            None if query.by == "weekday" else local.hour,
-        )
-        spans.append((start, end, label_of.setdefault(key, len(label_of))))
-    keys = [{"weekday": weekday, "hour": hour} for weekday, hour in label_of]
-    rows = _rows(site, query, _zones(site, query, since, until), spans, keys)
-    rows = sorted(
-        (row for row in rows if row["seconds"]), key=lambda row: (row["weekday"] or 0, row["hour"] or 0)
+    division = _into_week(site, query, since, until, query.by, query.total)
+    (columns,) = _counted(site, query, _zones(site, query, since, until), models, [division])
+    return AnswerTable(HourlyUse, columns, {"since": float(since), "until": float(until)})
+
+
+def overview(site: OpenSite, query: UseQuery, period: PeriodName, models: Models) -> Overview:
+    """All from one reading of the counts."""
+    (since, until), time_zone = whole_minutes(site, query), time_zone_of(site)
+    divisions = [
+        _into_periods(site, query, list(calendar_periods.cut("span", time_zone, since, until)), False),
+        _into_periods(site, query, list(calendar_periods.cut(period, time_zone, since, until)), True),
+        _into_week(site, query, since, until, "both", True),
+    ]
+    zones, in_turn, week = _counted(site, query, _zones(site, query, since, until), models, divisions)
+    return Overview(
+        AnswerTable(PeriodUse, zones, {}).rows(),
+        AnswerTable(PeriodUse, in_turn, {}).rows(),
+        AnswerTable(HourlyUse, week, {}).rows(),
     )
-    return Utilisation.model_validate({"since": since, "until": until, "utilisation": rows})
 
 
 def whole_minutes(site: OpenSite, query: Extent) -> tuple[int, int]:
@@ -168,104 +187,117 @@ def _zones(site: OpenSite, query: UseQuery, since: float, until: float) -> list[
     return sorted(today | {former[number] for number in (site.db.scalars(listened) if former else ())})
 
 
-def _rows(
-    site: OpenSite,
-    query: UseQuery,
-    zones: list[str],
-    spans: list[tuple[int, int, int]],
-    keys: Sequence[dict[str, Any]],
-) -> list[dict[str, Any]]:
-    """The fields of `Use` for each label of the spans and each zone, after the label's own `keys`."""
+def _into_periods(site: OpenSite, query: UseQuery, cuts: Sequence[tuple[int, int]], total: bool) -> _Division:
+    start, end = np.array(cuts, np.int64).reshape(-1, 2).T
+    parts = np.column_stack([start, end, np.arange(len(cuts))])
+    return _Division(
+        _while_open(site, parts) if query.open_only else parts,
+        {"start": floats(start), "end": floats(end)},
+        total,
+    )
+
+
+def _into_week(
+    site: OpenSite, query: UseQuery, since: int, until: int, by: Folding, total: bool
+) -> _Division:
+    first = max(since, periods.recorded(site)[0] or until)
+    parts = calendar_periods.hours_of_week(time_zone_of(site), first, until)
     if query.open_only:
-        spans = list(_while_open(site, spans))
-    seconds = np.zeros(len(keys))
-    for start, end, label in spans:
-        seconds[label] += min(end, site.now) - start
-    ids, capacity_of = recorded_zones.ids(site), {zone.name: zone.capacity for zone in site.all(StoredZone)}
-    zone_ids, capacities = [ids.get(zone, 0) for zone in zones], [capacity_of.get(zone) for zone in zones]
-    if is_total := query.total and query.zone is None:
-        zone_ids.append(recorded_zones.together(site, zone_ids if query.group else ()) or 0)
-    sums, peaks = _tally(site, spans, len(keys), zone_ids)
-    listened_s = sums[0]
-    means = np.divide(sums[1:], listened_s, out=np.full_like(sums[1:], np.nan), where=listened_s > 0)
-    means, estimates = means[: len(SUMS) - 1], means[len(SUMS) - 1 :]
-    names: Sequence[str | None] = zones
-    if is_total:
-        # The zones' peaks need not coincide, so only what was recorded of them together gives theirs.
-        most_s = listened_s[:, :-1].max(axis=1, initial=0, keepdims=True)
-        is_recorded = listened_s[:, -1:] >= 0.99 * most_s
-        peaks = np.where(is_recorded, peaks[:, -1:], -1)
-        kinds = np.where(most_s > 0, np.nansum(means[1:, :, :-1], axis=2, keepdims=True), np.nan)
-        means = np.concatenate([np.where(is_recorded, means[:1, :, -1:], np.nan), kinds])
-        estimates = estimates[..., :-1].sum(axis=2, keepdims=True) if zones else estimates
-        listened_s = listened_s[:, :-1].sum(axis=1, keepdims=True) / max(len(zones), 1)
-        set_today = [capacity_of[zone] for zone in zones if zone in capacity_of]
-        names, capacities = [query.group], [sum(filter(None, set_today)) or None if all(set_today) else None]
-    mean = means[1:].sum(axis=0)
-    columns: dict[str, list[Any]] = {
-        "zone": list(names) * len(keys),
-        "seconds": np.repeat(seconds.round(1), len(names)).tolist(),
-        "listened_s": _cells(np.minimum(listened_s, seconds[:, None]), 1),
-        "mean": _cells(mean, 3),
-        **{kind: _cells(values, 3) for kind, values in zip(("in_use", *KINDS), means, strict=True)},
-        "peak": _cells(np.where(peaks < 0, np.nan, peaks // _TIMES), 0),
-        "peak_time": _cells(np.where(peaks < _TIMES, np.nan, _TIMES - 1 - peaks % _TIMES), 0),
-        **{name: _cells(values, 1) for name, values in zip(People.model_fields, estimates, strict=True)},
-        "capacity": capacities * len(keys),
-        "utilisation": _cells(mean / np.array(capacities, float), 4),
+        parts = _while_open(site, parts)
+    parts = parts[parts[:, 0] < site.now]
+    weekday, hour = np.divmod(parts[:, 2], 24)
+    found, parts[:, 2] = np.unique(
+        24 * weekday * (by != "hour") + hour * (by != "weekday"), return_inverse=True
+    )
+    unused = np.full(len(found), np.nan)
+    keys = {
+        "weekday": integers(unused if by == "hour" else found // 24 + 1),
+        "hour": integers(unused if by == "weekday" else found % 24),
     }
-    own = (key for key in keys for _ in names)
-    return [
-        dict(zip(columns, values, strict=True), **key)
-        for key, *values in zip(own, *columns.values(), strict=True)
+    return _Division(parts, keys, total)
+
+
+def _while_open(site: OpenSite, parts: Ints) -> Ints:
+    """What the opening hours, to the nearest period kept, leave of consecutive parts."""
+    if not len(parts):
+        return parts
+    since, until = int(parts[0, 0]), int(parts[-1, 1])
+    openings = hours.spans_within(settings_of(site.row).opening_hours, time_zone_of(site), since, until)
+    nearest = [
+        round(time / (length_s := resolution_s(time, site.now))) * length_s
+        for span in openings
+        for time in span
     ]
+    changes = np.maximum.accumulate(np.array(nearest, np.int64)).clip(since, until)
+    edges = np.union1d(np.append(parts[:, 0], until), changes)
+    labels = parts[np.searchsorted(parts[:, 0], edges[:-1], "right") - 1, 2]
+    is_open = np.searchsorted(changes, edges[:-1], "right") % 2 == 1
+    return np.column_stack([edges[:-1], edges[1:], labels]).compress(is_open, axis=0)
 
 
-def _tally(
-    site: OpenSite, spans: Sequence[tuple[int, int, int]], labels: int, zone_ids: list[int]
-) -> tuple[Floats, Any]:
-    """`SUMS` and then `People`, shape (sums, labels, zones); and peaks with their times or -1."""
-    # The last column takes the zones that were not asked for.
-    width = len(zone_ids) + 1
-    column_of = np.full(max(zone_ids, default=0) + 2, width - 1)
-    column_of[zone_ids] = np.arange(len(zone_ids))
-    sums, peaks = np.zeros((len(SUMS), labels * width)), np.full(labels * width, -1, np.int64)
-    models = {key: model for key, model in people.models(site).items() if key in zone_ids}
-    estimates = np.full((len(People.model_fields), labels, width), np.nan)
-    estimates[..., column_of[list(models)]] = 0
-    first, last = periods.recorded(site)
-    recorded = [(max(start, first), min(end, last), label) for start, end, label in spans]
-    for tallies, label, start in periods.read(site, recorded):
-        cells = label * width + column_of.take(tallies["zone_id"], mode="clip")
-        for total, name in zip(sums, SUMS, strict=True):
-            np.add.at(total, cells, tallies[name].astype(float))
-        for rows, person_seconds in people.person_seconds(tallies, models):
-            np.add.at(estimates.reshape(len(estimates), -1).T, cells[rows], person_seconds)
-        np.maximum.at(
-            peaks,
-            cells,
-            (tallies["peak"].astype(np.int64) + 1) * _TIMES - 1 - start - tallies["peak_after_s"],
+def _counted(
+    site: OpenSite, query: UseQuery, zones: list[str], models: Models, divisions: Sequence[_Division]
+) -> list[dict[str, Column]]:
+    """For each division, its keys and the fields of `Use` and `People`, with rows for each label in turn."""
+    ids, capacity_of = recorded_zones.ids(site), {zone.name: zone.capacity for zone in site.all(StoredZone)}
+    zone_ids = [ids.get(zone, 0) for zone in zones]
+    together = (recorded_zones.together(site, zone_ids if query.group else ()) or 0) if zones else 0
+    labelled = [(each.parts, len(next(iter(each.keys.values())).indices)) for each in divisions]
+    tallied = tallying.add_up(site, labelled, [*zone_ids, together], [*map(models.get, zones), None])
+    answers = []
+    for (parts, keys, total), totals in zip(divisions, tallied, strict=True):
+        names: Sequence[str | None] = zones
+        capacities, figures = [capacity_of.get(zone) for zone in zones], _figures(totals)
+        if total and query.zone is None:
+            set_today = [capacity_of[zone] for zone in zones if zone in capacity_of]
+            capacities = [sum(filter(None, set_today)) or None if all(set_today) else None]
+            names, figures = [query.group], _of_all(figures)
+        else:
+            figures = {name: values[:, :-1] for name, values in figures.items()}
+        labels = len(totals.sums)
+        label, zone = np.indices((labels, len(names))).reshape(2, -1)
+        seconds = np.bincount(parts[:, 2], (np.minimum(parts[:, 1], site.now) - parts[:, 0]).clip(0), labels)
+        mean = np.sum([figures[kind] for kind in KINDS], axis=0)
+        answers.append(
+            {
+                **{name: Column(values, indices[label]) for name, (values, indices) in keys.items()},
+                "zone": Column(names, zone),
+                "seconds": floats(seconds[label], 1),
+                "listened_s": floats(np.minimum(figures["listened_s"], seconds[:, None]), 1),
+                "mean": floats(mean, 3),
+                **{name: floats(figures[name], 3) for name in ("in_use", *KINDS)},
+                "peak": integers(figures["peak"]),
+                "peak_time": floats(figures["peak_time"]),
+                **{name: floats(figures[name], 1) for name in People.model_fields},
+                "capacity": Column(capacities, zone),
+                "utilisation": floats(mean / np.array(capacities, float), 4),
+            }
         )
-    totals = np.concatenate([sums.reshape(len(SUMS), labels, width), estimates])
-    return totals[..., :-1], peaks.reshape(labels, width)[:, :-1]
+    return answers
 
 
-def _while_open(site: OpenSite, spans: list[tuple[int, int, int]]) -> Iterator[tuple[int, int, int]]:
-    """The parts of consecutive spans that are in the opening hours, to the nearest period kept."""
-
-    def nearest(time: float) -> int:
-        return round(time / (length_s := resolution_s(time, site.now))) * length_s
-
-    opening_hours, starts = settings_of(site.row).opening_hours, [start for start, _, _ in spans]
-    for opening in (
-        hours.spans_within(opening_hours, time_zone_of(site), starts[0], spans[-1][1]) if spans else ()
-    ):
-        opens, closes = map(nearest, opening)
-        for start, end, label in spans[
-            max(bisect.bisect(starts, opens) - 1, 0) : bisect.bisect_left(starts, closes)
-        ]:
-            yield max(start, opens), min(end, closes), label
+def _figures(totals: Totals) -> dict[str, Floats]:
+    """Each has the shape (labels, zones), and is NaN where it is not known."""
+    sums = totals.sums.swapaxes(0, 1)
+    means = sums[1:] / np.where(sums[0] > 0, sums[0], np.nan)
+    peak, peak_time = totals.peaks_and_times()
+    named = dict(zip(("in_use", *KINDS, *People.model_fields), means, strict=True))
+    return named | {"listened_s": sums[0], "peak": peak, "peak_time": peak_time}
 
 
-def _cells(values: Any, digits: int) -> list[float | None]:
-    return rounded(values.ravel(), digits)
+def _of_all(figures: dict[str, Floats]) -> dict[str, Floats]:
+    """One column from those of the zones, and the last, which is what was recorded of them together."""
+    own = {name: values[:, :-1] for name, values in figures.items()}
+    most_s, zones = own["listened_s"].max(axis=1, initial=0), own["listened_s"].shape[1]
+    # The zones' peaks need not coincide, so only what was recorded of them together gives theirs.
+    is_recorded = figures["listened_s"][:, -1] >= 0.99 * most_s
+    total = {
+        **{
+            name: np.where(is_recorded, figures[name][:, -1], np.nan)
+            for name in ("in_use", "peak", "peak_time")
+        },
+        **{kind: np.where(most_s > 0, np.nansum(own[kind], axis=1), np.nan) for kind in KINDS},
+        **{name: np.where(most_s > 0, own[name].sum(axis=1), np.nan) for name in People.model_fields},
+        "listened_s": own["listened_s"].sum(axis=1) / max(zones, 1),
+    }
+    return {name: values[:, None] for name, values in total.items()}

@@ -54,6 +54,7 @@ class Alert(OfSite):
 
     __tablename__ = "alerts"
     __table_args__ = (
+        Index(None, "site_id", "id"),
         Index(None, "site_id", "closed"),
         Index(None, "device_id"),
         Index(None, "rule_id", "closed"),

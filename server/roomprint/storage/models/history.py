@@ -120,7 +120,7 @@ class HeadCount(OfSite):
 
 
 class StayPack(OfSite):
-    """A copy of a few days of one device's stays, so that a year's can be added up quickly."""
+    """A copy of a few weeks of one device's stays, and their sums, from which a year is added up quickly."""
 
     __tablename__ = "stay_packs"
     __table_args__ = (
@@ -133,7 +133,11 @@ class StayPack(OfSite):
     device_id: Mapped[int] = mapped_column(BigId, ForeignKey("devices.id", ondelete="CASCADE"))
     start: Mapped[float]
     end: Mapped[float]
-    stays: Mapped[bytes]  # an array of `history.stay_packs.PACKED`
+    # Arrays that `history.stay_packs` defines. SQLite reads past one to reach the next, hence their order.
+    sums: Mapped[bytes]
+    lengths: Mapped[bytes]
+    stays: Mapped[bytes]
+    stay_ids: Mapped[bytes]
 
 
 class StoredStay(OfSite):
