@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections import Counter
 from contextlib import contextmanager
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from unittest import mock
@@ -19,6 +20,7 @@ import numpy as np
 from PIL import Image
 
 from roomprint.operations.jobs import child_process
+from roomprint.science.estimators import BASELINES
 from roomprint.science.simulation import Building
 from roomprint.storage import batch_ids, data_folder
 from roomprint.storage.journal import BATCH_IDS, BATCH_IDS_KEPT_S, Journal
@@ -154,9 +156,12 @@ def memory():
         def show(when):
             print(f"{when:55} {family_mb(server.process.pid):4.0f} MB", flush=True)
 
+        def built():
+            eventually(lambda: not site.call("GET")["needs"]["ble"]["building"], 600)
+
         def upload(survey):
             site.request("POST", "/surveys?radio=ble", content=survey_csv(survey))
-            eventually(lambda: not site.call("GET")["needs"]["ble"]["building"], 600)
+            built()
 
         def idle():
             """Monitors go on reporting, for as long as a job's process waits for more work."""
@@ -181,10 +186,24 @@ def memory():
         site.request("GET", "/report")
         idle()
         show("idle, after a plan, a second survey and a report too")
+        swapped = building.survey(seed=2)
+        first, *between, last = swapped.monitors
+        upload(replace(swapped, monitors=(last, *between, first)))
+        assert "swapped" in str(site.call("GET", "/surveys/3")["warnings"])
+        idle()
+        show("idle, after a survey with two columns swapped too")
         server.stop()
         server.start()
         idle()
         show("idle, after a restart")
+        site.call("DELETE", "/surveys/3")
+        for estimator in BASELINES:
+            site.call("PUT", "", {"recipe": {"estimator": estimator}})
+            built()
+            newest = max(row["version"] for row in site.call("GET", "/maps")["maps"])
+            site.call("POST", f"/maps/ble/{newest}/activate")
+            idle()
+            show(f"idle, with a {estimator} map")
 
 
 def main():

@@ -46,6 +46,7 @@ def test_an_idle_server_loads_no_library_that_only_jobs_or_rare_requests_need(tm
         "import sys, roomprint.cli.serving as serving;"
         "serving.migrate_in_child(settings := serving.ServerSettings(data=sys.argv[1]));"
         "serving.create_app(serving.SingleMachine(settings));"
+        "from roomprint.science.estimators import baseline; baseline('knn');"
         "print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", script, tmp_path / "data"], text=True).split()

@@ -1,16 +1,13 @@
 """Ways to tell, from a fingerprint, where a device is."""
 
-from typing import TYPE_CHECKING, Any, Final
+from typing import Any, Final
 
-if TYPE_CHECKING:
-    from roomprint.science.estimators.neighbours import NeighbourClassifier
+from roomprint.science.estimators.neighbour_search import FreeLocSearch, NeighbourSearch, RawSearch
 
 BASELINES: Final = ("freeloc", "knn")
 ESTIMATORS: Final = ("default", *BASELINES)
 
 
-def baseline(name: str, **settings: Any) -> "NeighbourClassifier":
-    """One of the `BASELINES`. They need scikit-learn, whose 90 MB a server with a default map is spared."""
-    from roomprint.science.estimators.neighbours import FreeLocKNN, RawKNN
-
-    return FreeLocKNN(**settings) if name == "freeloc" else RawKNN(**settings)
+def baseline(name: str, **settings: Any) -> NeighbourSearch:
+    """One of the `BASELINES`, as a map uses it."""
+    return FreeLocSearch(**settings) if name == "freeloc" else RawSearch(**settings)

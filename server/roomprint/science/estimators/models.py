@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from roomprint.science.data.fingerprints import Floats, Ints, Levels, Mask, heard, listening
 from roomprint.science.data.rowwise import at_largest
 from roomprint.science.estimators.field import SignalField
+from roomprint.science.estimators.neighbour_search import NeighbourSearch
 from roomprint.science.estimators.posterior import Posterior
 from roomprint.science.estimators.scorers import Scorers
 from roomprint.science.estimators.tiles import Scores, zero_unheard
@@ -20,9 +21,6 @@ from roomprint.science.parameters import (
 )
 from roomprint.science.spatial.cells import Cells
 from roomprint.science.spatial.neighbours import tie_breaks
-
-if TYPE_CHECKING:
-    from roomprint.science.estimators.neighbours import NeighbourClassifier
 
 
 class Known(NamedTuple):
@@ -114,7 +112,7 @@ class KnnModel:
     """A baseline: each of a fingerprint's nearest survey rows votes for its own cell."""
 
     cells: Cells
-    classifier: "NeighbourClassifier"  # fitted with cell numbers as its labels
+    classifier: NeighbourSearch  # fitted with cell numbers as its labels
 
     @property
     def prior(self) -> Floats:

@@ -19,7 +19,7 @@ def packed(model: Model) -> tuple[dict[str, Any], Arrays]:
     arrays: Arrays = asdict(model.cells)
     if isinstance(model, KnnModel):
         voters: Arrays = {"rssi": model.classifier.rssi_, "cell": model.classifier.labels_}
-        return model.classifier.get_params(), arrays | voters
+        return model.classifier.settings(), arrays | voters
     field = model.field
     return {"sensitivity_dbm": field.sensitivity_dbm}, arrays | {
         "level": field.level,

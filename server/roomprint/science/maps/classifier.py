@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from roomprint.science.data.fingerprints import Floats, Levels, Mask
 from roomprint.science.data.survey import Survey, checked_labels
-from roomprint.science.estimators import ESTIMATORS, baseline
+from roomprint.science.estimators import ESTIMATORS
 from roomprint.science.estimators.classifying import FingerprintClassifier
-from roomprint.science.estimators.neighbours import NeighbourClassifier
+from roomprint.science.estimators.neighbours import FreeLocKNN, NeighbourClassifier, RawKNN
 from roomprint.science.maps.radio_map import Recipe, build_map
 from roomprint_shared.errors import BadInputError
 
@@ -54,4 +54,6 @@ def make_classifier(name: str = "default", **settings: Any) -> ZoneClassifier | 
     """An estimator by the name that it has on the command line."""
     if name not in ESTIMATORS:
         raise BadInputError(f"there is no estimator {name!r}; there are {', '.join(ESTIMATORS)}")
-    return ZoneClassifier(**settings) if name == "default" else baseline(name, **settings)
+    if name == "default":
+        return ZoneClassifier(**settings)
+    return FreeLocKNN(**settings) if name == "freeloc" else RawKNN(**settings)

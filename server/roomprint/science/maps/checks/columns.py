@@ -8,6 +8,7 @@ from roomprint.science.data.fingerprints import Floats, Levels, listening
 from roomprint.science.data.grouping import numbered, squares
 from roomprint.science.maps.checks.matching import SAME_PLACE_M, Matches, above_silence
 from roomprint.science.maps.checks.problems import FailedCheck, listed
+from roomprint.science.spatial.assignment import linear_sum_assignment
 
 # These are tuned on tests/bench/checks.py.
 _GAIN: Final = 1.6  # putting a column back divides its error by at least this,
@@ -37,8 +38,6 @@ def swapped_monitors(matches: Matches) -> FailedCheck | None:
     # A monitor that is merely louder, or has moved, has no partner to change places with.
     if not (allowed.any(axis=0) & allowed.any(axis=1)).any():
         return None
-    from scipy.optimize import linear_sum_assignment  # 20 MB, which a server then holds
-
     column, monitor = linear_sum_assignment(np.where(allowed | np.eye(len(total), dtype=bool), total, np.inf))
     names = matches.new.monitors
     pairs = [
