@@ -40,6 +40,16 @@ def ranked(scores: NDArray[np.floating], count: int) -> Ints:
     return columns
 
 
+def distinct_in_rows(values: Ints) -> tuple[Ints, Ints]:
+    """Each row's distinct values in rising order, padded with 0; and the column of each value among them."""
+    order = values.argsort(axis=1)
+    ordered, row = picked(values, order), np.arange(len(values))[:, None]
+    ranks = (np.diff(ordered, prepend=ordered[:, :1]) > 0).cumsum(axis=1)
+    distinct, columns = np.zeros((len(values), ranks.max() + 1), np.int64), np.empty_like(ranks)
+    distinct[row, ranks], columns[row, order] = ordered, ranks
+    return distinct, columns
+
+
 def relative_to_best(log_scores: NDArray[np.float32]) -> NDArray[np.float32]:
     """Each row less its largest, and at least `LEAST_EXPONENT`."""
     relative = log_scores - at_largest(log_scores, log_scores)[:, None]

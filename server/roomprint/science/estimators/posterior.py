@@ -9,7 +9,14 @@ from numpy.typing import NDArray
 from roomprint.science.data.estimates import RUNNERS_UP, Estimates
 from roomprint.science.data.fingerprints import Floats, Ints, Mask
 from roomprint.science.data.layout import Layout
-from roomprint.science.data.rowwise import LEAST_EXPONENT, at_largest, picked, ranked, relative_to_best
+from roomprint.science.data.rowwise import (
+    LEAST_EXPONENT,
+    at_largest,
+    distinct_in_rows,
+    picked,
+    ranked,
+    relative_to_best,
+)
 from roomprint.science.estimators.tiles import Scores
 from roomprint.science.parameters import (
     CELL_SPREAD,
@@ -27,6 +34,7 @@ from roomprint.science.parameters import (
 )
 from roomprint.science.spatial.cells import Cells
 
+_FEW_ZONES: Final = 256  # a column for each of so many costs no more than finding which ones a posterior has
 _WORTH_NAMING: Final = np.array([0] + [5e-4] * RUNNERS_UP)  # a runner-up with less would be shown as 0.0%
 
 
@@ -132,12 +140,23 @@ class Decoder:
 
     def zone_chances(self, posterior: Posterior) -> Floats:
         """(devices, zone numbers), before any correction."""
-        cells = posterior.cells
-        votes = _sums(
-            self.zone_of.take(cells), posterior.chances * self._votes.take(cells), len(self.zone_names)
-        )
+        return self._chances_by(self.zone_of.take(posterior.cells), len(self.zone_names), posterior)
+
+    def _chances_by(self, column: Ints, columns: int, posterior: Posterior) -> Floats:
+        """The votes of the posterior's cells, each added up in its zone's column."""
+        votes = _sums(column, posterior.chances * self._votes.take(posterior.cells), columns)
         votes /= np.maximum(votes.sum(axis=1, keepdims=True), LEAST_LABELLED)
         return votes
+
+    def _likeliest_zones(self, posterior: Posterior) -> tuple[Ints, NDArray[np.floating]]:
+        """Each row's few best zones by the posterior alone, and their calibrated chances."""
+        exponent = self.calibration.inverse_temperature
+        if len(self.zone_names) <= _FEW_ZONES:
+            return _best(tempered(self.zone_chances(posterior), exponent))
+        # A campus has thousands of zones, so each row gets columns for its own alone.
+        zones, column = distinct_in_rows(self.zone_of.take(posterior.cells))
+        best, chances = _best(tempered(self._chances_by(column, zones.shape[1], posterior), exponent))
+        return picked(zones, best), chances
 
     def decode(self, posterior: Posterior, zone_chances: Scores | None = None) -> EncodedEstimates:
         """The likeliest zones and floor, the position and its radius, for each row of the posterior.
@@ -145,12 +164,8 @@ class Decoder:
         `zone_chances`, (rows, zone numbers), stand in for the posterior's own.
         """
         guesses = EncodedEstimates.none(len(posterior.cells))
-        chances: Floats | Scores | None = zone_chances
-        if chances is None:
-            chances = tempered(self.zone_chances(posterior), self.calibration.inverse_temperature)
-        ranks = min(1 + RUNNERS_UP, len(self.zone_names))
-        guesses.zones[:, :ranks] = best = ranked(chances, ranks)
-        guesses.chances[:, :ranks] = picked(chances, best)
+        zones, chances = self._likeliest_zones(posterior) if zone_chances is None else _best(zone_chances)
+        guesses.zones[:, : zones.shape[1]], guesses.chances[:, : zones.shape[1]] = zones, chances
         guesses.zones[guesses.chances <= _WORTH_NAMING] = 0
 
         if self._only_floor is None:
@@ -206,6 +221,12 @@ def tempered(chances: Floats, exponent: float) -> Floats:
     """The chances raised to a power, with each row's total kept."""
     powers = chances**exponent
     return np.asarray(powers * (chances.sum(axis=1) / np.maximum(powers.sum(axis=1), 1e-30))[:, None])
+
+
+def _best(chances: NDArray[np.floating]) -> tuple[Ints, NDArray[np.floating]]:
+    """Each row's best column and its runners-up, and their chances."""
+    columns = ranked(chances, min(1 + RUNNERS_UP, chances.shape[1]))
+    return columns, picked(chances, columns)
 
 
 def _largest(log_chances: Scores, count: int) -> Ints:

@@ -6,6 +6,7 @@ from roomprint.science.data.grouping import sort_with_order
 from roomprint.science.data.rowwise import (
     LEAST_EXPONENT,
     at_largest,
+    distinct_in_rows,
     ranked,
     relative_to_best,
     sparse_product,
@@ -26,6 +27,14 @@ def test_rows_are_ranked_as_a_stable_sort_ranks_them(rows):
     relative = np.maximum(scores - scores.max(axis=1, keepdims=True), LEAST_EXPONENT)
     np.testing.assert_array_equal(relative_to_best(scores), relative)
     np.testing.assert_array_equal(scores, before)
+
+
+@SIZES
+def test_each_row_has_its_own_distinct_values(rows):
+    values = np.random.default_rng(rows).integers(1, 30, (rows, 12))
+    distinct, columns = distinct_in_rows(values)
+    assert [row[row > 0].tolist() for row in distinct] == [sorted(set(row)) for row in values.tolist()]
+    np.testing.assert_array_equal(np.take_along_axis(distinct, columns, 1), values)
 
 
 @SIZES
