@@ -32,6 +32,7 @@ VERSIONS = 500
 CORRECTION_ROWS = 10
 ZONE_M = 20
 SITES = 200
+ROUNDS_S = 30
 
 
 def campus(home):
@@ -175,11 +176,25 @@ def start(home):
         home.__exit__()
         began = time.process_time()
         home.__enter__()
-        started = time.process_time()
-        home.wait(1)
+        start_s, first_s = time.process_time() - began, background_s(home)
+        for seconds in (600, 60):  # until the devices are away
+            home.wait(seconds)
+        idle_cores = background_s(home) / ROUNDS_S
         print(
-            f"{count} sites: start {started - began:.2f} CPU s, a round {time.process_time() - started:.2f}"
+            f"{count} sites: start {start_s:.2f} CPU s, the next {ROUNDS_S} s {first_s:.2f},"
+            f" then idle {idle_cores:.3f} cores"
         )
+
+
+def background_s(home):
+    """The CPU time of all background work, each loop at its own pace."""
+    began = time.process_time()
+    for half_seconds in range(2 * ROUNDS_S):
+        home.now += 0.5
+        for loop in home._loops:
+            if half_seconds % (2 * loop._period_s) == 0:
+                loop.work()
+    return time.process_time() - began
 
 
 if __name__ == "__main__":

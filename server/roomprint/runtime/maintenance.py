@@ -1,16 +1,22 @@
 """Periodic work on stored data. In a cluster, only the leader does it."""
 
 import math
+import time
+from itertools import takewhile
 from typing import Final
+
+from sqlalchemy import select
 
 from roomprint.operations.history import events, expiry
 from roomprint.operations.history.trimming import Trimmer
 from roomprint.operations.ingest.config_cache import ConfigCache
 from roomprint.operations.site import rollouts
 from roomprint.operations.site.config import SiteConfig
+from roomprint.operations.site.contacts import Contact
 from roomprint.operations.surveying import self_surveys, walks
 from roomprint.science.tracking.monitors import DOWN_AFTER_S
 from roomprint.storage.journal import Journal, Segment
+from roomprint.storage.models import Monitor, MonitorRadio, StoredWalk
 from roomprint.storage.store import Store
 
 PERIOD_S: Final = 2.0
@@ -41,9 +47,26 @@ class Maintenance:
         if self._store.clock.steady() - self._expired >= EXPIRY_PERIOD_S:
             self._expired = self._store.clock.steady()
             expiry.expire(self._store, self._journal, configs, self._audit_days, self._first_seen)
-        self._trimmer.run(configs, seconds=PERIOD_S / 4)
+        # After a start every site is due at once, and the last ones can wait for a later round.
+        deadline = time.monotonic() + PERIOD_S / 4
+        self._trimmer.run(takewhile(lambda _: time.monotonic() < deadline, configs), seconds=PERIOD_S / 4)
+        busy = self._busy_sites()
         for config in configs:
-            self._maintain_site(config)
+            if config.id in busy or config.self_surveys or config.settings.self_survey_hours is not None:
+                self._maintain_site(config)
+
+    def _busy_sites(self) -> set[int]:
+        """The ids of those with a rollout, an open walk, or a monitor that has gone down or come back."""
+        with self._store.database.reading() as db:
+            radios = db.execute(select(Monitor.site_id, MonitorRadio).join(Monitor.radios))
+            now = self._store.clock()
+            changed = {
+                site
+                for site, row in radios
+                if (contact := Contact.stored(row)) and contact.is_working(now) != row.up
+            }
+            walking = db.scalars(select(StoredWalk.site_id).where(StoredWalk.open))
+            return changed.union(walking, rollouts.sites_running(db))
 
     def _maintain_site(self, config: SiteConfig) -> None:
         """Look first, and write only if there is something to write."""

@@ -4,6 +4,7 @@ import logging
 from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import product
 from typing import Final
 
 from roomprint.operations.history import stays
@@ -59,11 +60,10 @@ class BackgroundWriter:
 
     def write_contacts(self, configs: Iterable[SiteConfig], contacts: Contacts) -> None:
         """Store all of a site's contacts at once, when any has changed or has waited long enough."""
-        for config in configs:
-            ids = {monitor.id for monitor in config.monitors.values()}
-            newer = {
-                k: c for k, c in contacts.copy().items() if k[0] in ids and c is not self._written.get(k)
-            }
+        unwritten = {key: each for key, each in contacts.copy().items() if each is not self._written.get(key)}
+        for config in configs if unwritten else ():
+            keys = product((monitor.id for monitor in config.monitors.values()), RADIOS)
+            newer = {key: unwritten[key] for key in keys if key in unwritten}
             now = self._store.clock()
             if not any(
                 _is_due(contact, self._written.get(key), key[1], now) for key, contact in newer.items()

@@ -5,10 +5,11 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from functools import cache
+from typing import Any, Final, TypeVar
 from uuid import uuid4
 
-from sqlalchemy import Select, func, select
+from sqlalchemy import Select, bindparam, func, select
 from sqlalchemy.orm import Session
 
 from roomprint.storage import stored_times
@@ -19,6 +20,10 @@ from roomprint_shared.errors import ConflictError, NotFoundError, TooLargeError
 
 Row = TypeVar("Row", bound=OfSite)
 NamedRow = TypeVar("NamedRow", bound=Named)
+
+# Building a query costs more than running it, so the commonest are built once.
+_SITE_TO_READ: Final = select(Site).where(Site.name == bindparam("name"))
+_SITE_TO_WRITE: Final = _SITE_TO_READ.with_for_update(key_share=True)
 
 
 @dataclass
@@ -36,8 +41,8 @@ class OpenSite:
 
     def all(self, table: type[Row], *conditions: Any) -> Sequence[Row]:
         """The matching rows, ordered by name if they have one, and otherwise by id."""
-        order = table.name if issubclass(table, Named) else table.id
-        return self.db.scalars(self.select(table, *conditions).order_by(order)).all()
+        query = _in_order(table).where(*conditions) if conditions else _in_order(table)
+        return self.db.scalars(query, {"open_site": self.row.id}).all()
 
     def last(self, table: type[Row], *conditions: Any) -> Row | None:
         """The matching row that was added last, if there is one."""
@@ -112,7 +117,7 @@ class Store:
     def read(self, site: str) -> Iterator[OpenSite]:
         """Open a site for reading."""
         with self.database.reading() as db:
-            yield self._open(db, select(Site), site)
+            yield self._open(db, _SITE_TO_READ, site)
 
     @contextmanager
     def edit(self, site: str, *, create: bool = False) -> Iterator[OpenSite]:
@@ -126,7 +131,7 @@ class Store:
         """For writing down what happened. A site's writers take turns, so its ids commit in order."""
         with self.database.writing(synced=synced) as db:
             is_new = create and self._insert(db, site)
-            opened = self._open(db, select(Site).with_for_update(key_share=True), site)
+            opened = self._open(db, _SITE_TO_WRITE, site)
             opened.is_new = is_new
             revision = opened.row.revision
             yield opened
@@ -150,7 +155,7 @@ class Store:
         return db.scalar(insert.on_conflict_do_nothing().returning(Site.id)) is not None
 
     def _open(self, db: Session, query: Select[Site], name: str) -> OpenSite:
-        row = db.scalar(query.where(Site.name == name))
+        row = db.scalar(query, {"name": name})
         if row is None:
             raise no_site(name)
         return OpenSite(db, row, self.clock())
@@ -163,6 +168,12 @@ class Store:
 def no_site(name: str) -> NotFoundError:
     """The error for a site that does not exist."""
     return NotFoundError(f"there is no site {name!r}; check the name, or create the site first")
+
+
+@cache
+def _in_order(table: type[OfSite]) -> Select[Any]:
+    order = table.name if issubclass(table, Named) else table.id
+    return select(table).where(table.site_id == bindparam("open_site")).order_by(order)
 
 
 def _noun(table: type) -> str:

@@ -173,7 +173,8 @@ class SiteConfig:
         )
         devices = site.db.execute(columns.where(Device.site_id == site.row.id))
         zones = {zone.name: zone.floor for zone in site.all(StoredZone)}
-        spots, corrected = _corrections(site, monitors, zones)
+        corrections = site.all(Correction)
+        spots, corrected = _corrections(corrections, monitors, zones)
         scanners = site.all(HubMonitor)
         return cls(
             id=site.row.id,
@@ -204,7 +205,7 @@ class SiteConfig:
             },
             spots=spots,
             corrected=corrected,
-            newest_correction=newest.id if (newest := site.last(Correction)) else 0,
+            newest_correction=corrections[-1].id if corrections else 0,
             self_surveys={
                 row.radio: BeaconSchedule(row.id, row.started, row.ends, row.turns)
                 for row in site.all(SelfSurvey, SelfSurvey.result.is_(None))
@@ -345,12 +346,12 @@ def spots_of(row: Correction, monitors: Sequence[Monitor], floor: str | None = N
 
 
 def _corrections(
-    site: OpenSite, monitors: Sequence[Monitor], zones: Mapping[str, str | None]
+    rows: Sequence[Correction], monitors: Sequence[Monitor], zones: Mapping[str, str | None]
 ) -> tuple[dict[Radio, list[Spot]], dict[str, Corrected]]:
     """The spots of a zone that has been deleted are in no zone, until that name is used again."""
     spots: dict[Radio, list[Spot]] = {radio: [] for radio in RADIOS}
     corrected = {}
-    for row in site.all(Correction):
+    for row in rows:
         for spot, stored in zip(spots_of(row, monitors, zones.get(row.zone)), row.spots, strict=True):
             if spot.signature.levels and not stored["replaced"]:
                 spots[row.radio].append(spot if row.zone in zones else replace(spot, zone=""))

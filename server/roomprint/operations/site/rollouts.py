@@ -8,6 +8,8 @@ from typing import Final, Literal
 from uuid import uuid4
 
 from pydantic import Field
+from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from roomprint.operations.schema import Input, Output
 from roomprint.operations.site import agents
@@ -110,6 +112,11 @@ def end(site: OpenSite) -> None:
     for row in site.all(AgentUpgrade):
         site.db.delete(row)
     site.db.flush()
+
+
+def sites_running(db: Session) -> set[int]:
+    """The ids of the sites for which `is_running` holds."""
+    return set(db.scalars(select(AgentUpgrade.site_id).where(_UNFINISHED)))
 
 
 def is_running(site: OpenSite) -> bool:
