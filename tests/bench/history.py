@@ -73,6 +73,8 @@ def baselines(database):
 
     def run(query):
         with database.reading() as db:
+            if not database.is_sqlite:  # or its workers' CPU time would not be counted
+                db.execute(text("SET LOCAL max_parallel_workers_per_gather = 0"))
             db.execute(text(f"SELECT {query}")).all()
 
     for name, query in queries.items():
@@ -192,6 +194,13 @@ def scans(harness, path, params):
     return sorted({step[-1].strip() for plan in plans for step in plan if re.search(whole, step[-1])})
 
 
+def vacuum(database):
+    """As PostgreSQL's autovacuum soon would."""
+    if not database.is_sqlite:
+        with database.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            connection.execute(text("VACUUM ANALYZE"))
+
+
 def trim(harness):
     """Run maintenance until it has no more steps to take."""
     maintenance = harness.runtime.new_maintenance().work.__self__
@@ -246,9 +255,7 @@ def main():
             for number in range(10):
                 harness.call("PUT", f"/zones/zone {number}", {"groups": ["ward"]})
             timed("packing the stays", partial(trim, harness), harness.runtime.store.database)
-            if options.postgres:  # as autovacuum soon would
-                with harness.runtime.store.database.writing() as db:
-                    db.execute(text("ANALYZE"))
+            vacuum(harness.runtime.store.database)
             baselines(harness.runtime.store.database)
             for name, path, params in questions(options.days):
                 ask(harness, name, path, params)

@@ -10,11 +10,11 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from sqlalchemy import insert, select, text
+from sqlalchemy import insert, select
 
 from roomprint.operations.site import recorded_zones
 from roomprint.storage import models
-from tests.bench.history import DAY_S, DEVICES, ZONES, ask
+from tests.bench.history import DAY_S, DEVICES, ZONES, ask, vacuum
 from tests.harness import NOON, TAG, Harness
 
 YEAR_S = 365 * DAY_S
@@ -119,9 +119,7 @@ def age(harness):
     copy(models.StoredSurvey, SURVEYS, lambda n, _: {"digest": str(n)})
     copy(models.StoredWalk, SURVEYS, lambda n, _: {"survey_id": 2 + n})
     copy(models.Correction, CORRECTIONS - 1, lambda n, _: {"device_id": 1 + n % DEVICES})
-    if not harness.runtime.store.database.is_sqlite:  # as autovacuum soon would
-        with harness.runtime.store.database.writing() as db:
-            db.execute(text("ANALYZE"))
+    vacuum(harness.runtime.store.database)
 
 
 def main():
