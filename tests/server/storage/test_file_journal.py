@@ -193,3 +193,18 @@ def test_a_dropped_table_leaves_nothing_in_memory(database):
     for segment in journal.segments():
         journal.drop(segment)
     assert remembered() == set()
+
+
+def test_the_first_format_of_the_files_opens_whole(opened, tmp_path):
+    """Never edit these bytes. The second commit was not ended."""
+    row = b'\n[1800014400.5,"m1","ble",true,false,null]\t[["e1",-45,0.2,0],["e2",-60.5,0,6]]'
+    log = b'[{"69642031":1800014400.5},[[1,"enrolled",1800014400,0]]]\n'
+    log += b'[{"69642032":1800014400.5},[[1,"enrolled",1800014400,%d]]]' % len(row)
+    (tmp_path / "journal").mkdir()
+    (tmp_path / "journal/commits").write_bytes(log)
+    (tmp_path / "journal/1_enrolled_1800014400.rows").write_bytes(row + row)
+    journal, readings = opened(), [("e1", -45, 0.2, 0), ("e2", -60.5, 0, 6)]
+    assert list(journal.read(1, "enrolled", 0, NOON + 1)) == [
+        Entry(1, "m1", "ble", NOON + 0.5, b"", readings)
+    ]
+    assert journal.append([batch(1), batch(2)]) == [False, True]
