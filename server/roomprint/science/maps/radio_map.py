@@ -37,6 +37,9 @@ from roomprint_shared.errors import BadInputError, RoomprintError
 
 FORMAT: Final = 9  # raised whenever a stored map would no longer mean the same
 _BATCH_ENTRIES: Final = 4_000_000  # fingerprints times monitors or sketches, scored at a time
+_BATCH_ROWS: Final = 2_500  # more take more memory, and hardly less time
+# A crowd's batches are up to four times as large, since on a busy server each array operation has to wait.
+_CROWD_BATCHES: Final = 6
 
 
 class StaleMapError(RoomprintError):
@@ -109,9 +112,8 @@ class RadioMap:
 
     def batches(self, rows: Ints) -> list[Ints]:
         """The rows in pieces that are small enough to score at once."""
-        size = max(
-            256, _BATCH_ENTRIES // max(len(self.monitors), len(self.model.cells) // SKETCH_CELLS, 1500)
-        )
+        fitting = _BATCH_ENTRIES // max(len(self.monitors), len(self.model.cells) // SKETCH_CELLS)
+        size = max(256, min(fitting, max(_BATCH_ROWS, len(rows) // _CROWD_BATCHES), 4 * _BATCH_ROWS))
         return [rows[start : start + size] for start in range(0, len(rows), size)]
 
     def to_bytes(self) -> bytes:
