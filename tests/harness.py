@@ -9,6 +9,7 @@ from roomprint.api.app import create_app
 from roomprint.runtime.single_machine import SingleMachine
 from roomprint.settings import ServerSettings
 from roomprint.storage.clock import Clock
+from roomprint.storage.encrypted_file import EncryptedFile
 from tests.daemons import ADMIN_TOKEN
 
 SITE = "/api/v1/sites/home"
@@ -36,6 +37,16 @@ def survey_table(rooms=ROOMS, *, zones=True, positions=True, monitors=MONITORS, 
 
 def box(left, right):
     return [[left, 0], [right, 0], [right, 5], [left, 5]]
+
+
+def stored_bytes(folder):
+    """All that can be read from a data folder's files, but for the pseudonym keys."""
+
+    def contents(path):
+        with EncryptedFile(path, "r") if path.suffix == ".rows" else path.open("rb") as file:
+            return file.read()
+
+    return b"".join(contents(path) for path in folder.rglob("*") if path.is_file() and path.suffix != ".key")
 
 
 class Harness:
@@ -166,8 +177,7 @@ class Harness:
     def everything_stored(self):
         """All bytes that the server keeps, but for the pseudonym keys."""
         if self.settings.database_url is None:
-            files = (path for path in self.settings.data.rglob("*") if path.is_file())
-            return b"".join(path.read_bytes() for path in files if path.parent.name != "keys")
+            return stored_bytes(self.settings.data)
         from sqlalchemy import MetaData
 
         tables = MetaData()

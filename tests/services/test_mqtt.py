@@ -13,7 +13,7 @@ from roomprint.integrations.mqtt.broker import connected
 from roomprint.integrations.mqtt.home_assistant import Publisher
 from roomprint.integrations.mqtt.settings import MqttSettings
 from tests.daemons import ADMIN_TOKEN, Server, eventually
-from tests.harness import ROOMS, STRANGER, survey_table
+from tests.harness import ROOMS, STRANGER, stored_bytes, survey_table
 from tests.peers import IRK, PRIVATE_ADDRESS, Mosquitto, MqttClient, espresense, gateway, measured
 
 OURS = ("roomprint/#", "homeassistant/#")
@@ -93,7 +93,7 @@ def test_from_nodes_to_home_assistant_through_every_outage(tmp_path, broker):
             eventually(lambda: home.held[STATUS] == "offline")
             everything = repr(home.messages) + server.log.read_text()
 
-    stored = b"".join(path.read_bytes() for path in server.data.rglob("*") if path.is_file())
+    stored = stored_bytes(server.data)
     for secret in (
         IRK,
         *(form for mac in (PRIVATE_ADDRESS, STRANGER) for form in (mac, mac.replace(":", ""))),

@@ -1,4 +1,4 @@
-"""The journal beside SQLite, which keeps readings in plain files to spare an SD card.
+"""The journal beside SQLite, which keeps readings in files to spare an SD card.
 
 SQLite would write each reading twice to store it, and twice more to delete it. So its database has only the
 older batch ids, and the segments that an earlier version stored there, until they expire.
@@ -11,7 +11,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Final
 
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
 from typing_extensions import override
 
 from roomprint.storage.batch_ids import BatchIds
@@ -20,8 +20,6 @@ from roomprint.storage.journal import BATCH_IDS_KEPT_S, Journal, Row, Rows, Segm
 from roomprint.storage.segment_files import SegmentFiles
 
 JOURNAL_FOLDER: Final = "journal"
-# An earlier version kept its newest batches here, and left them if it was killed.
-OLD_BUFFER_FILE: Final = "journal.buffer"
 
 
 class FileJournal(Journal):
@@ -34,7 +32,6 @@ class FileJournal(Journal):
         self._ids = BatchIds(database, self._files.logged_ids(), self._files.empty_log)
         self._erasure: tuple[Segment, str, Generator[None]] | None = None  # the one that is under way
         self._in_tables = frozenset(super().segments())
-        self._take_in(data_folder / OLD_BUFFER_FILE)
         if not self._in_tables:
             database.allow_shrinking()  # which also gives back the room that the tables took
 
@@ -118,25 +115,6 @@ class FileJournal(Journal):
             if new_ids or rows:
                 self._files.commit(new_ids, rows)
                 self._ids.add(new_ids)
-
-    def _take_in(self, buffer: Path) -> None:
-        """Each line of the old buffer is a commit, which the database may have already."""
-        if not buffer.exists():
-            return
-        for line in buffer.read_bytes().split(b"\n")[:-1]:
-            try:
-                digests, values = from_json(line)
-            except ValueError:
-                continue
-            ids = {bytes.fromhex(digest): time for digest, time in digests}
-            if self._ids.unseen(ids):
-                rows = {
-                    Segment(*segment): [Row._make((*row[:-1], row[-1].encode())) for row in own]
-                    for segment, own in values
-                }
-                self._files.commit(ids, rows)
-                self._ids.add(ids)
-        buffer.unlink()
 
 
 def _without(device: str, row: Row) -> Row | None:

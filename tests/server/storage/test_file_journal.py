@@ -3,18 +3,22 @@
 import errno
 import gc
 import itertools
+import random
+import secrets
 from contextlib import closing
 from dataclasses import replace
 
 import pytest
+from cryptography.hazmat.primitives.ciphers import Cipher
+from cryptography.hazmat.primitives.ciphers.algorithms import ChaCha20
 from sqlalchemy import MetaData, quoted_name
 
 from roomprint.storage import batch_ids, segment_files
 from roomprint.storage.database import Database
-from roomprint.storage.file_journal import JOURNAL_FOLDER, OLD_BUFFER_FILE, FileJournal
+from roomprint.storage.file_journal import JOURNAL_FOLDER, FileJournal
 from roomprint.storage.journal import BATCH_IDS_KEPT_S, JOURNAL_FILE, Entry, Journal, Segment
 from roomprint_shared.errors import UnavailableError
-from tests.harness import NOON
+from tests.harness import NOON, stored_bytes
 
 ENROLLED = Segment(1, "enrolled", int(NOON))
 
@@ -28,6 +32,8 @@ def database(tmp_path):
 @pytest.fixture
 def opened(database, tmp_path, monkeypatch):
     monkeypatch.setattr(segment_files, "BLOCK_BYTES", 150)  # two rows and a part
+    monkeypatch.setattr(segment_files, "INDEX_BYTES", 100)
+    monkeypatch.setattr(secrets, "token_bytes", random.Random(0).randbytes)
     journals = []
     yield lambda: journals.append(FileJournal(database, tmp_path)) or journals[-1]
     for journal in journals:
@@ -44,10 +50,6 @@ def numbers(journal):
     newest = journal.newest(1, "enrolled", 0, NOON + 10**6, 10**6)
     assert [-entry.readings[0][1] for entry in newest] == found[::-1]
     return found
-
-
-def stored(folder):
-    return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
 
 
 def erase(journal, device):
@@ -79,7 +81,7 @@ def test_reads_keep_to_their_span_and_size(opened):
     "error", [SystemExit(), OSError(errno.ENOSPC, "No space")], ids=["kill", "full disk"]
 )
 def test_a_commit_that_ends_within_any_write_stores_nothing(opened, monkeypatch, error):
-    journal, write = opened(), segment_files._write
+    journal, write = opened(), segment_files.write_all
     journal.append([batch(0)])
     # The log's line, two segments and the line's end; each cut short, and each but the last whole.
     for number, (step, end) in enumerate([*itertools.product(range(3), (-5, None)), (3, 0)], 1):
@@ -90,7 +92,7 @@ def test_a_commit_that_ends_within_any_write_stores_nothing(opened, monkeypatch,
                 raise error
 
         with monkeypatch.context() as patch, pytest.raises((SystemExit, UnavailableError)):  # noqa: PT012
-            patch.setattr(segment_files, "_write", failing)
+            patch.setattr(segment_files, "write_all", failing)
             journal.append([batch(number)])
         journal = opened() if isinstance(error, SystemExit) else journal
         assert numbers(journal) == list(range(number))
@@ -119,7 +121,7 @@ def test_erasing_a_device_keeps_the_others_through_a_kill_and_new_batches(opened
     erase(journal, "e3")  # as another thread might ask meanwhile
     journal.append([batch(11)])
     assert numbers(journal) == numbers(opened()) == list(range(12))
-    assert b"-55.5" not in stored(tmp_path)
+    assert b"-55.5" not in stored_bytes(tmp_path)
 
 
 def test_a_segment_that_is_dropped_while_it_is_erased_leaves_nothing(opened, tmp_path):
@@ -128,26 +130,47 @@ def test_a_segment_that_is_dropped_while_it_is_erased_leaves_nothing(opened, tmp
     journal.erase(ENROLLED, "e1", 0)
     journal.drop(ENROLLED)
     erase(journal, "e1")
-    assert b"-55.5" not in stored(tmp_path)
+    assert b"-55.5" not in stored_bytes(tmp_path)
     assert [segment.whose for segment in opened().segments()] == ["strangers"]
 
 
-def test_earlier_versions_tables_and_buffer_are_read_erased_and_dropped(opened, database, tmp_path):
+@pytest.mark.parametrize(
+    "remove", [lambda journal: journal.drop(ENROLLED), lambda journal: erase(journal, "e2")]
+)
+def test_what_is_deleted_cannot_be_read_from_the_disks_free_space(opened, tmp_path, remove):
+    journal, left = opened(), tmp_path / "left"
+    left.mkdir()
+    journal.append([batch(number, others=[("e2", -55.5, 0.0, 0)]) for number in range(9)])
+    (path,) = (tmp_path / JOURNAL_FOLDER).glob("*enrolled*")
+    (left / path.name).hardlink_to(path)  # the same blocks
+    reader = journal.read(1, "enrolled", 0, NOON)
+    assert (next(reader).readings[1][0], b"-55.5" in stored_bytes(left)) == ("e2", True)
+    remove(journal)
+    assert b"-55.5" not in stored_bytes(left) + (left / path.name).read_bytes()
+    assert len(list(reader)) == 8
+
+
+def test_a_span_is_read_whole_though_the_clock_went_back(opened):
+    journal, rng = opened(), random.Random(1)
+    times = [NOON + number - 20 * (number > 30) + rng.random() for number in range(60)]
+    for number, time in enumerate(times):
+        journal.append([batch(number, time)])
+    for since in (NOON + second for second in range(-1, 42)):
+        found = [entry.time for entry in journal.read(1, "enrolled", since, since + 5)]
+        assert found == [time for time in times if since <= time <= since + 5]
+
+
+def test_earlier_versions_tables_are_read_erased_and_dropped(opened, database, tmp_path):
     Journal(database).append([batch(1, others=[("e2", -55.5, 0.0, 0)])])
-    line = (
-        '[[["%s",%d]],[[[1,"enrolled",%d],[[%d,"m1","ble",true,false,null,"[[\\"e1\\",-%d.0,0.0,0]]"]]]]]\n'
-    )
-    lines = [line % ((b"id %d" % number).hex(), NOON, NOON, NOON, number) for number in (1, 2, 3)]
-    (tmp_path / OLD_BUFFER_FILE).write_text("".join(lines)[:-9])
     journal = opened()
-    assert journal.append([batch(1), batch(2), batch(3)]) == [False, False, True]
+    assert journal.append([batch(1), batch(2), batch(3)]) == [False, True, True]
     erase(journal, "e2")
     database.scrub()
-    assert (numbers(opened()), b"-55.5" in stored(tmp_path)) == ([1, 2, 3], False)
+    assert (numbers(opened()), b"-55.5" in stored_bytes(tmp_path)) == ([1, 2, 3], False)
     for segment in journal.segments():
         journal.drop(segment)
     database.scrub()
-    assert (opened().segments(), b'"e1"' in stored(tmp_path)) == ([], False)
+    assert (opened().segments(), b'"e1"' in stored_bytes(tmp_path)) == ([], False)
 
 
 def test_ids_are_remembered_for_a_day_wherever_they_are_kept(opened, database, monkeypatch):
@@ -202,7 +225,9 @@ def test_the_first_format_of_the_files_opens_whole(opened, tmp_path):
     log += b'[{"69642032":1800014400.5},[[1,"enrolled",1800014400,%d]]]' % len(row)
     (tmp_path / "journal").mkdir()
     (tmp_path / "journal/commits").write_bytes(log)
-    (tmp_path / "journal/1_enrolled_1800014400.rows").write_bytes(row + row)
+    key = bytes(range(32))
+    rows = Cipher(ChaCha20(key, bytes(16)), None).encryptor().update(row + row)
+    (tmp_path / "journal/1_enrolled_1800014400.rows").write_bytes(key + rows)
     journal, readings = opened(), [("e1", -45, 0.2, 0), ("e2", -60.5, 0, 6)]
     assert list(journal.read(1, "enrolled", 0, NOON + 1)) == [
         Entry(1, "m1", "ble", NOON + 0.5, b"", readings)
