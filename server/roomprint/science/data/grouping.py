@@ -22,10 +22,10 @@ _FEW_KEYS: Final = 500  # `argsort` takes less time over so many than packing th
 
 def numbered(*columns: NDArray[Any]) -> Ints:
     """A number for each distinct combination of the columns' values."""
-    number = np.zeros(len(columns[0]), np.int64)
-    for column in columns:
+    number = np.unique(columns[0], return_inverse=True)[1]
+    for column in columns[1:]:
         values, codes = np.unique(column, return_inverse=True)
-        number = np.unique(number * len(values) + codes, return_inverse=True)[1].astype(np.int64)
+        number = np.unique(number * len(values) + codes, return_inverse=True)[1]
     return number
 
 
