@@ -2,10 +2,11 @@
 
 import heapq
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, Literal, TypeVar
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, Double, func, literal, select
+from sqlalchemy import ColumnElement, Double, Integer, Select, bindparam, func, select
 from sqlalchemy.orm import aliased
 
 from roomprint.operations.schema import Cursor, ListQuery
@@ -86,22 +87,29 @@ def last_id(site: OpenSite, time: Any, until: float) -> int | None:
 
 
 def _outermost_id(site: OpenSite, time: Any, edge: float, *, later: bool) -> int | None:
+    query = _outermost_query(time.class_, time.key, later=later)
+    found: int | None = site.db.scalar(query, {"site": site.row.id, "edge": edge})
+    return found
+
+
+@cache  # building it takes ten times as long as running it
+def _outermost_query(table: Any, time_key: str, *, later: bool) -> Select[Any]:
     """Times do not rise with ids where the clock has gone back, so every block on that side is visited.
 
     The query hops from block to block along the index, and reads one row of each.
     """
+    site = bindparam("site", type_=Integer)
 
     def next_row(beyond: Any) -> Any:
-        row = aliased(time.class_)
-        block = block_of(getattr(row, time.key))
+        row = aliased(table)
+        block = block_of(getattr(row, time_key))
         order = (block, row.id) if later else (block.desc(), row.id.desc())
-        rows = select(row.id).where(row.site_id == site.row.id, block > beyond if later else block < beyond)
+        rows = select(row.id).where(row.site_id == site, block > beyond if later else block < beyond)
         return rows.order_by(*order).limit(1).scalar_subquery()
 
-    hops = select(next_row(block_of(literal(edge, Double)) + (-1 if later else 1)).label("id"))
+    hops = select(next_row(block_of(bindparam("edge", type_=Double)) + (-1 if later else 1)).label("id"))
     visited = hops.cte(recursive=True)
-    last = aliased(time.class_)
-    onward = select(next_row(block_of(getattr(last, time.key)))).select_from(visited)
+    last = aliased(table)
+    onward = select(next_row(block_of(getattr(last, time_key)))).select_from(visited)
     visited = visited.union_all(onward.join(last, last.id == visited.c.id))
-    found: int | None = site.db.scalar(select((func.min if later else func.max)(visited.c.id)))
-    return found
+    return select((func.min if later else func.max)(visited.c.id))

@@ -34,12 +34,9 @@ class ZoneSmoother(ZoneFilter):
         moving = -np.expm1(-pause_s * self._leaving)
         anywhere = -np.expm1(-((pause_s / ANYWHERE_AFTER_S) ** 2)) * (pause_s > WINDOW_S)
 
-        any_paused = anywhere.any(axis=(1, 2)).tolist()
-        # A product with these gives what each state gains less what it loses, and each row's total.
-        moves, ones = (
-            self._jumps - np.eye(self.states, dtype=np.float32),
-            np.ones((self.states, 1), np.float32),
-        )
+        any_paused = np.count_nonzero(anywhere, axis=(1, 2))
+        moves = self._jumps - np.eye(self.states, dtype=np.float32)  # what each state gains, less its loss
+        ones = np.ones((self.states, 1), np.float32)  # a product sums short rows sooner than `sum`
 
         chances = np.empty_like(likelihood)
         past = np.tile(self._prior, (chances.shape[1], 1))
