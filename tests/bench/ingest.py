@@ -13,6 +13,7 @@ import time
 from collections import defaultdict
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +32,7 @@ DEVICES = 5_000
 CROWD = 50_000
 WARM_UP_S = 5
 # Of the campus's 50, as many as two cores can carry.
-CAMPUS_BUILDINGS = 10
+CAMPUS_BUILDINGS = 20
 
 
 def cpu_s(daemon):
@@ -196,13 +197,16 @@ def main():
     parser.add_argument("--rate", type=int, help="readings a second; by default, as many as it takes")
     arguments = parser.parse_args()
     survey = read_survey(REFERENCE / "cases/uji-one-floor/survey.csv.gz")
-    baseline = bare(batches_of(survey, DEVICES), arguments.seconds // 2)
+    bare_rate = partial(bare, batches_of(survey, DEVICES), arguments.seconds // 2)
+    baseline = bare_rate()
     for kind in arguments.runs:
         if special := {case.__name__: case for case in (growth, crowd, campus, churn, overload)}.get(kind):
             special(survey, arguments.seconds)
         else:
             rate = real(kind, kind, survey, DEVICES, arguments.seconds, arguments.rate)
-            print(f"    {rate / baseline:.2f} of the bare route's rate")
+            # A shared machine's speed drifts, so the baseline is taken on both sides.
+            before, baseline = baseline, bare_rate()
+            print(f"    {2 * rate / (before + baseline):.2f} of the bare route's rate")
 
 
 if __name__ == "__main__":
