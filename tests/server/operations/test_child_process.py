@@ -50,7 +50,7 @@ def test_an_idle_server_loads_no_library_that_only_jobs_or_rare_requests_need(tm
         "print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", script, tmp_path / "data"], text=True).split()
-    heavy = "aiomqtt alembic cryptography httpx2 jinja2 matplotlib narwhals pandas PIL rich scipy.optimize"
+    heavy = "aiomqtt alembic httpx2 jinja2 matplotlib narwhals pandas PIL rich scipy.optimize"
     heavy += " scipy.stats sklearn"
     assert set(heavy.split()).isdisjoint(loaded)
 

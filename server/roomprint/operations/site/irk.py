@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from pydantic import SecretStr
 
 from roomprint_shared.addresses import mac_bytes, parse_ibeacon
@@ -32,8 +33,6 @@ def both_orders(key: bytes) -> tuple[bytes, bytes]:
 
 
 def _aes(key: bytes) -> Callable[[bytes], bytes]:
-    from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
-
     return Cipher(algorithms.AES(key), modes.ECB()).encryptor().update
 
 
