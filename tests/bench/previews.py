@@ -17,23 +17,23 @@ from roomprint.operations.maps import previews, versions
 from roomprint.runtime.planners import planners
 from roomprint.science import track
 from roomprint.science.tracking.differences import HOUR_S
-from roomprint.storage.journal import Entry
+from roomprint.storage.journal import Entry, _parts
 from tests.bench.home import MONITORS, MOVE_EVERY_S
 from tests.harness import ROOMS, Harness, survey_table
 
 
 def add_hour(home, keys, end, random):
-    """Every monitor hears every device each second."""
-    seconds = np.arange(end - HOUR_S, end) + 0.5
+    """Every monitor hears every device each second. The rows go straight into the journal's files."""
+    seconds, rows = np.arange(end - HOUR_S, end) + 0.5, {}
     rooms = (seconds[:, None] / MOVE_EVERY_S + np.arange(len(keys)) / len(keys)).astype(int) % len(ROOMS)
     levels = np.tile(list(ROOMS.values()), 2)[rooms].swapaxes(1, 2)
     heard = (levels + random.normal(0, 3, levels.shape)).round().tolist()
     for second, by_monitor in zip(seconds.tolist(), heard, strict=True):
-        batches = [[(key, rssi, 0.2, 0) for key, rssi in zip(keys, own, strict=True)] for own in by_monitor]
-        entries = zip(MONITORS, batches, strict=True)
-        home.runtime.journal.append(
-            [Entry(1, name, "ble", second, random.bytes(16), own) for name, own in entries]
-        )
+        for monitor, own in zip(MONITORS, by_monitor, strict=True):
+            readings = [(key, rssi, 0.2, 0) for key, rssi in zip(keys, own, strict=True)]
+            for segment, row in _parts(Entry(1, monitor, "ble", second, b"", readings)).items():
+                rows.setdefault(segment, []).append(row)
+    home.runtime.journal._files.commit({}, rows)
 
 
 def used():
