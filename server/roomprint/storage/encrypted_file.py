@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives.ciphers import Cipher
 from cryptography.hazmat.primitives.ciphers.algorithms import ChaCha20
 from typing_extensions import override
 
-from roomprint.storage.keys import KEY_BYTES
+from roomprint.storage.keys import KEY_BYTES, overwrite_key
 
 _CIPHER_BLOCK_BYTES: Final = 64  # ChaCha20's, which is quick also on a Pi without AES instructions
 
@@ -94,8 +94,7 @@ def erasing(path: Path) -> Iterator[None]:
         return
     with FileIO(path, "r+") as file:
         yield
-        file.write(bytes(KEY_BYTES))
-        os.fsync(file.fileno())
+        overwrite_key(file)
 
 
 def private_file(path: Path, mode: str) -> FileIO:

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from io import FileIO
 from pathlib import Path
 from typing import Final, Protocol
 
@@ -42,6 +43,11 @@ class KeyFolder:
         for path in self._folder.glob("*.key"):
             if int(path.stem) not in days:
                 with path.open("r+b", buffering=0) as file:
-                    file.write(bytes(KEY_BYTES))
-                    os.fsync(file.fileno())
+                    overwrite_key(file)
                 path.unlink()
+
+
+def overwrite_key(file: FileIO) -> None:
+    """Destroy the key at the start of a file that has just been opened, also on the disk."""
+    file.write(bytes(KEY_BYTES))
+    os.fsync(file.fileno())

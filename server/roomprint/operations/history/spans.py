@@ -92,7 +92,7 @@ def _outermost_id(site: OpenSite, time: Any, edge: float, *, later: bool) -> int
     return found
 
 
-@cache  # building it takes ten times as long as running it
+@cache  # each read of history would otherwise build it again
 def _outermost_query(table: Any, time_key: str, *, later: bool) -> Select[Any]:
     """Times do not rise with ids where the clock has gone back, so every block on that side is visited.
 

@@ -90,10 +90,15 @@ class EncodedEstimates:
     @classmethod
     def none(cls, count: int) -> Self:
         """So many estimates with no zone, floor or position."""
-        ranking, unknown = (count, 1 + RUNNERS_UP), np.full(3 * count, np.nan)
-        zones, floor = np.zeros(ranking, np.int64), np.zeros(count, np.int64)
-        xy, radius_m = unknown[count:].reshape(count, 2), unknown[:count]
-        return cls(zones, np.zeros(ranking), floor, np.zeros(count), xy, radius_m)
+        ranking = (count, 1 + RUNNERS_UP)
+        return cls(
+            np.zeros(ranking, np.int64),
+            np.zeros(ranking),
+            np.zeros(count, np.int64),
+            np.zeros(count),
+            np.full((count, 2), np.nan),
+            np.full(count, np.nan),
+        )
 
     def take(self, rows: Ints) -> Self:
         """Some of the rows."""

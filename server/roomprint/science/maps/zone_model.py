@@ -157,7 +157,7 @@ def _clusters(levels: Floats, most: int, seed: int) -> Ints:
 
     sample = levels[:: 1 + len(levels) // _CLUSTERED_ROWS]
     k_means = KMeans(min(most, len(set(map(bytes, sample.round(1))))), n_init=1, random_state=seed)
-    # With so few rows, threads mostly wait for each other: on a busy machine they took ten times as long.
+    # With so few rows, threads mostly wait for each other, above all on a busy machine.
     with (
         _thread_pools().limit(limits=1, user_api="openmp"),
         config_context(assume_finite=True, skip_parameter_validation=True),
@@ -170,7 +170,7 @@ def _clusters(levels: Floats, most: int, seed: int) -> Ints:
 
 @cache
 def _thread_pools() -> ThreadpoolController:
-    """Those of the libraries that are loaded by now. Finding them takes longer than a clustering."""
+    """Those of the libraries that are loaded by now. Finding them scans every loaded library."""
     return ThreadpoolController()
 
 
